@@ -84,7 +84,10 @@ fn every_operation_is_closed_to_strangers_and_open_to_just_its_roles() {
         it == "GET candidates"
             || it.contains("roles")
             || it.contains("audit")
-            || (it.contains("planes") && !it.starts_with("GET"))
+            || (it.contains("planes")
+                && !it.starts_with("GET")
+                && !it.ends_with("/adopt")
+                && !it.ends_with("/drift/fix"))
     };
     assert_eq!(allowed[OPERATOR], Vec::from_iter(allowed[ADMIN].iter().filter(|it| !is_for_admins(it)).cloned()));
     assert_eq!(allowed[VIEWER], Vec::from_iter(allowed[OPERATOR].iter().filter(|it| it.starts_with("GET")).cloned()));

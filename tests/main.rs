@@ -18,3 +18,4 @@ mod propagation;
 mod provisioning;
 mod races;
 mod records;
+mod upkeep;

@@ -24,7 +24,7 @@ fn switching_apps_leaves_every_other_file_with_its_blob_id() {
     world.save(&["auth", "billing", "search"]);
     let plan = world.get("app-groups/g/plan");
     let expected = json!({
-        "tenant": "a", "app_plane": "p", "route": "app-update", "skipped": null, "from_version": 1, "to_version": 2,
+        "tenant": "a", "app_plane": "p", "route": "app-update", "skipped": null, "from_version": 1, "behind": ["apps/auth-back"], "to_version": 2,
         "added": ["search"], "removed": ["c2c-park-back"], "retagged": [],
     });
     assert_eq!((&plan["items"][0], column(&plan["items"], "tenant").len()), (&expected, 2));

@@ -126,14 +126,37 @@ impl Client {
 
     /// Every page of a list.
     pub async fn list<T: DeserializeOwned>(&self, path: &[&str], query: &[(&str, Option<String>)]) -> Result<Vec<T>> {
-        let (mut items, mut cursor) = (Vec::new(), None);
+        let request = || self.request(Method::GET, path).query(query);
+        Ok(self
+            .follow(request, |page: &List<T>| page.next.clone())
+            .await?
+            .into_iter()
+            .flat_map(|it| it.items)
+            .collect())
+    }
+
+    /// Every page of a reply that is more than a list.
+    pub async fn pages<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &[&str],
+        next: fn(&T) -> Option<String>,
+    ) -> Result<Vec<T>> {
+        self.follow(|| self.request(method.clone(), path), next).await
+    }
+
+    async fn follow<T: DeserializeOwned>(
+        &self,
+        request: impl Fn() -> RequestBuilder,
+        next: fn(&T) -> Option<String>,
+    ) -> Result<Vec<T>> {
+        let (mut pages, mut cursor) = (Vec::new(), None);
         loop {
-            let request = self.request(Method::GET, path).query(query).query(&[("cursor", cursor)]);
-            let page: List<T> = self.send(request).await?.body;
-            items.extend(page.items);
-            cursor = page.next;
+            let page = self.send(request().query(&[("cursor", cursor)])).await?.body;
+            cursor = next(&page);
+            pages.push(page);
             if cursor.is_none() {
-                return Ok(items);
+                return Ok(pages);
             }
         }
     }

@@ -1,4 +1,4 @@
-//! `tenantry`: the command line. Apart from `dev` and `demo`, it only calls the HTTP API.
+//! `tenantry`: the command line. Apart from `dev`, `demo` and `check`, it only calls the HTTP API.
 
 mod client;
 mod commands;
@@ -12,7 +12,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use client::{Client, Credential};
-use commands::{Context, access, apply, demo, dev, diagnose, fleet, group, login, plan, plane, rollout, tenant};
+use commands::{
+    Context, access, adopt, apply, check, demo, dev, diagnose, drift, export, fleet, group, login, plan, plane,
+    rollout, tenant,
+};
 use output::Output;
 
 /// Switch apps on and off for an app group, and every tenant follows through Git.
@@ -38,8 +41,12 @@ enum Command {
     Demo(demo::Args),
     /// Run the whole system on this machine, with no AWS account
     Dev(dev::Args),
+    /// Check a template offline for what breaks or restarts apps, and exit 1 on a finding
+    Check(check::Args),
     /// Save the roles, image settings, groups, planes and tenants in YAML or JSON files
     Apply(apply::Args),
+    /// Print what `apply` reads: the roles, image settings, groups, planes and tenants
+    Export,
     /// Show app groups, and change their apps
     #[command(subcommand)]
     Group(group::Command),
@@ -47,6 +54,12 @@ enum Command {
     Plan(plan::PlanArgs),
     /// Carry a group's present version to all its tenants
     Propagate(plan::PropagateArgs),
+    /// Propagate, and bring running apps to the group's template and vars. Hand edits are kept
+    Upgrade(plan::UpgradeArgs),
+    /// Compare the table, the secret, Git and the cluster, and exit 1 if they differ
+    Drift(drift::Args),
+    /// Take in tenants whose folders people made. No commit is made
+    Adopt(adopt::Args),
     /// Undo a group's newest rollout
     Rollback(rollout::RollbackArgs),
     /// Show the tenants by their apps
@@ -104,10 +117,15 @@ async fn run(Cli { url, token, json, command }: Cli) -> Result<()> {
     match command {
         Command::Demo(args) => demo::run(args, out).await,
         Command::Dev(args) => dev::run(args, out).await,
+        Command::Check(args) => check::run(args, out),
         Command::Apply(args) => apply::run(&context()?, args).await,
         Command::Group(command) => group::run(&context()?, command).await,
         Command::Plan(args) => plan::plan(&context()?, args).await,
         Command::Propagate(args) => plan::propagate(&context()?, args).await,
+        Command::Upgrade(args) => plan::upgrade(&context()?, args).await,
+        Command::Drift(args) => drift::run(&context()?, args).await,
+        Command::Adopt(args) => adopt::run(&context()?, args).await,
+        Command::Export => export::run(&context()?).await,
         Command::Rollback(args) => rollout::roll_back(&context()?, args).await,
         Command::Fleet(args) => fleet::run(&context()?, args).await,
         Command::Rollout(command) => rollout::run(&context()?, command).await,

@@ -47,6 +47,10 @@ pub fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', " ")
 }
 
+pub fn warn(warnings: impl IntoIterator<Item = impl Display>) {
+    warnings.into_iter().for_each(|warning| eprintln!("warning: {}", printable(&warning.to_string())));
+}
+
 pub fn table<const N: usize>(head: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
     grid(std::iter::once(head.map(str::to_owned)).chain(rows))
 }

@@ -40,10 +40,11 @@ if [ -n "${TENANT_ID:-}" ]; then key=tenants/$TENANT_ID.tfstate; else key=planes
 # An override file also replaces a backend that the root declares, so two tenants can never share a state.
 if [ -n "${STATE_BUCKET:-}" ]; then
   backend=s3
-  set -- -backend-config="bucket=$STATE_BUCKET" -backend-config="key=$INSTALLATION/$key" \
+  set -- -backend-config="bucket=$STATE_BUCKET" -backend-config="key=${STATE_KEY:-$INSTALLATION/$key}" \
     -backend-config=use_lockfile=true -backend-config=encrypt=true
 else
   backend=local
+  key=${STATE_KEY:-$key}
   mkdir -p "$(dirname "${STATE_DIR:?set STATE_BUCKET or STATE_DIR}/$key")"
   set -- -backend-config="path=$STATE_DIR/$key"
 fi
@@ -90,6 +91,12 @@ query() (
 
 # Every build starts in a new folder, so a destroy needs this as much as an apply does.
 "$TERRAFORM" init -reconfigure "$@"
+
+# With a mistyped key, an apply would make everything a second time, and a destroy would report success.
+if [ -n "${STATE_KEY:-}" ] && ! "$TERRAFORM" state pull | grep -q '"serial": *[1-9]'; then
+  echo "Nothing was changed. There is no Terraform state at $STATE_KEY." >&2
+  exit 1
+fi
 
 # A lock that a killed build left behind is shown, never broken.
 set -- -compact-warnings -lock-timeout=5m

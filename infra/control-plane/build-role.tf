@@ -1,6 +1,7 @@
 # The role that builds run as: what any build needs, and what no extra policy can give it.
 locals {
-  state_keys    = [for kind in ["tenants", "planes"] : "${local.arn.s3}:${var.state_bucket}/${var.name}/${kind}/*"]
+  state_folders = concat(["${var.name}/tenants", "${var.name}/planes"], var.adopted_state_folders)
+  state_keys    = [for folder in local.state_folders : "${local.arn.s3}:${var.state_bucket}/${folder}/*"]
   boundary_name = "${var.name}-boundary"
   boundary_arn  = "${local.arn.iam}:policy/${local.boundary_name}"
 

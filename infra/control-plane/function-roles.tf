@@ -28,6 +28,7 @@ locals {
     git_push        = [{ Action = ["codecommit:GitPush"], Resource = var.codecommit_repository_arns }]
     clusters        = [{ Action = ["eks:DescribeCluster"], Resource = ["${local.arn.eks}:cluster/*"] }]
     app_secrets     = [{ Action = ["secretsmanager:GetSecretValue"], Resource = local.app_secrets }]
+    compare_secrets = [{ Action = ["secretsmanager:GetSecretValue"], Resource = [local.docker_infos_secrets] }]
     docker_infos = [{
       Action = [
         "secretsmanager:GetSecretValue", "secretsmanager:CreateSecret", "secretsmanager:PutSecretValue",
@@ -48,7 +49,7 @@ locals {
   }
 
   function_grants = {
-    api               = ["table", "index", "registry", "git_credentials", "git_pull", "clusters"]
+    api               = ["table", "index", "registry", "git_credentials", "git_pull", "clusters", "compare_secrets"]
     console           = []
     router            = ["table", "keep_off_access", "start_machines", "announce"]
     docker-infos-sync = ["read_groups", "docker_infos"]

@@ -170,3 +170,15 @@ variable "deletion_protection" {
   type        = bool
   default     = true
 }
+
+variable "adopted_state_folders" {
+  description = "Folders of the state bucket that hold the states of adopted tenants. Builds may read and write them."
+  type        = list(string)
+  default     = []
+  nullable    = false
+
+  validation {
+    condition     = alltrue([for folder in var.adopted_state_folders : can(regex("^[A-Za-z0-9_.:=-]+(/[A-Za-z0-9_.:=-]+)*$", folder))])
+    error_message = "Give folders such as legacy/tenants, with no slash at either end and no wildcard."
+  }
+}

@@ -1,36 +1,27 @@
 //! The example from `examples/`, embedded so that an installed program has it too.
 
-use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use git2::{DiffDelta, FileMode, Oid, Repository, RepositoryInitOptions, Signature};
+use anyhow::Result;
+use git2::{DiffDelta, Oid, Repository};
 use include_dir::{Dir, include_dir};
-use serde_json::Value;
+use tenantry_domain::manifest::{File, FileKind};
 
-use crate::Folder;
+pub use crate::seed::tenants_repository;
+use crate::{Folder, seed};
 
 static TEMPLATE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../examples/template");
 static TENANTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../examples/tenants");
 const REGISTRY: &str = include_str!("../../examples/registry.json");
 const RECORDS: &str = include_str!("../../examples/example.yaml");
 
-pub fn tenants_repository(folder: &Folder) -> PathBuf {
-    folder.path().join("tenants.git")
-}
-
 /// Makes the example's two repositories and adds its images to the registry, keeping whatever is there already.
 /// Returns the file of records to apply.
 pub fn install(folder: &Folder) -> Result<PathBuf> {
-    create_repository(&folder.path().join("template.git"), &TEMPLATE, "Add the tenant template")?;
-    create_repository(&tenants_repository(folder), &TENANTS, "Start the tenants repository")?;
-
-    let mut registry: BTreeMap<String, Value> = serde_json::from_str(REGISTRY)?;
-    let present = serde_json::from_slice::<BTreeMap<String, Value>>(&fs::read(folder.registry())?);
-    registry.extend(present.with_context(|| format!("cannot read {}", folder.registry().display()))?);
-    fs::write(folder.registry(), serde_json::to_string_pretty(&registry)? + "\n")?;
-
+    seed::commit_files(&seed::template_repository(folder), files(&TEMPLATE), "Add the tenant template")?;
+    seed::commit_files(&seed::tenants_repository(folder), files(&TENANTS), "Start the tenants repository")?;
+    seed::add_images(folder, serde_json::from_str(REGISTRY)?)?;
     let records = folder.path().join("example.yaml");
     if !records.exists() {
         fs::write(&records, RECORDS)?;
@@ -38,26 +29,11 @@ pub fn install(folder: &Folder) -> Result<PathBuf> {
     Ok(records)
 }
 
-fn create_repository(path: &Path, content: &Dir<'_>, message: &str) -> Result<()> {
-    let repository = Repository::init_opts(path, RepositoryInitOptions::new().bare(true).initial_head("main"))?;
-    if repository.references()?.next().is_none() {
-        let author = Signature::now("Tenantry", "tenantry@localhost")?;
-        let tree = repository.find_tree(write_tree(&repository, content)?)?;
-        repository.commit(Some("refs/heads/main"), &author, &author, message, &tree, &[])?;
-    }
-    Ok(())
-}
-
-fn write_tree(repository: &Repository, folder: &Dir<'_>) -> Result<Oid> {
-    let mut tree = repository.treebuilder(None)?;
-    let name = |path: &Path| PathBuf::from(path.file_name().unwrap_or_default());
-    for file in folder.files() {
-        tree.insert(name(file.path()), repository.blob(file.contents())?, FileMode::Blob.into())?;
-    }
-    for child in folder.dirs() {
-        tree.insert(name(child.path()), write_tree(repository, child)?, FileMode::Tree.into())?;
-    }
-    Ok(tree.write()?)
+fn files(folder: &Dir<'_>) -> Vec<(String, File)> {
+    let file = |it: &include_dir::File<'_>| {
+        (it.path().display().to_string(), File { kind: FileKind::Regular, bytes: it.contents().to_vec() })
+    };
+    folder.files().map(file).chain(folder.dirs().flat_map(files)).collect()
 }
 
 /// A commit of the example's tenants repository: its message, and the files that it changed.

@@ -2,11 +2,13 @@
 
 mod authorizer;
 mod builds;
+pub mod checkout;
 mod engines;
 pub mod example;
 mod folder;
 mod functions;
 mod guard;
+mod seed;
 mod triggers;
 
 use std::net::Ipv4Addr;
@@ -90,8 +92,15 @@ impl Stack {
         tasks.spawn(triggers::sweep_on_schedule(functions));
 
         let (sign_in, sign_in_origins) = authorizer.as_ref().map(|it| (it.sign_in.clone(), it.origins.clone())).unzip();
-        let api =
-            Api { store, git, clusters, registry: Registry::File(folder.registry()), sign_in, audit_retention: None };
+        let api = Api {
+            store,
+            git,
+            secrets,
+            clusters,
+            registry: Registry::File(folder.registry()),
+            sign_in,
+            audit_retention: None,
+        };
         let administrator = Identity { name: ADMINISTRATOR.to_owned(), is_administrator: true, ..Identity::default() };
         let api = match authorizer {
             Some(authorizer) => authorizer.in_front_of(api.router()),

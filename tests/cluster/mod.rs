@@ -2,6 +2,7 @@
 //! has a plane and tenants with names of its own.
 
 mod access;
+mod adoption;
 mod attached;
 mod diagnosis;
 mod example;
@@ -9,5 +10,6 @@ mod kubernetes;
 mod leftovers;
 mod offboarding;
 mod speed;
+mod upgrades;
 mod verification;
 mod waves;

@@ -135,8 +135,9 @@ def turned_off(onboarded, installation, admin, git_host, recorder):
 
 
 @pytest.fixture(scope="module")
-def swept(turned_off, installation):
+def swept(turned_off, installation, admin):
     installation.aws("secretsmanager").put_secret_value(SecretId=GROUP_SECRET, SecretString='{"DOCKER_INFOS": "[]"}')
+    assert admin("GET", "/v1/app-planes/plain-plane/drift")["unread"] == []
     reply = installation.aws("lambda").invoke(FunctionName=f"{NAME}-sweeper", Payload=b"{}")
     assert "FunctionError" not in reply, reply["Payload"].read()
     return apps_in_secret(installation)

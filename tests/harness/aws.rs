@@ -37,6 +37,7 @@ impl Dev {
             store: self.store(),
             git,
             registry,
+            secrets: self.secrets(),
             clusters: tenantry_cluster::Clusters::Kubeconfig(None),
             sign_in: None,
             audit_retention: None,

@@ -1,6 +1,7 @@
 mod aws;
 mod dev;
 mod git_host;
+mod handmade;
 mod program;
 mod repository;
 mod world;
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 
 pub use dev::{Dev, Reply, tenantry};
 pub use git_host::{GitHost, Moment};
+pub use handmade::handmade;
 pub use program::{Ran, run};
 pub use repository::{Repository, git};
 use serde_json::Value;

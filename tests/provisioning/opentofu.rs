@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::harness::{GitHost, World, assert_mentions, eventually};
+use crate::harness::{GitHost, World, assert_mentions, eventually, run};
 
 /// A world whose plane has `provisioner`, in which `ROOT` stands for the test root.
 fn world(provisioner: Value) -> World {
@@ -223,4 +223,23 @@ fn another_root_cannot_destroy_what_is_in_use_unless_it_is_allowed_to() {
     plane["provisioner"]["allow_destroy"] = json!(true);
     world.put("app-planes/p", &plane).ok();
     world.expect("app-planes/p", "SUCCESS");
+}
+
+#[test]
+#[ignore = "needs tofu"]
+fn an_adopted_tenants_infrastructure_is_touched_only_through_a_state_that_exists() {
+    let world = world(json!({ "tenant_root": "ROOT" }));
+    world.onboard(&["a", "b", "c"]);
+    ["a", "b", "c"].iter().for_each(|tenant| drop(world.post(&format!("tenants/{tenant}/forget")).ok()));
+    run(&world, "adopt --state-key b=tenants/a.tfstate").assert_failed(&["state of another tenant"]);
+    run(&world, "adopt --state-key a=x/y --state-key b=x/y").assert_failed(&["cannot share a state"]);
+    run(&world, "adopt --state-key a=tenants/a.tfstate --state-key b=legacy/typo.tfstate").ok();
+
+    for (tenant, status) in [("a", "DELETED"), ("b", "FAILED"), ("c", "DELETED")] {
+        world.put(&format!("tenants/{tenant}"), &json!({ "app_plane": "p" })).ok();
+        world.delete(&format!("tenants/{tenant}")).ok();
+        world.expect(&format!("tenants/{tenant}"), status);
+    }
+    assert_mentions(&world.get("tenants/b")["error"], &["no Terraform state at legacy/typo.tfstate"]);
+    assert_eq!(journal(&world)[3..], ["destroy a purge=false"]);
 }

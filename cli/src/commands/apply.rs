@@ -9,7 +9,7 @@ use tenantry_api::model::Trouble;
 
 use super::{Context, settled};
 use crate::client::{Client, is_refusal};
-use crate::output::explain;
+use crate::output::{Output, explain, warn};
 use crate::records::{self, Kind, Record};
 
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ pub async fn run(Context { api, out }: &Context, args: Args) -> Result<()> {
     let mut applied = Vec::new();
     let mut refusal = None;
     for record in &records {
-        match save(api, record).await {
+        match save(api, record, *out).await {
             Ok(result) => {
                 out.say(format!("{:?} {} {result}", record.kind, record.id))?;
                 applied.push(Applied { kind: record.kind, id: &record.id, result });
@@ -45,7 +45,7 @@ pub async fn run(Context { api, out }: &Context, args: Args) -> Result<()> {
             }
         }
     }
-    if *out == crate::output::Output::Json {
+    if *out == Output::Json {
         out.show(&json!({ "items": applied }), Value::to_string)?;
     }
     refusal.map_or(Ok(()), Err)?;
@@ -61,16 +61,15 @@ pub async fn run(Context { api, out }: &Context, args: Args) -> Result<()> {
     Ok(())
 }
 
-async fn save(api: &Client, record: &Record) -> Result<&'static str> {
+async fn save(api: &Client, record: &Record, out: Output) -> Result<&'static str> {
     let path = [record.kind.collection(), &record.id];
     let before = match api.send::<Value>(api.request(Method::GET, &path)).await {
         Err(error) if is_refusal(&error, StatusCode::NOT_FOUND) => None,
         reply => Some(reply?.etag),
     };
     let reply = api.put::<Value>(&path, &record.body).await?;
-    for warning in reply.body["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str) {
-        eprintln!("warning: {}: {warning}", record.id);
-    }
+    let warnings = reply.body["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    warn(warnings.filter(|_| out != Output::Quiet).map(|warning| format!("{}: {warning}", record.id)));
     Ok(match before {
         _ if reply.status == StatusCode::CREATED => "created",
         Some(etag) if etag == reply.etag => "unchanged",

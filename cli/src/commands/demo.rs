@@ -39,7 +39,7 @@ pub async fn run(args: Args, out: Output) -> Result<()> {
     step(&format!("group disable {GROUP} {APP}"))?;
     group::run(&context, group::Command::Disable { group: id.clone(), apps: vec![APP.to_owned()] }).await?;
     step(&format!("plan {GROUP}"))?;
-    plan::plan(&context, plan::PlanArgs { group: id.clone(), tenant: None }).await?;
+    plan::plan(&context, plan::PlanArgs { group: id.clone(), tenant: None, upgrade: false, take: None }).await?;
     step(&format!("propagate {GROUP} --wait"))?;
     plan::propagate(&context, plan::PropagateArgs { group: id, plan: None, confirm_removal: false, wait: true })
         .await?;

@@ -1,13 +1,13 @@
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result};
-use tenantry_local::{Authorizer, DEFAULT_PORT, Folder, Options, Stack, example};
+use anyhow::{Context as _, Result, ensure};
+use tenantry_local::{Authorizer, DEFAULT_PORT, Folder, Options, Stack, checkout, example};
 use tracing_subscriber::EnvFilter;
 
 use super::{Context, apply};
 use crate::client::{Client, Credential};
-use crate::output::{Output, fields};
+use crate::output::{Output, fields, warn};
 
 #[derive(Default, clap::Args)]
 pub struct Args {
@@ -20,6 +20,12 @@ pub struct Args {
     /// Do not load the example at the first start
     #[arg(long)]
     pub empty: bool,
+    /// At the first start, load copies of this checkout of a tenants repository and of --template. Nothing is pushed upstream
+    #[arg(long, value_name = "TENANTS", requires = "template", conflicts_with_all = ["empty", "kubeconfig"])]
+    pub from_checkout: Option<PathBuf>,
+    /// The template's folder, for --from-checkout
+    #[arg(long, value_name = "DIR", requires = "from_checkout")]
+    pub template: Option<PathBuf>,
     /// The kubeconfig whose contexts planes can name as their cluster. No other is read
     #[arg(long, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
@@ -64,6 +70,10 @@ pub async fn start(args: &Args) -> Result<(Folder, Stack)> {
         None => None,
     };
     let folder = Folder::lock(&args.dir)?;
+    let records = match args.from_checkout.as_ref().zip(args.template.as_ref()) {
+        Some((tenants, template)) => copy_checkout(&folder, tenants, template)?,
+        None => (folder.is_new() && !args.empty).then(|| example::install(&folder)).transpose()?,
+    };
     let log = File::options().create(true).append(true).open(folder.log())?;
     let filter = EnvFilter::try_from_env("TENANTRY_LOG").unwrap_or_else(|_| "warn,tenantry=info".into());
     tracing_subscriber::fmt().with_ansi(false).with_env_filter(filter).with_writer(log).init();
@@ -71,11 +81,24 @@ pub async fn start(args: &Args) -> Result<(Folder, Stack)> {
     let stack =
         Stack::start(&folder, Options { port: args.port, kubeconfig, authorizer, console: args.console.clone() })
             .await?;
-    if folder.is_new() && !args.empty {
+    if let Some(records) = records {
         let context = Context { api: Client::new(&stack.endpoints.api, Credential::None)?, out: Output::Quiet };
-        let files = vec![example::install(&folder)?];
-        apply::run(&context, apply::Args { files, wait: true }).await.context("cannot load the example")?;
+        let args = apply::Args { files: vec![records.clone()], wait: true };
+        apply::run(&context, args).await.with_context(|| format!("cannot load {}", records.display()))?;
     }
     folder.announce(&stack.endpoints)?;
     Ok((folder, stack))
+}
+
+/// Returns the records to apply, unless an earlier start has applied them.
+fn copy_checkout(folder: &Folder, tenants: &Path, template: &Path) -> Result<Option<PathBuf>> {
+    let (records, place) = (checkout::records(folder), folder.path().display());
+    if !folder.is_new() {
+        ensure!(records.exists(), "{place} holds the state of another `tenantry dev`; choose a new --dir");
+        warn([format!("{place} has its copies from an earlier start; choose a new --dir to copy again")]);
+        return Ok(None);
+    }
+    warn(checkout::install(folder, tenants, template)?);
+    eprintln!("Copied the last commit to {place}. `tenantry adopt` takes its tenants in.");
+    Ok(Some(records))
 }

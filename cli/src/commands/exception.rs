@@ -3,7 +3,10 @@
 use anyhow::Result;
 use reqwest::Method;
 use serde_json::json;
-use tenantry_domain::ids::Tag;
+use tenantry_api::model::ExceptionSpec;
+
+use tenantry_domain::ids::{AppDir, Tag};
+use tenantry_domain::join;
 
 use super::Context;
 use super::tenant::{Work, report};
@@ -79,4 +82,9 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
         eprintln!("{} {forward}", tenantry_api::model::VOLUMES_DO_NOT_COME_BACK);
     }
     report(context, accepted, work.wait).await
+}
+
+pub fn describe_exception((app, it): (&AppDir, &ExceptionSpec)) -> String {
+    let switch = it.is_use.map(|is_use| (if is_use { "on" } else { "off" }).to_owned());
+    format!("{app}: {}", join(switch.into_iter().chain(it.tag.iter().map(ToString::to_string))))
 }

@@ -8,9 +8,9 @@ use tenantry_domain::group::{DockerInfo, DraftEntry, Group, GroupHistory, summar
 use tenantry_domain::ids::{GroupId, Tag};
 use tenantry_domain::join;
 
-use super::Context;
+use super::{Context, check};
 use crate::client::{Client, is_refusal};
-use crate::output::{Output, fields, maybe, name, table};
+use crate::output::{Output, fields, maybe, name, table, warn};
 
 /// How often a switch is made again on top of someone else's save.
 const SWITCH_TRIES: u32 = 5;
@@ -24,6 +24,8 @@ pub enum Command {
     Show { group: GroupId },
     /// List the apps that can be offered, and why the others cannot
     Candidates { group: GroupId },
+    /// Check the group's apps, at its template commit and with its tags, and exit 1 on a finding
+    Check { group: GroupId },
     /// List a group's saves, newest first
     History { group: GroupId },
     /// Turn apps on, and save the group. A new app gets its newest tag
@@ -40,6 +42,8 @@ pub enum Command {
         #[arg(required = true)]
         apps: Vec<String>,
     },
+    /// Save the group with its template at the commit that `ref` names now
+    Refresh { group: GroupId },
     /// Set one app's tag, and leave the template at its commit
     SetTag { group: GroupId, app: String, tag: Tag },
 }
@@ -57,6 +61,9 @@ pub async fn run(Context { api, out }: &Context, command: Command) -> Result<()>
         }
         Command::Show { group } => out.show(&api.get(&["app-groups", group.as_str()]).await?, describe),
         Command::Candidates { group } => out.show(&candidates(api, &group).await?, describe_candidates),
+        Command::Check { group } => {
+            check::show(&api.get(&["app-groups", group.as_str(), "check"]).await?, check::Format::Text, *out)
+        }
         Command::History { group } => {
             let saves: Vec<GroupHistory> = api.list(&["app-groups", group.as_str(), "history"], &[]).await?;
             out.list(&saves, ["VERSION", "SAVED AT", "SAVED BY", "SUMMARY"], |save| {
@@ -65,6 +72,7 @@ pub async fn run(Context { api, out }: &Context, command: Command) -> Result<()>
         }
         Command::Enable { group, apps } => report(*out, switch(api, &group, &apps, true).await?),
         Command::Disable { group, apps } => report(*out, switch(api, &group, &apps, false).await?),
+        Command::Refresh { group } => report(*out, switch(api, &group, &[], true).await?),
         Command::SetTag { group, app, tag } => {
             // The group is not read first, because a deployer may not read it.
             let path = ["app-groups", group.as_str(), "apps", &app, "tag"];
@@ -131,13 +139,16 @@ async fn switched(api: &Client, group: &Group, apps: &[String], is_use: bool) ->
 }
 
 fn report(out: Output, (before, after): (Group, Group)) -> Result<()> {
-    after.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    warn(&after.warnings);
     out.show(&after, |Group { id, version, content, .. }| {
         if *version == before.version {
             return format!("{id} is unchanged, at version {version}.");
         }
         let summary = summarize(Some(&before.content), content);
-        format!("Saved {id} as version {version} ({summary}). Tenants get it with `tenantry propagate {id}`.")
+        let is_new_template = before.content.template != content.template;
+        let upgrade =
+            maybe(is_new_template.then(|| format!(" Running apps get the template with `tenantry upgrade {id}`.")));
+        format!("Saved {id} as version {version} ({summary}). Tenants get it with `tenantry propagate {id}`.{upgrade}")
     })
 }
 

@@ -1,9 +1,13 @@
 pub mod access;
+pub mod adopt;
 pub mod apply;
+pub mod check;
 pub mod demo;
 pub mod dev;
 pub mod diagnose;
+pub mod drift;
 mod exception;
+pub mod export;
 pub mod fleet;
 pub mod group;
 pub mod login;

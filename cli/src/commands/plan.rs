@@ -1,12 +1,12 @@
 use anyhow::{Result, ensure};
 use reqwest::Method;
-use serde_json::json;
+use serde_json::{Value, json};
 use tenantry_api::model::{PlanDiff, PlanGroup, PlanItem, PlanSummary, Propagation, Skip};
 use tenantry_domain::ids::{GroupId, TenantId};
 use tenantry_domain::join;
 
 use super::{Context, rollout};
-use crate::output::{Output, bullets, explain, table};
+use crate::output::{Output, bullets, explain, maybe, table};
 
 /// Of the tenants that share a change.
 const MOST_NAMED: usize = 5;
@@ -17,6 +17,26 @@ pub struct PlanArgs {
     /// Show this tenant's file diff instead, and exit 1 if it would fail
     #[arg(long)]
     pub tenant: Option<TenantId>,
+    /// Plan an upgrade, and show the conflicts with hand edits
+    #[arg(long)]
+    pub upgrade: bool,
+    /// For the upgrade, whose lines to keep in each conflict
+    #[arg(long, value_parser = SIDES, requires = "upgrade")]
+    pub take: Option<String>,
+}
+
+pub const SIDES: [&str; 2] = ["template", "tenant"];
+
+#[derive(clap::Args)]
+pub struct UpgradeArgs {
+    #[command(flatten)]
+    rollout: PropagateArgs,
+    /// Whose lines to keep in each conflict. Without it, a conflict fails its tenant
+    #[arg(long, value_parser = SIDES)]
+    take: Option<String>,
+    /// Only show the plan
+    #[arg(long)]
+    dry_run: bool,
 }
 
 #[derive(clap::Args)]
@@ -33,9 +53,13 @@ pub struct PropagateArgs {
     pub wait: bool,
 }
 
-pub async fn plan(Context { api, out }: &Context, PlanArgs { group, tenant }: PlanArgs) -> Result<()> {
+pub async fn plan(Context { api, out }: &Context, PlanArgs { group, tenant, upgrade, take }: PlanArgs) -> Result<()> {
+    let query = [("upgrade", upgrade.then(|| "true".to_owned())), ("take", take.clone())];
+    let request = |rest: &[&str]| {
+        api.request(Method::GET, &[&["app-groups", group.as_str(), "plan"], rest].concat()).query(&query)
+    };
     if let Some(tenant) = tenant {
-        let plan: PlanDiff = api.get(&["app-groups", group.as_str(), "plan", "tenants", tenant.as_str()]).await?;
+        let plan: PlanDiff = api.send(request(&["tenants", tenant.as_str()])).await?.body;
         let is_quiet = plan.diff.is_empty() && plan.trouble.error.is_none();
         out.show(
             &plan,
@@ -44,15 +68,19 @@ pub async fn plan(Context { api, out }: &Context, PlanArgs { group, tenant }: Pl
         ensure!(plan.trouble.error.is_none(), "{tenant} would fail: {}", explain(&plan.trouble));
         return Ok(());
     }
-    let summary: PlanSummary = api.get(&["app-groups", group.as_str(), "plan", "summary"]).await?;
+    let summary: PlanSummary = api.send(request(&["summary"])).await?.body;
     let mut whole = json!(summary);
     if *out == Output::Json {
-        whole["items"] = json!(api.list::<PlanItem>(&["app-groups", group.as_str(), "plan"], &[]).await?);
+        whole["items"] = json!(api.list::<PlanItem>(&["app-groups", group.as_str(), "plan"], &query).await?);
     }
-    out.show(&whole, |_| describe(&group, &summary))
+    let command = match take {
+        Some(side) => format!("upgrade {group} --take {side}"),
+        None => format!("{} {group}", if upgrade { "upgrade" } else { "propagate" }),
+    };
+    out.show(&whole, |_| describe((&group, &command), upgrade, &summary))
 }
 
-fn describe(group: &GroupId, plan: &PlanSummary) -> String {
+fn describe((group, command): (&GroupId, &str), is_upgrade: bool, plan: &PlanSummary) -> String {
     let row = |PlanGroup { skipped, changes, tenants }: &PlanGroup| {
         let change = match skipped {
             Some(Skip::Offboarding) => "skipped: being offboarded".to_owned(),
@@ -76,19 +104,34 @@ fn describe(group: &GroupId, plan: &PlanSummary) -> String {
     sections
         .extend(bullets("Hand edits that would be lost", edits.chain(unlisted.map(|count| format!("{count} more")))));
     sections.extend(bullets("Needs --confirm-removal", plan.confirmations.clone()));
+    let failures = plan.failures.iter().map(|it| format!("{}: {}", it.tenant, maybe(it.trouble.error.as_ref())));
+    sections.extend(bullets(&format!("{} would fail", plan.failure_count), failures));
     sections.extend(bullets("Not read", plan.unread.clone()));
+    sections.extend(bullets("Warnings", plan.warnings.clone()));
+    sections.extend(rollout::behind(group, plan.behind).filter(|_| !is_upgrade));
 
     let count = |sets: &mut dyn Iterator<Item = &PlanGroup>| sets.map(|set| set.tenants.len()).sum::<usize>();
     let (changing, all) =
         (count(&mut plan.groups.iter().filter(|it| !it.changes.is_empty())), count(&mut plan.groups.iter()));
-    let apply = format!("tenantry propagate {group} --plan {}", plan.id);
+    let apply = format!("tenantry {command} --plan {}", plan.id);
     sections.push(format!("{changing} of {all} tenants would change. Apply this plan with `{apply}`."));
     sections.join("\n\n")
 }
 
 pub async fn propagate(context: &Context, args: PropagateArgs) -> Result<()> {
-    let request = context.api.request(Method::POST, &["app-groups", args.group.as_str(), "propagate"]);
-    let body = json!({ "plan_id": args.plan, "confirm_removal": args.confirm_removal });
+    start(context, "propagate", args, json!({})).await
+}
+
+pub async fn upgrade(context: &Context, UpgradeArgs { rollout, take, dry_run }: UpgradeArgs) -> Result<()> {
+    if dry_run {
+        return plan(context, PlanArgs { group: rollout.group, tenant: None, upgrade: true, take }).await;
+    }
+    start(context, "upgrade", rollout, json!({ "take": take })).await
+}
+
+async fn start(context: &Context, route: &str, args: PropagateArgs, mut body: Value) -> Result<()> {
+    let request = context.api.request(Method::POST, &["app-groups", args.group.as_str(), route]);
+    (body["plan_id"], body["confirm_removal"]) = (json!(args.plan), json!(args.confirm_removal));
     let started: Propagation = context.api.send(request.json(&body)).await?.body;
     if args.wait {
         return rollout::follow(context, &started.id).await;

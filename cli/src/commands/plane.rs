@@ -6,7 +6,7 @@ use tenantry_domain::ids::{GroupId, PlaneId};
 use tenantry_domain::join;
 
 use super::{Context, settled};
-use crate::output::{explain, fields, maybe, name};
+use crate::output::{explain, fields, maybe, name, warn};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -46,8 +46,11 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             })
         }
         Command::Show { plane } => out.show(&api.get(&["app-planes", plane.as_str()]).await?, describe),
-        Command::Bootstrap { plane } => out
-            .show(&api.get(&["app-planes", plane.as_str(), "bootstrap"]).await?, |it: &Bootstrap| it.manifests.clone()),
+        Command::Bootstrap { plane } => {
+            let bootstrap: Bootstrap = api.get(&["app-planes", plane.as_str(), "bootstrap"]).await?;
+            warn(&bootstrap.warnings);
+            out.show(&bootstrap, |it| it.manifests.clone())
+        }
         Command::Check { plane } => {
             let checks: Vec<Check> = api.list(&["app-planes", plane.as_str(), "check"], &[]).await?;
             out.list(&checks, ["CHECK", "RESULT", "DETAIL"], |check| {

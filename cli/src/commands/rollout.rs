@@ -138,6 +138,11 @@ fn holdup(RolloutView { id, status, wave, soak_until, rolled_back_by, .. }: &Rol
     }
 }
 
+pub fn behind(group: &GroupId, tenants: usize) -> Option<String> {
+    let who = if tenants == 1 { "1 tenant is".to_owned() } else { format!("{tenants} tenants are") };
+    (tenants > 0).then(|| format!("{who} behind the template or vars. See `tenantry upgrade {group} --dry-run`."))
+}
+
 fn tally(counts: Counts) -> String {
     let Counts { total, waiting, pending, succeeded, failed, skipped, pinned, superseded } = counts;
     let others = [
@@ -159,7 +164,15 @@ fn describe(rollout: &RolloutView) -> String {
         .map(|(number, wave)| format!("{number}: {}", tally(wave.counts)));
     let head = fields([
         ("Rollout", rollout.id.to_string()),
-        ("Group", format!("{}, version {}", rollout.app_group, rollout.version)),
+        (
+            "Group",
+            format!(
+                "{}, version {}{}",
+                rollout.app_group,
+                rollout.version,
+                maybe(rollout.is_upgrade.then_some(", as an upgrade"))
+            ),
+        ),
         ("Started", format!("by {} at {:.0}", rollout.started_by, rollout.started_at)),
         ("Status", name(&rollout.status)),
         ("Now", maybe(holdup(rollout))),
@@ -169,6 +182,7 @@ fn describe(rollout: &RolloutView) -> String {
         ("Tenants", tally(rollout.counts)),
         ("Waves", waves.collect::<Vec<_>>().join("\n")),
         ("Pinned", join(&rollout.pinned_tenants)),
+        ("Behind", maybe(behind(&rollout.app_group, rollout.behind))),
         ("Notes", rollout.notes.join("\n")),
     ]);
     let failures = rollout.failed_tenants.iter().map(|it| format!("\n{}: {}", it.tenant, explain(&it.trouble)));

@@ -4,12 +4,12 @@ use anyhow::{Result, bail};
 use reqwest::header::IF_NONE_MATCH;
 use reqwest::{Method, StatusCode};
 use serde_json::json;
-use tenantry_api::model::{ExceptionSpec, TenantView};
-use tenantry_domain::ids::{AppDir, PlaneId, TenantId};
+use tenantry_api::model::TenantView;
+use tenantry_domain::ids::{PlaneId, TenantId};
 use tenantry_domain::join;
 use tenantry_domain::request::Status;
 
-use super::exception::{self, Removing};
+use super::exception::{self, Removing, describe_exception};
 use super::offboard::Consent;
 use super::{Context, settled};
 use crate::client::is_refusal;
@@ -64,7 +64,12 @@ pub enum Command {
         /// Also apply its Terraform root again
         #[arg(long)]
         provision: bool,
+        /// For an upgrade that met a conflict: whose lines to keep there
+        #[arg(long, value_parser = super::plan::SIDES)]
+        take: Option<String>,
     },
+    /// Remove a tenant's record. Its folder, its namespace and its infrastructure stay
+    Forget { tenant: TenantId },
     #[command(flatten)]
     Apart(exception::Command),
 }
@@ -108,9 +113,16 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             let request = api.request(Method::DELETE, &["tenants", work.tenant.as_str()]).query(&[("purge", purge)]);
             report(context, api.send(request).await?.body, work.wait).await
         }
+        Command::Forget { tenant } => {
+            api.call::<()>(Method::POST, &["tenants", tenant.as_str(), "forget"]).await?;
+            out.show(&json!({ "forgotten": tenant }), |_| {
+                format!("Forgot {tenant}. All of it stays, and `tenantry adopt` can take it in again.")
+            })
+        }
         Command::Apart(command) => exception::run(context, command).await,
-        Command::Retry { removing: Removing { work, confirm_removal }, provision } => {
-            let request = api.request(Method::POST, &["tenants", work.tenant.as_str(), "retry"]);
+        Command::Retry { removing: Removing { work, confirm_removal }, provision, take } => {
+            let request =
+                api.request(Method::POST, &["tenants", work.tenant.as_str(), "retry"]).query(&[("take", take)]);
             report(
                 context,
                 api.send(request.query(&[("provision", provision), ("confirm_removal", confirm_removal)])).await?.body,
@@ -144,10 +156,6 @@ fn row(tenant: &TenantView) -> [String; 7] {
 
 fn describe(tenant: &TenantView) -> String {
     let spec = &tenant.spec;
-    let exception = |(app, it): (&AppDir, &ExceptionSpec)| {
-        let switch = it.is_use.map(|is_use| (if is_use { "on" } else { "off" }).to_owned());
-        format!("{app}: {}", join(switch.into_iter().chain(it.tag.iter().map(ToString::to_string))))
-    };
     let behind = tenant.target_version.filter(|target| Some(*target) != tenant.group_version);
     let version = tenant.app_group.as_ref().zip(tenant.group_version).map(|(group, version)| {
         format!("{group}, version {version}{}", maybe(behind.map(|target| format!(" (target {target})"))))
@@ -156,6 +164,16 @@ fn describe(tenant: &TenantView) -> String {
         ("Tenant", tenant.id.to_string()),
         ("Name", maybe(spec.display_name.as_ref())),
         ("Plane", spec.app_plane.to_string()),
+        (
+            "Adopted",
+            maybe(tenant.adopted.then(|| {
+                format!(
+                    "in the namespace {}{}",
+                    tenant.namespace,
+                    maybe(tenant.state_key.as_ref().map(|key| format!(", with the state {key}")))
+                )
+            })),
+        ),
         ("Status", name(&tenant.status)),
         ("Error", explain(&tenant.trouble)),
         ("Verified", (if tenant.verified { "yes" } else { "no" }).to_owned()),
@@ -167,7 +185,7 @@ fn describe(tenant: &TenantView) -> String {
         ("Commit", maybe(tenant.last_commit.as_ref())),
         ("Labels", join(spec.labels.iter().map(|(key, value)| format!("{key}={value}")))),
         ("Pinned", maybe(tenant.pin.as_ref().map(|pin| format!("by {} at {:.0}: {}", pin.by, pin.at, pin.reason)))),
-        ("Exceptions", tenant.exceptions.iter().map(exception).collect::<Vec<_>>().join("\n")),
+        ("Exceptions", tenant.exceptions.iter().map(describe_exception).collect::<Vec<_>>().join("\n")),
         ("Protected", maybe(spec.protected.then_some("yes"))),
         ("Apps", tenant.tags.iter().map(|(app, tag)| format!("{app} {tag}")).collect::<Vec<_>>().join("\n")),
     ])

@@ -37,6 +37,7 @@ fn need(method: &Method, route: &str) -> Need {
         ("GET", "app-groups/{id}/plan/summary" | "app-groups/{id}/plan/tenants/{tenant}") => &[Read],
         ("GET", "app-planes/{id}/bootstrap" | "app-planes/{id}/check") => &[Read],
         ("GET", "tenants/{id}/history" | "tenants/{id}/diagnosis" | "tenants/{id}/offboarding") => &[Read],
+        ("GET", "app-groups/{id}/check" | "app-planes/{id}/drift" | "app-planes/{id}/adoption" | "export") => &[Read],
         ("GET", "rollouts" | "rollouts/{id}" | "rollouts/{id}/tenants") => &[Read, ReadRollouts],
         // It reads a repository of the caller's choice, with Tenantry's credential for that host.
         ("GET", "candidates") => &[SetSources],
@@ -48,6 +49,8 @@ fn need(method: &Method, route: &str) -> Need {
         ("POST", "app-groups/{id}/propagate") => &[Propagate, PropagateTags],
         ("DELETE", "rollouts/{id}") | ("POST", "app-groups/{id}/rollback" | "rollouts/{id}/retry") => &[Propagate],
         ("POST", "rollouts/{id}/pause" | "rollouts/{id}/resume" | "rollouts/{id}/cancel") => &[Propagate],
+        ("POST", "app-groups/{id}/upgrade") => &[Propagate],
+        ("POST", "app-planes/{id}/drift/fix" | "app-planes/{id}/adopt" | "tenants/{id}/forget") => &[ManageTenants],
         ("POST", "rollouts/{id}/approve") => &[ApproveRollouts],
         ("PUT" | "DELETE", "tenants/{id}/pin" | "tenants/{id}/exceptions/{app}") => &[ManageTenants],
         ("POST", "tenants/{id}/rollback") => &[ManageTenants],

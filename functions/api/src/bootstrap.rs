@@ -1,11 +1,71 @@
 //! The manifests that attach a cluster to a plane. `infra/app-plane` applies the same file.
 
+use std::collections::BTreeSet;
+
 use tenantry_domain::cluster::{project_name, root_name};
+use tenantry_domain::describe;
+use tenantry_domain::ids::TenantId;
 use tenantry_domain::plane::Plane;
+use tenantry_domain::tenant::TenantState;
+
+use crate::model::Bootstrap;
+use crate::{Api, Problem};
 
 const MANIFESTS: &str = include_str!("../../../infra/app-plane/charts/root/attach.yaml");
 
-pub fn manifests(plane: &Plane) -> String {
+const LAST_EXCLUSION: &str = "          - {path: $HELD_FOLDERS, exclude: true}\n";
+
+/// The root is kept off the folders that people made, which have parent Applications of their own.
+pub async fn of(api: &Api, plane: &Plane) -> Result<Bootstrap, Problem> {
+    let members = api.store.tenant_states(api.store.member_ids(&plane.id).await?).await?;
+    let has_foreign_set =
+        |state: &TenantState| state.applied.as_ref().is_some_and(|it| it.applicationset.foreign.is_some());
+    let adopted: BTreeSet<&TenantId> =
+        members.iter().filter(|(_, state)| has_foreign_set(state)).map(|(id, _)| id).collect();
+    let (mut unknown, mut warnings) = (Vec::new(), Vec::new());
+    match api.git.open_branch(plane.git()).await {
+        Ok(branch) => {
+            unknown.extend(branch.folders().filter_map(|it| it.parse().ok()).filter(|id| !members.contains_key(id)))
+        }
+        Err(error) => {
+            warnings.push(format!("the root will take any folder that was not adopted: {}", describe(&error)))
+        }
+    }
+    if adopted.is_empty() && (unknown.is_empty() || api.clusters.why_detached(plane).is_some()) {
+        warnings.extend(
+            unknown
+                .first()
+                .map(|id| format!("the root will also deploy the folders that have no record, such as {id}")),
+        );
+        return Ok(Bootstrap { manifests: fill(MANIFESTS, plane), warnings });
+    }
+
+    // Argo CD deletes the apps of a folder that the root gives up, so only the cluster can say what is safe to exclude.
+    let text = match async { api.clusters.connect(plane).await?.all_applications().await }.await {
+        Ok(applications) => {
+            let (root, top) = (root_name(&plane.id), format!("{}/", plane.git().path));
+            let held = applications.iter().filter(|it| it.maker() == Some(&root));
+            let held: BTreeSet<&str> = held.map(|it| it.metadata.name.as_str()).collect();
+            let deployed = applications
+                .iter()
+                .filter_map(|it| it.path().trim_start_matches("./").strip_prefix(&top)?.split('/').next());
+            let deployed: BTreeSet<&str> = deployed.collect();
+            let foreign = unknown.iter().filter(|id| deployed.contains(id.as_str())).chain(adopted);
+            let line = |id| LAST_EXCLUSION.replace("$HELD_FOLDERS", &format!("'{}'", plane.git().tenant_folder(id)));
+            let exclusions: String = foreign.filter(|id| !held.contains(id.as_str())).map(line).collect();
+            MANIFESTS.replace(LAST_EXCLUSION, &format!("{LAST_EXCLUSION}{exclusions}"))
+        }
+        Err(error) => {
+            warnings.push(format!(
+"the root is left out, because people made some of the folders and the cluster cannot be read yet ({}); \
+                 apply this, then run it again", describe(&error)));
+            MANIFESTS.split("---\n").filter(|document| !document.contains("$ROOT")).collect::<Vec<_>>().join("---\n")
+        }
+    };
+    Ok(Bootstrap { manifests: fill(&text, plane), warnings })
+}
+
+fn fill(text: &str, plane: &Plane) -> String {
     let git = plane.git();
     let values = [
         ("$PROJECT", project_name(&plane.id)),
@@ -18,5 +78,5 @@ pub fn manifests(plane: &Plane) -> String {
     ];
     // With its `$` escaped, a value cannot be taken for a later token.
     let quoted = |value: &str| serde_json::json!(value).to_string().replace('$', "\\u0024");
-    values.iter().fold(MANIFESTS.to_owned(), |text, (token, value)| text.replace(token, &quoted(value)))
+    values.iter().fold(text.to_owned(), |text, (token, value)| text.replace(token, &quoted(value)))
 }

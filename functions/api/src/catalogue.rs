@@ -6,7 +6,8 @@ use tenantry_domain::Invalid;
 use tenantry_domain::catalogue::{Catalogue, Image, RegistryScope};
 use tenantry_domain::git::{GitUrl, RefName, RepoPath, TemplateSource};
 use tenantry_domain::group::{GroupContent, GroupTemplate};
-use tenantry_domain::manifest::{Part, check_templates};
+use tenantry_domain::limits::APPS_IN_GROUP;
+use tenantry_domain::manifest::{Outline, Part, Template, check_templates};
 use tenantry_gitops::{Fault, Snapshot, TemplateError};
 
 use crate::{Api, Problem};
@@ -24,7 +25,7 @@ impl Api {
             Problem::git(if is_bad_ref { "template.ref" } else { "template.url" }, &error)
         })?;
         let source = TemplateSource { url: url.clone(), path: path.clone(), commit: snapshot.commit() };
-        Ok((GroupTemplate { source, reference }, snapshot))
+        Ok((GroupTemplate { source, reference, parts: BTreeMap::new() }, snapshot))
     }
 
     /// Tags are read only for the images that `needs_tags`, because the registry throttles those calls.
@@ -45,6 +46,18 @@ impl Api {
         wanted.into_iter().zip(tags).for_each(|(image, tags)| image.tags = tags);
         Ok(catalogue)
     }
+}
+
+/// Of every folder that can be read, since an exception can turn on an app that the group has off.
+pub(crate) fn outlines(snapshot: &Snapshot, path: &RepoPath) -> BTreeMap<String, Outline> {
+    let folders = snapshot.app_folders(path).unwrap_or_default();
+    let apps = folders.iter().filter_map(|name| name.parse().ok().map(Part::App));
+    let outline = |part: Part| {
+        let files = snapshot.files(path, &part).ok()?;
+        Some((part.to_string(), Outline::of(&files, &Template::compile(String::new(), files.clone()).ok()?)))
+    };
+    // With more than a record can hold, commits are compared instead.
+    apps.chain([Part::Base]).filter(|_| folders.len() <= 2 * APPS_IN_GROUP).filter_map(outline).collect()
 }
 
 /// Renders `base/` and each enabled app, and returns warnings. A withdrawn app was tried when it was saved.

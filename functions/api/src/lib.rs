@@ -1,11 +1,14 @@
 //! The HTTP API. It checks input and writes records. It never calls the pipeline: the table's stream does that.
 
 mod access;
+mod adoption;
 mod bootstrap;
 mod catalogue;
 mod checks;
 mod diagnosis;
+mod drift;
 mod extract;
+mod findings;
 mod gateway;
 pub mod model;
 mod offboarding;
@@ -27,6 +30,7 @@ use tenantry_cluster::Clusters;
 use tenantry_domain::limits::REQUEST_BODY_BYTES;
 use tenantry_gitops::Git;
 use tenantry_registry::Registry;
+use tenantry_secrets::Secrets;
 use tenantry_store::Store;
 use utoipa_axum::router::OpenApiRouter;
 
@@ -35,6 +39,7 @@ pub struct Api {
     pub store: Store,
     pub git: Git,
     pub registry: Registry,
+    pub secrets: Secrets,
     pub clusters: Clusters,
     /// `None` in local mode, where nobody signs in.
     pub sign_in: Option<model::SignIn>,

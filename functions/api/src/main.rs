@@ -11,7 +11,7 @@ use tenantry_store::Store;
 async fn main() -> Result<(), Error> {
     let aws = init().await;
     let secrets = Secrets::new(&aws, setting("SECRET_PREFIX")?);
-    let git = Git::new(&aws, secrets, std::env::temp_dir().join("tenantry-api"), Paths::Refused)?;
+    let git = Git::new(&aws, secrets.clone(), std::env::temp_dir().join("tenantry-api"), Paths::Refused)?;
     let sign_in = SignIn {
         issuer: setting("OIDC_ISSUER")?,
         client_id: setting("OIDC_CLIENT_ID")?,
@@ -21,6 +21,7 @@ async fn main() -> Result<(), Error> {
     let api = Api {
         store: Store::new(&aws, setting("TABLE_NAME")?),
         git,
+        secrets,
         registry: Registry::ecr(&aws),
         clusters: Clusters::Eks(aws.into()),
         sign_in: Some(sign_in),

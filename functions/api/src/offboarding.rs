@@ -39,7 +39,7 @@ pub async fn plan(api: &Api, tenant: &Tenant, plane: Option<&Plane>) -> Offboard
             plan.volumes = volumes;
             match namespace.belongs_to(&plane.id) {
                 true => plan.namespace = Some(name.to_owned()),
-                false if namespace.would_be_lost(&tenant.id, &plane.id) => plan.notes.push(format!(
+                false if namespace.would_be_lost(tenant, &plane.id) => plan.notes.push(format!(
 "offboarding will fail, because Argo CD would delete the namespace {name}, which Tenantry neither made nor adopted")),
 false => plan.notes.push(format!(
                     "the namespace {name} stays, because Tenantry neither made nor adopted it; \

@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use tenantry_domain::group::Group;
 use tenantry_domain::ids::{AppDir, TenantId};
-use tenantry_domain::manifest::{Loss, unified_diff};
+use tenantry_domain::manifest::{Library, Loss, unified_diff};
 use tenantry_domain::plan::AppChanges;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::request::{Failure, Route};
-use tenantry_domain::tenant::{Tenant, Version};
+use tenantry_domain::tenant::{Tenant, Upgrade, Version};
 use tenantry_gitops::Branch;
 use tenantry_planner::{Planner, Purpose};
 
-use crate::model::{LostEdit, PlanItem, Skip};
+use crate::model::{FailedTenant, LostEdit, PlanItem, Skip};
 use crate::{Api, Problem};
 
 /// A repository that takes longer is named as unread, so that the reply still comes within API Gateway's 30 seconds.
@@ -32,14 +32,61 @@ pub fn plan_item(tenant: &Tenant, group: &Group) -> PlanItem {
         skipped,
         from_version: applied.and_then(|applied| applied.version),
         to_version: group.version,
+        behind: Vec::new(),
         changes: route.map(changes).unwrap_or_default(),
     }
 }
 
+/// The items of one plane's tenants, with what each is behind. An upgrade is taken to change all of that.
+pub async fn plan_items(
+    api: &Api,
+    (plane, group): (&Plane, &Group),
+    tenants: &[&Tenant],
+    upgrade: Option<Upgrade>,
+) -> Result<Vec<PlanItem>, Problem> {
+    let mut library = Library::default();
+    api.store.add_origins(&mut library, tenants.iter().flat_map(|tenant| tenant.origins()).collect()).await?;
+    let item = |tenant: &&Tenant| {
+        let (mut item, version) =
+            (plan_item(tenant, group), Version { group: group.id.clone(), version: group.version });
+        if !tenant.is_leaving() {
+            item.behind =
+                tenant.behind(plane, (version, &group.content), &library).iter().map(ToString::to_string).collect();
+        }
+        if upgrade.is_some() && item.skipped.is_none() {
+            item.changes.upgraded = item.behind.clone();
+        }
+        item
+    };
+    Ok(tenants.iter().map(item).collect())
+}
+
+/// Tries the upgrade of each of `tenants` that is behind. Their `items` then say which folders really change.
+pub async fn try_upgrades(
+    api: &Api,
+    (plane, group): (&Plane, &Group),
+    (tenants, items): (&[&Tenant], &mut [PlanItem]),
+    upgrade: Upgrade,
+) -> Losses {
+    let due = tenants.iter().zip(&*items).filter(|(_, item)| !item.changes.upgraded.is_empty());
+    let due: Vec<Tenant> = due.map(|(tenant, _)| aimed_at(group, tenant, Some(upgrade))).collect();
+    let mut losses = Losses::default();
+    let Some((planner, branch)) = losses.open(api, plane, &due, Purpose::Apply).await else { return losses };
+    for item in items.iter_mut().filter(|item| !item.changes.upgraded.is_empty()) {
+        match planner.plan(&item.tenant, &branch) {
+            Ok(plan) => item.changes.upgraded = plan.edit.changes.upgraded,
+            Err(failure) => {
+                losses.failures.push(FailedTenant { tenant: item.tenant.clone(), trouble: Some(&failure).into() })
+            }
+        }
+    }
+    losses
+}
+
 /// The tenant as a rollout of `group` would mark it.
-pub fn aimed_at(group: &Group, tenant: &Tenant) -> Tenant {
+pub fn aimed_at(group: &Group, tenant: &Tenant, upgrade: Option<Upgrade>) -> Tenant {
     let mut copy = tenant.clone();
-    copy.state.aim(Version { group: group.id.clone(), version: group.version }, &group.id);
+    copy.state.aim(Version { group: group.id.clone(), version: group.version }, &group.id).upgrade = upgrade;
     copy
 }
 
@@ -62,23 +109,25 @@ pub async fn diff(api: &Api, plane: &Plane, mut tenant: Tenant) -> Result<Result
 pub struct Losses {
     pub edits: Vec<LostEdit>,
     pub unread: Vec<String>,
+    pub failures: Vec<FailedTenant>,
     with_volumes: BTreeMap<AppDir, Vec<TenantId>>,
     emptied: Vec<TenantId>,
 }
 
 impl Losses {
     /// A repository that cannot be read stops nothing here, because `git-update` guards removals too.
-    async fn find(api: &Api, plane: &Plane, tenants: Vec<Tenant>, purpose: Purpose) -> Self {
-        let mut losses = Self::default();
-        if tenants.is_empty() {
-            return losses;
-        }
-        let opened = tokio::time::timeout(GIT_TIME, open(api, plane, &tenants, purpose)).await;
-        match opened.map_err(|_| "it did not answer in time".to_owned()).and_then(|it| it.map_err(|it| it.detail)) {
-            Ok((planner, branch)) => tenants.iter().for_each(|it| losses.add(&it.id, planner.losses(&it.id, &branch))),
-            Err(reason) => losses.unread.push(format!("the repository of plane {}: {reason}", plane.id)),
-        }
-        losses
+    async fn open(
+        &mut self,
+        api: &Api,
+        plane: &Plane,
+        tenants: &[Tenant],
+        purpose: Purpose,
+    ) -> Option<(Planner, Branch)> {
+        tenants.first()?;
+        let opened = tokio::time::timeout(GIT_TIME, open(api, plane, tenants, purpose)).await;
+        let opened =
+            opened.map_err(|_| "it did not answer in time".to_owned()).and_then(|it| it.map_err(|it| it.detail));
+        opened.map_err(|reason| self.unread.push(format!("the repository of plane {}: {reason}", plane.id))).ok()
     }
 
     fn add(&mut self, tenant: &TenantId, found: Result<Vec<Loss>, Failure>) {
@@ -98,6 +147,7 @@ impl Losses {
     pub fn merge(mut self, other: Self) -> Self {
         self.edits.extend(other.edits);
         self.unread.extend(other.unread);
+        self.failures.extend(other.failures);
         self.emptied.extend(other.emptied);
         other.with_volumes.into_iter().for_each(|(app, ids)| self.with_volumes.entry(app).or_default().extend(ids));
         self
@@ -128,8 +178,12 @@ impl Losses {
 /// `tenants` are one plane's, as they are now, and `group` is what they would get.
 pub async fn losses(api: &Api, plane: &Plane, (group, tenants): (&Group, &[&Tenant]), purpose: Purpose) -> Losses {
     let losing = tenants.iter().filter(|tenant| !plan_item(tenant, group).changes.removed.is_empty());
-    let losing: Vec<Tenant> = losing.map(|tenant| aimed_at(group, tenant)).collect();
+    let losing: Vec<Tenant> = losing.map(|tenant| aimed_at(group, tenant, None)).collect();
     let is_emptied = |tenant: &&Tenant| group.content.with_exceptions(&tenant.state.exceptions).apps().next().is_none();
     let emptied = losing.iter().filter(is_emptied).map(|tenant| tenant.id.clone()).collect();
-    Losses { emptied, ..Losses::find(api, plane, losing, purpose).await }
+    let mut losses = Losses { emptied, ..Losses::default() };
+    if let Some((planner, branch)) = losses.open(api, plane, &losing, purpose).await {
+        losing.iter().for_each(|tenant| losses.add(&tenant.id, planner.losses(&tenant.id, &branch)));
+    }
+    losses
 }

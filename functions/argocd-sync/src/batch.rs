@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tenantry_cluster::Scope;
 use tenantry_domain::cluster::verify::Sight;
-use tenantry_domain::cluster::{ApplicationSet, Finding, Object, TENANT_LABEL, root_name};
+use tenantry_domain::cluster::{ApplicationSet, Finding, Object, root_name};
 use tenantry_domain::ids::TenantId;
 use tenantry_domain::request::Failure;
 use tenantry_domain::tenant::Tenant;
@@ -63,18 +63,13 @@ impl<'a> Batch<'a> {
     /// Git is read second, so that it has every commit that Argo CD has named.
     async fn read_views(&self) -> Result<BTreeMap<TenantId, View>, Trouble> {
         let Round { sync, plane, .. } = self.round;
-        let ids: Vec<&TenantId> = self.tenants.iter().map(|tenant| &tenant.id).collect();
-        let mut sights: BTreeMap<String, Sight> = BTreeMap::new();
-        for application in self.round.cluster().await?.applications(&ids).await? {
-            let tenant = application.metadata.label(TENANT_LABEL).unwrap_or_default().to_owned();
-            sights.entry(tenant).or_default().applications.insert(application.metadata.name.clone(), application);
-        }
+        let mut sights = self.round.cluster().await?.sights(&self.tenants).await?;
         let ours = self.tenants.iter().filter_map(|tenant| tenant.state.unverified.as_ref()?.commit.clone());
         let ours: BTreeSet<_> = ours.collect();
         let history = if ours.is_empty() { None } else { Some(sync.git.open_history(plane.git(), ours).await?) };
 
         let view = |tenant: &&Tenant| {
-            let mut sight = sights.remove(tenant.id.as_str()).unwrap_or_default();
+            let mut sight = sights.remove(&tenant.id).unwrap_or_default();
             let taken_back =
                 history.as_ref().map_or(Ok(None), |history| revisions::compare(history, tenant, &mut sight));
             (tenant.id.clone(), View { sight, taken_back: taken_back.map_err(Trouble::from) })
@@ -113,7 +108,7 @@ impl<'a> Batch<'a> {
             && let (Ok(cluster), Ok(view)) = (self.round.cluster().await, self.view(&tenant.id).await)
         {
             let applications: Vec<_> = view.sight.applications.values().collect();
-            let holdup = cluster.holdup(&tenant.id, tenant.namespace(), &applications).await;
+            let holdup = cluster.holdup(tenant, &applications).await;
             reasons.splice(0..0, holdup.causes.into_iter().take(3));
         }
         let (seconds, id) = (self.round.patience(tenant).as_secs(), &tenant.id);

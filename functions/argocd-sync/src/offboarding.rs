@@ -1,5 +1,6 @@
 //! Seeing a tenant's apps go, and then deleting its namespace.
 
+use tenantry_domain::cluster::verify::Sight;
 use tenantry_domain::cluster::{Kind, Object, adoption_command, is_application_of};
 use tenantry_domain::join;
 use tenantry_domain::tenant::Tenant;
@@ -12,7 +13,7 @@ impl Round<'_> {
     /// Before the push: the parent Application must not take a namespace with it that is not Tenantry's.
     pub async fn prepare_offboarding(&self, tenant: &Tenant, look: &mut Look) -> Result<(), Trouble> {
         let (name, plane) = (tenant.namespace(), &self.plane.id);
-        if self.cluster().await?.namespace(name).await?.is_some_and(|it| it.would_be_lost(&tenant.id, plane)) {
+        if self.cluster().await?.namespace(name).await?.is_some_and(|it| it.would_be_lost(tenant, plane)) {
             let next_step = format!(
                 "To keep it, give it the annotation argocd.argoproj.io/sync-options=Delete=false. To let it go, run `{}`. Then retry.",
                 adoption_command(name, plane)
@@ -34,13 +35,22 @@ impl Batch<'_> {
             look.fail(cause, "If that was not meant, retry to remove it again.");
             return Ok(());
         }
-        let applications = &view.sight.applications;
-        if !applications.is_empty() {
+        // A parent that people made is theirs to delete, and other tenants may share it.
+        let Sight { applications, foreign_parent, .. } = &view.sight;
+        let staying = join(applications.keys().filter(|name| Some(*name) != foreign_parent.as_ref()));
+        if !staying.is_empty() {
             if tenant.state.unverified.is_none() {
                 look.notes.push(format!("kept the namespace {name}: it has apps that Tenantry did not put in Git"));
                 return Ok(());
             }
-            look.wait(format!("these Applications stay: {}", join(applications.keys())));
+            look.wait(format!("these Applications stay: {staying}"));
+            if let Some(parent) = foreign_parent {
+                look.wait(format!(
+                    "Application {parent} has yet to prune them; if it is this tenant's alone, delete it"
+                ));
+                let is_first_look = tenant.state.claim.as_ref().is_some_and(|claim| claim.watch.is_none());
+                return if is_first_look { Ok(self.round.cluster().await?.refresh(parent).await?) } else { Ok(()) };
+            }
             let is_noticed = applications.get(tenant.id.as_str()).is_none_or(|parent| parent.metadata.is_deleting());
             return if is_noticed { Ok(()) } else { self.wake_root(look).await };
         }
@@ -60,7 +70,10 @@ impl Batch<'_> {
                 look.notes.push(format!("kept the namespace {name}: Tenantry neither made nor adopted it"));
                 let is_an_apps = |workload: &&Object| {
                     let application = workload.meta.application(tenant.id.as_str());
-                    application.is_some_and(|name| is_application_of(tenant.id.as_str(), name))
+                    let mut known = tenant.state.unverified.iter().flat_map(|it| it.apps.values());
+                    application.is_some_and(|name| {
+                        is_application_of(tenant.id.as_str(), name) || known.any(|app| app.application == name)
+                    })
                 };
                 let left = join(self.remains().await?.workloads.get(name).into_iter().flatten().filter(is_an_apps));
                 if !left.is_empty() {

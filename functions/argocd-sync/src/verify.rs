@@ -46,7 +46,7 @@ impl Batch<'_> {
         for dir in judgement.unlisted {
             let (name, remains) = (&unverified.apps[&dir].application, self.remains().await?);
             let workloads = remains.workloads.get(&applied.namespace).into_iter().flatten();
-            let left = join(workloads.filter(|it| it.meta.application(tenant.id.as_str()) == Some(name)));
+            let left = join(workloads.filter(|it| it.meta.makers().any(|maker| maker == name)));
             if remains.applications.contains(name) {
                 look.wait(format!("Application {name} is still there"));
             } else if !left.is_empty() {

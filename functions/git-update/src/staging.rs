@@ -25,7 +25,7 @@ pub struct Staged {
     rollout: Option<RolloutId>,
     is_first_write: bool,
     has_cluster: bool,
-    notes: Vec<String>,
+
     work: Result<Work, Failure>,
 }
 
@@ -52,7 +52,7 @@ pub async fn stage(
             Route::Offboarding => remove(tenant, &mut branch),
             _ => edit(&tenant.id, &planner, &mut branch),
         };
-        let notes = planner.notes.get(&tenant.id).cloned().unwrap_or_default();
+
         let rollout = tenant.state.target.as_ref().and_then(|target| target.rollout.clone());
         let rollout = rollout.filter(|_| claim.route != Route::Offboarding);
         (
@@ -62,7 +62,6 @@ pub async fn stage(
                 rollout,
                 is_first_write: tenant.state.applied.is_none(),
                 has_cluster: plane.has_cluster(),
-                notes,
                 work,
             },
         )
@@ -128,8 +127,8 @@ impl Staged {
             Ok(Work { edit, .. }) => {
                 state.claim = Some(Claim { lease: Lease::new(&self.claim.lease.run, now), ..self.claim.clone() });
                 self.catch_up(state);
-                let apps = edit.as_ref().map(TenantEdit::touched).unwrap_or_default();
-                state.pending = Some(Pending { parent: parent.cloned(), apps });
+                let pending = edit.as_ref().map(TenantEdit::pending).unwrap_or_default();
+                state.pending = Some(Pending { parent: parent.cloned(), ..pending });
             }
         }
     }
@@ -146,7 +145,7 @@ impl Staged {
     /// After the push. A tenant whose claim was lost meanwhile keeps its pending note for the next run.
     pub fn record(&self, state: &mut TenantState, commit: &CommitId, parent: Option<&CommitId>, now: Timestamp) {
         if self.is_current(state) {
-            let touched = self.edit().into_iter().flat_map(|edit| edit.changes.dirs()).cloned().collect();
+            let touched = self.edit().map(TenantEdit::touched).unwrap_or_default();
             state.last_commit = Some(Commit { id: commit.clone(), at: now, parent: parent.cloned(), touched });
             self.settle(state, Some(commit), Some(parent));
         }
@@ -163,12 +162,21 @@ impl Staged {
     /// `pushed_on` is the parent of the commit that this run pushed, if it pushed one.
     fn settle(&self, state: &mut TenantState, tip: Option<&CommitId>, pushed_on: Option<Option<&CommitId>>) {
         state.set_applied(self.edit().map(|edit| edit.after.clone()), pushed_on.flatten(), self.has_cluster);
-        state.report.add(&self.notes, &[]);
+        if let Some(edit) = self.edit() {
+            state.expect(edit, self.has_cluster);
+            state.report.add(&edit.notes, &[]);
+        }
         state.leave_git(tip, pushed_on.is_some(), self.has_cluster);
     }
 
     pub fn entry<'a>(&'a self, tenant: &'a TenantId) -> Entry<'a> {
-        const NONE: &AppChanges = &AppChanges { added: Vec::new(), removed: Vec::new(), retagged: Vec::new() };
+        const NONE: &AppChanges = &AppChanges {
+            added: Vec::new(),
+            removed: Vec::new(),
+            retagged: Vec::new(),
+            upgraded: Vec::new(),
+            mended: Vec::new(),
+        };
         let changes = self.edit().map_or(NONE, |edit| &edit.changes);
         Entry {
             tenant,

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use tenantry_domain::group::GroupState;
 use tenantry_domain::ids::{PlaneId, TenantId};
+use tenantry_domain::manifest::Library;
 use tenantry_domain::rollout::{Outcome, Rollout, RolloutRow};
-use tenantry_domain::tenant::Tenant;
+use tenantry_domain::tenant::{Tenant, Version};
 use tenantry_domain::turn::Turn;
 use tenantry_store::{Error, Store, Stored, StoredTenant, Write};
 
@@ -65,10 +66,11 @@ pub async fn mark(store: &Store, rollout: &Rollout, planes: &BTreeSet<PlaneId>) 
         if !still_drives || first_marking.get_or_insert_with(Instant::now).elapsed() > MARKING_TIME {
             return Ok(false);
         }
+        let is_behind = behind(store, rollout, plane, &due).await?;
         // The row is written in the tenant's own transaction, so a tenant is never marked without being counted.
         let mark_one = |tenant: &mut Tenant| {
             let row = rollout.mark(tenant, rows.get(&tenant.id).copied(), Timestamp::now());
-            Ok(vec![Write::rollout_row(&rollout.id, &row)?])
+            Ok(vec![Write::rollout_row(&rollout.id, &RolloutRow { is_behind: is_behind.contains(&tenant.id), ..row })?])
         };
         store.update_turn(plane, |turn| turn.begin_marking(Timestamp::now())).await?;
         let marked = store.update_tenants(due, mark_one).await;
@@ -79,4 +81,25 @@ pub async fn mark(store: &Store, rollout: &Rollout, planes: &BTreeSet<PlaneId>) 
     let gone = rows.values().filter(|row| rollout.is_row_due(row) && !members.contains(&row.tenant));
     let gone = gone.map(|&row| RolloutRow { outcome: Outcome::Skipped, ..row.clone() }).collect();
     write_rows(store, rollout, gone).await.map(|()| true)
+}
+
+/// The tenants that a propagation leaves with folders from an earlier template, or with earlier values.
+async fn behind(
+    store: &Store,
+    rollout: &Rollout,
+    plane: &PlaneId,
+    tenants: &[StoredTenant],
+) -> Result<BTreeSet<TenantId>, Error> {
+    let Some(plane) = store.plane(plane).await?.filter(|_| rollout.is_propagation()) else {
+        return Ok(BTreeSet::new());
+    };
+    let version = Version { group: rollout.app_group.clone(), version: rollout.version };
+    let versions = store.group_versions(&[(version.group.clone(), version.version)]).await?;
+    let mut library = Library { versions, ..Library::default() };
+    store.add_origins(&mut library, tenants.iter().flat_map(|tenant| tenant.origins()).collect()).await?;
+    let Ok(content) = library.version(&version.group, version.version) else { return Ok(BTreeSet::new()) };
+    let behind = tenants
+        .iter()
+        .filter(|it| !it.is_leaving() && !it.behind(&plane, (version.clone(), content), &library).is_empty());
+    Ok(behind.map(|tenant| tenant.id.clone()).collect())
 }

@@ -1,13 +1,17 @@
 //! What Tenantry asks a cluster.
 
+use std::collections::BTreeMap;
+
 use futures::future::{join_all, try_join_all};
 use kube::api::ListParams;
 use serde_json::{Value, json};
 use tenantry_domain::cluster::restarts::Event;
+use tenantry_domain::cluster::verify::Sight;
 use tenantry_domain::cluster::{
     ARGOCD_NAMESPACE, Application, ApplicationSet, Kind, Namespace, Object, TENANT_LABEL, blockers,
 };
 use tenantry_domain::ids::TenantId;
+use tenantry_domain::tenant::Tenant;
 use tenantry_domain::{describe, join};
 
 use crate::{Cluster, Error, Scope};
@@ -35,18 +39,26 @@ pub struct Right {
 }
 
 impl Cluster {
-    /// One list for any number of tenants. Past [`TENANTS_IN_SELECTOR`], it has other tenants' Applications too.
-    pub async fn applications(&self, tenants: &[&TenantId]) -> Result<Vec<Application>, Error> {
-        let selector = match tenants.len() {
-            ..=TENANTS_IN_SELECTOR => format!("{TENANT_LABEL} in ({})", join(tenants)),
-            _ => TENANT_LABEL.to_owned(),
+    /// One list for any number of tenants.
+    pub async fn sights(&self, tenants: &[&Tenant]) -> Result<BTreeMap<TenantId, Sight>, Error> {
+        let selection = match tenants.len() {
+            _ if tenants.is_empty() => return Ok(BTreeMap::new()),
+            _ if tenants.iter().any(|tenant| tenant.foreign_set().is_some()) => ListParams::default(),
+            ..=TENANTS_IN_SELECTOR => {
+                ListParams::default().labels(&format!("{TENANT_LABEL} in ({})", join(tenants.iter().map(|it| &it.id))))
+            }
+            _ => ListParams::default().labels(TENANT_LABEL),
         };
-        self.select(Kind::APPLICATION, ARGOCD, ListParams::default().labels(&selector)).await
+        Ok(Sight::of_each(tenants, &self.select(Kind::APPLICATION, ARGOCD, selection).await?))
     }
 
     /// Whatever their labels say.
     pub async fn application_names(&self) -> Result<Vec<String>, Error> {
         Ok(self.objects(Kind::APPLICATION, ARGOCD).await?.into_iter().map(|object| object.meta.name).collect())
+    }
+
+    pub async fn all_applications(&self) -> Result<Vec<Application>, Error> {
+        self.list(Kind::APPLICATION, ARGOCD).await
     }
 
     pub async fn application(&self, name: &str) -> Result<Option<Application>, Error> {
@@ -74,11 +86,11 @@ impl Cluster {
     }
 
     /// Looks through the tenant's Applications, its ApplicationSet and its namespace.
-    pub async fn holdup(&self, tenant: &TenantId, namespace: &str, applications: &[&Application]) -> Holdup {
+    pub async fn holdup(&self, tenant: &Tenant, applications: &[&Application]) -> Holdup {
+        let (namespace, set_name) = (tenant.namespace(), tenant.foreign_set().unwrap_or(tenant.id.as_str()));
         let kinds = Kind::WORKLOADS.into_iter().chain(Kind::BLOCKERS);
         let lists = join_all(kinds.map(|kind| self.objects(kind, Scope::Namespace(namespace))));
-        let (lists, set, namespace) =
-            futures::join!(lists, self.application_set(tenant.as_str()), self.namespace(namespace));
+        let (lists, set, namespace) = futures::join!(lists, self.application_set(set_name), self.namespace(namespace));
 
         let mut holdup = Holdup::default();
         let mut objects: Vec<Object> = lists.into_iter().filter_map(|list| holdup.read(list)).flatten().collect();
@@ -86,8 +98,8 @@ impl Cluster {
         objects.extend(applications.iter().map(|it| Object { kind: Kind::APPLICATION, meta: it.metadata.clone() }));
         objects.extend(set.iter().map(|set| Object { kind: Kind::APPLICATION_SET, meta: set.metadata.clone() }));
 
-        holdup.causes = blockers::find(tenant, &objects);
-        holdup.causes.extend(set.iter().flat_map(|set| Some(format!("ApplicationSet {tenant}: {}", set.error()?))));
+        holdup.causes = blockers::find(&tenant.id, &objects);
+        holdup.causes.extend(set.iter().flat_map(|set| Some(format!("ApplicationSet {set_name}: {}", set.error()?))));
         for application in applications.iter().filter(|application| application.metadata.is_deleting()) {
             let name = &application.metadata.name;
             holdup.causes.extend(application.errors().map(|error| format!("Application {name}: {}", error.message)));

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::ids::{AppDir, DisplayText, ImageName, RepositoryName, Tag};
+use crate::ids::{AppDir, DisplayText, ImageName, RepositoryName, Tag, is_like};
 
 /// What holds for an image name in every group.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -49,6 +49,21 @@ pub struct Repository {
     pub name: RepositoryName,
     /// What a cluster pulls from: the name, with the registry's host in front.
     pub uri: String,
+    pub mutability: Mutability,
+}
+
+/// Whether a push may put another image under a tag that exists.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Mutability {
+    pub is_mutable: bool,
+    /// Patterns, in which `*` is any text, of the tags for which the opposite holds.
+    pub exclusions: Vec<String>,
+}
+
+impl Mutability {
+    pub fn lets_overwrite(&self, tag: &Tag) -> bool {
+        self.is_mutable != self.exclusions.iter().any(|pattern| is_like(tag.as_str(), pattern))
+    }
 }
 
 /// A repository in a group's scope, with what is known about it.

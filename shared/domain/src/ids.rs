@@ -65,7 +65,15 @@ pub(crate) fn is_word(text: &str, most: usize, extra: &str) -> bool {
     (1..=most).contains(&text.len()) && text.chars().all(|c| c.is_ascii_alphanumeric() || extra.contains(c))
 }
 
-fn is_dns_label(text: &str, most: usize) -> bool {
+/// Whether `name` matches a pattern in which `*` is any text.
+pub(crate) fn is_like(name: &str, pattern: &str) -> bool {
+    let Some((first, pattern)) = pattern.split_once('*') else { return name == pattern };
+    let (middle, last) = pattern.rsplit_once('*').unwrap_or(("", pattern));
+    let inner = name.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+    inner.and_then(|inner| middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+}
+
+pub(crate) fn is_dns_label(text: &str, most: usize) -> bool {
     is_word(text, most, "-")
         && !text.contains(|c: char| c.is_ascii_uppercase())
         && !text.starts_with('-')

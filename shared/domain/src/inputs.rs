@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use crate::group::GroupContent;
 use crate::ids::{Env, GroupId, InputsId, is_word};
+use crate::plane::Plane;
+use crate::tenant::{Tenant, Version};
 use crate::{Invalid, clip, limits};
 
 pub type Vars = BTreeMap<String, Value>;
@@ -84,6 +87,12 @@ pub struct Inputs {
 }
 
 impl Inputs {
+    /// What `tenant` would be rendered from now, at a version of a group.
+    pub fn of(tenant: &Tenant, plane: &Plane, (Version { group, version }, content): (Version, &GroupContent)) -> Self {
+        let settings = content.settings.clone().overridden_by(&plane.request.spec.settings);
+        let settings = settings.overridden_by(&tenant.request.spec.settings);
+        Self { group, version, settings, infra: tenant.state.infra.outputs.clone() }
+    }
     pub fn id(&self) -> InputsId {
         InputsId::of(&serde_json::json!(self).to_string())
     }

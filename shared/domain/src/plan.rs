@@ -15,6 +15,12 @@ pub struct AppChanges {
     pub added: Vec<AppDir>,
     pub removed: Vec<AppDir>,
     pub retagged: Vec<Retag>,
+    /// The folders that an upgrade changes, as `base` and `apps/<folder>`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub upgraded: Vec<String>,
+    /// The folders that a fix of drift puts back, or lists again.
+    #[serde(skip)]
+    pub mended: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -47,10 +53,6 @@ impl AppChanges {
         changes
     }
 
-    pub fn dirs(&self) -> impl Iterator<Item = &AppDir> {
-        self.added.iter().chain(&self.removed).chain(self.retagged.iter().map(|retag| &retag.app))
-    }
-
     pub fn is_empty(&self) -> bool {
         self == &Self::default()
     }
@@ -58,7 +60,13 @@ impl AppChanges {
 
 impl std::fmt::Display for AppChanges {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let lists = [("added", join(&self.added)), ("removed", join(&self.removed)), ("tag", join(&self.retagged))];
+        let lists = [
+            ("added", join(&self.added)),
+            ("removed", join(&self.removed)),
+            ("tag", join(&self.retagged)),
+            ("upgraded", join(&self.upgraded)),
+            ("mended", join(&self.mended)),
+        ];
         let parts =
             lists.into_iter().filter(|(_, list)| !list.is_empty()).map(|(label, list)| format!("{label}: {list}"));
         formatter.write_str(&parts.collect::<Vec<_>>().join("; "))

@@ -133,7 +133,9 @@ impl Order {
         let infra = tenant.map_or(&plane.state.infra, |tenant| &tenant.state.infra);
         let root =
             infra.root.as_ref().filter(|_| action == Action::Offboarding && !provisioner.allow_destroy).unwrap_or(root);
-        let is_in_use = tenant.map_or(has_tenants, |tenant| tenant.state.onboarded) && infra.root.is_some();
+        let state_key = tenant.and_then(|tenant| tenant.state.state_key());
+        let is_in_use = tenant.map_or(has_tenants, |tenant| tenant.state.onboarded)
+            && (infra.root.is_some() || state_key.is_some());
         let mut settings = group.settings.clone().overridden_by(&plane.request.spec.settings);
         if let Some(tenant) = tenant {
             settings = settings.overridden_by(&tenant.request.spec.settings);
@@ -142,11 +144,11 @@ impl Order {
         let change_spec = tenant.and_then(|tenant| tenant.request.change_spec.as_deref()).unwrap_or_default();
         let purges = action == Action::Offboarding && tenant.is_some_and(|tenant| tenant.request.purge);
         let git = plane.git();
-        let variables = BTreeMap::from([
+        let mut variables = BTreeMap::from([
             ("ACTION", json!(action).as_str().unwrap_or_default().to_owned()),
             ("CHANGE_SPEC", crate::clip(&change_spec.replace(char::is_control, " "), 500)),
-            ("TENANT_ID", tenant_id.clone()),
-            ("NAMESPACE", tenant_id),
+            ("TENANT_ID", tenant_id),
+            ("NAMESPACE", tenant.map(Tenant::namespace).unwrap_or_default().to_owned()),
             ("PLANE_ID", plane.id.to_string()),
             ("CLUSTER_NAME", plane.cluster_name().unwrap_or_default().to_owned()),
             ("ENV", settings.env.map(|env| env.to_string()).unwrap_or_default()),
@@ -166,6 +168,7 @@ impl Order {
             ("PURGE", purges.to_string()),
             ("MAY_DESTROY", (provisioner.allow_destroy || !is_in_use).to_string()),
         ]);
+        variables.extend(state_key.map(|key| ("STATE_KEY", key.to_string())));
         let timeout_seconds = provisioner.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
         Ok(Self { project: provisioner.project.clone(), root: root.clone(), timeout_seconds, variables })
     }

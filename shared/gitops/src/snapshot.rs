@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use git2::Oid;
 use tenantry_domain::git::{RefName, RepoPath};
 use tenantry_domain::ids::CommitId;
-use tenantry_domain::manifest::{FileError, Part, Template};
+use tenantry_domain::manifest::{FileError, Folder, Part, Template};
 
 use crate::remote::Remote;
 use crate::{Error, Fault, tree};
@@ -68,12 +68,15 @@ impl Snapshot {
     }
 
     pub fn template(&self, path: &RepoPath, part: &Part) -> Result<Template, TemplateError> {
+        Ok(Template::compile(format!("{path}/{part}"), self.files(path, part)?)?)
+    }
+
+    pub fn files(&self, path: &RepoPath, part: &Part) -> Result<Folder, TemplateError> {
         let top = format!("{path}/{part}");
         let files = self.with_root(|root| tree::read(&self.remote.repository, root, &top))?;
         if files.contains_key(&top) {
             return Err(FileError { path: top, line: None, problem: "it must be a folder".into() }.into());
         }
-        let inside = files.into_iter().map(|(name, file)| (name[top.len() + 1..].to_owned(), file)).collect();
-        Ok(Template::compile(top, inside)?)
+        Ok(files.into_iter().map(|(name, file)| (name[top.len() + 1..].to_owned(), file)).collect())
     }
 }

@@ -119,7 +119,12 @@ pub fn edit(repository: &Repository, base: Option<Oid>, changes: &[(&str, Change
         }
     }
     for (name, changes) in deeper {
-        let present = builder.get(name)?.map(|entry| (entry.id(), is_folder(&entry)));
+        let present = match here.get(name) {
+            // A file takes the folder's place, or gives its own to the folder.
+            Some(Some(_)) => continue,
+            Some(None) => None,
+            None => builder.get(name)?.map(|entry| (entry.id(), is_folder(&entry))),
+        };
         if present.is_some_and(|(_, is_folder)| !is_folder) {
             return Err(Fault::Content(format!("{name} is a file, where a folder is needed")));
         }

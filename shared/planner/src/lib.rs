@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use tenantry_domain::ids::{CommitId, TenantId};
 use tenantry_domain::inputs::Inputs;
-use tenantry_domain::manifest::{FileEdit, Folder, Job, Library, Loss, Past, TenantEdit};
+use tenantry_domain::manifest::{Drift, FileEdit, Folder, Job, Library, Loss, Past, TenantEdit};
 use tenantry_domain::plane::Plane;
 use tenantry_domain::request::{Failure, Route};
 use tenantry_domain::tenant::Tenant;
@@ -33,7 +33,7 @@ pub struct Planner {
     jobs: BTreeMap<TenantId, Result<Job, Failure>>,
     past: BTreeMap<TenantId, Past>,
     /// What a rollback could not restore.
-    pub notes: BTreeMap<TenantId, Vec<String>>,
+    notes: BTreeMap<TenantId, Vec<String>>,
 }
 
 pub struct Plan {
@@ -101,29 +101,31 @@ impl Planner {
         self.jobs[id].as_ref().map_err(Failure::clone)
     }
 
-    pub fn plan(&self, id: &TenantId, branch: &Branch) -> Result<Plan, Failure> {
+    fn open(&self, id: &TenantId, branch: &Branch) -> Result<(&Job, Folder), Failure> {
         let job = self.job(id)?;
-        let files = branch.read(id, &job.paths(&self.library)).map_err(|error| Failure::from(&error))?;
-        let (edit, file_edits) = job.plan((&files, self.past.get(id).unwrap_or(&Past::new())), &self.library)?;
+        Ok((job, branch.read(id, &job.paths(&self.library)).map_err(|error| Failure::from(&error))?))
+    }
+
+    pub fn plan(&self, id: &TenantId, branch: &Branch) -> Result<Plan, Failure> {
+        let (job, files) = self.open(id, branch)?;
+        let (mut edit, file_edits) = job.plan((&files, self.past.get(id).unwrap_or(&Past::new())), &self.library)?;
+        edit.notes.extend(self.notes.get(id).into_iter().flatten().cloned());
         Ok(Plan { edit, files, file_edits })
     }
 
     /// What would go with each app that the tenant loses. Hand edits are known only for [`Purpose::ListLosses`].
     pub fn losses(&self, id: &TenantId, branch: &Branch) -> Result<Vec<Loss>, Failure> {
-        let job = self.job(id)?;
-        let files = branch.read(id, &job.paths(&self.library)).map_err(|error| Failure::from(&error))?;
-        Ok(job.losses(&files, &self.library))
+        self.open(id, branch).map(|(job, files)| job.losses(&files, &self.library))
+    }
+
+    /// For a tenant whose target mends.
+    pub fn drift(&self, id: &TenantId, branch: &Branch) -> Result<Vec<Result<Drift, Failure>>, Failure> {
+        let folders = branch.app_folders(id).map_err(|error| Failure::from(&error))?;
+        self.open(id, branch).map(|(job, files)| job.drift(&files, &folders, &self.library))
     }
 }
 
 fn inputs(tenant: &Tenant, plane: &Plane, library: &Library) -> Result<Inputs, Failure> {
     let target = tenant.state.target.as_ref().ok_or_else(|| Failure::new("the tenant has no target", "Retry."))?;
-    let group = library.version(&target.group, target.version)?.settings.clone();
-    let settings = group.overridden_by(&plane.request.spec.settings).overridden_by(&tenant.request.spec.settings);
-    Ok(Inputs {
-        group: target.group.clone(),
-        version: target.version,
-        settings,
-        infra: tenant.state.infra.outputs.clone(),
-    })
+    Ok(Inputs::of(tenant, plane, (target.version(), library.version(&target.group, target.version)?)))
 }

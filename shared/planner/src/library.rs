@@ -17,16 +17,13 @@ pub async fn complete(
 ) -> Result<(), tenantry_store::Error> {
     let present_urls: BTreeSet<_> = library.versions.values().map(|group| group.template.source.url.clone()).collect();
     let leaving = jobs.iter().filter(|_| with_leaving).flat_map(|job| job.leaving(library));
+    let leaving = leaving.map(|(dir, app)| (Part::App(dir), &app.inputs));
     let earlier = jobs.iter().flat_map(|job| job.earlier_renders(library)).chain(leaving);
-    let earlier: BTreeSet<_> = earlier.map(|(dir, app)| (app.inputs.clone(), dir)).collect();
-    let ids: BTreeSet<_> = earlier.iter().map(|(id, _)| id.clone()).collect();
-    library.inputs = store.inputs(&Vec::from_iter(ids)).await?;
-    let origins: Vec<_> = library.inputs.values().map(|inputs| (inputs.group.clone(), inputs.version)).collect();
-    library.versions.extend(store.group_versions(&origins).await?);
+    let earlier: BTreeSet<_> = earlier.map(|(part, id)| (id.clone(), part)).collect();
+    store.add_origins(library, earlier.iter().map(|(id, _)| id.clone()).collect()).await?;
 
     let mut wanted: BTreeMap<TemplateSource, BTreeSet<Part>> = BTreeMap::new();
-    let earlier =
-        earlier.into_iter().filter_map(|(id, dir)| Some((library.origin(&id, &dir).ok()?.1.clone(), Part::App(dir))));
+    let earlier = earlier.into_iter().filter_map(|(id, part)| Some((library.origin(&id, &part).ok()?.1.clone(), part)));
     for (source, part) in jobs.iter().flat_map(|job| job.new_templates(library)).chain(earlier) {
         wanted.entry(source).or_default().insert(part);
     }

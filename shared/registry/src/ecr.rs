@@ -2,7 +2,7 @@ use std::cmp::Reverse;
 
 use aws_sdk_ecr::Client;
 use aws_sdk_ecr::types::{DescribeImagesFilter, TagStatus};
-use tenantry_domain::catalogue::Repository;
+use tenantry_domain::catalogue::{Mutability, Repository};
 use tenantry_domain::ids::{RepositoryName, Tag};
 
 use crate::Error;
@@ -16,9 +16,14 @@ fn unreadable(source: impl std::error::Error + Send + Sync + 'static) -> Error {
 pub async fn repositories(client: &Client) -> Result<Vec<Repository>, Error> {
     let pages = client.describe_repositories().max_results(PAGE_SIZE).into_paginator().items().send();
     let rows = pages.try_collect().await.map_err(unreadable)?.into_iter();
-    Ok(rows
-        .filter_map(|row| Some(Repository { name: row.repository_name?.parse().ok()?, uri: row.repository_uri? }))
-        .collect())
+    let repository = |row: aws_sdk_ecr::types::Repository| {
+        let mutability = Mutability {
+            is_mutable: row.image_tag_mutability().is_some_and(|it| it.as_str().starts_with("MUTABLE")),
+            exclusions: row.image_tag_mutability_exclusion_filters().iter().map(|it| it.filter.clone()).collect(),
+        };
+        Some(Repository { name: row.repository_name?.parse().ok()?, uri: row.repository_uri?, mutability })
+    };
+    Ok(rows.filter_map(repository).collect())
 }
 
 pub async fn tags(client: &Client, repository: RepositoryName) -> Result<Vec<Tag>, Error> {

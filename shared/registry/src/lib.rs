@@ -36,7 +36,9 @@ impl Registry {
             Self::Ecr(client) => ecr::repositories(client).await,
             Self::File(path) => {
                 let names = file::read(path).await?.into_keys();
-                Ok(names.map(|name| Repository { uri: name.to_string(), name }).collect())
+                Ok(names
+                    .map(|name| Repository { uri: name.to_string(), name, mutability: Default::default() })
+                    .collect())
             }
         }
     }

@@ -4,6 +4,7 @@
 //! writer can never put an older list over a newer one.
 
 use aws_sdk_secretsmanager::error::ProvideErrorMetadata;
+use tenantry_domain::group::Group;
 use tenantry_domain::ids::GroupId;
 use tenantry_domain::short_hash;
 use tenantry_store::Store;
@@ -22,9 +23,18 @@ enum Found {
 }
 
 impl Secrets {
-    pub async fn sync_docker_infos(&self, store: &Store, group: &GroupId) -> Result<(), Error> {
+    pub fn docker_infos_name(&self, group: &GroupId) -> String {
         // The suffix keeps a name from ending like the six random characters of an ARN.
-        let name = self.full_name(&format!("app-groups/{group}/docker-infos"));
+        self.full_name(&format!("app-groups/{group}/docker-infos"))
+    }
+
+    pub async fn holds_docker_infos(&self, group: &Group) -> Result<bool, Error> {
+        let found = Box::pin(self.find(&self.docker_infos_name(&group.id))).await?;
+        Ok(matches!(found, Found::Value { text, .. } if text == group.content.secret_value()))
+    }
+
+    pub async fn sync_docker_infos(&self, store: &Store, group: &GroupId) -> Result<(), Error> {
+        let name = self.docker_infos_name(group);
         let mut last_error = None;
         // Each write is followed by another look, because the group may have been saved again meanwhile.
         for _ in 0..ROUNDS {

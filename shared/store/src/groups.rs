@@ -1,11 +1,12 @@
 //! App groups: the current record, its immutable versions, its history and its state.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use aws_sdk_dynamodb::types::AttributeValue;
 use tenantry_domain::group::{Group, GroupContent, GroupHistory, GroupState};
 use tenantry_domain::ids::{GroupId, InputsId};
 use tenantry_domain::inputs::Inputs;
+use tenantry_domain::manifest::Library;
 
 use crate::key::{HISTORY, Kind};
 use crate::tracked::{decode, encode};
@@ -68,10 +69,30 @@ impl Store {
     }
 
     /// Those of `ids` that exist.
-    pub async fn inputs(&self, ids: &[InputsId]) -> Result<BTreeMap<InputsId, Inputs>> {
+    async fn inputs(&self, ids: &[InputsId]) -> Result<BTreeMap<InputsId, Inputs>> {
         let mut items = self.get_many(ids.iter().map(inputs_key)).await?;
         let found = ids.iter().filter_map(|id| Some((id, items.remove_entry(&inputs_key(id))?)));
         found.map(|(id, (key, item))| Ok((id.clone(), decode(&key, item)?))).collect()
+    }
+
+    /// Adds to `library` the inputs that it lacks of `ids`, and the versions that they name.
+    pub async fn add_origins(&self, library: &mut Library, ids: BTreeSet<InputsId>) -> Result<()> {
+        let lacking = Vec::from_iter(ids.into_iter().filter(|id| !library.inputs.contains_key(id)));
+        library.inputs.extend(self.inputs(&lacking).await?);
+        let versions = library.inputs.values().map(|inputs| (inputs.group.clone(), inputs.version));
+        let lacking: Vec<_> = versions.filter(|version| !library.versions.contains_key(version)).collect();
+        library.versions.extend(self.group_versions(&lacking).await?);
+        Ok(())
+    }
+
+    /// Has the group's secret looked at again.
+    pub async fn wake_group(&self, id: &GroupId) -> Result<()> {
+        let Some(group) = self.group(id).await? else { return Ok(()) };
+        match self.commit(vec![group.touch()?]).await {
+            // Whoever changed it has done the waking.
+            Err(error) if error.is_conflict() => Ok(()),
+            result => result,
+        }
     }
 
     pub async fn save_inputs(&self, inputs: &BTreeMap<InputsId, &Inputs>) -> Result<()> {

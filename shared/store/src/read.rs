@@ -23,6 +23,16 @@ pub struct PageRequest {
 
 impl PageRequest {
     pub const ALL: Self = Self { after: None, size: usize::MAX };
+
+    /// This page of a list that is held whole.
+    pub fn cut<T: Ord + ToString>(&self, mut items: Vec<T>) -> Page<T> {
+        items.retain(|item| self.after.as_ref().is_none_or(|after| &item.to_string() > after));
+        items.sort();
+        items.dedup();
+        let next = (items.len() > self.size).then(|| items[self.size - 1].to_string());
+        items.truncate(self.size);
+        Page { items, next }
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -64,6 +64,12 @@ impl StoredTenant {
         }
         Ok(writes)
     }
+
+    /// Both records and the plane membership. The history stays.
+    pub fn deletion(&self) -> Vec<Write> {
+        let membership = self.state.read.plane.iter().flat_map(|plane| planes::leave(plane, &self.tenant.id));
+        [self.request.delete(), self.state.delete()].into_iter().chain(membership).collect()
+    }
 }
 
 impl Deref for StoredTenant {

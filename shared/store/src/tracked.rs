@@ -89,6 +89,10 @@ impl<T: Clone + PartialEq + Serialize> Tracked<T> {
         Write::check(self.key.clone(), self.condition())
     }
 
+    pub fn delete(&self) -> Write {
+        Write::delete(self.key.clone(), Some(self.condition()))
+    }
+
     /// An update to `value`, or a mere check if it is as it was read.
     pub fn write(&self, value: &T) -> Result<Write> {
         if value == &self.read { Ok(self.check()) } else { self.update(value, false) }
@@ -170,7 +174,12 @@ impl<T: Clone + PartialEq + Serialize + DeserializeOwned> Stored<T> {
     }
 
     pub fn delete(&self) -> Write {
-        Write::delete(self.tracked.key.clone(), Some(self.tracked.condition()))
+        self.tracked.delete()
+    }
+
+    /// Raises only the revision, which the stream reports like any change.
+    pub(crate) fn touch(&self) -> Result<Write> {
+        self.tracked.update(&self.value, false)
     }
 
     pub fn into_value(self) -> T {

@@ -34,14 +34,15 @@ pub async fn survey(api: &Api, tenant: &Tenant, plane: &Plane) -> Survey {
 
 async fn argocd(cluster: &Cluster, tenant: &Tenant) -> Survey {
     let mut survey = Survey::default();
-    let applications = survey.read(Layer::Argocd, cluster.applications(&[&tenant.id]).await);
-    let listed: Vec<&Application> = applications.iter().flatten().collect();
-    let holdup = cluster.holdup(&tenant.id, tenant.namespace(), &listed).await;
+    let applications = survey.read(Layer::Argocd, cluster.sights(&[tenant]).await);
+    let listed: Vec<&Application> =
+        applications.iter().flatten().flat_map(|(_, it)| it.applications.values()).collect();
+    let holdup = cluster.holdup(tenant, &listed).await;
     survey.findings = holdup.causes;
     if let Some(first) = holdup.unread.first() {
         survey.missed(Layer::Namespace, format!("{} reads failed, such as: {first}", holdup.unread.len()));
     }
-    listed.iter().for_each(|application| describe_application(&mut survey, application));
+    listed.iter().for_each(|application| describe_application(&mut survey, tenant, application));
 
     let is_listed = |name: &str| listed.iter().any(|application| application.metadata.name == name);
     for (dir, app) in tenant.state.applied.iter().flat_map(|applied| &applied.apps) {
@@ -52,10 +53,16 @@ async fn argocd(cluster: &Cluster, tenant: &Tenant) -> Survey {
     survey
 }
 
-fn describe_application(survey: &mut Survey, application: &Application) {
+fn describe_application(survey: &mut Survey, tenant: &Tenant, application: &Application) {
     let Application { metadata, status, .. } = application;
     let subject = format!("Application {}", metadata.name);
-    survey.has(Layer::Argocd, metadata.label(APP_LABEL).unwrap_or("parent Application"), application.condition());
+    let mut apps = tenant.state.applied.iter().flat_map(|applied| &applied.apps);
+    let app = apps.find(|(_, app)| app.application == metadata.name).map(|(dir, _)| dir.as_str());
+    survey.has(
+        Layer::Argocd,
+        app.or(metadata.label(APP_LABEL)).unwrap_or("parent Application"),
+        application.condition(),
+    );
     survey.saw(metadata.creation_timestamp, Layer::Argocd, format!("{subject} was created"));
     if let Some(operation) = &status.operation_state {
         let text = format!("{subject}: sync {}: {}", operation.phase, operation.message);

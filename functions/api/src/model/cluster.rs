@@ -12,6 +12,7 @@ use utoipa::ToSchema;
 pub struct Bootstrap {
     /// YAML for `kubectl apply`.
     pub manifests: String,
+    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -4,6 +4,7 @@ mod cluster;
 mod plan;
 mod rollout;
 mod tenant;
+mod upkeep;
 
 use std::collections::BTreeSet;
 
@@ -11,6 +12,7 @@ pub use cluster::*;
 pub use plan::*;
 pub use rollout::*;
 pub use tenant::*;
+pub use upkeep::*;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -99,6 +101,7 @@ impl Input for GroupInput {
         "saved_by",
         "saved_at",
         "template.commit",
+        "template.parts",
         "docker_infos.repository_uri",
         "docker_infos.alias",
         "docker_infos.is_required",

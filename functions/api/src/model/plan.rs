@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 use tenantry_domain::ids::{AppDir, PlaneId, TenantId};
+use tenantry_domain::manifest::Side;
 use tenantry_domain::plan::AppChanges;
 use tenantry_domain::request::Route;
 use utoipa::ToSchema;
 
-use super::{Input, Trouble};
+use super::{FailedTenant, Input, Trouble};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct PlanPage {
@@ -26,6 +27,8 @@ pub struct PlanItem {
     pub skipped: Option<Skip>,
     pub from_version: Option<u64>,
     pub to_version: u64,
+    /// The folders that are from an earlier template, or have earlier values. Only an upgrade changes them.
+    pub behind: Vec<String>,
     #[serde(flatten)]
     pub changes: AppChanges,
 }
@@ -55,6 +58,13 @@ pub struct PlanSummary {
     pub confirmations: Vec<String>,
     /// What could not be read. Hand edits and volume claims there are not listed.
     pub unread: Vec<String>,
+    /// How many tenants have folders from an earlier template, or with earlier values.
+    pub behind: usize,
+    /// For an upgrade, the first 200 tenants that would fail, as on a conflict with a hand edit.
+    pub failures: Vec<FailedTenant>,
+    pub failure_count: usize,
+    /// The group's, with the findings of the template checks.
+    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -92,5 +102,20 @@ pub struct PropagateInput {
 }
 
 impl Input for PropagateInput {
+    const READ_ONLY: &[&str] = &[];
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct UpgradeInput {
+    /// Refuses the upgrade if the group has changed since this plan.
+    pub plan_id: Option<String>,
+    /// Allows it to remove a volume claim, a namespace, or every app.
+    #[serde(default)]
+    pub confirm_removal: bool,
+    /// Whose lines to keep in each conflict. Without it, a conflict fails its tenant.
+    pub take: Option<Side>,
+}
+
+impl Input for UpgradeInput {
     const READ_ONLY: &[&str] = &[];
 }

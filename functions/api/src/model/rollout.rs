@@ -49,6 +49,10 @@ pub struct RolloutView {
     pub rollback_of: Option<RolloutId>,
     pub rolled_back_by: Option<RolloutId>,
     pub notes: Vec<String>,
+    /// Whether it also brings running apps to the group's template and values.
+    pub is_upgrade: bool,
+    /// For a propagation, how many of the tenants that it has reached need an upgrade for that.
+    pub behind: usize,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -90,7 +94,7 @@ pub enum OutcomeKind {
 }
 
 impl From<RolloutRow> for RolloutTenant {
-    fn from(RolloutRow { tenant, wave, outcome }: RolloutRow) -> Self {
+    fn from(RolloutRow { tenant, wave, outcome, .. }: RolloutRow) -> Self {
         let (outcome, error, pin) = match outcome {
             Outcome::Waiting => (OutcomeKind::Waiting, None, None),
             Outcome::Pending => (OutcomeKind::Pending, None, None),

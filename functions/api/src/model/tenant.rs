@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tenantry_domain::ids::{AppDir, CommitId, DisplayText, Env, GroupId, PlaneId, Tag, TenantId};
 use tenantry_domain::inputs::Vars;
 use tenantry_domain::request::{Action, Status};
-use tenantry_domain::tenant::{Deletion, Pin, TenantSpec, Version};
+use tenantry_domain::tenant::{Deletion, Exceptions, Pin, StateKey, TenantSpec, Version};
 use utoipa::ToSchema;
 
 use super::{Input, Trouble};
@@ -48,6 +48,10 @@ impl Input for TenantInput {
         "pin",
         "exceptions",
         "rollback_to",
+        "namespace",
+        "adopted",
+        "state_key",
+        "upgrading",
         "infra",
     ];
 }
@@ -87,6 +91,13 @@ pub struct TenantView {
     pub exceptions: BTreeMap<AppDir, ExceptionSpec>,
     /// Where a rollback that names no version would take it.
     pub rollback_to: Option<Version>,
+    pub namespace: String,
+    /// Whether people made its folder.
+    pub adopted: bool,
+    /// Without one, an adopted tenant's infrastructure is never applied or destroyed.
+    pub state_key: Option<StateKey>,
+    /// Whether an upgrade has yet to be pushed. If it has failed, a retry can choose a side.
+    pub upgrading: bool,
     /// The outputs of its infrastructure, without the sensitive ones.
     #[schema(value_type = BTreeMap<String, Value>)]
     pub infra: Vars,
@@ -125,4 +136,8 @@ pub struct ExceptionSpec {
 
 impl Input for ExceptionSpec {
     const READ_ONLY: &[&str] = &[];
+}
+
+pub(crate) fn exception_specs(exceptions: &Exceptions) -> BTreeMap<AppDir, ExceptionSpec> {
+    exceptions.iter().map(|(dir, it)| (dir.clone(), ExceptionSpec { is_use: it.is_use, tag: it.tag.clone() })).collect()
 }

@@ -7,7 +7,7 @@ use tenantry_domain::access::Permission;
 use tenantry_domain::catalogue::{Image, RegistryScope};
 
 use tenantry_domain::git::{GitUrl, RefName, RepoPath, TemplateSource};
-use tenantry_domain::group::{Delivery, Draft, Group, GroupHistory, Resolved};
+use tenantry_domain::group::{Delivery, Draft, Group, GroupContent, GroupHistory, Resolved};
 use tenantry_domain::ids::GroupId;
 use tenantry_domain::inputs::Settings;
 use tenantry_store::{Store, Stored};
@@ -15,11 +15,12 @@ use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::catalogue::try_templates;
+use crate::catalogue::{outlines, try_templates};
 use crate::extract::{Body, Id, Paging, Params, Precondition, Tagged, put_status};
 use crate::model::{Candidates, GroupInput, List, TagInput, TagView};
 use crate::problem::atomically;
-use crate::{Api, Caller, Problem};
+use crate::{Api, Caller, Problem, findings};
+use tenantry_checks::Report;
 
 const PAGE: usize = 25;
 
@@ -31,6 +32,7 @@ pub fn routes() -> OpenApiRouter<Api> {
         .routes(routes!(list_candidates))
         .routes(routes!(preview_candidates))
         .routes(routes!(list_history))
+        .routes(routes!(check_template))
 }
 
 pub async fn existing(api: &Api, id: &GroupId) -> Result<Stored<Group>, Problem> {
@@ -77,6 +79,11 @@ async fn put_group(
         let catalogue = api.catalogue(&draft.registry, (&path, &mut snapshot), |image| draft.concerns(image)).await?;
         let mut resolved = draft.resolve(template, &catalogue, earlier.as_ref().map(|group| &group.content))?;
         resolved.warnings.extend(try_templates(&resolved.content, &snapshot)?);
+        resolved.content.template.parts = outlines(&snapshot, &path);
+        let repositories: Vec<_> = catalogue.images.into_iter().map(|image| image.repository).collect();
+        resolved
+            .warnings
+            .extend(findings::warnings(findings::report(&resolved.content, snapshot, &repositories).await));
         save(&api, &id, earlier, resolved, &caller).await
     })
     .await
@@ -102,7 +109,19 @@ async fn put_tag(
             group.content.position(&app).ok_or_else(|| Problem::not_found("app", &format!("{app:?} in {id}")))?;
         let tags = api.registry.tags(vec![group.content.docker_infos[index].repository_name.clone()]).await?.concat();
         let content = group.content.with_tag(index, input.tag.clone(), &tags)?;
-        let resolved = Resolved { content, warnings: group.warnings.clone() };
+        let mut resolved = Resolved { content, warnings: group.warnings.clone() };
+        // The template is read only if the tag starts or stops moving.
+        let repositories = api.registry.repositories().await?;
+        let moves = |content: &GroupContent| {
+            let info = &content.docker_infos[index];
+            info.tag.as_str() == "latest" || findings::can_be_overwritten(info, &repositories)
+        };
+        if moves(&group.content) != moves(&resolved.content) {
+            resolved.warnings.retain(|warning| !findings::is_finding(warning));
+            resolved
+                .warnings
+                .extend(findings::warnings(findings::report_at_commit(&api, &resolved.content, &repositories).await));
+        }
         let Tagged(status, version, _) = save(&api, &id, Some(group), resolved, &caller).await?;
         Ok(Tagged(status, version, TagView { app_group: id.clone(), version, tag: input.tag.clone() }))
     })
@@ -117,7 +136,7 @@ async fn save(
     caller: &Caller,
 ) -> Result<Tagged<Group>, Problem> {
     if let Some(same) = earlier.as_ref().filter(|group| group.content == content) {
-        return Ok(Tagged(StatusCode::OK, same.version, Group::clone(same)));
+        return Ok(Tagged(StatusCode::OK, same.version, Group { warnings, ..Group::clone(same) }));
     }
     let mut state = api.store.group_state(id).await?;
     let saved = Group::next(id, earlier.as_deref(), (content, warnings), &mut state, caller.ask());
@@ -212,4 +231,11 @@ async fn list_history(
 ) -> Result<Json<List<GroupHistory>>, Problem> {
     existing(&api, &id).await?;
     Ok(Json(api.store.group_history(&id, &paging.page(PAGE)?).await?.into()))
+}
+
+/// Check the group's apps, at its template commit and with its tags
+#[utoipa::path(get, path = "/v1/app-groups/{id}/check", responses((status = OK, body = Report)))]
+async fn check_template(State(api): State<Api>, Id(id): Id<GroupId>) -> Result<Json<Report>, Problem> {
+    let group = existing(&api, &id).await?;
+    Ok(Json(findings::report_at_commit(&api, &group.content, &api.registry.repositories().await?).await?))
 }

@@ -1,5 +1,6 @@
 mod access;
 mod exceptions;
+mod export;
 mod groups;
 mod image_settings;
 mod planes;
@@ -7,6 +8,7 @@ mod plans;
 mod rollbacks;
 mod rollouts;
 mod tenants;
+mod upkeep;
 
 use axum::Json;
 use utoipa_axum::router::OpenApiRouter;
@@ -27,6 +29,8 @@ pub fn all() -> OpenApiRouter<Api> {
         .merge(exceptions::routes())
         .merge(planes::routes())
         .merge(tenants::routes())
+        .merge(upkeep::routes())
+        .merge(export::routes())
 }
 
 /// Check that the API answers

@@ -51,7 +51,7 @@ async fn get_plane(State(api): State<Api>, Id(id): Id<PlaneId>) -> Result<Tagged
 #[utoipa::path(get, path = "/v1/app-planes/{id}/bootstrap", responses((status = OK, body = Bootstrap)))]
 async fn bootstrap_plane(State(api): State<Api>, Id(id): Id<PlaneId>) -> Result<Json<Bootstrap>, Problem> {
     let plane = existing(&api, &id).await?;
-    Ok(Json(Bootstrap { manifests: bootstrap::manifests(&plane) }))
+    Ok(Json(Box::pin(bootstrap::of(&api, &plane)).await?))
 }
 
 /// Test a plane's access to Git, its cluster and Argo CD

@@ -1,4 +1,4 @@
-//! Planning a propagation, and starting it.
+//! Planning a propagation or an upgrade, and starting it.
 
 use std::collections::BTreeMap;
 
@@ -6,20 +6,23 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use futures::future::try_join_all;
+use serde::Deserialize;
 use tenantry_domain::access::Permission;
 use tenantry_domain::group::{Group, GroupState};
 use tenantry_domain::ids::{GroupId, PlaneId, TenantId};
+use tenantry_domain::manifest::Side;
 use tenantry_domain::request::Route;
 use tenantry_domain::rollout::Rollout;
-use tenantry_domain::tenant::Tenant;
+use tenantry_domain::tenant::{Tenant, Upgrade};
 use tenantry_planner::Purpose;
-use tenantry_store::{StoredTenant, Write, new_rollout_id};
+use tenantry_store::{Store, StoredTenant, Write, new_rollout_id};
+use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::{groups, planes, tenants};
 use crate::extract::{Body, Id, Paging, Params, Precondition};
-use crate::model::{PlanDiff, PlanGroup, PlanPage, PlanSummary, PropagateInput, Propagation};
+use crate::model::{PlanDiff, PlanGroup, PlanItem, PlanPage, PlanSummary, PropagateInput, Propagation, UpgradeInput};
 use crate::preview::{self, Losses, plan_item};
 use crate::problem::atomically;
 use crate::{Api, Caller, Problem};
@@ -32,55 +35,98 @@ pub fn routes() -> OpenApiRouter<Api> {
         .routes(routes!(summarize_plan))
         .routes(routes!(diff_plan))
         .routes(routes!(propagate))
+        .routes(routes!(upgrade))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Kind {
+    /// Plans an upgrade, and not a propagation.
+    #[serde(default)]
+    upgrade: bool,
+    /// For an upgrade, whose lines to keep in each conflict.
+    #[param(inline)]
+    take: Option<Side>,
+}
+
+impl Kind {
+    fn upgrade(&self) -> Option<Upgrade> {
+        self.upgrade.then_some(Upgrade { take: self.take })
+    }
 }
 
 /// List what a propagation would do to each tenant
-#[utoipa::path(get, path = "/v1/app-groups/{id}/plan", params(Paging), responses((status = OK, body = PlanPage)))]
+#[utoipa::path(get, path = "/v1/app-groups/{id}/plan", params(Paging, Kind), responses((status = OK, body = PlanPage)))]
 async fn plan(
     State(api): State<Api>,
     Id(id): Id<GroupId>,
     Params(paging): Params<Paging>,
+    Params(kind): Params<Kind>,
 ) -> Result<Json<PlanPage>, Problem> {
     let page = paging.page(200)?;
     let group = groups::existing(&api, &id).await?;
     let state = api.store.group_state(&id).await?;
-    let mut ids = try_join_all(state.planes.iter().map(|plane| api.store.member_ids(plane))).await?.concat();
-    ids.retain(|id| page.after.as_deref().is_none_or(|after| id.as_str() > after));
-    ids.sort();
-    let next = (ids.len() > page.size).then(|| ids[page.size - 1].to_string());
-    ids.truncate(page.size);
-    let items = api.store.tenants(&ids).await?.iter().map(|tenant| plan_item(tenant, &group)).collect();
-    Ok(Json(PlanPage { id: group.plan_id(&state), items, next }))
+    let ids = page.cut(try_join_all(state.planes.iter().map(|plane| api.store.member_ids(plane))).await?.concat());
+    let (tenants, mut items) = (api.store.tenants(&ids.items).await?, Vec::new());
+    for id in &state.planes {
+        let members: Vec<&Tenant> = tenants.iter().filter(|it| it.plane() == id).map(|it| &**it).collect();
+        let plane = planes::existing(&api, id).await?;
+        items.extend(preview::plan_items(&api, (&plane, &group), &members, kind.upgrade()).await?);
+    }
+    items.sort_by(|a, b| a.tenant.cmp(&b.tenant));
+    Ok(Json(PlanPage { id: group.plan_id(&state), items, next: ids.next }))
+}
+
+#[derive(Default)]
+struct Survey {
+    tenants: Vec<StoredTenant>,
+    /// Only for [`Purpose::ListLosses`].
+    items: Vec<PlanItem>,
+    losses: Losses,
 }
 
 /// All the group's tenants, and what they would lose.
 async fn survey(
     api: &Api,
-    group: &Group,
-    state: &GroupState,
+    (group, state): (&Group, &GroupState),
     purpose: Purpose,
-) -> Result<(Vec<StoredTenant>, Losses), Problem> {
+    upgrade: Option<Upgrade>,
+) -> Result<Survey, Problem> {
     let of_plane = async |id: &PlaneId| {
-        let members = api.store.members(id).await?;
-        let (plane, tenants) =
-            (planes::existing(api, id).await?, members.iter().map(|it| &**it).collect::<Vec<&Tenant>>());
-        let losses = preview::losses(api, &plane, (group, &tenants), purpose).await;
-        Ok::<_, Problem>((members, losses))
+        let (members, plane) = (api.store.members(id).await?, planes::existing(api, id).await?);
+        let tenants: Vec<&Tenant> = members.iter().map(|it| &**it).collect();
+        let mut items = match purpose {
+            Purpose::ListLosses => preview::plan_items(api, (&plane, group), &tenants, upgrade).await?,
+            Purpose::Apply => Vec::new(),
+        };
+        let upgrades = preview::try_upgrades(api, (&plane, group), (&tenants, &mut items), upgrade.unwrap_or_default());
+        let (losses, failures) = futures::join!(preview::losses(api, &plane, (group, &tenants), purpose), upgrades);
+        Ok::<_, Problem>(Survey { tenants: members, items, losses: losses.merge(failures) })
     };
-    let planes: Vec<_> = state.planes.iter().map(|id| Box::pin(of_plane(id))).collect();
-    let (members, losses): (Vec<_>, Vec<_>) = try_join_all(planes).await?.into_iter().unzip();
-    Ok((members.into_iter().flatten().collect(), losses.into_iter().fold(Losses::default(), Losses::merge)))
+    let (planes, mut whole) = (Vec::from_iter(state.planes.iter().map(|id| Box::pin(of_plane(id)))), Survey::default());
+    for Survey { tenants, items, losses } in try_join_all(planes).await? {
+        whole.tenants.extend(tenants);
+        whole.items.extend(items);
+        whole.losses = whole.losses.merge(losses);
+    }
+    Ok(whole)
 }
 
 /// Show the plan as a whole: the tenants by what happens to them, the waves, and what would be lost
-#[utoipa::path(get, path = "/v1/app-groups/{id}/plan/summary", responses((status = OK, body = PlanSummary)))]
-async fn summarize_plan(State(api): State<Api>, Id(id): Id<GroupId>) -> Result<Json<PlanSummary>, Problem> {
+#[utoipa::path(get, path = "/v1/app-groups/{id}/plan/summary", params(Kind), responses((status = OK, body = PlanSummary)))]
+async fn summarize_plan(
+    State(api): State<Api>,
+    Id(id): Id<GroupId>,
+    Params(kind): Params<Kind>,
+) -> Result<Json<PlanSummary>, Problem> {
     let (group, state) = (groups::existing(&api, &id).await?, api.store.group_state(&id).await?);
-    let (tenants, mut losses) = survey(&api, &group, &state, Purpose::ListLosses).await?;
+    let Survey { tenants, items, mut losses } =
+        survey(&api, (&group, &state), Purpose::ListLosses, kind.upgrade()).await?;
+    let behind = items.iter().filter(|item| !item.behind.is_empty()).count();
 
     let mut alike: BTreeMap<String, PlanGroup> = BTreeMap::new();
     let mut onboardings = 0;
-    for item in tenants.iter().map(|tenant| plan_item(tenant, &group)) {
+    for item in items {
         onboardings += usize::from(item.route == Some(Route::Onboarding));
         let key = format!("{:?} {}", item.skipped, item.changes);
         let set =
@@ -106,6 +152,10 @@ async fn summarize_plan(State(api): State<Api>, Id(id): Id<GroupId>) -> Result<J
         onboardings,
         waves,
         confirmations: losses.confirmations(),
+        behind,
+        warnings: group.warnings.clone(),
+        failure_count: losses.failures.len(),
+        failures: losses.failures.into_iter().take(MOST_LISTED).collect(),
         lost_edit_count: losses.edits.len(),
         lost_edits: losses.edits.into_iter().take(MOST_LISTED).collect(),
         unread: losses.unread.into_iter().take(MOST_LISTED).collect(),
@@ -113,10 +163,11 @@ async fn summarize_plan(State(api): State<Api>, Id(id): Id<GroupId>) -> Result<J
 }
 
 /// Show the change to one tenant's files
-#[utoipa::path(get, path = "/v1/app-groups/{id}/plan/tenants/{tenant}", responses((status = OK, body = PlanDiff)))]
+#[utoipa::path(get, path = "/v1/app-groups/{id}/plan/tenants/{tenant}", params(Kind), responses((status = OK, body = PlanDiff)))]
 async fn diff_plan(
     State(api): State<Api>,
     Id((id, tenant)): Id<(GroupId, TenantId)>,
+    Params(kind): Params<Kind>,
 ) -> Result<Json<PlanDiff>, Problem> {
     let (group, tenant) = (groups::existing(&api, &id).await?, tenants::existing(&api, &tenant).await?);
     let plane = planes::existing(&api, tenant.plane()).await?;
@@ -125,7 +176,7 @@ async fn diff_plan(
     }
     let diff = match plan_item(&tenant, &group).skipped {
         Some(_) => Ok(String::new()),
-        None => preview::diff(&api, &plane, preview::aimed_at(&group, &tenant)).await?,
+        None => preview::diff(&api, &plane, preview::aimed_at(&group, &tenant, kind.upgrade())).await?,
     };
     Ok(Json(PlanDiff { trouble: diff.as_ref().err().into(), diff: diff.unwrap_or_default() }))
 }
@@ -142,39 +193,74 @@ async fn propagate(
     precondition: Precondition,
     Body(input): Body<PropagateInput>,
 ) -> Result<(StatusCode, Json<Propagation>), Problem> {
-    atomically(|| async {
-        let group = groups::existing(&api, &id).await?;
-        precondition.check(Some(group.version))?;
-        let mut state = api.store.group_state(&id).await?;
-        if input.plan_id.as_ref().is_some_and(|plan| plan != &group.plan_id(&state)) {
-            let now = format!("it is at version {} now, on {} planes", group.version, state.planes.len());
-            return Err(Problem::conflict(format!("plan_id: {id} has changed since that plan; {now}; plan again")));
-        }
-        let is_more_than_tags = state.has_unpropagated_edit || state.has_unreleased_edit;
-        if is_more_than_tags || input.confirm_removal {
-            caller.require(
-                Permission::Propagate,
-                "propagating more than tags, which someone has saved and not every tenant has yet,",
-            )?;
-        }
-        // New tags remove nothing, so a deployment is spared the survey.
-        if is_more_than_tags && !input.confirm_removal {
-            survey(&api, &group, &state, Purpose::Apply).await?.1.require_none()?;
-        }
+    atomically(|| start(&api, (&id, &precondition), &caller, (&input, None))).await
+}
 
-        let mut writes = Vec::new();
-        if let Some(older) = &state.newest_rollout
-            && let Some(mut older) = api.store.rollout(older).await?
-        {
-            older.supersede(caller.ask().now);
-            writes.push(older.write()?);
+/// Propagate, and also bring running apps and `base/` to the group's template commit and values
+///
+/// Hand edits are merged. A conflict fails its tenant alone, and writes nothing of it.
+#[utoipa::path(post, path = "/v1/app-groups/{id}/upgrade", params(Precondition), request_body = Option<UpgradeInput>,
+    responses((status = ACCEPTED, body = Propagation)))]
+async fn upgrade(
+    State(api): State<Api>,
+    Id(id): Id<GroupId>,
+    caller: Caller,
+    precondition: Precondition,
+    Body(UpgradeInput { plan_id, confirm_removal, take }): Body<UpgradeInput>,
+) -> Result<(StatusCode, Json<Propagation>), Problem> {
+    let input = PropagateInput { plan_id, confirm_removal };
+    atomically(|| start(&api, (&id, &precondition), &caller, (&input, Some(Upgrade { take })))).await
+}
+
+async fn start(
+    api: &Api,
+    (id, precondition): (&GroupId, &Precondition),
+    caller: &Caller,
+    (input, upgrade): (&PropagateInput, Option<Upgrade>),
+) -> Result<(StatusCode, Json<Propagation>), Problem> {
+    let group = groups::existing(api, id).await?;
+    precondition.check(Some(group.version))?;
+    let mut state = api.store.group_state(id).await?;
+    if input.plan_id.as_ref().is_some_and(|plan| plan != &group.plan_id(&state)) {
+        let now = format!("it is at version {} now, on {} planes", group.version, state.planes.len());
+        return Err(Problem::conflict(format!("plan_id: {id} has changed since that plan; {now}; plan again")));
+    }
+    let is_more_than_tags = state.has_unpropagated_edit || state.has_unreleased_edit;
+    if is_more_than_tags || input.confirm_removal {
+        caller.require(
+            Permission::Propagate,
+            "propagating more than tags, which someone has saved and not every tenant has yet,",
+        )?;
+    }
+    // New tags remove nothing, so a deployment is spared the survey.
+    let mut writes = vec![group.write()?];
+    if (is_more_than_tags && !input.confirm_removal) || upgrade.is_some() {
+        let Survey { tenants, losses, .. } = survey(api, (&group, &state), Purpose::Apply, None).await?;
+        if !input.confirm_removal {
+            losses.require_none()?;
         }
-        let strategy = group.content.delivery.strategy.clone().unwrap_or_default();
-        let mut rollout = Rollout::start(new_rollout_id(), id.clone(), strategy, &mut state, caller.ask());
-        rollout.confirms_removal = input.confirm_removal;
-        writes.extend([group.write()?, state.write()?, Write::new_rollout(&rollout)?]);
-        api.store.commit(writes).await?;
-        Ok((StatusCode::ACCEPTED, Json(Propagation { id: rollout.id })))
-    })
-    .await
+        // Rolling an upgrade back must not also take tenants off a version that they had before it.
+        let has_it = |it: &StoredTenant| {
+            it.state.target.as_ref().is_some_and(|it| &it.group == id && it.version == group.version)
+        };
+        if upgrade.is_some() && tenants.iter().any(has_it) {
+            let content = (group.content.clone(), group.warnings.clone());
+            let mut copy = Group::next(id, Some(&group), content, &mut state, caller.ask());
+            copy.1.summary = format!("upgrade to version {}", group.version);
+            writes = Store::group_writes(Some(&group), &copy)?;
+        }
+    }
+
+    if let Some(older) = &state.newest_rollout
+        && let Some(mut older) = api.store.rollout(older).await?
+    {
+        older.supersede(caller.ask().now);
+        writes.push(older.write()?);
+    }
+    let strategy = group.content.delivery.strategy.clone().unwrap_or_default();
+    let mut rollout = Rollout::start(new_rollout_id(), id.clone(), strategy, &mut state, caller.ask());
+    (rollout.confirms_removal, rollout.upgrade) = (input.confirm_removal, upgrade);
+    writes.extend([state.write()?, Write::new_rollout(&rollout)?]);
+    api.store.commit(writes).await?;
+    Ok((StatusCode::ACCEPTED, Json(Propagation { id: rollout.id })))
 }

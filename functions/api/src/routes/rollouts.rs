@@ -209,5 +209,7 @@ pub async fn view(api: &Api, rollout: &Rollout, most_named: usize) -> Result<Rol
         rollback_of: rollout.undo.as_ref().map(|undo| undo.rollout.clone()),
         rolled_back_by: rollout.rolled_back_by.clone(),
         notes: is_rollback.then(|| VOLUMES_DO_NOT_COME_BACK.to_owned()).into_iter().collect(),
+        is_upgrade: rollout.upgrade.is_some(),
+        behind: rows.iter().filter(|row| row.is_behind).count(),
     })
 }

@@ -7,6 +7,7 @@ use tenantry_domain::access::Permission;
 use tenantry_domain::ids::{PlaneId, TenantId};
 use tenantry_domain::inputs::Settings;
 use tenantry_domain::limits::TENANTS_ON_PLANE;
+use tenantry_domain::manifest::Side;
 use tenantry_domain::request::{Action, Route, Status};
 use tenantry_domain::tenant::{Tenant, TenantRequest, TenantSpec};
 use tenantry_store::{StoredPlane, StoredTenant, Write};
@@ -15,7 +16,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::extract::{Body, Id, Paging, Params, Precondition, Tagged, put_status};
-use crate::model::{Diagnosis, ExceptionSpec, List, OffboardingPlan, TenantHistory, TenantInput, TenantView};
+use crate::model::{Diagnosis, List, OffboardingPlan, TenantHistory, TenantInput, TenantView, exception_specs};
 use crate::problem::atomically;
 use crate::{Api, Caller, Problem, diagnosis, offboarding};
 
@@ -240,6 +241,9 @@ struct Retry {
     /// Allow it to remove an app that holds a volume claim, or every app.
     #[serde(default)]
     confirm_removal: bool,
+    /// For an upgrade that met a conflict: whose lines to keep there. All else is still merged.
+    #[param(inline)]
+    take: Option<Side>,
 }
 
 /// Run a tenant's failed work again, towards the same version
@@ -247,7 +251,7 @@ struct Retry {
 async fn retry_tenant(
     State(api): State<Api>,
     Id(id): Id<TenantId>,
-    Params(Retry { provision, confirm_removal }): Params<Retry>,
+    Params(Retry { provision, confirm_removal, take }): Params<Retry>,
     caller: Caller,
     precondition: Precondition,
 ) -> Result<Tagged<TenantView>, Problem> {
@@ -259,6 +263,10 @@ async fn retry_tenant(
         }
         if confirm_removal {
             tenant.confirm_removal();
+        }
+        if take.is_some() {
+            let none = || Problem::conflict(format!("take: {id} has no upgrade to finish; upgrade its group"));
+            tenant.upgrade().ok_or_else(none)?.take = take;
         }
         tenant.retry(if provision { Route::Onboarding } else { Route::AppUpdate }, caller.ask());
         save(&api, &tenant, None, StatusCode::ACCEPTED).await
@@ -296,11 +304,11 @@ fn view(tenant: &Tenant) -> TenantView {
         deadline: watch.map(|watch| watch.deadline),
         warnings: unwell.chain(state.report.notes.iter().cloned()).collect(),
         pin: state.pin.clone(),
-        exceptions: state
-            .exceptions
-            .iter()
-            .map(|(dir, it)| (dir.clone(), ExceptionSpec { is_use: it.is_use, tag: it.tag.clone() }))
-            .collect(),
+        exceptions: exception_specs(&state.exceptions),
+        namespace: tenant.namespace().to_owned(),
+        adopted: state.adoption.is_some(),
+        state_key: state.state_key().cloned(),
+        upgrading: state.target.as_ref().is_some_and(|target| target.upgrade.is_some()),
         rollback_to: state.target.as_ref().and_then(|target| target.fallback.clone()),
         deleted_objects: state.report.deleted.clone(),
         apps: apps().map(|(dir, _)| dir.clone()).collect(),

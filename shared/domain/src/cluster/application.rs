@@ -78,9 +78,9 @@ struct Resource {
 
 /// How much of an Application must be in order.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Demand {
-    /// Of a tenant's parent, only its list of apps.
-    ListSynced,
+pub enum Demand<'a> {
+    /// Of a tenant's parent, only its list of apps. The set is named if the parent may hold other tenants' too.
+    ListSynced(Option<&'a str>),
     Synced,
     Healthy,
 }
@@ -114,6 +114,17 @@ impl Application {
         Some(&operation?.sync_result.revision)
     }
 
+    /// The ApplicationSets that it syncs, each with its status.
+    pub(super) fn sets(&self) -> impl Iterator<Item = (&str, &str)> {
+        let sets = self.status.resources.iter().filter(|it| it.kind == "ApplicationSet");
+        sets.map(|it| (it.name.as_str(), it.status.as_str()))
+    }
+
+    /// The ApplicationSet that made it.
+    pub fn maker(&self) -> Option<&str> {
+        Some(&self.metadata.owner_references.iter().find(|owner| owner.kind == "ApplicationSet")?.name)
+    }
+
     pub fn errors(&self) -> impl Iterator<Item = &Condition> {
         self.status.conditions.iter().filter(|condition| condition.kind.ends_with("Error"))
     }
@@ -140,7 +151,7 @@ impl Application {
     }
 
     /// What stands between it and `demand`, if anything.
-    pub fn shortfall(&self, demand: Demand, currency: Currency) -> Option<Finding> {
+    pub fn shortfall(&self, demand: Demand<'_>, currency: Currency) -> Option<Finding> {
         let Self { metadata: Meta { name, .. }, status, .. } = self;
         let waiting = |text: String| Some(Finding::Waiting(format!("Application {name} {text}")));
         let fault = |text: &str, next_step: &str| {
@@ -162,8 +173,9 @@ impl Application {
                 revision => format!("is at {revision:.7}, which does not hold the change"),
             });
         }
-        let is_list_synced = || status.resources.iter().any(|it| it.kind == "ApplicationSet" && it.status == "Synced");
-        if demand == Demand::ListSynced && is_list_synced() {
+        if let Demand::ListSynced(set) = demand
+            && self.sets().any(|(name, status)| status == "Synced" && set.is_none_or(|set| set == name))
+        {
             return None;
         }
         let is_synced = status.sync.status == "Synced";

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{APP_LABEL, Kind, Meta, Object};
-use crate::ids::{AppDir, TenantId, is_word};
+use crate::ids::{AppDir, TenantId, is_like, is_word};
 use crate::{Invalid, limits};
 
 const APP: &str = "{app}";
@@ -79,13 +79,6 @@ impl LeftoverRule {
             && self.label.as_ref().is_none_or(|key| object.meta.label(key) == Some(app.as_str()))
             && self.name.as_ref().is_none_or(|name| is_like(&object.meta.name, &name.replace(APP, app.as_str())))
     }
-}
-
-fn is_like(name: &str, pattern: &str) -> bool {
-    let Some((first, pattern)) = pattern.split_once('*') else { return name == pattern };
-    let (middle, last) = pattern.rsplit_once('*').unwrap_or(("", pattern));
-    let inner = name.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-    inner.and_then(|inner| middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))).is_some()
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
 use super::{OWNER_LABEL, is_application_of};
-use crate::ids::{PlaneId, TenantId};
+use crate::ids::PlaneId;
+use crate::tenant::Tenant;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Kind {
@@ -122,12 +123,16 @@ impl Meta {
     /// The Application that made the object. Before 3.0, Argo CD says so in a label that Helm uses for its releases
     /// too, so a label counts only if it could name one of `tenant`'s Applications.
     pub fn application(&self, tenant: &str) -> Option<&str> {
+        self.makers().find(|name| self.annotations.tracking_id.is_some() || is_application_of(tenant, name))
+    }
+
+    /// The names that could be that of the Application which made the object.
+    pub fn makers(&self) -> impl Iterator<Item = &str> {
         let by_annotation = self.annotations.tracking_id.as_deref().and_then(|id| id.split(':').next());
-        let by_label = || {
-            let labels = ["argocd.argoproj.io/instance", "app.kubernetes.io/instance"];
-            labels.iter().filter_map(|key| self.label(key)).find(|name| is_application_of(tenant, name))
-        };
-        by_annotation.or_else(by_label)
+        let labels = ["argocd.argoproj.io/instance", "app.kubernetes.io/instance"].into_iter();
+        by_annotation
+            .into_iter()
+            .chain(labels.filter(move |_| by_annotation.is_none()).filter_map(|key| self.label(key)))
     }
 }
 
@@ -174,10 +179,11 @@ impl Namespace {
     }
 
     /// Whether Argo CD would delete it with the tenant's parent Application, although it is not the plane's to delete.
-    pub fn would_be_lost(&self, tenant: &TenantId, plane: &PlaneId) -> bool {
-        !self.belongs_to(plane)
-            && self.metadata.application(tenant.as_str()) == Some(tenant.as_str())
-            && !self.metadata.annotations.sync_options.contains("Delete=false")
+    pub fn would_be_lost(&self, tenant: &Tenant, plane: &PlaneId) -> bool {
+        let id = tenant.id.as_str();
+        let is_tracked = self.metadata.application(id) == Some(id)
+            || (tenant.foreign_set().is_some() && self.metadata.makers().next().is_some());
+        !self.belongs_to(plane) && is_tracked && !self.metadata.annotations.sync_options.contains("Delete=false")
     }
 
     /// What the namespace itself gives as the reasons why its deletion has not ended.

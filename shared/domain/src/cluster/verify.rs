@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::application::Demand;
-use super::{Application, Currency, Finding};
+use super::{Application, Currency, Finding, TENANT_LABEL};
 use crate::ids::{AppDir, TenantId};
-use crate::tenant::{Applied, Unverified};
+use crate::tenant::{Applied, Tenant, Unverified};
 
 /// One tenant's Applications.
 #[derive(Debug, Default)]
@@ -13,6 +13,31 @@ pub struct Sight {
     pub applications: BTreeMap<String, Application>,
     /// By name too.
     pub currency: BTreeMap<String, Currency>,
+    /// Among the Applications, the one that syncs an ApplicationSet which people wrote. Tenants may share it.
+    pub foreign_parent: Option<String>,
+}
+
+impl Sight {
+    /// Sorts `applications` among `tenants`.
+    pub fn of_each(tenants: &[&Tenant], applications: &[Application]) -> BTreeMap<TenantId, Self> {
+        let by_id: BTreeMap<&str, &TenantId> = tenants.iter().map(|it| (it.id.as_str(), &it.id)).collect();
+        let by_set: BTreeMap<&str, &TenantId> =
+            tenants.iter().filter_map(|it| Some((it.foreign_set()?, &it.id))).collect();
+        let mut sights: BTreeMap<TenantId, Self> = tenants.iter().map(|it| (it.id.clone(), Self::default())).collect();
+        for application in applications {
+            let (name, label) = (&application.metadata.name, application.metadata.label(TENANT_LABEL));
+            let owner = label.and_then(|id| by_id.get(id)).or(application.maker().and_then(|set| by_set.get(set)));
+            let children = application.sets().filter_map(|(set, _)| by_set.get(set));
+            for (&id, is_parent) in owner.map(|id| (id, false)).into_iter().chain(children.map(|id| (id, true))) {
+                let sight = sights.entry(id.clone()).or_default();
+                sight.applications.insert(name.clone(), application.clone());
+                if is_parent && label.is_none() {
+                    sight.foreign_parent = Some(name.clone());
+                }
+            }
+        }
+        sights
+    }
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -34,9 +59,20 @@ impl Judgement {
     pub fn of(tenant: &TenantId, applied: &Applied, unverified: &Unverified, sight: &Sight) -> Self {
         let mut judgement = Self::default();
         let changes_list = unverified.unseen().any(|(dir, app)| app.before.is_some() != applied.apps.contains_key(dir));
-        let demand = if unverified.whole { Some(Demand::Synced) } else { changes_list.then_some(Demand::ListSynced) };
-        let is_list_current = demand.is_none_or(|demand| judgement.require(tenant.as_str(), demand, sight));
-        judgement.refresh_root = demand.is_some() && !sight.applications.contains_key(tenant.as_str());
+        let set = applied.applicationset.foreign.as_ref().map(|set| set.name.as_str());
+        let demand =
+            if unverified.whole { Some(Demand::Synced) } else { changes_list.then_some(Demand::ListSynced(set)) };
+        let parent = sight.foreign_parent.as_deref().unwrap_or(tenant.as_str());
+        let is_orphaned = !sight.applications.contains_key(parent);
+        let is_list_current = match (demand, set) {
+            (None, _) => true,
+            (_, Some(set)) if is_orphaned => {
+                judgement.wait(format!("no Application syncs ApplicationSet {set} from Git"));
+                false
+            }
+            (Some(demand), _) => judgement.require(parent, demand, sight),
+        };
+        judgement.refresh_root = demand.is_some() && is_orphaned && set.is_none();
 
         for (dir, touched) in unverified.unseen() {
             let name = &touched.application;
@@ -70,7 +106,7 @@ impl Judgement {
         self.findings.push(Finding::Waiting(reason));
     }
 
-    fn require(&mut self, name: &str, demand: Demand, sight: &Sight) -> bool {
+    fn require(&mut self, name: &str, demand: Demand<'_>, sight: &Sight) -> bool {
         let Some(application) = sight.applications.get(name) else {
             self.wait(format!("Application {name} does not exist yet"));
             return false;

@@ -4,7 +4,7 @@ mod delivery;
 mod save;
 mod summary;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 pub use delivery::Delivery;
@@ -19,6 +19,7 @@ use crate::catalogue::RegistryScope;
 use crate::git::{RefName, TemplateSource};
 use crate::ids::{AppDir, DisplayText, GroupId, PlaneId, RepositoryName, RolloutId, Tag};
 use crate::inputs::Settings;
+use crate::manifest::Outline;
 use crate::tenant::Ask;
 
 /// One version of a group. The current record and the immutable version item have this same shape.
@@ -47,13 +48,23 @@ pub struct GroupContent {
     pub delivery: Delivery,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct GroupTemplate {
     #[serde(flatten)]
     pub source: TemplateSource,
     /// The branch or tag that `commit` was resolved from.
     #[serde(rename = "ref")]
     pub reference: RefName,
+    /// For `base` and each `apps/<folder>`, what tells whether a tenant is behind it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub parts: BTreeMap<String, Outline>,
+}
+
+/// `parts` follows from the commit, and older versions lack it.
+impl PartialEq for GroupTemplate {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.source, &self.reference) == (&other.source, &other.reference)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
+use super::foreign::{ForeignSet, evaluate, template_field};
 use super::yaml::{Node, Value, Yaml};
 use super::{Problem, Splice, line_break, line_end, line_start, scalar, splice};
 use crate::git::GitLocation;
 use crate::ids::{AppDir, PlaneId, TenantId};
 use crate::limits::APPLICATION_NAME_CHARS;
 use crate::short_hash;
+use crate::tenant::ListLocation;
 
 pub const FILE: &str = "applicationset.yaml";
 pub const ELEMENT_KEY: &str = "app";
@@ -81,14 +83,41 @@ pub struct AppList<'a> {
     pub tenant: &'a TenantId,
     /// The key of an element that holds the app's folder name.
     pub key: &'a str,
+    pub foreign: Option<&'a ForeignSet>,
 }
 
-impl AppList<'_> {
+impl<'a> AppList<'a> {
+    pub fn of(tenant: &'a TenantId, location: &'a ListLocation) -> Self {
+        Self { tenant, key: &location.element_key, foreign: location.foreign.as_ref() }
+    }
+
+    fn set_name(self) -> &'a str {
+        self.foreign.map_or(self.tenant.as_str(), |set| &set.name)
+    }
+
+    fn set(self, yaml: &Yaml) -> Option<&Node> {
+        let is_set = |document: &&Node| document.get("kind").and_then(Node::text) == Some("ApplicationSet");
+        let sets: Vec<&Node> = yaml.documents.iter().filter(is_set).collect();
+        let is_ours = |set: &&Node| set.get("metadata").and_then(|it| it.get("name")?.text()) == Some(self.set_name());
+        sets.iter().copied().find(|set| sets.len() == 1 || is_ours(set))
+    }
+
+    /// The folders that are listed.
+    pub fn names(self, text: &str) -> Result<Vec<String>, Problem> {
+        let yaml = Yaml::parse(text)?;
+        let items = List::all(&yaml, self)?.into_iter().flat_map(|list| list.sequence.items());
+        Ok(items.filter_map(|item| Some(app_of(item, self.key)?.to_owned())).collect())
+    }
+
+    /// The name of the Application that the set makes for `dir`.
+    pub fn application(self, text: &str, dir: &AppDir) -> Option<String> {
+        let yaml = Yaml::parse(text).ok()?;
+        let set = self.set(&yaml)?;
+        let element = elements(set)?.into_iter().find(|it| app_of(it, self.key) == Some(dir.as_str()))?;
+        evaluate(template_field(set, &["metadata", "name"])?, element)
+    }
     pub fn has(self, text: &str, dir: &AppDir) -> bool {
-        let holds = |yaml: Yaml| {
-            List::all(&yaml, self).is_ok_and(|lists| lists.iter().any(|list| list.position(dir).is_some()))
-        };
-        Yaml::parse(text).is_ok_and(holds)
+        self.names(text).is_ok_and(|names| names.iter().any(|name| name == dir.as_str()))
     }
 
     /// Adds an element for `dir`, unless there is one.
@@ -98,8 +127,12 @@ impl AppList<'_> {
         }
         let yaml = Yaml::parse(text)?;
         let lists = List::all(&yaml, self)?;
-        let is_ours = |item: &&Node| {
-            item.get("name").and_then(Node::text).is_some_and(|name| name.starts_with(&format!("{}--", self.tenant)))
+        let is_ours = |item: &&Node| match self.foreign {
+            Some(_) => item.get(self.key).is_some(),
+            None => item
+                .get("name")
+                .and_then(Node::text)
+                .is_some_and(|name| name.starts_with(&format!("{}--", self.tenant))),
         };
         let fitness = |list: &&List<'_>| (!list.has_own_template, list.sequence.items().iter().filter(is_ours).count());
         let list = lists.iter().rev().max_by_key(fitness).unwrap_or(&lists[0]);
@@ -107,10 +140,13 @@ impl AppList<'_> {
         if !items.is_empty() && items.iter().all(|item| item.get(self.key).is_none()) {
             return Err(self.unknown_layout(dir));
         }
-        let fields = [
-            format!("{}: {}", self.key, scalar::string(dir.as_str())),
-            format!("name: {}", scalar::string(application)),
-        ];
+        let fields = match self.foreign {
+            Some(set) => set.fields(dir)?,
+            None => vec![
+                format!("{}: {}", self.key, scalar::string(dir.as_str())),
+                format!("name: {}", scalar::string(application)),
+            ],
+        };
         let edited = splice(text, list.insertion(text, dir, &fields));
         self.confirm(&edited, &lists, dir, true)?;
         Ok(edited)
@@ -156,8 +192,15 @@ impl AppList<'_> {
     }
 }
 
-fn app_of<'a>(element: &'a Node, key: &str) -> Option<&'a str> {
-    element.get(key)?.text()
+/// People's own lists may hold the whole path.
+pub(super) fn app_of<'a>(element: &'a Node, key: &str) -> Option<&'a str> {
+    element.get(key)?.text()?.trim_end_matches('/').rsplit('/').next()
+}
+
+/// Those of all the set's lists, or `None` if it has no list.
+pub(super) fn elements(set: &Node) -> Option<Vec<&Node>> {
+    let lists = List::of(set, "");
+    (!lists.is_empty()).then(|| lists.iter().flat_map(|list| list.sequence.items()).collect())
 }
 
 /// The `elements` of one list generator.
@@ -169,14 +212,7 @@ struct List<'a> {
 }
 
 impl<'a> List<'a> {
-    /// At least one.
-    fn all(yaml: &'a Yaml, AppList { tenant, key }: AppList<'a>) -> Result<Vec<Self>, Problem> {
-        let is_set = |document: &&Node| document.get("kind").and_then(Node::text) == Some("ApplicationSet");
-        let sets: Vec<&Node> = yaml.documents.iter().filter(is_set).collect();
-        let is_ours = |set: &&&Node| {
-            sets.len() == 1 || set.get("metadata").and_then(|it| it.get("name")?.text()) == Some(tenant.as_str())
-        };
-        let generators = sets.iter().find(is_ours).and_then(|set| set.get("spec")?.get("generators"));
+    fn of(set: &'a Node, key: &'a str) -> Vec<Self> {
         let list = |generator: &'a Node| {
             let (label, sequence) = generator.get("list")?.entry("elements")?;
             let is_list = matches!(sequence.value, Value::Sequence { .. }) || sequence.span.is_empty();
@@ -187,10 +223,17 @@ impl<'a> List<'a> {
                 has_own_template: generator.get("list")?.get("template").is_some(),
             })
         };
-        let lists: Vec<Self> = generators.map_or(&[][..], Node::items).iter().filter_map(list).collect();
+        let generators = set.get("spec").and_then(|spec| spec.get("generators"));
+        generators.map_or(&[][..], Node::items).iter().filter_map(list).collect()
+    }
+
+    /// At least one.
+    fn all(yaml: &'a Yaml, list: AppList<'a>) -> Result<Vec<Self>, Problem> {
+        let lists = list.set(yaml).map(|set| Self::of(set, list.key)).unwrap_or_default();
         if lists.is_empty() {
+            let name = list.set_name();
             return Err(Problem::new(format!(
-                "there is no ApplicationSet {tenant} with a list at spec.generators[].list.elements"
+                "there is no ApplicationSet {name} with a list at spec.generators[].list.elements"
             )));
         }
         Ok(lists)
@@ -220,7 +263,7 @@ impl<'a> List<'a> {
     }
 
     /// The element goes in name order, so that turning an app off and on again restores the same bytes.
-    fn insertion(&self, text: &str, dir: &AppDir, fields: &[String; 2]) -> Vec<Splice> {
+    fn insertion(&self, text: &str, dir: &AppDir, fields: &[String]) -> Vec<Splice> {
         let (items, span) = (self.sequence.items(), &self.sequence.span);
         let label_line = line_start(text, self.label.span.start);
         let after_label = self.after_label(text);
@@ -239,7 +282,7 @@ impl<'a> List<'a> {
         let column = items.first().map_or(self.label.span.start - label_line + 2, |first| Self::dash(text, first).1);
         let (indent, newline) = (" ".repeat(column), line_break(text));
         let lead = if text[..at].ends_with('\n') { "" } else { newline };
-        let element = format!("{lead}{indent}- {}{newline}{indent}  {}{newline}", fields[0], fields[1]);
+        let element = format!("{lead}{indent}- {}{newline}", fields.join(&format!("{newline}{indent}  ")));
         let brackets = if self.is_flow() { after_label..span.end } else { after_label..after_label };
         vec![(brackets, String::new()), (at..at, element)]
     }

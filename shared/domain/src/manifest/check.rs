@@ -14,10 +14,7 @@ const STAND_IN: &str = "stand-in";
 pub fn check_templates(group: &GroupContent, templates: &BTreeMap<Part, Template>) -> Result<Vec<String>, Invalid> {
     let mut unset = BTreeSet::new();
     for (part, template) in templates {
-        let app = match part {
-            Part::App(dir) => group.app(dir),
-            Part::Base => None,
-        };
+        let app = part.dir().and_then(|dir| group.app(dir));
         let names = template.names();
         let (mut settings, mut infra) = (group.settings.clone(), Vars::new());
         for (name, _) in &names {

@@ -14,6 +14,15 @@ pub enum Part {
     App(AppDir),
 }
 
+impl Part {
+    pub fn dir(&self) -> Option<&AppDir> {
+        match self {
+            Self::Base => None,
+            Self::App(dir) => Some(dir),
+        }
+    }
+}
+
 impl std::fmt::Display for Part {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
@@ -40,12 +49,10 @@ impl Library {
         self.versions.get(&(group.clone(), version)).ok_or_else(|| lost(format!("version {version} of {group}")))
     }
 
-    /// The inputs that an app was rendered from, and the template that it came from.
-    pub fn origin(&self, id: &InputsId, dir: &AppDir) -> Result<(&Inputs, &TemplateSource), Failure> {
+    /// The inputs that a part was rendered from, and the template that it came from.
+    pub fn origin(&self, id: &InputsId, part: &Part) -> Result<(&Inputs, &TemplateSource), Failure> {
         let inputs = self.inputs.get(id).ok_or_else(|| lost(format!("INPUTS#{id}")))?;
-        let group = self.version(&inputs.group, inputs.version)?;
-        // An app that the group has off was rendered for an exception.
-        Ok((inputs, group.app(dir).map_or(&group.template.source, |app| app.template)))
+        Ok((inputs, self.version(&inputs.group, inputs.version)?.source(part)))
     }
 
     pub(super) fn template(&self, source: &TemplateSource, part: &Part) -> Result<&Template, Failure> {

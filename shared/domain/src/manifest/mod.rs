@@ -1,12 +1,22 @@
 //! The files of a tenant: rendering them from a template, and editing them with every other byte kept.
 
+mod adopt;
 mod applicationset;
 mod check;
 mod diff;
+mod draft;
+mod drift;
 mod edit;
+mod foreign;
+pub mod images;
 mod library;
+mod listing;
+mod merge;
+mod needs;
+mod outline;
 mod placeholder;
 mod removal;
+mod restart;
 mod restore;
 mod retag;
 mod scalar;
@@ -14,20 +24,32 @@ mod template;
 #[cfg(test)]
 mod tests;
 mod undone;
+mod upgrade;
 mod yaml;
 mod yaml_template;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+pub use adopt::{Found, own_repository};
 pub use check::check_templates;
 pub use diff::unified_diff;
-pub use edit::{FileEdit, Job, TenantEdit};
+pub use draft::{FileEdit, TenantEdit, inside};
+pub use drift::{Drift, DriftKind};
+pub use edit::Job;
+pub use foreign::ForeignSet;
 pub use library::{Library, Part};
+pub use merge::Side;
+pub use outline::Outline;
 pub use removal::Loss;
 pub use restore::Past;
 pub use template::Template;
 pub use undone::{Change, Undone};
+pub use yaml::{Node as YamlNode, Style as YamlStyle, Value as YamlValue, Yaml};
+
+use crate::short_hash;
+
+const BOM: char = '\u{feff}';
 
 /// Files by their path inside a folder.
 pub type Folder = BTreeMap<String, File>;
@@ -37,6 +59,18 @@ pub struct File {
     pub kind: FileKind,
     /// A link's target, and empty for a submodule or a file that is too large.
     pub bytes: Vec<u8>,
+}
+
+impl File {
+    fn text(&self) -> Option<&str> {
+        let is_file = matches!(self.kind, FileKind::Regular | FileKind::Executable);
+        str::from_utf8(&self.bytes).ok().filter(|text| is_file && !text.contains('\0'))
+    }
+}
+
+fn digest(folder: &Folder) -> String {
+    let line = |(path, file): (&String, &File)| format!("{path:?} {:?} {}", file.kind, short_hash(&file.bytes, 32));
+    short_hash(folder.iter().map(line).collect::<String>(), 12)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::placeholder::{Name, Piece, Placeholder, Values, fill, placeholders, scan};
 use super::yaml_template::YamlTemplate;
 use super::{File, FileError, FileKind, Folder, Problem, is_yaml, scalar};
-use crate::ids::is_word;
+use crate::ids::{AppDir, is_word};
+use crate::inputs::{Settings, Vars};
 use crate::limits::TEMPLATE_FILE_BYTES;
+use crate::tenant::ImageRef;
 
 pub struct Template {
     /// The folder's path in its repository, for messages.
@@ -44,6 +46,27 @@ impl Template {
             Ok((path.clone(), File { kind: *kind, bytes }))
         };
         self.files.iter().map(render).collect()
+    }
+
+    /// Renders for a made-up `tenant`. Whatever `settings` lacks becomes `<unset>-<its name>`.
+    pub fn preview(
+        &self,
+        tenant: &str,
+        unset: &str,
+        settings: &Settings,
+        app: Option<(&AppDir, &ImageRef)>,
+    ) -> Result<Folder, FileError> {
+        let (mut settings, mut infra) = (settings.clone(), Vars::new());
+        settings.env = settings.env.or_else(|| format!("{unset}-env").parse().ok());
+        for (name, _) in self.names() {
+            let (values, key) = match name {
+                Name::Var(key) => (&mut settings.vars, key),
+                Name::Infra(key) => (&mut infra, key),
+                _ => continue,
+            };
+            values.entry(key.clone()).or_insert_with(|| format!("{unset}-{key}").into());
+        }
+        self.render(&Values { tenant, namespace: tenant, settings: &settings, infra: &infra, app })
     }
 
     /// The names of all placeholders, and for each use whether it is only in a comment or in prose.

@@ -2,7 +2,7 @@
 
 use super::applicationset::AppList;
 use super::yaml::Yaml;
-use super::{Folder, Part};
+use super::{Folder, Part, digest, inside};
 use crate::ids::{AppDir, TenantId};
 use crate::tenant::{Applied, Unverified};
 
@@ -37,13 +37,14 @@ impl Change<'_> {
         let text = String::from_utf8_lossy(&list.bytes);
         // Argo CD says better what is wrong with a list that cannot be read.
         Yaml::parse(&text).ok()?;
-        let list = AppList { tenant: self.tenant, key: &self.applied.applicationset.element_key };
+        let list = AppList::of(self.tenant, &self.applied.applicationset);
 
         let mut undone = Undone::default();
         for (dir, touched) in &self.unverified.apps {
             let holds = match (&touched.before, self.applied.apps.get(dir)) {
                 (_, None) => !list.has(&text, dir),
                 (None, Some(_)) => list.has(&text, dir) && texts(files, dir).next().is_some(),
+                _ if touched.digest_before == Some(digest(&inside(files, &Part::App(dir.clone())))) => false,
                 (Some(old), Some(new)) if old.image == new.image => true,
                 (Some(old), Some(new)) => {
                     let (old, new) = match old.image.tag == new.image.tag {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
 
-use super::{Problem, line_start};
+use super::{FileError, Problem, line_start};
 use crate::limits::YAML_DEPTH;
 
 pub struct Yaml {
@@ -17,6 +17,8 @@ pub struct Node {
     /// For a block collection, from its first token to the end of its last scalar.
     pub span: Range<usize>,
     pub value: Value,
+    /// The number of the anchor that this node carries or, as an alias, refers to. 0 for none.
+    pub anchor: usize,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -88,10 +90,15 @@ impl Node {
 }
 
 impl Yaml {
-    pub fn parse(text: &str) -> Result<Self, Problem> {
+    /// Parses the file at `path`, which is only used to name it in an error.
+    pub fn parse_file(path: &str, text: &str) -> Result<Self, FileError> {
+        Self::parse(text).map_err(|problem| problem.in_file(path))
+    }
+
+    pub(super) fn parse(text: &str) -> Result<Self, Problem> {
         let mut comments = Vec::new();
-        // Each open collection: its start, whether it is in flow style, and its children so far.
-        let mut open: Vec<(usize, bool, Vec<Node>)> = Vec::new();
+        // Each open collection: its start, its anchor, whether it is in flow style, and its children so far.
+        let mut open: Vec<(usize, usize, bool, Vec<Node>)> = Vec::new();
         let mut documents = Vec::new();
         for event in Parser::new_from_str(text) {
             let (event, span) = event
@@ -102,16 +109,16 @@ impl Yaml {
                     comments.push(range);
                     continue;
                 }
-                Event::SequenceStart { style, .. } | Event::MappingStart { style, .. } => {
+                Event::SequenceStart { style, anchor_id, .. } | Event::MappingStart { style, anchor_id, .. } => {
                     if open.len() == YAML_DEPTH {
                         let problem = format!("the YAML nests deeper than the limit of {YAML_DEPTH}");
                         return Err(Problem::at(span.start.line(), problem));
                     }
-                    open.push((range.start, style == StructureStyle::Flow, Vec::new()));
+                    open.push((range.start, anchor_id, style == StructureStyle::Flow, Vec::new()));
                     continue;
                 }
                 Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
-                    let Some((start, is_flow, items)) = open.pop() else { continue };
+                    let Some((start, anchor, is_flow, items)) = open.pop() else { continue };
                     let last_end = items.iter().map(|item| item.span.end).max().unwrap_or(start);
                     let end = if is_flow && text[range.clone()].ends_with([']', '}']) { range.end } else { last_end };
                     let value = if matches!(event, Event::SequenceEnd { .. }) {
@@ -119,13 +126,15 @@ impl Yaml {
                     } else {
                         pair_up(items)
                     };
-                    Node { span: start..end, value }
+                    Node { span: start..end, value, anchor }
                 }
-                Event::Scalar { value, style, .. } => scalar(text, range, value.into_owned(), style),
-                Event::Alias { .. } => Node { span: range, value: Value::Alias },
+                Event::Scalar { value, style, anchor_id, .. } => {
+                    scalar(text, range, value.into_owned(), style, anchor_id)
+                }
+                Event::Alias { anchor_id, .. } => Node { span: range, value: Value::Alias, anchor: anchor_id },
                 _ => continue,
             };
-            open.last_mut().map_or(&mut documents, |(_, _, children)| children).push(node);
+            open.last_mut().map_or(&mut documents, |(.., children)| children).push(node);
         }
         comments.sort_by_key(|comment| comment.start);
         Ok(Self { documents, comments })
@@ -152,7 +161,7 @@ impl Yaml {
     }
 }
 
-fn scalar(source: &str, mut span: Range<usize>, text: String, style: ScalarStyle) -> Node {
+fn scalar(source: &str, mut span: Range<usize>, text: String, style: ScalarStyle, anchor: usize) -> Node {
     let style = match style {
         ScalarStyle::SingleQuoted { .. } => Style::SingleQuoted,
         ScalarStyle::DoubleQuoted { .. } => Style::DoubleQuoted,
@@ -162,7 +171,7 @@ fn scalar(source: &str, mut span: Range<usize>, text: String, style: ScalarStyle
     if style == Style::Block {
         span.end = span.start + source[span.clone()].trim_end_matches([' ', '\t', '\r', '\n']).len();
     }
-    Node { span, value: Value::Scalar { text, style } }
+    Node { span, value: Value::Scalar { text, style }, anchor }
 }
 
 fn pair_up(children: Vec<Node>) -> Value {

@@ -281,7 +281,8 @@ impl Tenant {
         }
         let state = &mut self.state;
         state.build_is_done &= owed.route == Route::AppUpdate && route != Route::Offboarding;
-        let needs_build = route == Route::Onboarding && plane.request.spec.tenant_root().is_some();
+        let needs_build =
+            route == Route::Onboarding && plane.request.spec.tenant_root().is_some() && state.may_be_provisioned();
         let phase = match &self.request.defect {
             _ if route == Route::Offboarding => plane.phase_before_push(),
             Some(defect) => Phase::Failed(Failure::unreadable(defect)),

@@ -1,5 +1,7 @@
 //! A tenant's two records: the request, which other programs may overwrite, and the state, which is Tenantry's.
 
+mod adoption;
+mod applied;
 mod flow;
 #[cfg(test)]
 mod flow_tests;
@@ -9,16 +11,20 @@ mod target;
 
 use std::collections::BTreeMap;
 
+pub use adoption::{Adoption, StateKey};
+pub use applied::{
+    Applied, AppliedApp, BaseRestorePoint, Commit, ImageRef, ListLocation, Pending, RestorePoint, Rewrite,
+};
 pub use flow::Ask;
 use jiff::Timestamp;
 pub use journal::{Journal, Stage};
 pub use observed::{Deletion, Report, Touched, Unverified};
 use serde::{Deserialize, Serialize};
-pub use target::{Exception, Exceptions, Pin, Target, Version};
+pub use target::{Exception, Exceptions, Pin, Target, Upgrade, Version};
 use utoipa::ToSchema;
 
 use crate::claim::{Claim, Finished};
-use crate::ids::{AppDir, CommitId, DisplayText, GroupId, InputsId, PlaneId, Tag, TenantId, is_word};
+use crate::ids::{AppDir, DisplayText, PlaneId, TenantId, is_word};
 use crate::inputs::Settings;
 use crate::provisioning::Infra;
 use crate::request::{Action, Failure, Route, Status};
@@ -130,6 +136,7 @@ pub struct TenantState {
     pub plane: Option<PlaneId>,
     pub onboarded: bool,
     pub deleted: bool,
+    pub adoption: Option<Adoption>,
     /// As the API last set it, so that a request without the field does not lift the protection.
     pub protected: bool,
     /// The last request of an earlier tenant with this id. A copy of one of its requests is not this tenant's.
@@ -148,6 +155,7 @@ pub struct TenantState {
     pub last_commit: Option<Commit>,
     /// For a rollback: each app that was removed, and each that has changed since the target's fallback.
     pub restore_points: BTreeMap<AppDir, RestorePoint>,
+    pub base_restore_point: Option<BaseRestorePoint>,
     pub unverified: Option<Unverified>,
     /// Whether the cluster showed the last change that was pushed.
     pub verified: bool,
@@ -175,69 +183,4 @@ pub struct Failed {
     /// The work that is left undone. The next request includes it.
     pub route: Option<Route>,
     pub error: Failure,
-}
-
-/// What Tenantry has put in the tenant's folder, and so owns.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Applied {
-    pub group: GroupId,
-    /// `None` until the folder is known to be complete.
-    pub version: Option<u64>,
-    pub namespace: String,
-    pub applicationset: ListLocation,
-    pub base_inputs: InputsId,
-    pub apps: BTreeMap<AppDir, AppliedApp>,
-}
-
-/// Where a tenant's list of apps is.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ListLocation {
-    /// The ApplicationSet's file, inside the tenant's folder.
-    pub path: String,
-    /// The key of a list element that holds the app's folder name.
-    pub element_key: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct AppliedApp {
-    #[serde(flatten)]
-    pub image: ImageRef,
-    pub application: String,
-    pub inputs: InputsId,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct ImageRef {
-    pub repository: String,
-    pub tag: Tag,
-}
-
-impl std::fmt::Display for ImageRef {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{}:{}", self.repository, self.tag)
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Pending {
-    /// `None` for a repository's first commit.
-    pub parent: Option<CommitId>,
-    /// Each touched app as it will be; `None` for one that is removed.
-    pub apps: BTreeMap<AppDir, Option<AppliedApp>>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Commit {
-    pub id: CommitId,
-    #[serde(default)]
-    pub at: Timestamp,
-    pub parent: Option<CommitId>,
-    pub touched: Vec<AppDir>,
-}
-
-/// An app as it was before a change, and the commit that has it so.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct RestorePoint {
-    pub commit: CommitId,
-    pub app: AppliedApp,
 }

@@ -6,9 +6,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Applied, AppliedApp, Ask, RestorePoint, Tenant, TenantState};
+use super::{Applied, AppliedApp, Ask, BaseRestorePoint, RestorePoint, Tenant, TenantState};
 use crate::claim::Phase;
 use crate::ids::{AppDir, CommitId};
+use crate::manifest::{Part, TenantEdit};
 use crate::request::Route;
 use crate::{clip, limits};
 
@@ -18,6 +19,9 @@ pub struct Unverified {
     /// The commit that holds it. `None` until the Git step has ended.
     pub commit: Option<CommitId>,
     pub namespace: String,
+    /// [`Tenant::foreign_set`], which an offboarding needs after all that was applied is gone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub foreign_set: Option<String>,
     /// Whether the parent Application counts too, with all of `base/`.
     pub whole: bool,
     /// Nothing was pushed: a rollout asks whether the apps are still healthy after a soak.
@@ -34,6 +38,9 @@ pub struct Touched {
     /// The cluster has shown this part. It can no longer fail the change, but a revert of it is still noticed.
     #[serde(default)]
     pub is_seen: bool,
+    /// Of its folder, if the change is an upgrade or the rollback of one. A folder that has it again was reverted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest_before: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -98,11 +105,19 @@ impl TenantState {
         let touched = dirs.filter_map(|dir| {
             let (before, after) = (app(&old, dir), app(&self.applied, dir));
             let application = after.as_ref().or(before.as_ref())?.application.clone();
-            (before != after).then(|| (dir.clone(), Touched { application, before, is_seen: false }))
+            (before != after)
+                .then(|| (dir.clone(), Touched { application, before, is_seen: false, digest_before: None }))
         });
         let touched: BTreeMap<_, _> = touched.collect();
-        if touched.is_empty() && (old.is_none() || self.applied.is_some()) {
+        let has_new_base = |old: &&Applied| {
+            old.version.is_some() && self.applied.as_ref().is_some_and(|new| new.base_inputs != old.base_inputs)
+        };
+        let old_base = old.as_ref().filter(has_new_base).map(|old| old.base_inputs.clone());
+        if touched.is_empty() && old_base.is_none() && (old.is_none() || self.applied.is_some()) {
             return;
+        }
+        if let Some((commit, inputs)) = parent.cloned().zip(old_base.clone()) {
+            self.base_restore_point.get_or_insert(BaseRestorePoint { commit, inputs });
         }
         for (dir, app) in touched.iter().filter(|_| self.applied.is_some()) {
             if let Some((commit, app)) = parent.cloned().zip(app.before.clone()) {
@@ -118,7 +133,29 @@ impl TenantState {
         if let Some(applied) = old.as_ref().or(self.applied.as_ref()).filter(|_| has_cluster) {
             let unverified = self.unverified.get_or_insert_with(|| Unverified::of(applied));
             unverified.commit = None;
+            unverified.whole |= old_base.is_some();
             unverified.apps.extend(touched);
+        }
+    }
+
+    /// Adds to what is to be verified the parts of `edit` that a comparison of the records does not show.
+    pub fn expect(&mut self, edit: &TenantEdit, has_cluster: bool) {
+        let mended = &edit.changes.mended;
+        if !mended.is_empty() {
+            self.verified = false;
+            self.unverified.take_if(|unverified| unverified.is_recheck);
+            self.unverified = self.unverified.take().or(has_cluster.then(|| Unverified::of(&edit.after)));
+        }
+        let Some(unverified) = &mut self.unverified else { return };
+        unverified.whole |= !mended.is_empty();
+        for (dir, app) in &edit.after.apps {
+            let part = Part::App(dir.clone()).to_string();
+            if mended.contains(&part) {
+                unverified.apps.entry(dir.clone()).or_insert_with(|| Touched::unchanged(app)).is_seen = false;
+            }
+            if let Some((touched, rewrite)) = unverified.apps.get_mut(dir).zip(edit.rewrites.get(&part)) {
+                touched.digest_before = (rewrite.from != rewrite.to).then(|| rewrite.from.clone());
+            }
         }
     }
 
@@ -127,7 +164,7 @@ impl TenantState {
         let Some(route) = self.claim.as_ref().map(|claim| claim.route) else { return };
         self.pending = None;
         if let Some(target) = self.target.as_mut().filter(|_| self.owed.is_none()) {
-            target.confirms_removal = false;
+            (target.confirms_removal, target.upgrade, target.mends) = (false, None, false);
             if std::mem::take(&mut target.restores) {
                 self.forget_restore_points();
             }
@@ -174,7 +211,13 @@ impl TenantState {
     pub fn undo(&mut self, apps: &[AppDir]) {
         let (Some(applied), Some(unverified)) = (&mut self.applied, &mut self.unverified) else { return };
         for dir in apps {
-            match unverified.apps.remove(dir).map(|touched| touched.before) {
+            let touched = unverified.apps.remove(dir);
+            if let Some(target) =
+                self.target.as_mut().filter(|_| touched.as_ref().is_some_and(|it| it.digest_before.is_some()))
+            {
+                target.upgrade.get_or_insert_default();
+            }
+            match touched.map(|touched| touched.before) {
                 Some(Some(before)) => drop(applied.apps.insert(dir.clone(), before)),
                 Some(None) => drop(applied.apps.remove(dir)),
                 None => {}
@@ -185,7 +228,7 @@ impl TenantState {
 
 impl Touched {
     fn unchanged(app: &AppliedApp) -> Self {
-        Self { application: app.application.clone(), before: Some(app.clone()), is_seen: false }
+        Self { application: app.application.clone(), before: Some(app.clone()), is_seen: false, digest_before: None }
     }
 }
 
@@ -198,6 +241,7 @@ impl Unverified {
         Self {
             commit: None,
             namespace: applied.namespace.clone(),
+            foreign_set: applied.applicationset.foreign.as_ref().map(|set| set.name.clone()),
             whole: false,
             is_recheck: false,
             apps: BTreeMap::new(),

@@ -7,7 +7,7 @@ use super::{read, seeded};
 use crate::manifest::applicationset::{self, AppList, application_name};
 
 fn try_switch(text: &str, dir: &str, is_on: bool) -> Option<String> {
-    let (list, folder) = (AppList { tenant: &"t".parse().unwrap(), key: "app" }, dir.parse().unwrap());
+    let (list, folder) = (AppList { foreign: None, tenant: &"t".parse().unwrap(), key: "app" }, dir.parse().unwrap());
     if is_on { list.add(text, &folder, &format!("t--{dir}")).ok() } else { list.remove(text, &folder).ok() }
 }
 

@@ -1,4 +1,6 @@
+mod images;
 mod list;
+mod merge;
 mod render;
 mod retag;
 mod undone;

@@ -1,0 +1,152 @@
+//! Finding the tenants that people made in a plane's folder, and writing their records. Git is only read.
+
+use std::collections::BTreeMap;
+
+use tenantry_domain::group::Group;
+use tenantry_domain::ids::TenantId;
+use tenantry_domain::inputs::Inputs;
+use tenantry_domain::limits::TENANTS_ON_PLANE;
+use tenantry_domain::manifest::Found;
+use tenantry_domain::plane::Plane;
+use tenantry_domain::tenant::{StateKey, Tenant, TenantSpec, Version};
+use tenantry_domain::{Invalid, clip, describe};
+use tenantry_store::{Page, PageRequest, StoredPlane, StoredTenant};
+
+use crate::model::{AdoptionPage, FoundTenant, SkippedFolder, exception_specs};
+use crate::{Api, Caller, Problem};
+
+pub enum Scope<'a> {
+    Page(&'a PageRequest),
+    Named(&'a [TenantId]),
+}
+
+/// What was found, with the records that adopting it writes.
+pub struct Survey {
+    pub page: AdoptionPage,
+    tenants: Vec<(StoredTenant, Found)>,
+    /// The same for all, since none has values of its own yet.
+    inputs: Option<Inputs>,
+    /// The holder of each state key on the plane.
+    state_keys: BTreeMap<StateKey, TenantId>,
+    members: usize,
+}
+
+pub async fn survey(
+    api: &Api,
+    (plane, group): (&Plane, &Group),
+    scope: Scope<'_>,
+    by: &Caller,
+) -> Result<Survey, Problem> {
+    let branch = api.git.open_branch(plane.git()).await.map_err(|error| Problem::git("git", &error))?;
+    let members = api.store.tenant_states(api.store.member_ids(&plane.id).await?).await?;
+    let is_member = |name: &str| name.parse().is_ok_and(|id| members.contains_key(&id));
+    let Page { items: names, next } = match scope {
+        Scope::Named(ids) => PageRequest::ALL.cut(ids.iter().map(ToString::to_string).collect()),
+        Scope::Page(page) => {
+            // The template may live beside the tenants.
+            let is_template = |name: &str| name == "default" || name.starts_with("default_");
+            page.cut(
+                branch.folders().filter(|name| !is_member(name) && !is_template(name)).map(str::to_owned).collect(),
+            )
+        }
+    };
+    let ids: Vec<TenantId> = names.iter().filter_map(|name| name.parse().ok()).collect();
+    let mut records: BTreeMap<_, _> =
+        api.store.tenants(&ids).await?.into_iter().map(|it| (it.id.clone(), it)).collect();
+
+    // Two tenants that shared a namespace or a set would undo each other's changes.
+    let mut taken = BTreeMap::new();
+    for (id, applied) in members.iter().filter_map(|(id, state)| Some((id, state.applied.as_ref()?))) {
+        taken.extend(applied.claims(id).map(|claim| (claim, id.clone())));
+    }
+    let mut survey = Survey {
+        page: AdoptionPage { next, ..AdoptionPage::default() },
+        tenants: Vec::new(),
+        inputs: None,
+        state_keys: members.iter().filter_map(|(id, state)| Some((state.state_key()?.clone(), id.clone()))).collect(),
+        members: members.len(),
+    };
+    let mut read = |name: &str| {
+        let id: TenantId = name.parse().map_err(|error| describe(&error))?;
+        let earlier = records.remove(&id);
+        if let Some(earlier) = earlier.as_ref().filter(|earlier| !earlier.state.deleted) {
+            return Err(format!("there is a tenant {id} already, on plane {}", earlier.plane()));
+        } else if !branch.has_folder(&id) {
+            return Err(format!("there is no folder {}", plane.git().tenant_folder(&id)));
+        }
+        let tenant = Tenant::onboard(id.clone(), TenantSpec::on(plane.id.clone()), earlier.as_deref(), by.ask());
+        let version = Version { group: group.id.clone(), version: group.version };
+        let inputs = survey.inputs.insert(Inputs::of(&tenant, plane, (version, &group.content)));
+        let files = branch.read_whole(&id).map_err(|error| describe(&error))?;
+        let found = Found::in_folder((&id, plane.git()), &files, (&group.content, inputs))?;
+        let claims = found.applied.claims(&id);
+        if let Some((claim, holder)) = claims.iter().find_map(|claim| taken.get_key_value(claim)) {
+            return Err(format!("{holder} has its {claim}"));
+        }
+        taken.extend(claims.map(|claim| (claim, id.clone())));
+        Ok((StoredTenant::replacing(earlier, tenant), found))
+    };
+    for name in names {
+        match read(&name) {
+            Ok((tenant, found)) => {
+                survey.page.items.push(view(&tenant.id, &found));
+                survey.tenants.push((tenant, found));
+            }
+            Err(reason) => survey.page.skipped.push(SkippedFolder { folder: name, reason: clip(&reason, 500) }),
+        }
+    }
+    Ok(survey)
+}
+
+fn view(tenant: &TenantId, Found { applied, exceptions, notes }: &Found) -> FoundTenant {
+    FoundTenant {
+        tenant: tenant.clone(),
+        namespace: applied.namespace.clone(),
+        applicationset: applied.applicationset.path.clone(),
+        tags: applied.apps.iter().map(|(dir, app)| (dir.clone(), app.image.tag.clone())).collect(),
+        exceptions: exception_specs(exceptions),
+        notes: notes.clone(),
+    }
+}
+
+impl Survey {
+    pub async fn adopt(
+        mut self,
+        api: &Api,
+        plane: &StoredPlane,
+        state_keys: &BTreeMap<TenantId, StateKey>,
+    ) -> Result<AdoptionPage, Problem> {
+        for (id, key) in state_keys {
+            let problem = match self.state_keys.insert(key.clone(), id.clone()) {
+                _ if plane.request.spec.tenant_root().is_none() => format!("plane {} has no tenant_root", plane.id),
+                _ if !self.tenants.iter().any(|(it, _)| &it.id == id) => "that tenant is not being adopted".to_owned(),
+                _ if key.is_anothers(id) => "Tenantry keeps the state of another tenant or a plane there".to_owned(),
+                Some(holder) => format!("{holder} has that key, and two tenants cannot share a state"),
+                None => continue,
+            };
+            return Err(Invalid::new(format!("state_keys.{id}"), problem).into());
+        }
+        if self.members + self.tenants.len() > TENANTS_ON_PLANE as usize {
+            return Err(Problem::conflict(format!(
+                "{} would be over its limit of {TENANTS_ON_PLANE} tenants",
+                plane.id
+            )));
+        }
+
+        api.store.save_inputs(&self.inputs.iter().map(|inputs| (inputs.id(), inputs)).collect()).await?;
+        // One after another, because each raises the plane's count of members.
+        for (mut tenant, found) in self.tenants {
+            let state_key = state_keys.get(&tenant.id).cloned();
+            tenant.adopt(found, state_key);
+            match api.store.commit(tenant.writes()?.into_iter().chain([plane.check()]).collect()).await {
+                Err(error) if error.is_conflict() => {
+                    self.page.items.retain(|item| item.tenant != tenant.id);
+                    let reason = "it or its plane was changed at the same time; try again".to_owned();
+                    self.page.skipped.push(SkippedFolder { folder: tenant.id.to_string(), reason });
+                }
+                written => written?,
+            }
+        }
+        Ok(self.page)
+    }
+}

@@ -1,0 +1,142 @@
+//! Holding a plane's records against its group's secret, Git and the cluster.
+
+use std::collections::BTreeSet;
+
+use tenantry_domain::cluster::verify::Sight;
+use tenantry_domain::describe;
+use tenantry_domain::ids::TenantId;
+use tenantry_domain::manifest::{Drift, DriftKind};
+use tenantry_domain::plane::Plane;
+use tenantry_domain::request::Route;
+use tenantry_domain::tenant::Tenant;
+use tenantry_gitops::Branch;
+use tenantry_planner::{Planner, Purpose};
+use tenantry_store::{Page, PageRequest};
+
+use crate::model::{DriftItem, DriftPage};
+use crate::{Api, Problem};
+
+impl DriftPage {
+    fn add(&mut self, tenant: &TenantId, drift: Drift) {
+        self.items.push(DriftItem { tenant: Some(tenant.clone()), drift });
+    }
+}
+
+/// The first page also has what concerns no tenant's record: the secret, and orphans.
+pub async fn find(api: &Api, plane: &Plane, request: &PageRequest) -> Result<DriftPage, Problem> {
+    // A tenant that is idle after the fetch, and has ended no work since before it, is in step with that commit.
+    let Page { items: ids, next } = request.cut(api.store.member_ids(&plane.id).await?);
+    let earlier = api.store.tenant_states(ids.clone()).await?;
+    let branch = api.git.open_branch(plane.git()).await.map_err(|error| Problem::git("git", &error))?;
+    let mut page = DriftPage { next, ..DriftPage::default() };
+    if request.after.is_none() {
+        let members = BTreeSet::from_iter(api.store.member_ids(&plane.id).await?);
+        for id in branch.folders().filter_map(|name| name.parse().ok()).filter(|id| !members.contains(id)) {
+            let detail = "it has no record; adopt it, or move it away";
+            page.add(&id, Drift::new(DriftKind::OrphanTenant, plane.git().tenant_folder(&id), detail));
+        }
+        compare_secret(api, plane, &mut page).await?;
+    }
+
+    let mut tenants = Vec::new();
+    for tenant in api.store.tenants(&ids).await?.iter().map(|tenant| Tenant::clone(tenant)) {
+        let is_at_rest = tenant.state.is_idle() && earlier.get(&tenant.id) == Some(&tenant.state);
+        if !is_at_rest {
+            page.notes.push(format!("{} has work under way", tenant.id));
+            continue;
+        }
+        if let Some(failed) = &tenant.state.failed {
+            page.add(&tenant.id, Drift::new(DriftKind::Failed, "its last change", failed.error.to_string()));
+        }
+        tenants.extend((tenant.state.version().is_some() && !tenant.is_leaving()).then_some(tenant));
+    }
+    compare_cluster(api, plane, &tenants, &mut page).await;
+    compare_git(api, plane, (tenants, branch), &mut page).await?;
+    page.items.sort_by(|a, b| a.tenant.cmp(&b.tenant));
+    Ok(page)
+}
+
+async fn compare_secret(api: &Api, plane: &Plane, page: &mut DriftPage) -> Result<(), Problem> {
+    let Some(group) = api.store.group(plane.group()).await? else { return Ok(()) };
+    match api.secrets.holds_docker_infos(&group).await {
+        Ok(true) => {}
+        Ok(false) => {
+            let detail = format!("it does not hold the list of version {}", group.version);
+            let drift = Drift::new(DriftKind::StaleSecret, api.secrets.docker_infos_name(&group.id), detail);
+            page.items.push(DriftItem { tenant: None, drift: drift.fixable_if(true) });
+        }
+        Err(error) => page.unread.push(describe(&error)),
+    }
+    Ok(())
+}
+
+async fn compare_git(
+    api: &Api,
+    plane: &Plane,
+    (mut tenants, branch): (Vec<Tenant>, Branch),
+    page: &mut DriftPage,
+) -> Result<(), Problem> {
+    for gone in tenants.extract_if(.., |tenant| !branch.has_folder(&tenant.id)) {
+        let drift = Drift::new(DriftKind::MissingFolder, plane.git().tenant_folder(&gone.id), "all of it is gone");
+        page.add(&gone.id, drift.fixable_if(gone.state.adoption.is_none()));
+    }
+    for Tenant { state, .. } in &mut tenants {
+        if let Some(version) = state.version() {
+            let target = state.aim(version, plane.group());
+            target.mends = true;
+        }
+    }
+    let jobs: Vec<_> = tenants.iter().map(|tenant| (tenant, Route::AppUpdate, true)).collect();
+    let planner = Box::pin(Planner::read((&api.store, &api.git), plane, &jobs, Purpose::Apply)).await?;
+    for Tenant { id, .. } in &tenants {
+        for found in planner.drift(id, &branch).unwrap_or_else(|failure| vec![Err(failure)]) {
+            match found {
+                Ok(drift) => page.add(id, drift),
+                Err(failure) => page.unread.push(format!("{id}: {}", failure.cause)),
+            }
+        }
+    }
+    Ok(())
+}
+
+async fn compare_cluster(api: &Api, plane: &Plane, tenants: &[Tenant], page: &mut DriftPage) {
+    if let Some(reason) = api.clusters.why_detached(plane) {
+        return page.notes.push(format!("{reason}, so no Application was compared"));
+    }
+    let tenants: Vec<&Tenant> = tenants.iter().collect();
+    let sights = match Box::pin(async { api.clusters.connect(plane).await?.sights(&tenants).await }).await {
+        Ok(sights) => sights,
+        Err(error) => return page.unread.push(describe(&error)),
+    };
+    for Tenant { id, state, .. } in tenants {
+        let Sight { applications, foreign_parent, .. } = &sights[id];
+        let apps = state.applied.iter().flat_map(|applied| applied.apps.values()).map(|app| app.application.as_str());
+        for name in apps.chain([foreign_parent.as_deref().unwrap_or(id.as_str())]) {
+            let detail = match applications.get(name) {
+                None if name == id.as_str() => "the tenant has no parent Application".to_owned(),
+                None => "there is no such Application".to_owned(),
+                Some(application) if application.status.sync.status == "Synced" => continue,
+                Some(application) => application.complaint().unwrap_or_else(|| application.condition()),
+            };
+            page.add(id, Drift::new(DriftKind::OutOfSync, name, detail));
+        }
+    }
+}
+
+/// Starts the work that mends what `page` found. The pipeline looks again, and puts back only what is missing then.
+pub async fn fix(api: &Api, plane: &Plane, page: &mut DriftPage, by: &crate::Caller) -> Result<(), Problem> {
+    let fixable = page.items.iter().filter(|item| item.drift.fixable).map(|item| item.tenant.clone());
+    let mut fixable: BTreeSet<Option<TenantId>> = fixable.collect();
+    if fixable.remove(&None) {
+        api.store.wake_group(plane.group()).await?;
+    }
+    let tenants = api.store.tenants(&Vec::from_iter(fixable.into_iter().flatten())).await?;
+    let mend = |tenant: &mut Tenant| {
+        if !tenant.is_leaving() && tenant.state.plane.is_some() {
+            tenant.mend(by.ask());
+        }
+        Ok(Vec::new())
+    };
+    page.mending = api.store.update_tenants(tenants, mend).await?.into_iter().map(|tenant| tenant.id).collect();
+    Ok(())
+}

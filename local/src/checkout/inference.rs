@@ -1,0 +1,91 @@
+//! Working out a registry and a group from the images that tenants run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+use tenantry_domain::catalogue::RegistryScope;
+use tenantry_domain::ids::{AppDir, RepositoryName, Tag};
+use tenantry_domain::manifest::images::{mentions_of, with_tag_placeholders};
+use tenantry_domain::manifest::{Folder, Part, own_repository};
+
+use super::Apps;
+
+pub struct Inferred {
+    pub registry: BTreeMap<String, Value>,
+    pub records: Vec<Value>,
+    pub notes: Vec<String>,
+}
+
+struct Entry {
+    dir: AppDir,
+    /// The commonest last, which the registry takes for the newest.
+    tags: Vec<Tag>,
+    is_use: bool,
+}
+
+/// From the rarest to the commonest.
+fn by_count<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut counts: BTreeMap<T, usize> = BTreeMap::new();
+    items.for_each(|item| *counts.entry(item).or_default() += 1);
+    let mut counted = Vec::from_iter(counts);
+    counted.sort_by_key(|(_, count)| *count);
+    counted.into_iter().map(|(item, _)| item).collect()
+}
+
+/// An app is on if most tenants have it, at the tag that most have. An app of `template` that names its tag
+/// outright gets a placeholder there.
+pub fn infer(path: &str, (apps, tenants): &Apps, template: &mut BTreeMap<Part, Folder>) -> Inferred {
+    let (mut entries, mut notes) = (BTreeMap::<RepositoryName, Entry>::new(), Vec::new());
+    let mut rewritten = BTreeSet::new();
+    for (dir, files) in template.iter_mut().filter_map(|(part, files)| Some((part.dir()?, files))) {
+        let running = apps.get(dir).map_or(&[][..], Vec::as_slice);
+        let copies = || running.iter().chain([&*files]);
+        let named =
+            by_count(copies().filter_map(|app| Some(own_repository(dir, app, &RegistryScope::default())?.0))).pop();
+        let Some(repository) = named.filter(|repository| !entries.contains_key(repository)) else {
+            notes.push(format!("{dir} is not in the group, because no image of its own was found"));
+            continue;
+        };
+        let tags = by_count(copies().flat_map(|app| mentions_of(app, repository.as_str())).map(|it| it.tag));
+        let uses_tag =
+            |text: &str| ["app.tag", "app.image"].iter().any(|name| text.contains("${{") && text.contains(name));
+        if !files.values().any(|file| uses_tag(&String::from_utf8_lossy(&file.bytes))) {
+            let changed = with_tag_placeholders(files, repository.as_str());
+            if changed.is_empty() {
+                notes.push(format!("{dir} is not in the group, because the template gives {repository} no tag"));
+                continue;
+            }
+            files.extend(changed);
+            rewritten.insert(dir.clone());
+        }
+        entries.insert(repository, Entry { dir: dir.clone(), tags, is_use: running.len() * 2 > *tenants });
+    }
+    if !rewritten.is_empty() {
+        let apps = tenantry_domain::join(rewritten);
+        notes.push(format!("the copy of the template has ${{{{ app.tag }}}} in the place of the tags of {apps}"));
+    }
+
+    let prefix = shared_prefix(entries.keys().map(RepositoryName::as_str));
+    let setting = |(name, entry): (&RepositoryName, &Entry)| json!({ "kind": "ImageSetting", "id": name.as_str()[prefix.len()..], "template_dir": entry.dir });
+    let info = |(name, entry): (_, &Entry)| json!({ "repository_name": name, "tag": entry.tags.last(), "is_use": entry.is_use });
+    let group = json!({
+        "kind": "AppGroup",
+        "id": "main",
+        "registry": { "prefix": prefix },
+        "template": { "url": "./template.git" },
+        "docker_infos": Value::from_iter(entries.iter().map(info)),
+    });
+    let plane = json!({ "kind": "AppPlane", "id": "local", "app_group": "main", "git": { "url": "./tenants.git", "path": path } });
+    Inferred {
+        registry: entries.iter().map(|(name, entry)| (name.to_string(), json!(entry.tags))).collect(),
+        records: entries.iter().map(setting).chain([group, plane]).collect(),
+        notes,
+    }
+}
+
+/// It ends in a slash, or is empty.
+fn shared_prefix<'a>(mut names: impl Iterator<Item = &'a str> + Clone) -> String {
+    let first = names.next().unwrap_or_default();
+    let mut prefixes = first.rmatch_indices('/').map(|(at, _)| &first[..=at]);
+    prefixes.find(|prefix| names.clone().all(|name| name.starts_with(prefix))).unwrap_or_default().to_owned()
+}

@@ -1,0 +1,44 @@
+//! A chart, as `helm template` renders it.
+
+use tenantry_domain::ids::AppDir;
+use tenantry_domain::limits::APPLICATION_NAME_CHARS;
+
+use super::program::place_in;
+use super::{Failure, Programs, Unit, parse_output};
+use crate::locate;
+use crate::source::CHART;
+use crate::stand_in::TENANT;
+use crate::tree::{Node, Place};
+
+/// Complaints about what is at hand here, and not about the chart.
+const NOT_THE_CHARTS_FAULT: [&str; 3] = ["missing in charts/", "requires kubeVersion", "unknown flag"];
+
+pub fn render(unit: &Unit<'_>, programs: &Programs) -> Result<Vec<Node>, Failure> {
+    let (source, chart) = (unit.source, Place::new(CHART, 1));
+    let mut release = format!("{TENANT}--{}", source.app.map_or("", AppDir::as_str));
+    release.truncate(APPLICATION_NAME_CHARS);
+    let release = release.trim_end_matches('-');
+    // A schema would refuse stand-ins, and Helm fetches those that it refers to.
+    let arguments = ["template", release, ".", "--namespace", TENANT, "--skip-tests", "--skip-schema-validation"];
+    let output = programs.run("helm", &arguments, source, |complaint| {
+        if NOT_THE_CHARTS_FAULT.iter().any(|words| complaint.contains(words)) {
+            return Failure::NotChecked(complaint);
+        }
+        Failure::Broken(place_in(&complaint, source).unwrap_or_else(|| chart.clone()), complaint)
+    })?;
+
+    // Above each object Helm writes `# Source: <chart>/<file>`.
+    let headers: Vec<(usize, &str)> = (1..)
+        .zip(output.lines())
+        .filter_map(|(number, line)| Some((number, line.strip_prefix("# Source: ")?.split_once('/')?.1)))
+        .collect();
+    let mut objects = parse_output(&output, &chart)?;
+    for object in &mut objects {
+        let header = headers.iter().rfind(|(line, _)| *line < object.place.line);
+        // A packed dependency has no file to point at.
+        let file = header.map(|(_, file)| *file).filter(|file| source.has(file)).unwrap_or(CHART);
+        let documents: Vec<_> = unit.written.iter().filter(|document| &*document.place.file == file).collect();
+        locate::object(object, &documents, &Place::new(file, 1));
+    }
+    Ok(objects)
+}

@@ -1,0 +1,77 @@
+//! Applying the rules. A rule stays quiet when its answer hangs on an unknown value.
+
+mod disruption;
+mod images;
+mod istio;
+mod probes;
+mod scaling;
+mod tenancy;
+mod workload;
+
+use workload::Workload;
+
+use crate::render::{Failure, Unit};
+use crate::tree::{Node, Place};
+use crate::{AppImage, Rule};
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Hit {
+    pub place: Place,
+    pub rule: Rule,
+    pub problem: String,
+}
+
+#[derive(Default)]
+struct Hits(Vec<Hit>);
+
+impl Hits {
+    fn add(&mut self, rule: Rule, place: &Place, problem: impl Into<String>) {
+        self.0.push(Hit { place: place.clone(), rule, problem: problem.into() });
+    }
+}
+
+/// All that lands in one tenant's namespace, whichever folder it comes from.
+pub struct Tenant<'a> {
+    objects: Vec<(&'a str, &'a Node)>,
+    is_complete: bool,
+}
+
+impl<'a> Tenant<'a> {
+    pub fn new(units: &'a [Unit<'_>]) -> Self {
+        let objects = units.iter().flat_map(|unit| &unit.objects).map(|object| (object.kind(), object)).collect();
+        Self { objects, is_complete: units.iter().all(Unit::is_complete) }
+    }
+
+    fn all(&self, kind: &'a str) -> impl Iterator<Item = &'a Node> {
+        self.objects.iter().filter(move |(its_kind, _)| *its_kind == kind).map(|(_, object)| *object)
+    }
+
+    fn named(&self, kind: &'a str, name: &str) -> Option<&'a Node> {
+        self.all(kind).find(|object| object.name() == name)
+    }
+}
+
+pub fn apply(unit: &Unit<'_>, tenant: &Tenant<'_>, image: Option<&AppImage>) -> Vec<Hit> {
+    let hits = &mut Hits::default();
+    for failure in &unit.failures {
+        if let Failure::Broken(place, problem) = failure {
+            hits.add(Rule::DoesNotRender, place, problem);
+        }
+    }
+    images::check(unit, image, hits);
+    tenancy::secrets(unit, hits);
+    tenancy::namespaces(unit, hits);
+    istio::keep_alive(unit, hits);
+    disruption::idle_budgets(unit, tenant, hits);
+    for workload in unit.objects.iter().filter_map(|object| Workload::new(object, tenant)) {
+        istio::nfs(&workload, tenant, hits);
+        if workload.keeps_running() {
+            probes::check(&workload, hits);
+        }
+        if workload.has_replicas() {
+            scaling::check(&workload, tenant, hits);
+            disruption::check(&workload, unit, tenant, hits);
+        }
+    }
+    std::mem::take(&mut hits.0)
+}

@@ -1,0 +1,190 @@
+//! Reading a tenant's folder that people made: its ApplicationSet, its apps, and how they differ from the group's.
+
+use std::collections::BTreeMap;
+
+use super::applicationset::{ELEMENT_KEY, app_of, elements};
+use super::draft::inside;
+use super::foreign::{ForeignSet, evaluate, keys_in, template_field};
+use super::images::{mentions, mentions_of, without_host};
+use super::yaml::{Node, Yaml};
+use super::{Folder, Part, is_yaml};
+use crate::catalogue::RegistryScope;
+use crate::cluster::{ARGOCD_NAMESPACE, TENANT_LABEL};
+use crate::git::GitLocation;
+use crate::group::GroupContent;
+use crate::ids::{AppDir, RepositoryName, TenantId, is_dns_label};
+use crate::inputs::Inputs;
+use crate::join;
+use crate::tenant::{Applied, AppliedApp, Exception, Exceptions, ImageRef, ListLocation};
+
+/// The records that adopting a folder would write.
+#[derive(Debug, Clone)]
+pub struct Found {
+    pub applied: Applied,
+    pub exceptions: Exceptions,
+    pub notes: Vec<String>,
+}
+
+/// The ApplicationSet that lists a tenant's apps.
+struct Listing {
+    location: ListLocation,
+    namespace: String,
+    /// The name of each app's Application.
+    applications: BTreeMap<AppDir, String>,
+    notes: Vec<String>,
+}
+
+impl Found {
+    /// `files` are the whole folder, and `inputs` are of `group`. An error says why it cannot be adopted.
+    pub fn in_folder(
+        (tenant, git): (&TenantId, &GitLocation),
+        files: &Folder,
+        (group, inputs): (&GroupContent, &Inputs),
+    ) -> Result<Self, String> {
+        let Listing { location, namespace, applications, mut notes } = listing(tenant, git, files)?;
+        let (mut apps, mut exceptions) = (BTreeMap::new(), Exceptions::new());
+        for (dir, application) in applications {
+            let app = inside(files, &Part::App(dir.clone()));
+            let entry = group.docker_infos.iter().find(|info| info.template_dir.as_ref() == Some(&dir));
+            let repository = entry.map(|info| (info.repository_name.clone(), info.repository_uri.clone()));
+            let repository = repository.or_else(|| own_repository(&dir, &app, &group.registry));
+            let Some((repository_name, repository_uri)) = repository.filter(|_| !app.is_empty()) else {
+                let lack = if app.is_empty() { "folder" } else { "image of the group's registry" };
+                notes.push(format!("{dir} is listed and has no {lack}, so it is left alone"));
+                continue;
+            };
+            let tags: Vec<_> = mentions_of(&app, &repository_uri).into_iter().map(|mention| mention.tag).collect();
+            let commonest = tags.iter().rev().max_by_key(|tag| tags.iter().filter(|it| it == tag).count());
+            let Some(tag) = commonest.or(entry.map(|info| &info.tag)).cloned() else { continue };
+            if tags.is_empty() {
+                notes.push(format!("no file of {dir} gives {repository_name} a tag, so a new tag will fail"));
+            } else if tags.iter().any(|other| other != &tag) {
+                notes.push(format!("{dir} has {repository_name} at several tags; a new tag replaces only {tag}"));
+            }
+
+            let is_use = entry.is_none_or(|info| !info.is_use).then_some(true);
+            let own_tag = entry.is_none_or(|info| info.tag != tag).then(|| tag.clone());
+            let image = ImageRef { repository: repository_uri.clone(), tag: tag.clone() };
+            if is_use.is_some() || own_tag.is_some() {
+                let exception = Exception { is_use, tag: own_tag, repository_name, repository_uri, last_tag: tag };
+                exceptions.insert(dir.clone(), exception);
+            }
+            apps.insert(dir, AppliedApp { image, application, inputs: inputs.id(), is_adopted: true });
+        }
+        for app in group.apps().filter(|app| !apps.contains_key(app.dir)) {
+            let info = app.info.clone();
+            if info.is_required {
+                notes.push(format!("it lacks {}, which is required, so the next propagation adds it", app.dir));
+                continue;
+            }
+            let (repository_name, repository_uri, last_tag) = (info.repository_name, info.repository_uri, info.tag);
+            let off = Exception { is_use: Some(false), tag: None, repository_name, repository_uri, last_tag };
+            exceptions.insert(app.dir.clone(), off);
+        }
+        let (group, version, base_inputs) = (inputs.group.clone(), Some(inputs.version), inputs.id());
+        let applied = Applied { group, version, namespace, applicationset: location, base_inputs, apps };
+        Ok(Self { applied, exceptions, notes })
+    }
+}
+
+/// The repository that an app runs, by name and as written: the one named like its folder, or else the only one.
+pub fn own_repository(dir: &AppDir, app: &Folder, scope: &RegistryScope) -> Option<(RepositoryName, String)> {
+    let name_in_scope = |written: &str| {
+        let mut names = [written, without_host(written)].into_iter().filter_map(|name| name.parse().ok());
+        names.find(|name| scope.image_name(name).is_some())
+    };
+    let found = mentions(app).into_iter().filter_map(|it| Some((name_in_scope(&it.repository)?, it.repository)));
+    let mut found: BTreeMap<RepositoryName, String> = found.collect();
+    let is_namesake = |name: &RepositoryName| {
+        let last = name.as_str().rsplit('/').next();
+        last == Some(dir.as_str()) || last == dir.as_str().strip_suffix("-back")
+    };
+    if found.len() > 1 {
+        found.retain(|name, _| is_namesake(name));
+    }
+    found.pop_first()
+}
+
+fn listing(tenant: &TenantId, git: &GitLocation, files: &Folder) -> Result<Listing, String> {
+    let mut found = Vec::new();
+    for (path, file) in files.iter().filter(|(path, _)| is_yaml(path) && !path.starts_with("apps/")) {
+        let Some(text) = file.text().filter(|text| text.contains("ApplicationSet")) else { continue };
+        match Yaml::parse(text) {
+            Err(problem) => found.push(Err(problem.in_file(path).to_string())),
+            Ok(yaml) => {
+                let sets =
+                    yaml.documents.iter().filter(|it| it.get("kind").and_then(Node::text) == Some("ApplicationSet"));
+                found.extend(
+                    sets.map(|set| read_set((tenant, git), (path, text), set).map_err(|it| format!("{path}: {it}"))),
+                );
+            }
+        }
+    }
+    let best = found.into_iter().rev().max_by_key(|listing| listing.as_ref().ok().map(|it| it.applications.len()));
+    best.unwrap_or_else(|| Err("it has no ApplicationSet outside apps/".to_owned()))
+}
+
+fn read_set(
+    (tenant, git): (&TenantId, &GitLocation),
+    (path, text): (&str, &str),
+    set: &Node,
+) -> Result<Listing, String> {
+    let metadata = |key| set.get("metadata")?.get(key);
+    let name = metadata("name").and_then(Node::text).ok_or("the ApplicationSet has no name")?;
+    let all = elements(set).ok_or("the ApplicationSet has no list at spec.generators[].list.elements")?;
+    let source = template_field(set, &["spec", "source", "path"]).ok_or("its template has no source path")?;
+
+    let apps = format!("{}/apps/", git.tenant_folder(tenant));
+    let named_by = |key: &str| {
+        let named = all.iter().filter_map(|&element| {
+            let (dir, path) = (app_of(element, key)?, evaluate(source, element)?);
+            let folder = path.trim_start_matches("./").strip_prefix(&apps)?.split('/').next()?;
+            Some((dir.parse::<AppDir>().ok().filter(|_| folder == dir)?, element))
+        });
+        named.collect::<Vec<_>>()
+    };
+    let best = keys_in(source).map(|key| (key, named_by(key))).max_by_key(|(_, named)| named.len());
+    let Some((key, named)) = best.filter(|(_, named)| !named.is_empty() || (all.is_empty() && source.contains(&apps)))
+    else {
+        return Err(format!("its path {source:?} does not lead to {apps}<folder>, with the folder from one key"));
+    };
+
+    let each = |field: &[&str]| {
+        let Some(pattern) = template_field(set, field) else { return Ok(Vec::new()) };
+        let values = named.iter().map(|(_, element)| evaluate(pattern, element)).collect::<Option<Vec<_>>>();
+        values.ok_or_else(|| format!("its {} {pattern:?} takes more than the keys of an element", field.join(".")))
+    };
+    let (names, namespaces) = (each(&["metadata", "name"])?, each(&["spec", "destination", "namespace"])?);
+    let namespace = namespaces.first().map_or(tenant.as_str(), String::as_str);
+    if namespaces.iter().any(|other| other != namespace) || !is_dns_label(namespace, 63) {
+        return Err(format!("its apps must go to one namespace, and go to {}", crate::clip(&join(&namespaces), 200)));
+    }
+
+    let has_our_label = template_field(set, &["metadata", "labels", TENANT_LABEL]) == Some(tenant.as_str());
+    let is_ours = has_our_label && name == tenant.as_str() && key == ELEMENT_KEY;
+    let foreign = (!is_ours).then(|| ForeignSet::learn(name.to_owned(), text, &named));
+    let mut notes = Vec::new();
+    if foreign.as_ref().is_some_and(|set| !set.can_add()) {
+        notes.push(
+            "its elements follow no pattern, so an app that is turned on needs its element written by hand".into(),
+        );
+    }
+    if named.len() < all.len() {
+        notes.push(format!("{} elements name no folder in apps/, and are left alone", all.len() - named.len()));
+    }
+    let revision = template_field(set, &["spec", "source", "targetRevision"]).unwrap_or("HEAD");
+    if !["HEAD", git.branch.as_str()].contains(&revision) {
+        notes.push(format!("its apps follow {revision}, so they will not see commits on {}", git.branch));
+    }
+    if metadata("namespace").and_then(Node::text).is_some_and(|namespace| namespace != ARGOCD_NAMESPACE) {
+        notes.push(format!(
+            "its ApplicationSet is outside the namespace {ARGOCD_NAMESPACE}, so no change can be verified"
+        ));
+    }
+    Ok(Listing {
+        location: ListLocation { path: path.to_owned(), element_key: key.to_owned(), foreign },
+        namespace: namespace.to_owned(),
+        applications: named.iter().map(|(dir, _)| dir.clone()).zip(names).collect(),
+        notes,
+    })
+}

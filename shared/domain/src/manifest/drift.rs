@@ -1,0 +1,121 @@
+//! Where a tenant's folder differs from what the table says of it, and putting back what is missing.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Job;
+use super::draft::{Draft, inside};
+use super::removal::hand_edits;
+use super::{Folder, Library, Part};
+use crate::join;
+use crate::request::Failure;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DriftKind {
+    HandEdit,
+    MissingFolder,
+    ExtraFolder,
+    MissingEntry,
+    ExtraEntry,
+    /// A tenant's folder that no record is for.
+    OrphanTenant,
+    /// An Application is missing, or is not synced.
+    OutOfSync,
+    /// The group's `DOCKER_INFOS` secret.
+    StaleSecret,
+    /// The tenant's last change failed.
+    Failed,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Drift {
+    pub kind: DriftKind,
+    /// A folder or file of the tenant, an Application, or a secret.
+    pub subject: String,
+    pub detail: String,
+    /// Whether a fix mends it. A fix only puts back what is missing.
+    pub fixable: bool,
+}
+
+impl Drift {
+    pub fn new(kind: DriftKind, subject: impl ToString, detail: impl Into<String>) -> Self {
+        Self { kind, subject: subject.to_string(), detail: detail.into(), fixable: false }
+    }
+
+    pub fn fixable_if(self, fixable: bool) -> Self {
+        Self { fixable, ..self }
+    }
+}
+
+impl Job {
+    /// What was adopted never came from the template, so a render would not be what it had.
+    fn can_render_again(&self, part: &Part) -> bool {
+        part.dir().map_or(!self.is_adopted, |dir| self.applied.apps.get(dir).is_none_or(|app| !app.is_adopted))
+    }
+
+    /// For a job that mends. `folders` are those in the tenant's `apps/`. A part that could not be compared is an `Err`.
+    pub fn drift(&self, files: &Folder, folders: &[String], library: &Library) -> Vec<Result<Drift, Failure>> {
+        use DriftKind::{ExtraEntry, ExtraFolder, HandEdit, MissingEntry, MissingFolder};
+        let (applied, mut found) = (&self.applied, Vec::new());
+        for (part, _) in applied.parts() {
+            let (present, can_render) = (inside(files, &part), self.can_render_again(&part));
+            let missing = |detail| Ok(Drift::new(MissingFolder, &part, detail).fixable_if(can_render));
+            found.extend(match self.render_as_applied(library, applied, &part) {
+                _ if present.is_empty() && part != Part::Base => Some(missing("the app is on, and has no folder")),
+                _ if present.is_empty() && !can_render => None,
+                Err(failure) => Some(Err(failure)),
+                Ok(rendered) if rendered.is_empty() && !can_render => None,
+                Ok(rendered) if present.is_empty() => (!rendered.is_empty()).then(|| missing("it was deleted")),
+                Ok(rendered) => {
+                    let deleted = rendered.keys().filter(|path| !present.contains_key(*path));
+                    let edits = hand_edits(&present, &rendered).into_iter();
+                    let edits = join(edits.chain(deleted.map(|path| format!("{path} (deleted)"))));
+                    (!edits.is_empty()).then(|| Ok(Drift::new(HandEdit, &part, crate::clip(&edits, 500))))
+                }
+            });
+        }
+
+        let is_on = |name: &str| applied.apps.keys().any(|dir| dir.as_str() == name);
+        let extra = folders.iter().filter(|name| !is_on(name));
+        found.extend(extra.map(|name| Ok(Drift::new(ExtraFolder, format!("apps/{name}"), "the app is not on"))));
+        let path = &applied.applicationset.path;
+        match files.get(path).map(|file| self.list().names(&String::from_utf8_lossy(&file.bytes))) {
+            None => {
+                let is_ours = applied.applicationset.foreign.is_none();
+                found.push(Ok(Drift::new(MissingEntry, path, "the file was deleted").fixable_if(is_ours)))
+            }
+            Some(Err(problem)) => found.push(Ok(Drift::new(HandEdit, path, problem.text))),
+            Some(Ok(listed)) => {
+                for dir in applied.apps.keys().filter(|dir| !listed.iter().any(|name| name == dir.as_str())) {
+                    let part = Part::App(dir.clone());
+                    let has_files = self.can_render_again(&part) || !inside(files, &part).is_empty();
+                    let detail = format!("the app is on, and is not listed in {path}");
+                    let can_add = applied.applicationset.foreign.as_ref().is_none_or(|set| set.can_add());
+                    found.push(Ok(Drift::new(MissingEntry, part, detail).fixable_if(has_files && can_add)));
+                }
+                let detail = || format!("the app is not on, and is listed in {path}");
+                let extra = listed.iter().filter(|name| !is_on(name));
+                found.extend(extra.map(|name| Ok(Drift::new(ExtraEntry, format!("apps/{name}"), detail()))));
+            }
+        }
+        found
+    }
+
+    /// Puts back the folders and list elements of the apps that stay, as they were rendered.
+    pub(super) fn mend(&self, draft: &mut Draft, library: &Library) -> Result<(), Failure> {
+        let (target, applied) = (self.target(library)?, draft.applied.clone());
+        let can_add = applied.applicationset.foreign.as_ref().is_none_or(|set| set.can_add());
+        for (part, _) in applied.parts().filter(|(part, _)| part.dir().is_none_or(|dir| target.app(dir).is_some())) {
+            let before = draft.files.clone();
+            if inside(&draft.files, &part).is_empty() && self.can_render_again(&part) {
+                draft.replace(&part, self.render_as_applied(library, &applied, &part)?);
+            }
+            if let Some(dir) = part.dir().filter(|_| can_add && !inside(&draft.files, &part).is_empty()) {
+                self.list_again(draft, dir)?;
+            }
+            draft.changes.mended.extend((draft.files != before).then(|| part.to_string()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,105 @@
+//! An ApplicationSet that people wrote: what its template makes of an element, and what a new element looks like.
+
+use serde::{Deserialize, Serialize};
+
+use super::yaml::Node;
+use super::{Problem, scalar};
+use crate::ids::AppDir;
+
+const FOLDER: &str = "<app>";
+/// The folder's name without `-back`.
+const IMAGE: &str = "<image>";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ForeignSet {
+    pub name: String,
+    /// The keys that all elements have, each with its value as YAML, or `None` if that differs from app to app.
+    element: Vec<(String, Option<String>)>,
+}
+
+fn fill(pattern: &str, dir: &str) -> String {
+    pattern.replace(FOLDER, dir).replace(IMAGE, dir.strip_suffix("-back").unwrap_or(dir))
+}
+
+/// The ways in which `written` could follow from the folder's name, the likeliest first.
+fn patterns(written: &str, dir: &str) -> Vec<String> {
+    let mut patterns = Vec::new();
+    for (name, token) in [(dir, FOLDER), (dir.strip_suffix("-back").unwrap_or(dir), IMAGE)] {
+        let is_whole = |&(at, _): &(usize, &str)| {
+            !written[..at].ends_with(char::is_alphanumeric)
+                && !written[at + name.len()..].starts_with(char::is_alphanumeric)
+        };
+        let places = written.rmatch_indices(name).filter(is_whole);
+        patterns.extend(places.map(|(at, _)| format!("{}{token}{}", &written[..at], &written[at + name.len()..])));
+    }
+    patterns.push(written.to_owned());
+    patterns
+}
+
+impl ForeignSet {
+    /// `elements` are those of `text` that name an app, each with its folder.
+    pub(super) fn learn(name: String, text: &str, elements: &[(AppDir, &Node)]) -> Self {
+        let learn = |key: &str| {
+            let values = elements.iter().map(|(dir, element)| Some((dir.as_str(), element.get(key)?)));
+            let values: Vec<(&str, &Node)> = values.collect::<Option<_>>()?;
+            let says = |pattern: &str, (dir, value): &(&str, &Node)| {
+                value.text() == Some(fill(pattern, dir).trim_matches(['"', '\'']))
+            };
+            let (dir, first) = values.first()?;
+            let mut patterns = patterns(&text[first.span.clone()], dir).into_iter();
+            Some((key.to_owned(), patterns.find(|pattern| values.iter().all(|value| says(pattern, value)))))
+        };
+        let keys = elements.first().into_iter().flat_map(|(_, element)| element.entries());
+        Self { name, element: keys.filter_map(|(key, _)| learn(key.text()?)).collect() }
+    }
+
+    /// The keys whose values only a person can give a new app.
+    pub fn unknown_keys(&self) -> impl Iterator<Item = &String> {
+        self.element.iter().filter(|(_, pattern)| pattern.is_none()).map(|(key, _)| key)
+    }
+
+    pub fn can_add(&self) -> bool {
+        !self.element.is_empty() && self.unknown_keys().next().is_none()
+    }
+
+    /// The `key: value` pairs of a new element.
+    pub(super) fn fields(&self, dir: &AppDir) -> Result<Vec<String>, Problem> {
+        if !self.can_add() {
+            let keys = crate::join(self.unknown_keys());
+            let keys = if keys.is_empty() { "keys".to_owned() } else { keys };
+            return Err(Problem::new(format!("add the element for {dir} by hand, since nothing tells its {keys}")));
+        }
+        let field = |(key, pattern): &(String, Option<String>)| {
+            let pattern = pattern.as_deref()?;
+            let value = fill(pattern, dir.as_str());
+            let value = if [FOLDER, IMAGE].contains(&pattern) { scalar::string(&value) } else { value };
+            Some(format!("{}: {value}", scalar::string(key)))
+        };
+        Ok(self.element.iter().filter_map(field).collect())
+    }
+}
+
+/// The keys that a field of a set's template refers to, as `{{key}}` or `{{ .key }}`.
+pub(super) fn keys_in(pattern: &str) -> impl Iterator<Item = &str> {
+    pattern.split("{{").skip(1).filter_map(|rest| Some(rest.split_once("}}")?.0.trim().trim_start_matches('.')))
+}
+
+/// The field at `path` of the set's template, as written.
+pub(super) fn template_field<'a>(set: &'a Node, path: &[&str]) -> Option<&'a str> {
+    let step = |node: &'a Node, key: &&str| match *key {
+        "source" => node.get(key).or_else(|| node.get("sources")?.items().iter().find(|it| it.get("path").is_some())),
+        _ => node.get(key),
+    };
+    path.iter().try_fold(set.get("spec")?.get("template")?, step)?.text()
+}
+
+/// What Argo CD makes of `pattern` for `element`. `None` if that takes more than looking keys up.
+pub(super) fn evaluate(pattern: &str, element: &Node) -> Option<String> {
+    let mut parts = pattern.split("{{");
+    let first = parts.next()?.to_owned();
+    parts.try_fold(first, |text, part| {
+        let (key, rest) = part.split_once("}}")?;
+        let value = key.trim().trim_start_matches('.').split('.').try_fold(element, Node::get)?;
+        Some(text + value.text()? + rest)
+    })
+}

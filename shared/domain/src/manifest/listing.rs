@@ -1,0 +1,95 @@
+//! The planner's part that keeps a tenant's list of apps in step with its folders.
+
+use std::collections::BTreeSet;
+
+use super::applicationset::{self, AppList};
+use super::draft::Draft;
+use super::edit::rewrite;
+use super::{File, FileKind, Folder, Job, Problem};
+use crate::ids::AppDir;
+use crate::request::{Failure, Route};
+
+impl Job {
+    pub(super) fn list(&self) -> AppList<'_> {
+        AppList::of(&self.tenant, &self.applied.applicationset)
+    }
+
+    pub(super) fn is_listed(&self, files: &Folder, dir: &AppDir) -> bool {
+        let file = files.get(&self.applied.applicationset.path);
+        file.is_some_and(|file| self.list().has(&String::from_utf8_lossy(&file.bytes), dir))
+    }
+
+    fn empty_list(&self) -> File {
+        let text = applicationset::new(&self.tenant, &self.applied.namespace, &self.plane, &self.git);
+        File { kind: FileKind::Regular, bytes: text.into() }
+    }
+
+    /// `file` with elements for `added`, and none for `removed`.
+    fn edited_list(
+        &self,
+        file: Option<&File>,
+        draft: &Draft,
+        (added, removed): (&[AppDir], &BTreeSet<&AppDir>),
+    ) -> Result<File, Failure> {
+        let list = self.list();
+        let edit = |text: &str| -> Result<String, Problem> {
+            // Adding first keeps the list from passing through `[]`, which would lose its indentation.
+            let add = |text: String, dir| list.add(&text, dir, &draft.applied.apps[dir].application);
+            removed.iter().try_fold(added.iter().try_fold(text.to_owned(), add)?, |text, dir| list.remove(&text, dir))
+        };
+        rewrite(file, edit).map_err(|problem| {
+            let cause = self.locate(problem, &self.applied.applicationset.path);
+            Failure::new(cause.to_string(), "Mend or restore that file, then retry.")
+        })
+    }
+
+    pub(super) fn edit_list(&self, draft: &mut Draft) -> Result<(), Failure> {
+        let location = &self.applied.applicationset;
+        let present = draft.files.get(&location.path);
+        let may_create =
+            (self.route == Route::Onboarding || self.applied.version.is_none()) && location.foreign.is_none();
+        let file = if (may_create && present.is_none()) || !self.has_written_before {
+            let all = Vec::from_iter(draft.applied.apps.keys().cloned());
+            let file = self.edited_list(Some(&self.empty_list()), draft, (&all, &BTreeSet::new()))?;
+            if present.is_some_and(|present| present != &file) {
+                return Err(self.not_ours(&location.path));
+            }
+            file
+        } else {
+            // An interrupted removal whose folder is gone may have been finished by hand, without the list.
+            let was_removed =
+                |dir: &&AppDir| self.applied.apps.contains_key(dir) && !draft.applied.apps.contains_key(dir);
+            let interrupted = self.pending_apps().map(|(dir, _)| dir).filter(was_removed);
+            let removed: BTreeSet<&AppDir> = draft.changes.removed.iter().chain(interrupted).collect();
+            if draft.changes.added.is_empty() && removed.is_empty() {
+                return Ok(());
+            }
+            self.edited_list(present, draft, (&draft.changes.added, &removed))?
+        };
+        draft.files.insert(location.path.clone(), file);
+        Ok(())
+    }
+
+    /// Lists an app that is on, in a new file if Tenantry's own was deleted.
+    pub(super) fn list_again(&self, draft: &mut Draft, dir: &AppDir) -> Result<(), Failure> {
+        let location = &self.applied.applicationset;
+        let present = draft.files.get(&location.path).cloned();
+        let Some(present) = present.or_else(|| location.foreign.is_none().then(|| self.empty_list())) else {
+            return Ok(());
+        };
+        let file = self.edited_list(Some(&present), draft, (std::slice::from_ref(dir), &BTreeSet::new()))?;
+        draft.files.insert(location.path.clone(), file);
+        Ok(())
+    }
+
+    /// A set that people wrote names its Applications in its own way.
+    pub(super) fn name_applications(&self, draft: &mut Draft) {
+        let location = &self.applied.applicationset;
+        let text = draft.files.get(&location.path).and_then(File::text).filter(|_| location.foreign.is_some());
+        for (dir, app) in draft.applied.apps.iter_mut().filter(|(dir, _)| draft.changes.added.contains(dir)) {
+            if let Some(name) = text.and_then(|text| self.list().application(text, dir)) {
+                app.application = name;
+            }
+        }
+    }
+}
