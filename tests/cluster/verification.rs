@@ -64,6 +64,26 @@ fn a_revert_is_named_and_a_retry_makes_the_change_again() {
 }
 
 #[test]
+#[ignore = "needs a cluster"]
+fn a_revert_of_an_upgrade_is_noticed_in_base_too() {
+    let world = Attached::with("unbase", &["reports"], &["unbase-a"]);
+    freeze(&world, "unbase-a");
+    let limits = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: limits\n";
+    world.template.write([("tenants/default/base/limits.yaml", limits)]);
+    world.save(&["reports"]);
+    world.put("tenants/unbase-a", &json!({ "app_plane": "unbase", "vars": { "currency": "EUR" } })).ok();
+    world.post("app-groups/g/upgrade").ok();
+    world.waiting_for("unbase-a", "does not hold the change");
+    world.tenants.change(|checkout| drop(git(checkout, &["revert", "--no-commit", "HEAD"])));
+    world.failed("unbase-a", &["reverted the change to reports, base/"]);
+
+    thaw(&world, "unbase-a");
+    world.retry("unbase-a");
+    world.verified("unbase-a");
+    assert!(KUBERNETES.find("api/v1/namespaces/unbase-a/configmaps/limits").is_some());
+}
+
+#[test]
 #[ignore = "needs a cluster and tofu"]
 fn a_paused_rollout_is_suspended_until_the_deadline_and_a_retry_only_verifies() {
     let mut world = Attached::with("pause", &["auth"], &[]);

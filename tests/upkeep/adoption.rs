@@ -94,6 +94,8 @@ fn a_folder_that_cannot_be_adopted_is_named_with_the_reason_and_the_rest_go_on()
     put_folder(&world, "shares", |text| text.replace("ns-shares", "made"));
     put_folder(&world, "matrix", |text| text.replace("- list:", "- matrix:"));
     put_folder(&world, "broken", |text| text.replace("generators:", "generators: ["));
+    put_folder(&world, "twice", |text| text);
+    world.tenants.write([("tenants/twice/more.yml", world.tenants.read("tenants/twice/argo/set.yml"))]);
     world.tenants.write([("tenants/plain/x.yaml", "a: b\n"), ("tenants/default/apps/x/x.yaml", "a: b\n")]);
 
     run(&world, "adopt --tenant pasted --tenant good")
@@ -105,7 +107,7 @@ fn a_folder_that_cannot_be_adopted_is_named_with_the_reason_and_the_rest_go_on()
     assert_mentions(&bootstrap.stderr, &["the root is left out"]);
     assert!(bootstrap.stdout.contains("kind: ClusterRole") && !bootstrap.stdout.contains("kind: ApplicationSet"));
     assert_eq!(column(&done["items"], "tenant"), ["good"]);
-    assert_eq!(column(&done["skipped"], "folder"), ["Upper", "broken", "matrix", "pasted", "plain", "shares"]);
+    assert_eq!(column(&done["skipped"], "folder"), ["Upper", "broken", "matrix", "pasted", "plain", "shares", "twice"]);
     let reasons = [
         "DNS label",
         "argo/set.yml:",
@@ -113,6 +115,7 @@ fn a_folder_that_cannot_be_adopted_is_named_with_the_reason_and_the_rest_go_on()
         "does not lead to",
         "no ApplicationSet",
         "made has its namespace made",
+        "several ApplicationSets",
     ];
     column(&done["skipped"], "reason").iter().zip(reasons).for_each(|(reason, part)| assert_mentions(*reason, &[part]));
 }
@@ -139,6 +142,36 @@ fn an_adopted_app_fails_alone_where_its_files_leave_no_safe_change() {
         "elements:\n      - {service: search, tier: x}\n",
     );
     run(&world, "tenant retry ports --wait").ok();
+}
+
+#[test]
+fn only_the_overlay_that_is_deployed_counts_and_one_element_shows_no_pattern() {
+    let world = World::with(&[]);
+    let overlay = |name: &str| format!("tenants/a/apps/auth-back/overlays/{name}/kustomization.yaml");
+    let images = |tag: &str| format!("images:\n- name: saas/dev/auth\n  newTag: {tag}\n");
+    let files = handmade("a", "/r.git", &USUAL[..1]).into_iter();
+    world
+        .tenants
+        .write(files.map(|(path, text)| (path, text.replace("apps/{{service}}", "apps/{{service}}/overlays/prod"))));
+    world.tenants.write(
+        [("dev", "0.9.0"), ("ci", "0.9.0"), ("qa", "1.0.0"), ("prod", "1.0.0")]
+            .map(|(name, tag)| (overlay(name), images(tag))),
+    );
+    assert_mentions(&run(&world, "adopt").ok(), &["needs its element written by hand"]);
+
+    let before = world.tenants.blobs();
+    world.roll_out(&["auth:2.0.0"], "SUCCESS");
+    assert_eq!(changed(&before, &world.tenants.blobs()), [overlay("prod")]);
+}
+
+#[test]
+fn an_adopted_app_with_no_template_drifts_by_its_tag() {
+    let world = World::with(&[]);
+    world.tenants.write(handmade("a", "/r.git", &[("own", "7")]));
+    run(&world, "adopt").ok();
+    run(&world, "drift").ok();
+    world.tenants.replace("tenants/a/apps/own/rollout.yml", "own:7", "own:8");
+    assert_mentions(&run(&world, "drift").stdout, &["rollout.yml has 8, not 7"]);
 }
 
 #[test]

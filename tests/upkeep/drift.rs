@@ -26,7 +26,12 @@ fn each_kind_is_reported_and_a_fix_puts_back_only_what_is_missing() {
         "app: billing\n            name: b--billing",
         "app: own\n            name: b--own",
     );
-    world.tenants.write([("tenants/b/apps/own/app.yaml", "a: b\n"), ("tenants/stray/x.yaml", "a: b\n")]);
+    world.tenants.write([
+        ("tenants/b/apps/own/app.yaml", "a: b\n"),
+        ("tenants/stray/x.yaml", "a: b\n"),
+        ("tenants/e/own.yaml", "a: b\n"),
+    ]);
+    world.tenants.replace("tenants/e/applicationset.yaml", "selfHeal: true", "selfHeal: false");
     world.tenants.change(|checkout| {
         for folder in ["a/apps/auth-back", "c/apps/billing", "c/base"] {
             fs::remove_dir_all(checkout.join("tenants").join(folder)).unwrap();
@@ -55,6 +60,8 @@ fn each_kind_is_reported_and_a_fix_puts_back_only_what_is_missing() {
         "c missing_folder apps/billing true",
         "d hand_edit apps/billing false",
         "d missing_entry applicationset.yaml true",
+        "e hand_edit own.yaml false",
+        "e hand_edit applicationset.yaml false",
         "stray orphan_tenant tenants/stray false",
     ];
     assert_eq!(found(&drift("drift --json")["items"]), all);
@@ -68,6 +75,8 @@ fn each_kind_is_reported_and_a_fix_puts_back_only_what_is_missing() {
         "b/applicationset.yaml",
         "b/apps/own/app.yaml",
         "d/apps/billing/service.yaml",
+        "e/applicationset.yaml",
+        "e/own.yaml",
         "stray/x.yaml",
     ];
     assert_eq!(changed(&whole, &world.tenants.blobs()), still.map(|path| format!("tenants/{path}")));

@@ -123,6 +123,7 @@ fn changed_configuration_restarts_the_apps_that_read_it_and_no_other() {
     world.template.write([
         (AUTH, READER.replace("SOURCE", "auth")),
         ("tenants/default/apps/auth-back/config.yaml", config("auth", "one")),
+        ("tenants/default/apps/auth-back/patch.yaml", config("auth", "x").replace("key", "other")),
         ("tenants/default/apps/billing/app.yaml", READER.replace("SOURCE", "shared")),
         ("tenants/default/base/config.yaml", config("shared", "one")),
         ("tenants/default/apps/c2c-park-back/app.yaml", READER.replace("SOURCE", "elsewhere")),

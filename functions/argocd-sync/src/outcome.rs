@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use tenantry_domain::claim::Phase;
 use tenantry_domain::cluster::{Finding, Verdict, Watch};
 use tenantry_domain::ids::AppDir;
+use tenantry_domain::manifest::Undone;
 use tenantry_domain::request::Failure;
 use tenantry_domain::tenant::{Deletion, TenantState};
 
@@ -18,8 +19,8 @@ pub struct Look {
     pub cleared: Vec<AppDir>,
     pub running: Vec<AppDir>,
     pub unwell: BTreeMap<AppDir, String>,
-    /// Apps whose change a later commit took back.
-    pub undone: Vec<AppDir>,
+    /// What a later commit took back.
+    pub undone: Undone,
 }
 
 impl Look {

@@ -2,6 +2,7 @@
 
 use tenantry_domain::cluster::verify::Judgement;
 use tenantry_domain::cluster::{Finding, bootstrap_advice, root_name};
+use tenantry_domain::ids::AppDir;
 use tenantry_domain::join;
 use tenantry_domain::request::Failure;
 use tenantry_domain::tenant::Tenant;
@@ -19,8 +20,8 @@ impl Batch<'_> {
         let view = self.view(&tenant.id).await?;
         if let Some(TakenBack { undone, by }) = view.taken_back.as_ref().map_err(Trouble::clone)? {
             if undone.moved_on.is_empty() {
-                let what =
-                    if undone.reverted.is_empty() { "the tenant's folder".to_owned() } else { join(&undone.reverted) };
+                let what = join(undone.reverted.iter().map(AppDir::as_str).chain(undone.base.then_some("base/")));
+                let what = if what.is_empty() { "the tenant's folder" } else { &what };
                 look.fail(
                     format!("{by} reverted the change to {what}"),
                     "If that was not meant, retry to make it again.",
@@ -29,7 +30,7 @@ impl Batch<'_> {
                 let next_step = "Put the group's tag back there and retry, or give the group that tag and propagate.";
                 look.fail(format!("{by} moved {} to another tag", join(&undone.moved_on)), next_step);
             }
-            look.undone = undone.reverted.clone();
+            look.undone = undone.clone();
             return Ok(());
         }
 

@@ -60,21 +60,23 @@ impl Branch {
         self.folders.keys().map(String::as_str)
     }
 
-    /// The names of the folders in the tenant's `apps/`.
-    pub fn app_folders(&self, tenant: &TenantId) -> Result<Vec<String>, Error> {
-        let (repository, folder) = (&self.remote.repository, self.folders.get(tenant.as_str()));
-        let read = |&id| tree::subfolders(repository, &repository.find_tree(id)?, "apps");
-        let apps = folder.map(read).transpose().map_err(|fault: Fault| fault.at(&self.location.url))?;
-        Ok(apps.flatten().unwrap_or_default().into_keys().collect())
+    /// The folders in the tenant's `apps/`, and all else at the top of its folder.
+    pub fn entries(&self, tenant: &TenantId) -> Result<Vec<String>, Error> {
+        let read = |&id| {
+            let folder = self.remote.repository.find_tree(id)?;
+            let apps = tree::subfolders(&self.remote.repository, &folder, "apps")?.unwrap_or_default();
+            let others = folder.iter().map(|entry| String::from_utf8_lossy(entry.name_bytes()).into_owned());
+            Ok(others.filter(|name| name != "apps").chain(apps.keys().map(|name| format!("apps/{name}"))).collect())
+        };
+        self.folders
+            .get(tenant.as_str())
+            .map_or(Ok(Vec::new()), read)
+            .map_err(|fault: Fault| fault.at(&self.location.url))
     }
 
     /// The limits hold for each app, and for each other entry of the folder.
     pub fn read_whole(&self, tenant: &TenantId) -> Result<Folder, Error> {
-        let folder = self.folders.get(tenant.as_str()).map(|&id| self.remote.repository.find_tree(id)).transpose();
-        let folder = folder.map_err(|error| Fault::from(error).at(&self.location.url))?;
-        let others = folder.iter().flatten().map(|entry| String::from_utf8_lossy(entry.name_bytes()).into_owned());
-        let apps = self.app_folders(tenant)?.into_iter().map(|name| format!("apps/{name}"));
-        self.read(tenant, &others.filter(|name| name != "apps").chain(apps).collect::<Vec<_>>())
+        self.read(tenant, &self.entries(tenant)?)
     }
 
     /// The tenant's files at or under `paths`.

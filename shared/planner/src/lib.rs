@@ -120,8 +120,8 @@ impl Planner {
 
     /// For a tenant whose target mends.
     pub fn drift(&self, id: &TenantId, branch: &Branch) -> Result<Vec<Result<Drift, Failure>>, Failure> {
-        let folders = branch.app_folders(id).map_err(|error| Failure::from(&error))?;
-        self.open(id, branch).map(|(job, files)| job.drift(&files, &folders, &self.library))
+        let entries = branch.entries(id).map_err(|error| Failure::from(&error))?;
+        self.open(id, branch).map(|(job, files)| job.drift(&files, &entries, &self.library))
     }
 }
 

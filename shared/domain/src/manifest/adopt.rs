@@ -1,11 +1,11 @@
 //! Reading a tenant's folder that people made: its ApplicationSet, its apps, and how they differ from the group's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::applicationset::{ELEMENT_KEY, app_of, elements};
 use super::draft::inside;
 use super::foreign::{ForeignSet, evaluate, keys_in, template_field};
-use super::images::{mentions, mentions_of, without_host};
+use super::images::{deployed, mentions, mentions_of, without_host};
 use super::yaml::{Node, Yaml};
 use super::{Folder, Part, is_yaml};
 use crate::catalogue::RegistryScope;
@@ -53,6 +53,7 @@ impl Found {
                 notes.push(format!("{dir} is listed and has no {lack}, so it is left alone"));
                 continue;
             };
+            let app = deployed(&app, location.foreign.as_ref().and_then(|set| set.overlay.as_deref()), &repository_uri);
             let tags: Vec<_> = mentions_of(&app, &repository_uri).into_iter().map(|mention| mention.tag).collect();
             let commonest = tags.iter().rev().max_by_key(|tag| tags.iter().filter(|it| it == tag).count());
             let Some(tag) = commonest.or(entry.map(|info| &info.tag)).cloned() else { continue };
@@ -120,6 +121,10 @@ fn listing(tenant: &TenantId, git: &GitLocation, files: &Folder) -> Result<Listi
             }
         }
     }
+    let with_apps = found.iter().flatten().filter(|listing| !listing.applications.is_empty());
+    if let paths @ [_, _, ..] = &with_apps.map(|listing| &listing.location.path).collect::<Vec<_>>()[..] {
+        return Err(format!("its apps are listed by several ApplicationSets, in {}; make one of them", join(paths)));
+    }
     let best = found.into_iter().rev().max_by_key(|listing| listing.as_ref().ok().map(|it| it.applications.len()));
     best.unwrap_or_else(|| Err("it has no ApplicationSet outside apps/".to_owned()))
 }
@@ -160,9 +165,19 @@ fn read_set(
         return Err(format!("its apps must go to one namespace, and go to {}", crate::clip(&join(&namespaces), 200)));
     }
 
+    let overlay_of = |path: String| {
+        let inside = path.trim_start_matches("./").strip_prefix(&apps)?.split_once('/')?.1.trim_matches('/');
+        (!inside.is_empty()).then(|| inside.to_owned())
+    };
+    let mut overlays: BTreeSet<_> = each(&["spec", "source", "path"])?.into_iter().map(overlay_of).collect();
+    if overlays.len() > 1 {
+        return Err("its apps are deployed from different subfolders of their own folders".to_owned());
+    }
+    let overlay = overlays.pop_first().flatten();
+
     let has_our_label = template_field(set, &["metadata", "labels", TENANT_LABEL]) == Some(tenant.as_str());
-    let is_ours = has_our_label && name == tenant.as_str() && key == ELEMENT_KEY;
-    let foreign = (!is_ours).then(|| ForeignSet::learn(name.to_owned(), text, &named));
+    let is_ours = has_our_label && name == tenant.as_str() && key == ELEMENT_KEY && overlay.is_none();
+    let foreign = (!is_ours).then(|| ForeignSet::learn(name.to_owned(), overlay, text, &named));
     let mut notes = Vec::new();
     if foreign.as_ref().is_some_and(|set| !set.can_add()) {
         notes.push(

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use super::Job;
 use super::draft::{Draft, inside};
 use super::removal::hand_edits;
-use super::{Folder, Library, Part};
+use super::{Folder, Library, Part, images};
 use crate::join;
 use crate::request::Failure;
 
@@ -54,8 +54,9 @@ impl Job {
         part.dir().map_or(!self.is_adopted, |dir| self.applied.apps.get(dir).is_none_or(|app| !app.is_adopted))
     }
 
-    /// For a job that mends. `folders` are those in the tenant's `apps/`. A part that could not be compared is an `Err`.
-    pub fn drift(&self, files: &Folder, folders: &[String], library: &Library) -> Vec<Result<Drift, Failure>> {
+    /// For a job that mends. `entries` are all in the tenant's folder and its `apps/`. A part that could not be compared
+    /// is an `Err`.
+    pub fn drift(&self, files: &Folder, entries: &[String], library: &Library) -> Vec<Result<Drift, Failure>> {
         use DriftKind::{ExtraEntry, ExtraFolder, HandEdit, MissingEntry, MissingFolder};
         let (applied, mut found) = (&self.applied, Vec::new());
         for (part, _) in applied.parts() {
@@ -65,7 +66,7 @@ impl Job {
                 _ if present.is_empty() && part != Part::Base => Some(missing("the app is on, and has no folder")),
                 _ if present.is_empty() && !can_render => None,
                 Err(failure) => Some(Err(failure)),
-                Ok(rendered) if rendered.is_empty() && !can_render => None,
+                Ok(rendered) if rendered.is_empty() && !can_render => self.other_tag(&part, &present).map(Ok),
                 Ok(rendered) if present.is_empty() => (!rendered.is_empty()).then(|| missing("it was deleted")),
                 Ok(rendered) => {
                     let deleted = rendered.keys().filter(|path| !present.contains_key(*path));
@@ -77,9 +78,12 @@ impl Job {
         }
 
         let is_on = |name: &str| applied.apps.keys().any(|dir| dir.as_str() == name);
-        let extra = folders.iter().filter(|name| !is_on(name));
+        let extra = entries.iter().filter_map(|entry| entry.strip_prefix("apps/")).filter(|name| !is_on(name));
         found.extend(extra.map(|name| Ok(Drift::new(ExtraFolder, format!("apps/{name}"), "the app is not on"))));
         let path = &applied.applicationset.path;
+        let added =
+            entries.iter().filter(|it| !self.is_adopted && !it.starts_with("apps/") && *it != "base" && *it != path);
+        found.extend(added.map(|entry| Ok(Drift::new(HandEdit, entry, "it was added by hand"))));
         match files.get(path).map(|file| self.list().names(&String::from_utf8_lossy(&file.bytes))) {
             None => {
                 let is_ours = applied.applicationset.foreign.is_none();
@@ -87,6 +91,9 @@ impl Job {
             }
             Some(Err(problem)) => found.push(Ok(Drift::new(HandEdit, path, problem.text))),
             Some(Ok(listed)) => {
+                if !self.is_adopted && self.is_list_edited(&files[path], &listed) {
+                    found.push(Ok(Drift::new(HandEdit, path, "it differs in more than its elements")));
+                }
                 for dir in applied.apps.keys().filter(|dir| !listed.iter().any(|name| name == dir.as_str())) {
                     let part = Part::App(dir.clone());
                     let has_files = self.can_render_again(&part) || !inside(files, &part).is_empty();
@@ -100,6 +107,14 @@ impl Job {
             }
         }
         found
+    }
+
+    /// An adopted app that no template has can be compared only by its tag.
+    fn other_tag(&self, part: &Part, present: &Folder) -> Option<Drift> {
+        let image = &self.applied.apps.get(part.dir()?)?.image;
+        let found = images::mentions_of(&self.deployed(present, image), &image.repository);
+        let other = found.first().filter(|_| found.iter().all(|mention| mention.tag != image.tag))?;
+        Some(Drift::new(DriftKind::HandEdit, part, format!("{} has {}, not {}", other.path, other.tag, image.tag)))
     }
 
     /// Puts back the folders and list elements of the apps that stay, as they were rendered.

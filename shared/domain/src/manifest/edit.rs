@@ -150,7 +150,7 @@ impl Job {
             }
             let present = inside(&draft.files, &part);
             let (app, mut files) = match (self.restore(past, dir, &image)?, running) {
-                (Some(as_it_was), _) => as_it_was,
+                (Some((app, files)), _) => self.guard_data(&part, &present, &files).map(|()| (app, files))?,
                 (None, Some(running)) => (running.clone(), present),
                 (None, None) => {
                     let rendered = self.render(library, (app.template, &part), &self.inputs, Some((dir, &image)))?;
@@ -254,7 +254,7 @@ impl Job {
             Failure::new(cause, "Put the old or the new value in that file, then retry.")
         };
         if app.is_adopted {
-            return images::retag(files, &app.image, to).map_err(fail);
+            return images::retag(&self.deployed(files, &app.image), &app.image, to).map_err(fail);
         }
         let (inputs, source) = library.origin(&app.inputs, &part)?;
         let render = |image| self.render(library, (source, &part), inputs, Some((dir, image)));
@@ -267,6 +267,11 @@ impl Job {
         }
         changed.retain(|name, file| files.get(name) != Some(file));
         Ok(changed)
+    }
+
+    pub(super) fn deployed(&self, app: &Folder, image: &ImageRef) -> Folder {
+        let overlay = self.applied.applicationset.foreign.as_ref().and_then(|set| set.overlay.as_deref());
+        images::deployed(app, overlay, &image.repository)
     }
 
     pub(super) fn locate(&self, problem: Problem, path: &str) -> FileError {

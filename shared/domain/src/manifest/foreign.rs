@@ -13,6 +13,9 @@ const IMAGE: &str = "<image>";
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ForeignSet {
     pub name: String,
+    /// The subfolder of each app that is deployed, such as `overlays/prod`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub overlay: Option<String>,
     /// The keys that all elements have, each with its value as YAML, or `None` if that differs from app to app.
     element: Vec<(String, Option<String>)>,
 }
@@ -38,7 +41,7 @@ fn patterns(written: &str, dir: &str) -> Vec<String> {
 
 impl ForeignSet {
     /// `elements` are those of `text` that name an app, each with its folder.
-    pub(super) fn learn(name: String, text: &str, elements: &[(AppDir, &Node)]) -> Self {
+    pub(super) fn learn(name: String, overlay: Option<String>, text: &str, elements: &[(AppDir, &Node)]) -> Self {
         let learn = |key: &str| {
             let values = elements.iter().map(|(dir, element)| Some((dir.as_str(), element.get(key)?)));
             let values: Vec<(&str, &Node)> = values.collect::<Option<_>>()?;
@@ -47,10 +50,14 @@ impl ForeignSet {
             };
             let (dir, first) = values.first()?;
             let mut patterns = patterns(&text[first.span.clone()], dir).into_iter();
+            // One element cannot show that a value is the same for every app.
+            if values.len() == 1 {
+                patterns.next_back();
+            }
             Some((key.to_owned(), patterns.find(|pattern| values.iter().all(|value| says(pattern, value)))))
         };
         let keys = elements.first().into_iter().flat_map(|(_, element)| element.entries());
-        Self { name, element: keys.filter_map(|(key, _)| learn(key.text()?)).collect() }
+        Self { name, overlay, element: keys.filter_map(|(key, _)| learn(key.text()?)).collect() }
     }
 
     /// The keys whose values only a person can give a new app.

@@ -49,6 +49,18 @@ pub fn mentions_of(app: &Folder, repository: &str) -> Vec<Mention> {
     found
 }
 
+/// The files that decide the tag of `repository`, where Argo CD deploys the subfolder `overlay` and not its siblings.
+pub fn deployed(app: &Folder, overlay: Option<&str>, repository: &str) -> Folder {
+    let Some(overlay) = overlay else { return app.clone() };
+    let (mut own, mut shared) = (app.clone(), app.clone());
+    own.retain(|path, _| path.starts_with(&format!("{overlay}/")));
+    let siblings = &overlay[..overlay.rfind('/').map_or(0, |slash| slash + 1)];
+    shared.retain(|path, _| {
+        path.strip_prefix(siblings).is_none_or(|rest| rest.starts_with("base") || !rest.contains('/'))
+    });
+    if mentions_of(&own, repository).is_empty() { shared } else { own }
+}
+
 /// `image: repository:tag`, found as text because a Helm template is not YAML.
 fn whole_references<'a>(path: &'a str, text: &'a str) -> impl Iterator<Item = Mention> + 'a {
     text.match_indices("image").filter_map(move |(at, key)| {

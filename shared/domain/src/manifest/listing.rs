@@ -24,6 +24,14 @@ impl Job {
         File { kind: FileKind::Regular, bytes: text.into() }
     }
 
+    /// Whether Tenantry's own set, less the elements for `listed`, differs from a new one.
+    pub(super) fn is_list_edited(&self, file: &File, listed: &[String]) -> bool {
+        let mut dirs = listed.iter().filter_map(|name| name.parse().ok());
+        let emptied =
+            rewrite(Some(file), |text| dirs.try_fold(text.to_owned(), |text, dir| self.list().remove(&text, &dir)));
+        emptied.is_ok_and(|emptied| emptied != self.empty_list())
+    }
+
     /// `file` with elements for `added`, and none for `removed`.
     fn edited_list(
         &self,

@@ -1,13 +1,14 @@
 //! Merging three ways: what changed between two renders of a template goes into files that people may have edited.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 use utoipa::ToSchema;
 
-use super::yaml::Yaml;
+use super::restart::id_of;
+use super::yaml::{Node, Yaml};
 use super::{BOM, File, FileError, Folder, Problem, is_yaml, line_break};
 
 /// Whose lines are kept where a template and a tenant have changed the same ones.
@@ -55,20 +56,66 @@ fn merge_file(
     let (Some(old_text), Some(new_text), Some(their_text)) = (old.text(), new.text(), theirs.text()) else {
         return Err(Problem::new("both changed it, and it is not text"));
     };
-    let merged = merge_text(old_text, new_text, their_text, take)?;
+    let merged = match merge_text(old_text, new_text, their_text, None) {
+        Err(_) if take.is_some() => merge_text(old_text, new_text, their_text, take)?,
+        merged => {
+            match (merged?, is_yaml(path).then(|| renamed_and_edited(old_text, new_text, their_text)).flatten()) {
+                (_, Some(name)) => {
+                    return Err(Problem::new(format!("one side renames `{name}`, and the other edits it")));
+                }
+                (merged, None) => merged,
+            }
+        }
+    };
     if is_yaml(path) && is_sound(new_text) && is_sound(their_text) && !is_sound(&merged) {
-        return Err(Problem::new("the two changes together are not valid YAML, or give a key twice"));
+        return Err(Problem::new("the two changes together are not valid YAML, or give a name or a key twice"));
     }
     Ok(Some(File { kind: if theirs.kind == old.kind { new.kind } else { theirs.kind }, bytes: merged.into() }))
 }
 
 fn is_sound(text: &str) -> bool {
+    fn are_distinct<T: Ord>(mut names: impl Iterator<Item = T>) -> bool {
+        let mut seen = BTreeSet::new();
+        names.all(|name| seen.insert(name))
+    }
     Yaml::parse(text).is_ok_and(|yaml| {
-        yaml.nodes().into_iter().all(|(node, _)| {
-            let mut seen = BTreeSet::new();
-            node.entries().iter().filter_map(|(key, _)| key.text()).all(|key| seen.insert(key))
-        })
+        are_distinct(yaml.documents.iter().filter_map(id_of))
+            && yaml.nodes().into_iter().all(|(node, _)| {
+                are_distinct(node.entries().iter().filter_map(|(key, _)| key.text()))
+                    && are_distinct(node.items().iter().filter_map(|item| item.get("name")?.text()))
+            })
     })
+}
+
+/// The list items that have a name, by the keys and names that lead to them.
+fn named_items(text: &str) -> BTreeMap<String, Node> {
+    fn visit(node: &Node, path: &str, found: &mut BTreeMap<String, Node>) {
+        for (key, value) in node.entries() {
+            visit(value, &format!("{path}/{}", key.text().unwrap_or_default()), found);
+        }
+        for item in node.items() {
+            let name = item.get("name").or(item.get("key")).and_then(Node::text);
+            let path = format!("{path}/{}", name.unwrap_or_default());
+            visit(item, &path, found);
+            found.extend(name.map(|_| (path, item.clone())));
+        }
+    }
+    let mut found = BTreeMap::new();
+    for (index, document) in Yaml::parse(text).iter().flat_map(|yaml| &yaml.documents).enumerate() {
+        let id = id_of(document).map_or(index.to_string(), |(kind, _)| kind);
+        visit(document, &id, &mut found);
+    }
+    found
+}
+
+/// Lines cannot tell a renamed item from another in its place, and an edit that was meant for the old one would go to it.
+fn renamed_and_edited(old: &str, new: &str, theirs: &str) -> Option<String> {
+    let [old, new, theirs] = [old, new, theirs].map(named_items);
+    let collides = |(path, item): &(&String, &Node)| match (new.get(*path), theirs.get(*path)) {
+        (None, Some(kept)) | (Some(kept), None) => kept != *item,
+        _ => false,
+    };
+    old.iter().find(collides).and_then(|(path, _)| Some(path.rsplit('/').next()?.to_owned()))
 }
 
 /// Lines of the old text that one side replaced with `length` others.

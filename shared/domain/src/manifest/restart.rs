@@ -24,19 +24,25 @@ pub struct Configuration(BTreeMap<Id, BTreeMap<String, String>>);
 impl Configuration {
     /// With what `folder` declares in the place of anything of the same name.
     pub fn with(mut self, folder: &Folder) -> Self {
+        let mut declared = Self::default();
         for (_, text, yaml) in manifests(folder) {
             let value = |node: &Node| node.text().unwrap_or(&text[node.span.clone()]).to_owned();
             for document in &yaml.documents {
                 if let Some(id) = id_of(document).filter(|(kind, _)| kind == "ConfigMap" || kind == "Secret") {
                     let data = ["data", "binaryData", "stringData"].into_iter().filter_map(|field| document.get(field));
-                    self.0.insert(id, data.flat_map(Node::entries).map(|(k, v)| (value(k), value(v))).collect());
+                    // A Kustomize patch names the same object again, and either may hold what pods read.
+                    let values = declared.0.entry(id).or_default();
+                    for (key, text) in data.flat_map(Node::entries) {
+                        values.entry(value(key)).or_default().push_str(&format!("{:?}", value(text)));
+                    }
                 }
                 // Otherwise Kustomize puts a hash in the name, and that restarts the pods.
                 if text.contains("disableNameSuffixHash: true") {
-                    self.add_generated(document, text, folder);
+                    declared.add_generated(document, text, folder);
                 }
             }
         }
+        self.0.extend(declared.0);
         self
     }
 

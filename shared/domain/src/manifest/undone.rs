@@ -4,7 +4,7 @@ use super::applicationset::AppList;
 use super::yaml::Yaml;
 use super::{Folder, Part, digest, inside};
 use crate::ids::{AppDir, TenantId};
-use crate::tenant::{Applied, Unverified};
+use crate::tenant::{Applied, BaseBefore, Unverified};
 
 /// A change to one tenant that is to be looked for in other commits.
 pub struct Change<'a> {
@@ -14,32 +14,37 @@ pub struct Change<'a> {
 }
 
 /// What a commit lacks of a change. Both are empty if the change touched no app, and the list is gone.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Undone {
     /// Apps that are as they were before the change.
     pub reverted: Vec<AppDir>,
     /// Apps that have neither the old tag nor the new.
     pub moved_on: Vec<AppDir>,
+    /// Whether `base/` is as it was before an upgrade.
+    pub base: bool,
 }
 
 impl Change<'_> {
     /// The tenant's files and folders that [`Self::undone`] must be shown.
     pub fn paths(&self) -> Vec<String> {
         let kept = self.unverified.apps.keys().filter(|dir| self.applied.apps.contains_key(dir));
-        kept.map(|dir| Part::App(dir.clone()).to_string()).chain([self.applied.applicationset.path.clone()]).collect()
+        let parts = kept.cloned().map(Part::App).chain(self.unverified.base_before.is_some().then_some(Part::Base));
+        parts.map(|part| part.to_string()).chain([self.applied.applicationset.path.clone()]).collect()
     }
 
     /// `None` if `files` hold all of the change. `ours` are the files as Tenantry left them.
     pub fn undone(&self, files: &Folder, ours: &Folder) -> Option<Undone> {
         let Some(list) = files.get(&self.applied.applicationset.path) else {
-            return Some(Undone { reverted: self.unverified.apps.keys().cloned().collect(), moved_on: Vec::new() });
+            return Some(Undone { reverted: self.unverified.apps.keys().cloned().collect(), ..Undone::default() });
         };
         let text = String::from_utf8_lossy(&list.bytes);
         // Argo CD says better what is wrong with a list that cannot be read.
         Yaml::parse(&text).ok()?;
         let list = AppList::of(self.tenant, &self.applied.applicationset);
 
-        let mut undone = Undone::default();
+        let is_present = |before: &BaseBefore| before.digest == digest(&inside(files, &Part::Base));
+        let mut undone =
+            Undone { base: self.unverified.base_before.as_ref().is_some_and(is_present), ..Undone::default() };
         for (dir, touched) in &self.unverified.apps {
             let holds = match (&touched.before, self.applied.apps.get(dir)) {
                 (_, None) => !list.has(&text, dir),

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use super::Job;
 use super::draft::{Draft, inside};
 use super::merge::merge;
-use super::removal::lost_data;
 use super::restart::{Configuration, is_chart_without_checksum, stamp, without_stamps};
 use super::{Folder, Library, Part, Problem};
 use crate::request::Failure;
@@ -24,13 +23,16 @@ impl Job {
         let target = self.target(library)?;
         let present: BTreeMap<Part, Folder> =
             draft.applied.parts().map(|(part, _)| (part.clone(), inside(&draft.files, &part))).collect();
-        let (mut merged, mut conflicts) = (BTreeMap::new(), Vec::new());
+        let (mut merged, mut conflicts, mut withdrawn) = (BTreeMap::new(), Vec::new(), Vec::new());
         for part in library.behind(&draft.applied, &self.inputs, &target) {
             let image = part.dir().map(|dir| (dir, &draft.applied.apps[dir].image));
             let new = self.render(library, (target.source(&part), &part), &self.inputs, image)?;
             // A withdrawn app stays as it is. An adopted tenant may keep what `base/` holds in files of its own.
-            match part {
-                Part::App(_) if new.is_empty() => continue,
+            match &part {
+                Part::App(dir) if new.is_empty() => {
+                    withdrawn.extend((!draft.applied.apps[dir].is_adopted).then_some(part));
+                    continue;
+                }
                 Part::Base if self.is_adopted && present[&part].is_empty() => {
                     draft.applied.set_inputs(&part, self.inputs.id());
                     continue;
@@ -69,7 +71,12 @@ impl Job {
                 let reason = "its pod template's metadata is not a block of YAML";
                 draft.notes.push(format!("restart {workload} by hand for its new configuration: {reason}"));
             }
-            if &files != present {
+            if withdrawn.contains(part) {
+                // New inputs would leave no render to compare a later tag with.
+                let note = format!("restart {part} by hand for its new configuration: it has no template any more");
+                draft.notes.extend((&files != present).then_some(note));
+                continue;
+            } else if &files != present {
                 if is_chart_without_checksum(&files) {
                     draft
                         .notes
@@ -83,12 +90,5 @@ impl Job {
             draft.applied.set_inputs(part, self.inputs.id());
         }
         Ok(())
-    }
-
-    fn guard_data(&self, part: &Part, present: &Folder, upgraded: &Folder) -> Result<(), Failure> {
-        match lost_data(present, upgraded).filter(|_| !self.confirms_removal) {
-            Some(what) => Err(self.unconfirmed(format!("upgrading {part} would delete {what}"))),
-            None => Ok(()),
-        }
     }
 }

@@ -18,7 +18,7 @@ pub use applied::{
 pub use flow::Ask;
 use jiff::Timestamp;
 pub use journal::{Journal, Stage};
-pub use observed::{Deletion, Report, Touched, Unverified};
+pub use observed::{BaseBefore, Deletion, Report, Touched, Unverified};
 use serde::{Deserialize, Serialize};
 pub use target::{Exception, Exceptions, Pin, Target, Upgrade, Version};
 use utoipa::ToSchema;

@@ -6,10 +6,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Applied, AppliedApp, Ask, BaseRestorePoint, RestorePoint, Tenant, TenantState};
+use super::{Applied, AppliedApp, Ask, BaseRestorePoint, RestorePoint, Rewrite, Tenant, TenantState, Upgrade};
 use crate::claim::Phase;
-use crate::ids::{AppDir, CommitId};
-use crate::manifest::{Part, TenantEdit};
+use crate::ids::{AppDir, CommitId, InputsId};
+use crate::manifest::{Part, TenantEdit, Undone};
 use crate::request::Route;
 use crate::{clip, limits};
 
@@ -28,6 +28,15 @@ pub struct Unverified {
     #[serde(default)]
     pub is_recheck: bool,
     pub apps: BTreeMap<AppDir, Touched>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_before: Option<BaseBefore>,
+}
+
+/// `base/` before an upgrade changed it. A folder that has this digest again was reverted.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct BaseBefore {
+    pub inputs: InputsId,
+    pub digest: String,
 }
 
 /// An app that was added, changed or removed. Which of them follows from what is applied now.
@@ -148,6 +157,10 @@ impl TenantState {
         }
         let Some(unverified) = &mut self.unverified else { return };
         unverified.whole |= !mended.is_empty();
+        if let Some(Rewrite { from, to }) = edit.rewrites.get(&Part::Base.to_string()) {
+            let before = BaseBefore { inputs: edit.before.base_inputs.clone(), digest: from.clone() };
+            unverified.base_before = (from != to).then_some(before);
+        }
         for (dir, app) in &edit.after.apps {
             let part = Part::App(dir.clone()).to_string();
             if mended.contains(&part) {
@@ -207,10 +220,14 @@ impl TenantState {
         self.enter(if is_leaving && self.infra.may_exist { Phase::Build } else { Phase::Done });
     }
 
-    /// Puts `apps` back as they were before a change that Git no longer holds, so that a retry makes it again.
-    pub fn undo(&mut self, apps: &[AppDir]) {
+    /// Puts parts back as they were before a change that Git no longer holds, so that a retry makes it again.
+    pub fn undo(&mut self, undone: &Undone) {
         let (Some(applied), Some(unverified)) = (&mut self.applied, &mut self.unverified) else { return };
-        for dir in apps {
+        if let Some(before) = unverified.base_before.take_if(|_| undone.base) {
+            applied.base_inputs = before.inputs;
+            self.target.iter_mut().for_each(|target| target.upgrade = target.upgrade.or(Some(Upgrade::default())));
+        }
+        for dir in &undone.reverted {
             let touched = unverified.apps.remove(dir);
             if let Some(target) =
                 self.target.as_mut().filter(|_| touched.as_ref().is_some_and(|it| it.digest_before.is_some()))
@@ -245,6 +262,7 @@ impl Unverified {
             whole: false,
             is_recheck: false,
             apps: BTreeMap::new(),
+            base_before: None,
         }
     }
 }

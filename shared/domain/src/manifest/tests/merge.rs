@@ -37,6 +37,17 @@ fn a_conflict_is_named_and_either_side_can_be_taken() {
         (["l:\n- a\n", "l:\n- a\n- b\n", "l:\n- a\n- c\n"], "a.yaml:3"),
         (["a:\n  x: 1\nb:\n  y: 1\n", "a:\n  x: 1\n", "a:\n  x: 1\nb:\n  y: 1\n  z: 1\n"], "a.yaml:3"),
         (["a: 1\nb: 1\nc: 1\n", "n: 1\na: 1\nb: 1\nc: 1\n", "a: 1\nb: 1\nc: 1\nn: 2\n"], "a key twice"),
+        (["- name: a\n  v: 1\n", "- name: b\n  v: 1\n", "- name: a\n  v: 2\n"], "renames `a`"),
+        (["- key: a\n  v: 1\n", "- key: a\n  v: 2\n", "- key: b\n  v: 1\n"], "renames `a`"),
+        (["- name: a\n- name: b\n", "- name: n\n- name: a\n- name: b\n", "- name: a\n- name: b\n- name: n\n"], "twice"),
+        (
+            [
+                "a: 1\nb: 1\n",
+                "{kind: K, metadata: {name: n}}\n---\na: 1\nb: 1\n",
+                "a: 1\nb: 1\n---\n{kind: K, metadata: {name: n}}\n",
+            ],
+            "twice",
+        ),
         (["a: 1\n", "-", "a: 2\n"], "removes it"),
         (["a: 1\n", "a: 2\n", "-"], "deleted by hand"),
         (["-", "a: 1\n", "a: 2\n"], "has its own"),
