@@ -18,4 +18,5 @@ mod propagation;
 mod provisioning;
 mod races;
 mod records;
+mod sites;
 mod upkeep;

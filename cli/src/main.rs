@@ -1,4 +1,4 @@
-//! `tenantry`: the command line. Apart from `dev`, `demo` and `check`, it only calls the HTTP API.
+//! `tenantry`: the command line. Apart from `dev`, `demo`, `check`, `release` and `site`, it only calls the HTTP API.
 
 mod client;
 mod commands;
@@ -14,7 +14,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use client::{Client, Credential};
 use commands::{
     Context, access, adopt, apply, check, demo, dev, diagnose, drift, export, fleet, group, login, plan, plane,
-    rollout, tenant,
+    rollout, sites, tenant,
 };
 use output::Output;
 
@@ -75,6 +75,10 @@ enum Command {
     Tenant(tenant::Command),
     /// Show one timeline for a tenant, from its requests to its pods, and what is wrong
     Diagnose(diagnose::Args),
+    /// In a checkout of charts: cut release lines, and carry fixes to them
+    Release(sites::InCheckout<sites::ReleaseCommand>),
+    /// In a checkout of charts: look after the branches of sites that stay on one version
+    Site(sites::InCheckout<sites::SiteCommand>),
     /// Sign in through the browser
     Login(login::Args),
     /// Forget the session that `login` stored
@@ -132,6 +136,8 @@ async fn run(Cli { url, token, json, command }: Cli) -> Result<()> {
         Command::Plane(command) => plane::run(&context()?, command).await,
         Command::Tenant(command) => tenant::run(&context()?, command).await,
         Command::Diagnose(args) => diagnose::run(&context()?, args).await,
+        Command::Release(args) => sites::release(args, out),
+        Command::Site(args) => sites::site(args, out),
         Command::Login(args) => login::run(&context()?, args).await,
         Command::Logout => session::store(context()?.api.base(), None),
         Command::Whoami => access::whoami(&context()?).await,

@@ -2,7 +2,7 @@ use anyhow::{Context as _, Result, bail};
 use reqwest::header::IF_MATCH;
 use reqwest::{Method, StatusCode};
 use serde_json::json;
-use tenantry_api::model::{Candidates, TagView};
+use tenantry_api::model::{Candidates, ReleaseLine, TagView};
 use tenantry_domain::catalogue::Candidate;
 use tenantry_domain::group::{DockerInfo, DraftEntry, Group, GroupHistory, summarize};
 use tenantry_domain::ids::{GroupId, Tag};
@@ -59,7 +59,16 @@ pub async fn run(Context { api, out }: &Context, command: Command) -> Result<()>
                 [group.id.to_string(), group.version.to_string(), env, on, group.saved_by.clone(), saved_at]
             })
         }
-        Command::Show { group } => out.show(&api.get(&["app-groups", group.as_str()]).await?, describe),
+        Command::Show { group } => {
+            out.show(&api.get(&["app-groups", group.as_str()]).await?, describe)?;
+            match api.get(&["app-groups", group.as_str(), "line"]).await {
+                Ok(ReleaseLine { newer_fix, .. }) => {
+                    warn(newer_fix.map(|tag| format!("the template's line has a newer fix, {tag}")))
+                }
+                Err(error) => warn([format!("the template's line could not be read: {error}")]),
+            }
+            Ok(())
+        }
         Command::Candidates { group } => out.show(&candidates(api, &group).await?, describe_candidates),
         Command::Check { group } => {
             check::show(&api.get(&["app-groups", group.as_str(), "check"]).await?, check::Format::Text, *out)

@@ -15,6 +15,7 @@ mod offboard;
 pub mod plan;
 pub mod plane;
 pub mod rollout;
+pub mod sites;
 pub mod tenant;
 
 use crate::client::Client;

@@ -33,7 +33,7 @@ fn need(method: &Method, route: &str) -> Need {
             "image-settings" | "image-settings/{name}" | "app-planes" | "app-planes/{id}" | "tenants" | "tenants/{id}",
         ) => &[Read],
         ("GET", "app-groups" | "app-groups/{id}" | "app-groups/{id}/candidates") => &[Read],
-        ("GET", "app-groups/{id}/history" | "app-groups/{id}/plan") => &[Read],
+        ("GET", "app-groups/{id}/line" | "app-groups/{id}/history" | "app-groups/{id}/plan") => &[Read],
         ("GET", "app-groups/{id}/plan/summary" | "app-groups/{id}/plan/tenants/{tenant}") => &[Read],
         ("GET", "app-planes/{id}/bootstrap" | "app-planes/{id}/check") => &[Read],
         ("GET", "tenants/{id}/history" | "tenants/{id}/diagnosis" | "tenants/{id}/offboarding") => &[Read],

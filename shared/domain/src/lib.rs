@@ -17,6 +17,7 @@ pub mod manifest;
 pub mod plan;
 pub mod plane;
 pub mod provisioning;
+pub mod release;
 pub mod request;
 pub mod rollout;
 pub mod run;

@@ -63,6 +63,11 @@ impl Git {
         self.read(url, move |remote| Snapshot::of_ref(remote, reference)).await
     }
 
+    pub async fn tags(&self, url: &GitUrl) -> Result<Vec<String>, Error> {
+        let tips = self.read(url, |remote| Ok(remote.refs()?.tips)).await?;
+        Ok(tips.keys().filter_map(|name| Some(name.strip_prefix("refs/tags/")?.to_owned())).collect())
+    }
+
     pub async fn open_commit(&self, url: &GitUrl, commit: &CommitId) -> Result<Snapshot, Error> {
         let commit = commit.clone();
         self.read(url, move |remote| Snapshot::of_commit(remote, &commit)).await

@@ -120,6 +120,14 @@ pub struct TemplateInput {
     pub path: Option<RepoPath>,
 }
 
+/// Both are null unless the template's `ref` is a release tag, such as `v1.4.0` or `v1.4.0-fix.260301`.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct ReleaseLine {
+    pub line: Option<String>,
+    /// The line's latest fix tag, if that is later than `ref`.
+    pub newer_fix: Option<String>,
+}
+
 #[derive(Debug, Deserialize, ToSchema)]
 pub struct TagInput {
     pub tag: Tag,

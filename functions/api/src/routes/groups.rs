@@ -10,6 +10,7 @@ use tenantry_domain::git::{GitUrl, RefName, RepoPath, TemplateSource};
 use tenantry_domain::group::{Delivery, Draft, Group, GroupContent, GroupHistory, Resolved};
 use tenantry_domain::ids::GroupId;
 use tenantry_domain::inputs::Settings;
+use tenantry_domain::release::ReleaseTag;
 use tenantry_store::{Store, Stored};
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
@@ -17,7 +18,7 @@ use utoipa_axum::routes;
 
 use crate::catalogue::{outlines, try_templates};
 use crate::extract::{Body, Id, Paging, Params, Precondition, Tagged, put_status};
-use crate::model::{Candidates, GroupInput, List, TagInput, TagView};
+use crate::model::{Candidates, GroupInput, List, ReleaseLine, TagInput, TagView};
 use crate::problem::atomically;
 use crate::{Api, Caller, Problem, findings};
 use tenantry_checks::Report;
@@ -33,6 +34,7 @@ pub fn routes() -> OpenApiRouter<Api> {
         .routes(routes!(preview_candidates))
         .routes(routes!(list_history))
         .routes(routes!(check_template))
+        .routes(routes!(get_line))
 }
 
 pub async fn existing(api: &Api, id: &GroupId) -> Result<Stored<Group>, Problem> {
@@ -238,4 +240,16 @@ async fn list_history(
 async fn check_template(State(api): State<Api>, Id(id): Id<GroupId>) -> Result<Json<Report>, Problem> {
     let group = existing(&api, &id).await?;
     Ok(Json(findings::report_at_commit(&api, &group.content, &api.registry.repositories().await?).await?))
+}
+
+/// Show whether the release line of the group's template has a newer fix
+#[utoipa::path(get, path = "/v1/app-groups/{id}/line", responses((status = OK, body = ReleaseLine)))]
+async fn get_line(State(api): State<Api>, Id(id): Id<GroupId>) -> Result<Json<ReleaseLine>, Problem> {
+    let template = existing(&api, &id).await?.into_value().content.template;
+    let Ok(tag) = template.reference.as_str().trim_start_matches("refs/tags/").parse::<ReleaseTag>() else {
+        return Ok(Json(ReleaseLine { line: None, newer_fix: None }));
+    };
+    let tags = api.git.tags(&template.source.url).await.map_err(|error| Problem::git("template.url", &error))?;
+    let newer_fix = tag.newer_fix(tags.iter().filter_map(|name| name.parse().ok()));
+    Ok(Json(ReleaseLine { line: Some(tag.line().to_string()), newer_fix: newer_fix.map(|tag| tag.to_string()) }))
 }

@@ -1,0 +1,8 @@
+{{- with .Values.databasePassword }}
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ $.Release.Name }}
+stringData:
+  DATABASE_PASSWORD: {{ . | quote }}
+{{- end }}

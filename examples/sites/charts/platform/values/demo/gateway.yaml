@@ -1,0 +1,3 @@
+replicas: 1
+
+domain: demo.example.com

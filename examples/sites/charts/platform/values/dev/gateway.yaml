@@ -1,0 +1,3 @@
+replicas: 1
+
+domain: dev.example.com

@@ -1,0 +1,102 @@
+//! Shipping a site: its deploy tag, and a bundle to carry in.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use sha2::{Digest, Sha256};
+use tempfile::TempDir;
+use tenantry_domain::release::Stamp;
+
+use crate::git::{Git, Id};
+use crate::outcome::{Mode, NewTag, Outcome};
+use crate::refs::{Site, Target};
+
+pub struct Export {
+    /// By default a folder in `.git`, where the files cannot be committed by mistake.
+    pub folder: Option<PathBuf>,
+    pub with_history: bool,
+}
+
+impl Git {
+    pub fn export(&self, target: &Target, Export { folder, with_history }: &Export, mode: Mode) -> Result<Outcome> {
+        self.require_ready(mode)?;
+        let site = self.site(target)?;
+        let (target, tip) = (&site.target, &site.branch.tip);
+        let checked = self.check_tree(target, tip, &self.tree(tip)?)?;
+        let problems: String = checked.problems.iter().map(|problem| format!("\n{problem}")).collect();
+        ensure!(problems.is_empty(), "{} does not pass `tenantry site check`:{problems}", site.branch.name);
+
+        let (mut shipments, mut outcome) = (self.shipments(target)?, Outcome::default());
+        let stamp = match shipments.last_key_value() {
+            Some((&stamp, shipped)) if shipped == tip => {
+                outcome.notes.push(format!("{} holds this state already", target.deploy_tag(stamp)));
+                outcome.also_push.push(target.deploy_tag(stamp));
+                stamp
+            }
+            last => {
+                let stamp = Stamp::after(last.map(|(stamp, _)| *stamp), self.today()?);
+                let message = format!("Ship {} at {}", target.name, checked.base);
+                outcome.tags.push(NewTag { name: target.deploy_tag(stamp), commit: tip.clone(), message });
+                stamp
+            }
+        };
+        shipments.insert(stamp, tip.clone());
+        outcome
+            .warnings
+            .extend(with_history.then(|| "the bundle's history holds the envs of other targets".to_owned()));
+
+        let folder =
+            folder.as_ref().map_or_else(|| self.private_path("tenantry-exports"), |it| Ok(std::path::absolute(it)?))?;
+        let name = format!("{}-{stamp}.bundle", target.name);
+        let names = [name.clone(), format!("{name}.sha256")];
+        outcome.files = names.iter().map(|name| folder.join(name)).collect();
+        if mode == Mode::DryRun {
+            return Ok(outcome);
+        }
+        // Written beside their place, so that after the tag only a rename is left to fail.
+        let draft = fs::create_dir_all(&folder).and_then(|()| TempDir::with_prefix_in(".tenantry-", &folder));
+        let draft = draft.with_context(|| format!("cannot write to {}", folder.display()))?;
+        self.bundle(&site, &shipments, *with_history, &draft.path().join(&name))?;
+        let digest = hex::encode(Sha256::digest(fs::read(draft.path().join(&name))?));
+        fs::write(draft.path().join(&names[1]), format!("{digest}  {name}\n"))?;
+        self.carry_out(&outcome, mode)?;
+        names.iter().try_for_each(|name| fs::rename(draft.path().join(name), folder.join(name)))?;
+        Ok(outcome)
+    }
+
+    /// The history of a site holds other customers' values. So unless that is asked for, the bundle has one commit for
+    /// each shipment. Those follow from the deploy tags alone, so a clone of one bundle can pull from the next.
+    fn bundle(&self, site: &Site, shipments: &BTreeMap<Stamp, Id>, with_history: bool, file: &Path) -> Result<()> {
+        let folder = TempDir::with_prefix("tenantry-")?;
+        let (copy, format) = (Self::at(folder.path()), self.run(&["rev-parse", "--show-object-format"])?);
+        copy.run(&[
+            "init",
+            "--quiet",
+            "--bare",
+            &format!("--object-format={format}"),
+            "--initial-branch",
+            &site.branch.name,
+        ])?;
+        fs::write(
+            folder.path().join("objects/info/alternates"),
+            format!("{}\n", self.private_path("objects")?.display()),
+        )?;
+
+        let mut previous: Option<Id> = None;
+        for (&stamp, shipped) in shipments {
+            let (tag, tree) = (site.target.deploy_tag(stamp), format!("{shipped}^{{tree}}"));
+            let date = self.run(&["log", "-1", "--no-show-signature", "--format=@%ct +0000", shipped])?;
+            let (copy, message) =
+                (copy.with_identity("Tenantry", "tenantry@localhost", &date), format!("{tag}\n\nSource: {shipped}"));
+            let mut snapshot = vec!["commit-tree", "--no-gpg-sign", "-m", &message, &tree];
+            snapshot.extend(previous.iter().flat_map(|parent| ["-p", parent]));
+            let commit = if with_history { shipped.clone() } else { copy.id(&snapshot)? };
+            copy.run(&["tag", "--annotate", "--no-sign", "-m", &message, &tag, &commit])?;
+            copy.run(&["update-ref", "HEAD", &commit])?;
+            previous = Some(commit);
+        }
+        copy.run(&["bundle", "create", "--quiet", &file.to_string_lossy(), "--all"]).map(drop)
+    }
+}

@@ -1,0 +1,83 @@
+use std::process::Command;
+
+use serde_json::Value;
+
+use super::charts::{ACME, CHART, COMMON, Charts};
+use crate::harness::{Ran, assert_mentions, column, git};
+
+#[test]
+#[ignore = "needs helm and helmfile"]
+fn a_clone_of_the_bundle_renders_as_the_deploy_tag_and_holds_no_other_customer() {
+    let charts = Charts::new();
+    let out = charts.root.path().join("out");
+    let export = format!("site export acme --out {}", out.display());
+    charts.ok(&export);
+    Ran::of(Command::new("sha256sum").args(["--check", "acme-260301.bundle.sha256"]).current_dir(&out)).ok();
+    let first = out.join("acme-260301.bundle");
+    assert_eq!(charts.render_clone(&first, "deploy/acme/260301"), charts.render("deploy/acme/260301"));
+    git(&out, &["clone", "--quiet", first.to_str().unwrap(), "inside"]);
+    assert!(!git(&out.join("inside"), &["log", "--all", "--patch"]).contains("demo.example.com"));
+
+    assert_mentions(&charts.ok(&export), &["holds this state already"]);
+    charts.ok("site upgrade acme v1.1.0");
+    assert_eq!(charts.run("site status acme --json").json()["items"][0]["has_unshipped_changes"], true);
+    charts.ok(&export);
+    git(&out.join("inside"), &["pull", "--ff-only", "../acme-260301.1.bundle", "project/acme"]);
+    assert_eq!(charts.render_clone(&out.join("inside"), "project/acme"), charts.render("deploy/acme/260301.1"));
+    assert_mentions(
+        &charts.ok("site status"),
+        &["deploy/acme/260301.1", "apps/acme-prod, platform/acme-edge", "never"],
+    );
+}
+
+#[test]
+#[ignore = "needs helm and helmfile"]
+fn the_gate_fails_closed() {
+    let charts = Charts::new();
+    // As in a pull request's checkout.
+    charts.git("switch --detach project/acme");
+    assert_mentions(&charts.ok("site check project/acme"), &["apps/acme-prod, platform/acme-edge"]);
+    let cases = [
+        (ACME, "replicas: [\n".to_owned(), "render_error"),
+        ("charts/apps/values/bank/portal.yaml", "replicas: 1\n".to_owned(), "foreign_env"),
+        (ACME, "\u{feff}# 값\r\ndb:\r\n  password: hunter2\r\n".to_owned(), "plain_text_secret"),
+        (CHART, charts.read(CHART) + "# mine\n", "chart_edited"),
+        (COMMON, charts.read(COMMON) + "# mine\n", "chart_edited"),
+    ];
+    for (path, text, kind) in cases {
+        charts.write(path, &text);
+        let ran = charts.run("site check project/acme --json");
+        ran.assert_failed(&["acme does not pass"]);
+        assert_eq!(column(&serde_json::from_str::<Value>(&ran.stdout).unwrap()["problems"], "kind"), [kind]);
+        assert!(!ran.stdout.contains("hunter2"));
+        charts.git("reset --hard project/acme");
+    }
+    charts.on("project/acme", || charts.write(ACME, "token: abc\n"));
+    charts.refuses("site export acme", &["plain-text secret"]);
+}
+
+#[test]
+#[ignore = "needs helm, helmfile, sops and age"]
+fn a_secret_that_sops_encrypted_passes_is_never_shown_and_fails_without_its_key() {
+    let charts = Charts::new();
+    let (key, secrets) = (charts.root.path().join("age.key"), "charts/apps/values/acme-prod/secrets.yaml");
+    Ran::of(Command::new("age-keygen").arg("-o").arg(&key)).ok();
+    let recipient = Ran::of(Command::new("age-keygen").arg("-y").arg(&key)).ok();
+    charts.on("project/acme", || {
+        charts.put(secrets, "database: hunter2\n");
+        let mut sops = Command::new("sops");
+        Ran::of(sops.args(["encrypt", "--in-place", "--age", recipient.trim(), secrets]).current_dir(&charts.path))
+            .ok();
+        let reference = "databasePassword: ref+sops://values/acme-prod/secrets.yaml#/database\n";
+        charts.write("charts/apps/values/acme-prod/portal.yaml", reference);
+    });
+    charts.ok("site check acme");
+    assert_mentions(&charts.render("project/acme"), &["hunter2"]);
+
+    charts.edit("charts/apps/charts/portal/templates/secret.yaml", "DATABASE_PASSWORD", "DB_PASSWORD");
+    charts.ok("release cut v1.2.0");
+    let shown = charts.ok("site upgrade acme v1.2.0");
+    assert!(shown.contains("+  (hidden") && !shown.contains("hunter2"), "{shown}");
+    std::fs::remove_file(key).unwrap();
+    charts.run("site check acme").assert_failed(&["does not pass"]);
+}
