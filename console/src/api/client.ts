@@ -66,13 +66,11 @@ export const ifAbsent = { "If-None-Match": "*" };
 
 export type ReadPage<T> = (query: { cursor?: string }) => Reply<{ items: T[]; next?: string | null }>;
 
-export async function allPages<T>(readPage: ReadPage<T>) {
-  const items: T[] = [];
-  let cursor: string | undefined;
-  do {
-    const page = await body(readPage({ cursor }));
-    items.push(...page.items);
-    cursor = page.next ?? undefined;
-  } while (cursor);
-  return items;
+export async function eachPage<P extends { next?: string | null }>(readPage: (query: { cursor?: string }) => Reply<P>) {
+  const pages: P[] = [];
+  do pages.push(await body(readPage({ cursor: pages.at(-1)?.next ?? undefined })));
+  while (pages.at(-1)?.next);
+  return pages;
 }
+
+export const allPages = async <T>(readPage: ReadPage<T>) => (await eachPage(readPage)).flatMap((page) => page.items);

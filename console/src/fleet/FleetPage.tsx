@@ -4,6 +4,7 @@ import type { Plane, Tenant } from "../api/types";
 import { NewTenantButton } from "../tenants/TenantDialog";
 import { Empty, Loaded, together } from "../ui/Loaded";
 import { Page } from "../ui/Page";
+import { ExportButton } from "../upkeep/ExportButton";
 import { downloadCsv } from "./csv";
 import { FilterBar } from "./FilterBar";
 import { FirstSteps } from "./FirstSteps";
@@ -58,6 +59,7 @@ function Fleet({ tenants, planes }: { tenants: Tenant[]; planes: Plane[] }) {
           <button className="button quiet" onClick={() => downloadCsv(rows.map((row) => row.tenant))}>
             {t.exportCsv}
           </button>
+          <ExportButton />
         </div>
         <Legend />
       </div>

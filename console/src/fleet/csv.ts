@@ -1,5 +1,6 @@
 // The same columns and escaping as `tenantry fleet --csv`.
 import type { Tenant } from "../api/types";
+import { download } from "../ui/download";
 import { tagsOf } from "./standing";
 
 /** An apostrophe keeps a spreadsheet from running a formula, and from reading the tag 1.10 as 1.1 or 1.2.3 as a date. */
@@ -23,8 +24,4 @@ function toCsv(tenants: Tenant[]) {
   return `\uFEFF${lines.map((line) => line.map((cell) => escape(String(cell ?? ""))).join(",")).join("\n")}\n`;
 }
 
-export function downloadCsv(tenants: Tenant[]) {
-  const href = URL.createObjectURL(new Blob([toCsv(tenants)], { type: "text/csv" }));
-  Object.assign(document.createElement("a"), { href, download: "fleet.csv" }).click();
-  URL.revokeObjectURL(href);
-}
+export const downloadCsv = (tenants: Tenant[]) => download("fleet.csv", "text/csv", toCsv(tenants));

@@ -1,21 +1,25 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
+import { useWrite } from "../api/cache";
 import { api, body } from "../api/client";
 import { useGroup } from "../api/queries";
 import type { Group } from "../api/types";
 import { useCan } from "../auth/session";
-import { PropagateButton } from "../plan/PlanDialog";
+import { PlanButtons } from "../plan/PlanDialog";
 import { PlanTab } from "../plan/PlanTab";
 import { DialogButton } from "../ui/Dialog";
 import { Loaded, Loading } from "../ui/Loaded";
-import { ErrorNotice, Notice, Remarks } from "../ui/Notice";
+import { ErrorNotice, Notice } from "../ui/Notice";
 import { Page, Tabs } from "../ui/Page";
 import { Time } from "../ui/Time";
+import { NewerFix } from "../upkeep/NewerFix";
+import { TemplateChecks, Warnings } from "../upkeep/TemplateChecks";
 import { appRows } from "./appList";
 import { AppTable, ExcludedTable } from "./AppTable";
 import { DraftBar } from "./DraftBar";
 import { GroupHistory } from "./GroupHistory";
 import { GroupSettingsDialog } from "./GroupSettingsDialog";
+import { saveGroup } from "./saveGroup";
 import { StrategyDialog } from "./StrategyDialog";
 import { useText } from "./text";
 import { useDraft } from "./useDraft";
@@ -43,6 +47,9 @@ function GroupEditor({ group, refreshError, tab }: { group: Group; refreshError:
   const draft = useDraft(group, offered);
   const [savedVersion, setSavedVersion] = useState<number>();
 
+  // A save resolves the ref again.
+  const refresh = useWrite(async () => setSavedVersion(await saveGroup(group, {})));
+
   const help = (
     <>
       {t.savedBy(group.saved_by)} · <Time at={group.saved_at} /> · {t.template}{" "}
@@ -54,6 +61,11 @@ function GroupEditor({ group, refreshError, tab }: { group: Group; refreshError:
   // These act on the saved version, which is not what is on screen while there are edits.
   const actions = (
     <>
+      {can("save_groups") && (
+        <button className="button" disabled={draft.isDirty || refresh.isPending} onClick={() => refresh.mutate()}>
+          {t.refresh}
+        </button>
+      )}
       {can("save_groups") && (
         <DialogButton
           label={t.settings}
@@ -68,7 +80,7 @@ function GroupEditor({ group, refreshError, tab }: { group: Group; refreshError:
           dialog={(close) => <StrategyDialog group={group} onSaved={setSavedVersion} close={close} />}
         />
       )}
-      <PropagateButton group={id} disabled={draft.isDirty} />
+      <PlanButtons group={id} disabled={draft.isDirty} />
     </>
   );
   const badge = <span className="badge">v{group.version}</span>;
@@ -77,12 +89,21 @@ function GroupEditor({ group, refreshError, tab }: { group: Group; refreshError:
     <Page title={id} parent={{ href: "/groups", label: t.groups }} {...{ badge, help, actions }}>
       <ErrorNotice error={refreshError} />
       {savedVersion === group.version && !draft.isDirty && <Notice tone="good" title={t.saved(savedVersion)} />}
-      <Remarks tone="warn" items={group.warnings} />
+      <ErrorNotice error={refresh.error} />
+      <NewerFix group={group} />
+      <Warnings group={id} warnings={group.warnings} />
       <Tabs
-        tabs={{ [`/groups/${id}`]: t.apps, [`/groups/${id}/plan`]: t.plan, [`/groups/${id}/history`]: t.history }}
+        tabs={{
+          [`/groups/${id}`]: t.apps,
+          [`/groups/${id}/plan`]: t.plan,
+          [`/groups/${id}/checks`]: t.findings,
+          [`/groups/${id}/history`]: t.history,
+        }}
       />
       {tab === "history" ? (
         <GroupHistory group={group} />
+      ) : tab === "checks" ? (
+        <TemplateChecks key={group.version} group={id} />
       ) : tab === "plan" ? (
         <PlanTab key={group.version} group={id} />
       ) : candidates.isPending ? (

@@ -2,17 +2,19 @@ import type { Plan, PlanGroup } from "../api/types";
 import { Notice, Remarks } from "../ui/Notice";
 import { Facts } from "../ui/Page";
 import { TenantDiff } from "./TenantDiff";
-import { TenantSet } from "./TenantSet";
+import { effectsOn, TenantSet } from "./TenantSet";
 import { useText } from "./text";
+import type { PlanKind } from "./usePlan";
 
-const isChanging = (set: PlanGroup) => !set.skipped && set.added.length + set.removed.length + set.retagged.length > 0;
+const isChanging = (set: PlanGroup) => !set.skipped && effectsOn(set).length > 0;
 
-export function PlanSummary({ group, plan }: { group: string; plan: Plan }) {
+export function PlanSummary({ group, plan, kind = {} }: { group: string; plan: Plan; kind?: PlanKind }) {
   const t = useText();
   if (plan.groups.length === 0) return <Notice tone="info">{t.noTenants}</Notice>;
   const tenants = (matches: (set: PlanGroup) => boolean) => plan.groups.filter(matches).flatMap((set) => set.tenants);
   const changing = plan.groups.filter(isChanging);
   const removed = [...new Set(changing.flatMap((set) => set.removed))];
+  const failures = plan.failures.map(({ tenant, error }) => `${tenant}: ${error}`);
   const unlisted = plan.lost_edit_count - plan.lost_edits.length;
   const lostEdits = plan.lost_edits.map(({ tenant, app, files }) => `${tenant}, ${app}: \`${files.join("`, `")}\``);
   return (
@@ -32,6 +34,8 @@ export function PlanSummary({ group, plan }: { group: string; plan: Plan }) {
         ))}
       </ul>
       <p className="muted">{changing.length > 0 ? t.untouched : t.nothingToDo}</p>
+      {!kind.upgrade && plan.behind > 0 && <Notice tone="info">{t.behind(plan.behind)}</Notice>}
+      <Remarks tone="bad" title={t.wouldFail(t.tenantCount(plan.failure_count))} items={failures} />
       {plan.onboardings > 0 && <Notice tone="info">{t.onboardings(plan.onboardings)}</Notice>}
       {plan.waves.length > 1 && (
         <Facts facts={plan.waves.map((count, index) => [t.waveNumber(index + 1), t.tenantCount(count)])} />
@@ -48,7 +52,7 @@ export function PlanSummary({ group, plan }: { group: string; plan: Plan }) {
       )}
       <Remarks tone="warn" title={t.lostEdits} items={unlisted > 0 ? [...lostEdits, t.andMore(unlisted)] : lostEdits} />
       <Remarks tone="warn" title={t.unread} items={plan.unread} />
-      <TenantDiff group={group} tenants={tenants((set) => !set.skipped).sort()} />
+      <TenantDiff {...{ group, kind }} tenants={tenants((set) => !set.skipped).sort()} />
     </>
   );
 }

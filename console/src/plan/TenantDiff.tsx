@@ -5,8 +5,9 @@ import { SelectField } from "../ui/Field";
 import { Loaded } from "../ui/Loaded";
 import { Cause, Notice } from "../ui/Notice";
 import { useText } from "./text";
+import type { PlanKind } from "./usePlan";
 
-export function TenantDiff({ group, tenants }: { group: string; tenants: string[] }) {
+export function TenantDiff({ group, kind, tenants }: { group: string; kind: PlanKind; tenants: string[] }) {
   const t = useText();
   const [tenant, setTenant] = useState("");
   if (tenants.length === 0) return null;
@@ -20,7 +21,7 @@ export function TenantDiff({ group, tenants }: { group: string; tenants: string[
         value={tenant}
         onChange={(event) => setTenant(event.target.value)}
       />
-      {tenant && <Diff key={tenant} id={group} tenant={tenant} />}
+      {tenant && <Diff key={tenant} id={group} {...{ tenant, kind }} />}
     </>
   );
 }
@@ -32,11 +33,11 @@ function toneOf(line: string) {
 
 const reveal = (element: HTMLElement | null) => element?.scrollIntoView({ block: "nearest" });
 
-function Diff(path: { id: string; tenant: string }) {
+function Diff({ kind, ...path }: { id: string; tenant: string; kind: PlanKind }) {
   const t = useText();
   const query = useQuery({
-    queryKey: ["plan-diff", path],
-    queryFn: () => body(api.GET("/v1/app-groups/{id}/plan/tenants/{tenant}", { params: { path } })),
+    queryKey: ["plan-diff", path, kind],
+    queryFn: () => body(api.GET("/v1/app-groups/{id}/plan/tenants/{tenant}", { params: { path, query: kind } })),
     gcTime: 0,
   });
   return (

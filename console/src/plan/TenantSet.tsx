@@ -1,12 +1,12 @@
 import type { PlanGroup } from "../api/types";
 import { useText } from "./text";
 
-const TONES = { removed: "bad", added: "good", retagged: "info" };
+const TONES = { removed: "bad", added: "good", retagged: "info", upgraded: "info" };
 const MOST_NAMES = 20;
 
 type Effect = { kind: keyof typeof TONES; app: string; detail?: string };
 
-function effectsOn({ removed, added, retagged }: PlanGroup): Effect[] {
+export function effectsOn({ removed, added, retagged, upgraded = [] }: PlanGroup): Effect[] {
   return [
     ...removed.map((app) => ({ kind: "removed" as const, app })),
     ...added.map((app) => ({ kind: "added" as const, app })),
@@ -15,6 +15,7 @@ function effectsOn({ removed, added, retagged }: PlanGroup): Effect[] {
         from.repository === to.repository ? image.tag : `${image.repository}:${image.tag}`;
       return { kind: "retagged" as const, app, detail: `${show(from)} → ${show(to)}` };
     }),
+    ...upgraded.map((app) => ({ kind: "upgraded" as const, app })),
   ];
 }
 

@@ -14,6 +14,8 @@ import { ErrorNotice, FailureNotice, Remarks } from "../ui/Notice";
 import { Facts, Page, Section, Tabs } from "../ui/Page";
 import { Status } from "../ui/Status";
 import { Table } from "../ui/Table";
+import { Adoption } from "../upkeep/Adoption";
+import { Drift } from "../upkeep/Drift";
 import { PlaneDialog } from "./PlaneDialog";
 import { useText } from "./text";
 
@@ -47,9 +49,20 @@ export function PlanePage({ id, tab }: { id: string; tab?: string }) {
             <ErrorNotice error={retry.error} />
             <PlaneFacts plane={plane} />
             <Remarks tone="info" items={plane.notes} />
-            <Tabs tabs={{ [`/planes/${id}`]: t.apps, [`/planes/${id}/checks`]: t.checks }} />
+            <Tabs
+              tabs={{
+                [`/planes/${id}`]: t.apps,
+                [`/planes/${id}/checks`]: t.checks,
+                [`/planes/${id}/drift`]: t.drift,
+                [`/planes/${id}/adoption`]: t.adoption,
+              }}
+            />
             {tab === "checks" ? (
               <Checks id={id} />
+            ) : tab === "drift" ? (
+              <Drift plane={id} />
+            ) : tab === "adoption" ? (
+              <Adoption plane={id} />
             ) : (
               !!plane.group_version && (
                 <Section title={t.presentList(plane.app_group, plane.group_version)} help={t.presentListHelp}>

@@ -78,6 +78,8 @@ function Circumstances({ rollout }: { rollout: Rollout }) {
     <>
       {rollback_of && <Notice tone="info" title={t.isRollback} actions={linkTo(rollback_of, t.seeUndone)} />}
       {rolled_back_by && <Notice tone="warn" title={t.hasRollback} actions={linkTo(rolled_back_by, t.seeRollback)} />}
+      {rollout.is_upgrade && <Notice tone="info" title={t.isUpgrade} />}
+      {rollout.behind > 0 && <Notice tone="info">{t.behind(rollout.behind)}</Notice>}
       {soak_until && (
         <Notice tone="info" title={t.soaking}>
           <p>

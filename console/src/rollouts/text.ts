@@ -45,6 +45,7 @@ export const useText = dictionary(
     allGoBackTo: (version: number) => `Every tenant goes to version ${version}. Pinned tenants are skipped.`,
     rollBackHelp:
       "It starts at once, with no soak and no approval. The earlier version is saved as a new one, so saves that were not propagated stay only in the history.",
+    isUpgrade: "This rollout is an upgrade",
     isRollback: "This is a rollback",
     seeUndone: "See the rollout that it undoes",
     hasRollback: "This rollout has a rollback",
@@ -93,6 +94,7 @@ export const useText = dictionary(
     allGoBackTo: (version) => `모든 테넌트가 v${version} 버전으로 돌아갑니다. 고정된 테넌트는 건너뜁니다.`,
     rollBackHelp:
       "관찰과 승인 없이 바로 시작합니다. 이전 버전이 새 버전으로 저장되므로, 전파하지 않은 저장은 이력에만 남습니다.",
+    isUpgrade: "이 롤아웃은 업그레이드입니다",
     isRollback: "이 롤아웃은 롤백입니다",
     seeUndone: "되돌리는 롤아웃 보기",
     hasRollback: "이 롤아웃에 대한 롤백이 있습니다",

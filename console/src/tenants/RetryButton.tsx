@@ -1,7 +1,9 @@
+import { useState } from "react";
 import { useWrite } from "../api/cache";
 import { api } from "../api/client";
-import type { Trouble } from "../api/types";
+import type { Side, Trouble } from "../api/types";
 import { useCan } from "../auth/session";
+import { SideField } from "../plan/SideField";
 import { Dialog, DialogButton } from "../ui/Dialog";
 import { CheckField } from "../ui/Field";
 import { Cause, ErrorNotice } from "../ui/Notice";
@@ -10,11 +12,15 @@ import { useText } from "./text";
 export function RetryButton({ tenant: id, trouble }: { tenant: string; trouble: Trouble }) {
   const t = useText();
   const can = useCan();
+  const [take, setTake] = useState<Side>();
+  const [isConflict, isRemoval] = ["--take", "--confirm-removal"].map((flag) => trouble.next_step?.includes(flag));
   const send = (confirm_removal: boolean) =>
-    api.POST("/v1/tenants/{id}/retry", { params: { path: { id }, query: { confirm_removal } } });
+    api.POST("/v1/tenants/{id}/retry", {
+      params: { path: { id }, query: { confirm_removal, take: isConflict ? take : undefined } },
+    });
   const retry = useWrite(send);
   if (!can("manage_tenants")) return null;
-  if (trouble.next_step?.includes("--confirm-removal")) {
+  if (isConflict || isRemoval) {
     const dialog = (close: () => void) => (
       <Dialog
         title={t.retryTenant(id)}
@@ -23,7 +29,8 @@ export function RetryButton({ tenant: id, trouble }: { tenant: string; trouble: 
         close={close}
       >
         <Cause of={{ error: trouble.error }} />
-        <CheckField name="confirm_removal" label={t.confirmRemoval} help={t.removalHelp} />
+        {isConflict && <SideField side={take} onChange={setTake} />}
+        {isRemoval && <CheckField name="confirm_removal" label={t.confirmRemoval} help={t.removalHelp} />}
       </Dialog>
     );
     return <DialogButton label={`${t.retry}…`} name={t.retryTenant(id)} dialog={dialog} />;

@@ -11,6 +11,7 @@ import { FailureNotice, Remarks } from "../ui/Notice";
 import { Facts, Page, Tabs } from "../ui/Page";
 import { Status } from "../ui/Status";
 import { Time } from "../ui/Time";
+import { ForgetButton } from "../upkeep/Adoption";
 import { Diagnosis } from "./Diagnosis";
 import { OffboardDialog } from "./OffboardDialog";
 import { PinDialog, PinNotice } from "./Pin";
@@ -75,6 +76,7 @@ function Actions({ tenant }: { tenant: Tagged<Tenant> }) {
         hidden={!tenant.value.rollback_to}
         dialog={(close) => <TenantRollbackDialog tenant={tenant} close={close} />}
       />
+      <ForgetButton tenant={tenant} />
       <DialogButton
         label={t.offboard}
         look="risky"
@@ -99,6 +101,9 @@ function TenantFacts({ tenant, plane }: { tenant: Tenant; plane?: Plane }) {
         [t.verified, tenant.status === "SUCCESS" && (tenant.verified ? t.yes : t.notVerified)],
         [t.deadline, tenant.deadline && <Time at={tenant.deadline} />],
         [t.protected, tenant.protected && t.yes],
+        [t.adopted, tenant.adopted && t.yes],
+        [t.namespace, tenant.adopted && tenant.namespace],
+        [t.stateKey, tenant.state_key],
         [t.env, tenant.env],
         [t.labels, lines(formatLabels(tenant.labels))],
         [t.vars, lines(formatVars(tenant.vars))],

@@ -20,7 +20,7 @@ export function Notice({ tone, title, actions, children }: Props) {
 }
 
 /** The API puts values and commands between backticks. */
-function Quoting({ text }: { text: string }) {
+export function Quoting({ text }: { text: string }) {
   return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
 }
 

@@ -83,9 +83,7 @@ export class Tenantry {
 
   /** Pushes a hand commit that sets the tag of one tenant's auth-back. */
   setAuthTagByHand(tenant: string, tag: string) {
-    this.editByHand(`${tenant}/apps/auth-back/rollout.yaml`, (file) =>
-      readFileSync(file, "utf8").replace(/(?<=saas\/dev\/auth:)\S+/, tag),
-    );
+    this.replaceByHand(`${tenant}/apps/auth-back/rollout.yaml`, /(?<=saas\/dev\/auth:)\S+/, tag);
   }
 
   addClaimByHand(tenant: string, app: string) {
@@ -93,9 +91,15 @@ export class Tenantry {
     this.editByHand(`${tenant}/apps/${app}/claim.yaml`, () => claim);
   }
 
+  /** A path is inside `tenants/`. The template's begin with `default/`. */
+  replaceByHand(path: string, from: string | RegExp, to: string) {
+    this.editByHand(path, (file) => readFileSync(file, "utf8").replace(from, to));
+  }
+
   private editByHand(path: string, content: (file: string) => string) {
     const clone = mkdtempSync(join(this.root, "clone-"));
-    this.git(clone, "clone", "--quiet", join(this.exampleDir, "tenants.git"), ".");
+    const repository = path.startsWith("default/") ? "template.git" : "tenants.git";
+    this.git(clone, "clone", "--quiet", join(this.exampleDir, repository), ".");
     const file = join(clone, "tenants", path);
     writeFileSync(file, content(file));
     this.git(clone, "add", file);
