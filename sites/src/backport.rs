@@ -8,6 +8,7 @@ use tenantry_domain::release::{ReleaseTag, Stamp};
 
 use crate::fixes::PICKED_FROM;
 use crate::git::{Git, Id};
+use crate::merge::WITHOUT_RENAMES;
 use crate::outcome::{Mode, NewTag, Outcome};
 use crate::refs::{MAIN, Site};
 use crate::render::require_success;
@@ -50,6 +51,7 @@ impl Git {
             }
             let Some(commit) = self.pick(&source, (latest, &tags[&latest]), resolved.as_ref())? else {
                 outcome.notes.push(format!("{line} is skipped: {latest} has the fix"));
+                outcome.also_push_tag(latest);
                 continue;
             };
             let tag = line.with_fix(Stamp::after(latest.fix, self.today()?));
@@ -80,7 +82,9 @@ impl Git {
             ensure!(parent.as_ref() == Some(start), "--resolved must be one commit on top of {tag}");
             scratch.run(&["read-tree", "--reset", "-u", resolved])?;
         } else {
-            let conflicts = scratch.combine(&["cherry-pick", "--no-commit", "--mainline=1", source])?;
+            let conflicts = scratch.combine(
+                &[&["cherry-pick", "--no-commit", "--mainline=1"], &WITHOUT_RENAMES[..], &[source]].concat(),
+            )?;
             // An env that is newer than the line has nothing there to fix.
             let known = self.tree(start)?.envs();
             scratch.remove_envs(&scratch.indexed_envs()?.difference(&known).cloned().collect::<Vec<_>>())?;

@@ -84,8 +84,7 @@ impl Git {
                 format!("edited on the site branch; put back {base}'s, change it on main, and backport"),
             );
         }
-        for path in tree.0.keys().filter(|path| path.starts_with("charts/") && path.split('/').nth(2) == Some("values"))
-        {
+        for path in tree.0.keys() {
             for (line, what) in secrets::find(path, &self.read(tree, path)?.unwrap_or_default()) {
                 add(
                     Kind::PlainTextSecret,

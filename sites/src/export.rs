@@ -24,6 +24,13 @@ impl Git {
         self.require_ready(mode)?;
         let site = self.site(target)?;
         let (target, tip) = (&site.target, &site.branch.tip);
+        if let Some(remote) = &site.branch.remote {
+            ensure!(
+                self.contains(tip, remote)?,
+                "the remote's {} has commits that this one lacks; run `git pull`",
+                site.branch.name
+            );
+        }
         let checked = self.check_tree(target, tip, &self.tree(tip)?)?;
         let problems: String = checked.problems.iter().map(|problem| format!("\n{problem}")).collect();
         ensure!(problems.is_empty(), "{} does not pass `tenantry site check`:{problems}", site.branch.name);
@@ -32,7 +39,7 @@ impl Git {
         let stamp = match shipments.last_key_value() {
             Some((&stamp, shipped)) if shipped == tip => {
                 outcome.notes.push(format!("{} holds this state already", target.deploy_tag(stamp)));
-                outcome.also_push.push(target.deploy_tag(stamp));
+                outcome.also_push_tag(target.deploy_tag(stamp));
                 stamp
             }
             last => {
@@ -43,6 +50,7 @@ impl Git {
             }
         };
         shipments.insert(stamp, tip.clone());
+        outcome.also_push_branch(&site.branch);
         outcome
             .warnings
             .extend(with_history.then(|| "the bundle's history holds the envs of other targets".to_owned()));
@@ -66,8 +74,8 @@ impl Git {
         Ok(outcome)
     }
 
-    /// The history of a site holds other customers' values. So unless that is asked for, the bundle has one commit for
-    /// each shipment. Those follow from the deploy tags alone, so a clone of one bundle can pull from the next.
+    /// A site's history and release notes tell of other customers. So unless they are asked for, the bundle has one
+    /// commit for each shipment. Those follow from the deploy tags alone, so a clone of one bundle can pull from the next.
     fn bundle(&self, site: &Site, shipments: &BTreeMap<Stamp, Id>, with_history: bool, file: &Path) -> Result<()> {
         let folder = TempDir::with_prefix("tenantry-")?;
         let (copy, format) = (Self::at(folder.path()), self.run(&["rev-parse", "--show-object-format"])?);
@@ -86,7 +94,10 @@ impl Git {
 
         let mut previous: Option<Id> = None;
         for (&stamp, shipped) in shipments {
-            let (tag, tree) = (site.target.deploy_tag(stamp), format!("{shipped}^{{tree}}"));
+            let mut entries = self.records(&["ls-tree", "-z", shipped])?;
+            entries.retain(|entry| !entry.ends_with("\treleases"));
+            let tree = copy.bytes(&["mktree", "-z"], (entries.join("\0") + "\0").as_bytes())?;
+            let (tag, tree) = (site.target.deploy_tag(stamp), Id::new(&String::from_utf8_lossy(&tree)));
             let date = self.run(&["log", "-1", "--no-show-signature", "--format=@%ct +0000", shipped])?;
             let (copy, message) =
                 (copy.with_identity("Tenantry", "tenantry@localhost", &date), format!("{tag}\n\nSource: {shipped}"));

@@ -10,7 +10,7 @@ use crate::refs::Target;
 
 /// With renames, Git takes a pruned env for the origin of the site's own, and merges another customer's changes into
 /// it. Before 2.50, only this strategy can do without them.
-const WITHOUT_RENAMES: [&str; 2] = ["--strategy=recursive", "--strategy-option=no-renames"];
+pub const WITHOUT_RENAMES: [&str; 2] = ["--strategy=recursive", "--strategy-option=no-renames"];
 
 impl Git {
     /// Runs a merge or a cherry-pick that does not commit, and returns whether it left conflicts.
@@ -57,13 +57,18 @@ impl Git {
     /// Leaves the envs that `site` had, and new ones that `tag` gives to its target. Returns what it did, in words.
     pub(crate) fn prune(&self, target: &Target, site: &Id, tag: &Id) -> Result<Vec<String>> {
         let (had, released) = (self.tree(site)?.envs(), self.tree(tag)?);
-        let foreign = &(&released.envs() - &had) - &self.owned(&released, target)?;
-        let pruned = &foreign & &self.indexed_envs()?;
+        let others = &released.envs() - &self.owned(&released, target)?;
+        let mut pruned = &(&others - &had) & &self.indexed_envs()?;
+        // Another target's env can have the name of one of the site's. One that the site took over from its base has not.
+        let earlier = self.base(site)?.map(|(_, base)| self.tree(&base)).transpose()?.unwrap_or_default().envs();
+        for env in others.intersection(&had) {
+            pruned.extend((!earlier.contains(env) || self.owner(&released, env)?.is_some()).then(|| env.clone()));
+        }
         self.remove_envs(&pruned)?;
         // That `main` has dropped its copy of an env is no reason for the site to lose its values.
-        for env in had.difference(&released.envs()) {
+        for env in had.iter().filter(|env| pruned.contains(env) || !released.envs().contains(env)) {
             self.run(&["--literal-pathspecs", "checkout", site, "--", &env.folder()])?;
         }
-        Ok(pruned.iter().map(|env| format!("{env} is another target's, and stays out")).collect())
+        Ok(pruned.iter().map(|env| format!("the tag's {env} is another target's, and stays out")).collect())
     }
 }

@@ -10,7 +10,7 @@ use tenantry_domain::release::ReleaseTag;
 use crate::git::Git;
 use crate::layout::{COMMON, Env, OWNER, Tree};
 use crate::outcome::{Mode, Move, Outcome};
-use crate::refs::{Target, is_name};
+use crate::refs::{Site, Target, is_name};
 
 /// `ENV` for every layer, or `LAYER=ENV` for one.
 #[derive(Debug, Clone)]
@@ -54,8 +54,12 @@ impl Git {
         let (scratch, present) = (self.scratch(&commit)?, tree.envs());
         scratch.remove_envs(present.difference(&envs))?;
         outcome.notes.extend(present.difference(&envs).map(|env| format!("{env} is pruned")));
+        let user = |Site { target, branch }| anyhow::Ok((self.tree(&branch.tip)?.envs(), target.name));
+        let users = self.sites()?.into_iter().map(user).collect::<Result<Vec<_>>>()?;
         for env in &envs {
-            if let Some(owner) = self.owner(&tree, env)?.filter(|owner| owner != &target.name) {
+            let in_use =
+                users.iter().find(|(envs, _)| present.contains(env) && envs.contains(env)).map(|(_, it)| it.clone());
+            if let Some(owner) = self.owner(&tree, env)?.or(in_use).filter(|owner| owner != &target.name) {
                 bail!("{env} belongs to {owner}; choose another name");
             } else if present.contains(env) {
                 outcome.warnings.push(format!("{env} keeps the values that it has in {base}"));
@@ -70,7 +74,7 @@ impl Git {
         }
         let to = scratch.commit(&format!("Onboard {} at {base}\n\nIts envs are {}.", target.name, join(&envs)))?;
         outcome.branch = Some(Move { name: target.branch(), from: None, to, lease: None });
-        outcome.also_push.push(base.to_string());
+        outcome.also_push_tag(base);
         self.carry_out(&outcome, mode).map(|()| outcome)
     }
 

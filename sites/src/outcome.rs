@@ -26,7 +26,7 @@ pub struct Outcome {
     /// Of the rendered manifests.
     pub diff: String,
     pub files: Vec<PathBuf>,
-    /// Tags that exist, and that the remote needs to make sense of the rest.
+    /// Refspecs of what exists here already, and which the remote may lack.
     #[serde(skip)]
     pub(crate) also_push: Vec<String>,
 }
@@ -56,9 +56,18 @@ impl Move {
 }
 
 impl Outcome {
+    pub(crate) fn also_push_tag(&mut self, name: impl std::fmt::Display) {
+        self.also_push.push(format!("refs/tags/{name}"));
+    }
+
+    /// The push then also fails if the remote's branch has moved on.
+    pub(crate) fn also_push_branch(&mut self, Branch { name, tip, .. }: &Branch) {
+        self.also_push.push(format!("{tip}:refs/heads/{name}"));
+    }
+
     /// The arguments of `git push` after the remote's name.
     pub fn push_arguments(&self) -> Vec<String> {
-        let tags = self.tags.iter().map(|tag| &tag.name).chain(&self.also_push).map(|name| format!("refs/tags/{name}"));
+        let tags = self.tags.iter().map(|tag| format!("refs/tags/{}", tag.name)).chain(self.also_push.clone());
         let lease =
             self.branch.iter().filter_map(|it| Some(format!("--force-with-lease={}:{}", it.name, it.lease.as_ref()?)));
         lease.chain(self.branch.iter().map(|it| format!("{}:refs/heads/{}", it.to, it.name))).chain(tags).collect()

@@ -125,13 +125,19 @@ impl Git {
     pub(crate) fn releases(&self, within: Option<&Id>) -> Result<BTreeMap<ReleaseTag, Id>> {
         let filter = within.map(|commit| format!("--merged={commit}"));
         let tags = self.refs("refs/tags/", filter.as_deref().as_slice())?;
-        Ok(tags.into_iter().filter_map(|(name, id)| Some((name.parse().ok()?, id))).collect())
+        // A version that someone tagged on a site's branch would vouch for that site's own edits.
+        let tips = self.branch(MAIN)?.into_iter().flat_map(|main| [main.local, main.remote]).flatten();
+        let on_main = Vec::from_iter(tips.map(|tip| format!("--merged={tip}")));
+        let on_main = self.refs("refs/tags/", &Vec::from_iter(on_main.iter().map(String::as_str)))?;
+        let tags = tags.into_iter().filter_map(|(name, id)| Some((name.parse::<ReleaseTag>().ok()?, id)));
+        Ok(tags.filter(|(tag, _)| on_main.contains_key(&tag.line().to_string())).collect())
     }
 
     pub(crate) fn release(&self, tag: ReleaseTag) -> Result<Id> {
         let mut all = self.releases(None)?;
-        all.remove(&tag)
-            .with_context(|| format!("there is no tag {tag}; the latest are {}", join(all.keys().rev().take(5))))
+        all.remove(&tag).with_context(|| {
+            format!("there is no tag {tag} of a line on {MAIN}; the latest are {}", join(all.keys().rev().take(5)))
+        })
     }
 
     /// The latest release tag in the history of `commit`.
@@ -145,11 +151,11 @@ impl Git {
     }
 
     /// What the release tags in the history of `commit` come to together. That is its base, unless it also has fixes
-    /// from an earlier line. Where those conflict with the base, the tree has markers.
+    /// that the base lacks. Where those conflict with the base, the tree has markers.
     pub(crate) fn released_tree(&self, commit: &Id, base: &Id) -> Result<Id> {
         let mut merged = base.clone();
         for (_, fix) in self.releases(Some(commit))?.into_iter().rev().filter(|(tag, _)| tag.fix.is_some()) {
-            if !self.contains(&merged, &fix)? {
+            if !self.contains(&merged, &fix)? && !self.fixes_missing_from(base, &fix)?.is_empty() {
                 let output = self.output(&["merge-tree", "--write-tree", &merged, &fix], b"")?;
                 ensure!(
                     matches!(output.status.code(), Some(0 | 1)),

@@ -12,31 +12,11 @@ type Setting = (String, String, usize);
 /// The lines that hold one, each with what it is. The value itself is never repeated.
 pub fn find(path: &str, text: &str) -> Vec<(usize, String)> {
     let text = text.trim_start_matches('\u{feff}');
-    let is_yaml = [".yaml", ".yml", ".json"].iter().any(|ending| path.ends_with(ending));
-    let settings = match Yaml::parse_file(path, text).ok().filter(|_| is_yaml) {
-        Some(yaml) => yaml.documents.iter().flat_map(|document| settings_of(text, "", document)).collect(),
-        None => settings_by_line(text),
+    let is_values = match path.strip_prefix("charts/") {
+        Some(rest) => rest.split('/').nth(1) == Some("values"),
+        None => path.to_lowercase().contains("secret") && !path.ends_with(".md") && !path.starts_with(".github/"),
     };
-    // SOPS encrypts every value, unless it is told which.
-    let is_partly_encrypted =
-        ["encrypted_regex", "encrypted_suffix"].iter().any(|it| text.replace("unencrypted_suffix", "").contains(it));
-    let is_for_secrets =
-        text.contains("ENC[") || path.rsplit('/').next().is_some_and(|name| name.to_lowercase().contains("secret"));
-
-    let mut found = Vec::new();
-    for (key, value, line) in settings {
-        let word = key.to_lowercase().replace(['_', '-', '.'], "");
-        let names_secret =
-            word == "secret" || SECRET_KEYS.iter().any(|it| word.ends_with(it)) && !word.starts_with("existing");
-        let must_be_encrypted = is_for_secrets && !is_partly_encrypted && !key.ends_with("_unencrypted");
-        let has_password_in_url = value
-            .split_once("://")
-            .and_then(|(_, rest)| rest.split('/').next()?.split_once('@'))
-            .is_some_and(|(user, _)| user.contains(':'));
-        if (names_secret || must_be_encrypted || has_password_in_url) && is_literal(&value) {
-            found.push((line, format!("the value of {key}")));
-        }
-    }
+    let mut found = if is_values { plain_values(path, text) } else { Vec::new() };
     let is_key =
         |line: &str| line.contains("PRIVATE KEY-----") && line.contains("BEGIN") || line.contains("AGE-SECRET-KEY-1");
     found.extend(
@@ -46,10 +26,39 @@ pub fn find(path: &str, text: &str) -> Vec<(usize, String)> {
     found
 }
 
+fn plain_values(path: &str, text: &str) -> Vec<(usize, String)> {
+    let is_yaml = [".yaml", ".yml", ".json"].iter().any(|ending| path.ends_with(ending));
+    let documents = Yaml::parse_file(path, text).ok().filter(|_| is_yaml).map(|yaml| yaml.documents);
+    // SOPS encrypts every value, unless it is told which.
+    let mut sops = documents.iter().flatten().filter_map(|document| document.get("sops"));
+    let is_partly_encrypted = sops.any(|sops| sops.get("encrypted_regex").or(sops.get("encrypted_suffix")).is_some());
+    let own_path = path.splitn(5, '/').last().unwrap_or(path);
+    let is_for_secrets = text.contains("ENC[") || own_path.to_lowercase().contains("secret");
+    let settings = match &documents {
+        Some(documents) => documents.iter().flat_map(|document| settings_of(text, "", document)).collect(),
+        None => settings_by_line(text),
+    };
+    if is_for_secrets && documents.is_none() && settings.is_empty() && !text.trim().is_empty() && !text.contains("{{") {
+        return vec![(1, "its content".into())];
+    }
+
+    let is_secret = |(key, value, _): &Setting| {
+        let word = key.to_lowercase().replace(['_', '-', '.'], "");
+        let names_secret =
+            word == "secret" || SECRET_KEYS.iter().any(|it| word.ends_with(it)) && !word.starts_with("existing");
+        let must_be_encrypted = is_for_secrets && !is_partly_encrypted && !key.ends_with("_unencrypted");
+        let user = value.split_once("://").and_then(|(_, rest)| rest.split_once('@')?.0.split_once(':'));
+        let is_port = |rest: &str| rest.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok());
+        let has_password_in_url = user.is_some_and(|(name, rest)| !name.contains('/') && !is_port(rest));
+        (names_secret || must_be_encrypted || has_password_in_url) && is_literal(value)
+    };
+    settings.into_iter().filter(is_secret).map(|(key, _, line)| (line, format!("the value of {key}"))).collect()
+}
+
 fn is_literal(value: &str) -> bool {
     !["", "~", "null", "true", "false", "{}", "[]"].contains(&value)
         && !["ENC[", "ref+", "secretref+"].iter().any(|start| value.starts_with(start))
-        && !value.contains("{{")
+        && !value.split_once("{{").is_some_and(|(_, rest)| rest.contains("}}"))
 }
 
 fn settings_of(text: &str, key: &str, node: &YamlNode) -> Vec<Setting> {
@@ -84,7 +93,12 @@ mod tests {
     #[test]
     fn plain_secrets_are_told_from_encrypted_ones_and_references() {
         let sops = "sops:\n  mac: ENC[x]\n  version: 3.9.0\n  unencrypted_suffix: _unencrypted\n";
-        let cases: [(&str, &str, &[usize]); 13] = [
+        let cases: [(&str, &str, &[usize]); 18] = [
+            ("secret.txt", "hunter2\n", &[1]),
+            ("secrets.yaml", "# see encrypted_regex\nlicense: abc\n", &[2]),
+            ("secrets/db.yaml", "license: abc\n", &[1]),
+            ("a.yaml", "password: 'ab{{9x'\nurl: postgres://app:aB3/x9@db/app\nweb: http://a:80/b@c\n", &[1, 2]),
+            ("key.txt", "AGE-SECRET-KEY-1X\n", &[1]),
             ("a.yaml", "db: {adminPassword: 1234, user: app}\n", &[1]),
             ("a.yml", "\u{feff}# 값\r\napi_key: x\r\n---\r\ntoken: y\r\n", &[2, 4]),
             ("a.yaml", "env:\n- name: DB_PASSWORD\n  value: x\n", &[3]),
@@ -104,7 +118,11 @@ mod tests {
             ("tls.pem", "-----BEGIN EC PRIVATE KEY-----\n", &[1]),
         ];
         for (path, text, lines) in cases {
-            assert_eq!(Vec::from_iter(find(path, text).into_iter().map(|(line, _)| line)), lines, "{text}");
+            assert_eq!(
+                Vec::from_iter(find(&format!("charts/a/values/b/{path}"), text).into_iter().map(|(line, _)| line)),
+                lines,
+                "{text}"
+            );
         }
     }
 }

@@ -26,6 +26,8 @@ pub struct Stopped {
     /// The branch or the commit that was checked out before.
     came_from: String,
     conflicts: BTreeSet<String>,
+    /// The length of `HEAD`'s log. It tells this stop from a later checkout of the same commit.
+    moves: String,
 }
 
 struct Upgrade {
@@ -50,7 +52,10 @@ impl Git {
         let (base, _) = self.base(tip)?.with_context(|| format!("{name} has no release tag in its history"))?;
         ensure!(tag >= base, "{name} is at {base}, which is later; to go back, ship an earlier deploy tag");
         if tag == base && !is_rebase {
-            return Ok(Outcome { notes: vec![format!("{name} has {tag} already")], ..Outcome::default() });
+            let mut outcome = Outcome { notes: vec![format!("{name} has {tag} already")], ..Outcome::default() };
+            outcome.also_push_tag(tag);
+            outcome.also_push_branch(&upgrade.site.branch);
+            return self.carry_out(&outcome, mode).map(|()| outcome);
         }
         let mut held = self.shipments(target)?.into_values().map(|shipped| self.contains(&shipped, tip));
         ensure!(
@@ -104,7 +109,9 @@ impl Git {
         for layer in (&after.layers() - &before.layers()).into_iter().filter(|layer| !has_env(layer)) {
             warnings.push(format!("{tag} adds the layer {layer}, in which {} has no env yet", target.name));
         }
-        Ok(Outcome { notes, warnings, diff, also_push: vec![tag.to_string()], ..Outcome::default() })
+        let mut outcome = Outcome { notes, warnings, diff, ..Outcome::default() };
+        outcome.also_push_tag(tag);
+        Ok(outcome)
     }
 
     fn lost_fixes(&self, Upgrade { site, tag, commit, is_rebase }: &Upgrade) -> Result<Vec<String>> {
@@ -130,7 +137,7 @@ impl Git {
     fn stop(&self, upgrade: &Upgrade, conflicts: BTreeSet<String>) -> Result<()> {
         let Branch { name, tip, local, .. } = upgrade.site.branch.clone();
         let came_from = self.current_branch()?.map_or_else(|| self.run(&["rev-parse", "HEAD"]), Ok)?;
-        let stopped = Stopped {
+        let mut stopped = Stopped {
             branch: name,
             tag: upgrade.tag.to_string(),
             is_rebase: upgrade.is_rebase,
@@ -138,6 +145,7 @@ impl Git {
             local,
             came_from,
             conflicts,
+            moves: String::new(),
         };
         match upgrade.is_rebase {
             true => self.run(&["switch", "--quiet", "--detach", upgrade.ground()])?,
@@ -145,8 +153,13 @@ impl Git {
                 self.run(&["switch", "--quiet", "--no-track", "--force-create", &stopped.branch, upgrade.ground()])?
             }
         };
+        stopped.moves = self.moves()?;
         fs::write(self.private_path(STOPPED)?, serde_json::to_string(&stopped)?)?;
         self.start(upgrade).map(drop).or_else(|error| self.leave(&stopped, true).and(Err(error)))
+    }
+
+    fn moves(&self) -> Result<String> {
+        self.run(&["rev-list", "--walk-reflogs", "--count", "HEAD"])
     }
 
     /// `None` also if someone has since finished or aborted it with Git itself.
@@ -158,8 +171,8 @@ impl Git {
         let stopped: Stopped = serde_json::from_slice(&fs::read(&path)?).with_context(|| path.display().to_string())?;
         let at = self.commit_of(if stopped.is_rebase { "HEAD" } else { "MERGE_HEAD" })?;
         let branch = (!stopped.is_rebase).then(|| stopped.branch.clone());
-        Ok((at == self.commit_of(&format!("refs/tags/{}", stopped.tag))? && self.current_branch()? == branch)
-            .then_some(stopped))
+        let is_there = at == self.commit_of(&format!("refs/tags/{}", stopped.tag))? && self.current_branch()? == branch;
+        Ok((is_there && self.moves()? == stopped.moves).then_some(stopped))
     }
 
     /// Goes back to what was checked out. With `undoes`, the site's branch goes back too.

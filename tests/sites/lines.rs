@@ -90,3 +90,20 @@ fn a_group_on_a_release_tag_is_told_of_its_lines_newer_fix() {
     }
     assert_mentions(&run(&world, "group show g").stderr, &["v1.0.0-fix.260301.10"]);
 }
+
+#[test]
+#[ignore = "needs helm and helmfile"]
+fn a_fix_does_not_follow_a_rename_into_another_customers_env_and_a_repeat_pushes_it() {
+    let charts = Charts::new();
+    charts.git("mv charts/platform/values/demo charts/platform/values/globex");
+    charts.commit("Rename");
+    let values = "charts/platform/values/globex/gateway.yaml";
+    charts.put(values, &charts.read(values).replace("demo", "globex"));
+    let backport = format!("release backport {}", charts.edit(COMMON, "Seconds: 30", "Seconds: 60"));
+    for line in [&backport, "site upgrade acme v1.0.0-fix.260301"] {
+        charts.ok(line);
+        charts.ok(&format!("{line} --push"));
+    }
+    assert_eq!(charts.remote.git(&["diff", "--name-only", "v1.0.0", "v1.0.0-fix.260301"]).trim(), COMMON);
+    assert_eq!(charts.remote.git(&["rev-parse", "project/acme"]).trim(), charts.git("rev-parse project/acme"));
+}

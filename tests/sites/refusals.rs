@@ -32,6 +32,8 @@ fn a_name_or_a_tag_that_cannot_be_used_is_refused_with_the_cause() {
     charts.refuses("site onboard internal/acme --base v1.0.0 --env x", &["project/acme exists"]);
     charts.refuses("site onboard new --base v9.0.0 --env x", &["no tag v9.0.0"]);
     charts.refuses("site onboard new --base v1.0.0 --env web=x", &["no layer web", "apps, platform"]);
+    charts.ok("site onboard demo --base v1.0.0 --env demo");
+    charts.refuses("site onboard new --base v1.0.0 --env demo", &["belongs to demo"]);
     charts.refuses("site upgrade nobody v1.1.0", &["no site nobody", "project/acme"]);
     charts.refuses("site upgrade --continue", &["no upgrade has stopped"]);
     charts.remote.git(&["tag", "v1.0.0-fix.260228", "main"]);

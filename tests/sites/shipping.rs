@@ -16,7 +16,8 @@ fn a_clone_of_the_bundle_renders_as_the_deploy_tag_and_holds_no_other_customer()
     let first = out.join("acme-260301.bundle");
     assert_eq!(charts.render_clone(&first, "deploy/acme/260301"), charts.render("deploy/acme/260301"));
     git(&out, &["clone", "--quiet", first.to_str().unwrap(), "inside"]);
-    assert!(!git(&out.join("inside"), &["log", "--all", "--patch"]).contains("demo.example.com"));
+    let everything = git(&out.join("inside"), &["log", "--all", "--patch"]);
+    assert!(!everything.contains("demo.example.com") && !everything.contains("releases/"));
 
     assert_mentions(&charts.ok(&export), &["holds this state already"]);
     charts.ok("site upgrade acme v1.1.0");
@@ -46,14 +47,22 @@ fn the_gate_fails_closed() {
     ];
     for (path, text, kind) in cases {
         charts.write(path, &text);
+        charts.git("tag --force v9.0.0");
         let ran = charts.run("site check project/acme --json");
         ran.assert_failed(&["acme does not pass"]);
         assert_eq!(column(&serde_json::from_str::<Value>(&ran.stdout).unwrap()["problems"], "kind"), [kind]);
         assert!(!ran.stdout.contains("hunter2"));
         charts.git("reset --hard project/acme");
     }
-    charts.on("project/acme", || charts.write(ACME, "token: abc\n"));
+    charts.on("project/acme", || charts.write("secrets.yaml", "license: abc\n"));
     charts.refuses("site export acme", &["plain-text secret"]);
+
+    // A colleague has pushed.
+    charts.on("project/bank", || charts.write("notes.txt", ""));
+    charts.git("push origin project/bank");
+    charts.git("branch --force project/bank project/bank^");
+    charts.git("update-ref refs/remotes/origin/project/bank project/bank");
+    charts.refuses("site export bank --push", &["nothing was changed", "rejected"]);
 }
 
 #[test]

@@ -12,6 +12,7 @@ fn envs_that_a_tag_adds_or_changes_stay_out_and_leak_nothing_into_the_sites_own(
     let own = charts.read(demo);
     charts.on("project/acme", || charts.write(ACME, &own));
     charts.write("charts/apps/values/newcomer/portal.yaml", "domain: newcomer.example.com\n");
+    charts.write("charts/apps/values/acme-prod/namesake.yaml", "licence: another\n");
     charts.edit(demo, "replicas: 1", "replicas: 9");
     charts.ok("release cut v1.2.0");
 
@@ -24,6 +25,7 @@ fn envs_that_a_tag_adds_or_changes_stay_out_and_leak_nothing_into_the_sites_own(
     assert_mentions(&charts.ok("site upgrade acme v1.2.0 --push"), &["apps/newcomer", "platform/demo"]);
     assert_eq!(charts.envs("project/acme"), PRUNED);
     assert_eq!(charts.git(&format!("show project/acme:{ACME}")), own.trim());
+    assert_eq!(charts.git("diff project/acme^ project/acme -- charts/apps/values/acme-prod"), "");
     assert_eq!(charts.git("rev-parse project/acme^2"), charts.git("rev-parse v1.2.0^{}"));
     assert_eq!(charts.remote.git(&["rev-parse", "project/acme"]).trim(), charts.git("rev-parse project/acme"));
     charts.refuses("site upgrade acme v1.1.0", &["is later"]);
@@ -35,6 +37,7 @@ fn a_real_conflict_stops_with_markers_and_is_aborted_or_continued() {
     for how in ["", " --rebase"] {
         let charts = Charts::new();
         charts.ok("site export acme");
+        charts.put("charts/platform/values/acme-edge/OWNER", "acme\n");
         charts.write(ACME, "domain: main.example.com\n");
         charts.edit("charts/platform/values/demo/gateway.yaml", "replicas: 1", "replicas: 9");
         charts.ok("release cut v1.2.0");
@@ -88,4 +91,33 @@ fn a_line_that_lacks_a_fix_is_warned_of_and_a_rebase_needs_a_deploy_tag() {
     charts.edit(COMMON, "replicas: 2", "replicas: [");
     charts.ok("release cut v1.2.0");
     charts.refuses("site upgrade acme v1.2.0", &["nothing was changed", "does not render"]);
+}
+
+#[test]
+#[ignore = "needs helm and helmfile"]
+fn a_stop_that_was_left_with_git_cannot_abort_later_work() {
+    let charts = Charts::new();
+    charts.ok("site export acme");
+    charts.put("charts/platform/values/acme-edge/OWNER", "acme\n");
+    charts.write(ACME, "domain: main.example.com\n");
+    charts.ok("release cut v1.2.0");
+    charts.run("site upgrade acme v1.2.0 --rebase").assert_failed(&[ACME]);
+    for line in ["reset --hard", "switch main", "switch --detach v1.2.0"] {
+        charts.git(line);
+    }
+    charts.put(CHART, "later work");
+    charts.refuses("site upgrade --abort", &["no upgrade has stopped"]);
+}
+
+#[test]
+#[ignore = "needs helm and helmfile"]
+fn a_fix_that_main_took_back_is_not_vouched_for_on_a_later_line() {
+    let charts = Charts::new();
+    let fix = charts.write("charts/apps/charts/portal/templates/more.yaml", "# For now.\n");
+    charts.ok(&format!("release backport {fix}"));
+    charts.ok("site upgrade acme v1.0.0-fix.260301");
+    charts.git("revert --no-edit HEAD");
+    charts.ok("release cut v1.2.0");
+    assert_mentions(&charts.ok("site upgrade acme v1.2.0"), &["not as in v1.2.0", "more.yaml"]);
+    charts.refuses("site export acme", &["more.yaml: edited on the site branch"]);
 }
