@@ -193,3 +193,15 @@ fn a_running_app_keeps_its_folder_when_a_closer_name_appears() {
     world.put("image-settings/auth", &json!({ "template_dir": "auth" })).ok();
     assert_eq!(column(&world.save(&["auth"])["docker_infos"], "template_dir"), ["auth"]);
 }
+
+#[test]
+fn a_saved_tag_that_left_the_registry_blocks_only_turning_its_app_on() {
+    let world = World::with(&[]);
+    let registry = json!({ "saas/dev/auth": ["2.0.0"], "saas/dev/billing": ["1.0.0"] });
+    std::fs::write(world.dir.join("registry.json"), registry.to_string()).unwrap();
+    let mut group = world.group(&["auth", "billing"]);
+    assert_mentions(&world.put("app-groups/g", &group).ok()["warnings"], &["auth:1.0.0 is not in the registry"]);
+    group["docker_infos"][0]["is_use"] = json!(false);
+    world.put("app-groups/g", &group).ok();
+    world.put("app-groups/g", &world.group(&["auth", "billing"])).assert_refused(422, &["not in the registry"]);
+}

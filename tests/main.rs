@@ -13,10 +13,14 @@ mod fleet;
 mod git_hosts;
 mod harness;
 mod lambda_events;
+#[cfg(target_os = "linux")]
+mod limits;
 mod outside_writers;
 mod propagation;
 mod provisioning;
 mod races;
 mod records;
+mod released;
 mod sites;
+mod survival;
 mod upkeep;

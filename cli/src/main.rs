@@ -98,6 +98,10 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
+/// With the system's allocator, local mode spends a third of a large rollout there.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[tokio::main]
 async fn main() -> ExitCode {
     match run(Cli::parse()).await {

@@ -9,6 +9,9 @@ use serde_json::Value;
 use tenantry_domain::ids::{GroupId, ImageName, PlaneId, RoleId, TenantId};
 use tenantry_domain::limits::YAML_DEPTH;
 
+/// Holds the export of 10,000 tenants, and bounds what aliases can expand to.
+const MOST_NODES: usize = 250_000;
+
 /// In the order that they must be saved in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Kind {
@@ -62,9 +65,17 @@ fn read(path: &Path) -> Result<Vec<Record>> {
         // Otherwise the tenant `no` and the country `NO` would turn into false.
         strict_booleans: true,
         leading_zero_numbers_as_strings: true,
-        budget: serde_saphyr::budget! { max_depth: YAML_DEPTH, max_documents: 100_000, enforce_alias_anchor_ratio: false },
+        budget: serde_saphyr::budget! { max_depth: YAML_DEPTH, max_documents: 100_000, max_nodes: MOST_NODES, enforce_alias_anchor_ratio: false },
     };
-    let documents: Vec<Value> = serde_saphyr::from_str_multiple_with_options(&decode(&bytes)?, options)?;
+    let documents: Vec<Value> = match serde_saphyr::from_str_multiple_with_options(&decode(&bytes)?, options) {
+        Err(error) if ["budget", "limit exceeded"].iter().any(|it| error.to_string().contains(it)) => {
+            let line = error.location().map(|at| format!("line {}: ", at.line())).unwrap_or_default();
+            bail!(
+                "{line}it is over the limit of {YAML_DEPTH} levels, or of {MOST_NODES} values with its aliases expanded"
+            )
+        }
+        documents => documents?,
+    };
     let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
     let items = documents.into_iter().flat_map(|document| match document {
         Value::Array(items) => items,

@@ -1,17 +1,21 @@
 //! The Lambda functions, called in this process with the JSON that they would get on AWS.
 
-use aws_types::SdkConfig;
+use std::path::PathBuf;
+use std::time::Instant;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tenantry_api::Api;
 use tenantry_argocd_sync::ArgoCdSync;
 use tenantry_cluster::Clusters;
 use tenantry_dispatch::Dispatcher;
 use tenantry_docker_infos_sync::DockerInfosSync;
 use tenantry_git_update::GitUpdate;
-use tenantry_gitops::Git;
+use tenantry_gitops::{Git, Paths};
 use tenantry_lifecycle::Lifecycle;
-use tenantry_provision::{Builds, Provision};
+use tenantry_provision::Provision;
+use tenantry_registry::Registry;
 use tenantry_rollout::RolloutDriver;
 use tenantry_router::{Bus, Router};
 use tenantry_runtime::StepError;
@@ -19,7 +23,10 @@ use tenantry_secrets::Secrets;
 use tenantry_store::Store;
 use tenantry_sweeper::Sweeper;
 
+use crate::{Folder, SECRET_PREFIX, TABLE, builds, sdk_config, state_machines};
+
 pub struct Functions {
+    pub api: Api,
     router: Router,
     docker_infos_sync: DockerInfosSync,
     lifecycle: Lifecycle,
@@ -31,16 +38,23 @@ pub struct Functions {
 }
 
 impl Functions {
-    pub fn new(
-        aws: &SdkConfig,
-        store: &Store,
-        secrets: &Secrets,
-        git: &Git,
-        builds: Builds,
-        clusters: Clusters,
-    ) -> Self {
-        let dispatcher = Dispatcher::new(aws, store.clone(), crate::engines::state_machines());
-        Self {
+    /// They call the engines at `aws_endpoint`.
+    pub fn new(folder: &Folder, aws_endpoint: &str, kubeconfig: Option<PathBuf>) -> anyhow::Result<Self> {
+        let aws = &sdk_config(aws_endpoint);
+        let (store, secrets) = (Store::new(aws, TABLE.to_owned()), Secrets::new(aws, SECRET_PREFIX.to_owned()));
+        let git = Git::new(aws, secrets.clone(), folder.scratch(), Paths::Allowed)?;
+        let (builds, clusters) = (builds::prepare(folder, aws_endpoint)?, Clusters::Kubeconfig(kubeconfig));
+        let dispatcher = Dispatcher::new(aws, store.clone(), state_machines());
+        Ok(Self {
+            api: Api {
+                store: store.clone(),
+                git: git.clone(),
+                secrets: secrets.clone(),
+                clusters: clusters.clone(),
+                registry: Registry::File(folder.registry()),
+                sign_in: None,
+                audit_retention: None,
+            },
             router: Router { dispatcher: dispatcher.clone(), bus: Bus::new(aws, "default".to_owned()) },
             provision: Provision { store: store.clone(), builds },
             docker_infos_sync: DockerInfosSync { store: store.clone(), secrets: secrets.clone() },
@@ -48,12 +62,13 @@ impl Functions {
             git_update: GitUpdate { store: store.clone(), git: git.clone() },
             argocd_sync: ArgoCdSync { store: store.clone(), git: git.clone(), secrets: secrets.clone(), clusters },
             rollout: RolloutDriver { store: store.clone() },
-            sweeper: Sweeper { store: store.clone(), dispatcher, secrets: secrets.clone() },
-        }
+            sweeper: Sweeper { store, dispatcher, secrets },
+        })
     }
 
-    pub async fn invoke(&self, name: &str, event: Value) -> Result<Value, StepError> {
-        match name {
+    pub async fn invoke(&self, name: &str, event: &Value) -> Result<Value, StepError> {
+        let start = Instant::now();
+        let reply = match name {
             "router" => call(event, |event| self.router.handle(event)).await,
             "docker-infos-sync" => call(event, |event| self.docker_infos_sync.handle(event)).await,
             "lifecycle" => call(event, |event| self.lifecycle.handle(event)).await,
@@ -62,13 +77,15 @@ impl Functions {
             "argocd-sync" => call(event, |event| self.argocd_sync.handle(event)).await,
             "rollout" => call(event, |event| self.rollout.handle(event)).await,
             _ => Err(std::io::Error::other(format!("there is no function {name}")).into()),
-        }
+        };
+        tracing::debug!(function = name, milliseconds = start.elapsed().as_millis(), "an invocation");
+        reply
     }
 }
 
 async fn call<Event: DeserializeOwned, Reply: Serialize, F: Future<Output = Result<Reply, StepError>>>(
-    event: Value,
+    event: &Value,
     handler: impl FnOnce(Event) -> F,
 ) -> Result<Value, StepError> {
-    Ok(serde_json::to_value(Box::pin(handler(serde_json::from_value(event)?)).await?)?)
+    Ok(serde_json::to_value(Box::pin(handler(Event::deserialize(event)?)).await?)?)
 }

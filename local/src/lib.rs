@@ -18,18 +18,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 pub use authorizer::Authorizer;
 use axum::Extension;
-pub use engines::{TABLE, sdk_config, state_machines};
+pub use engines::{Engines, Stream, TABLE, sdk_config, state_machines};
 pub use folder::Folder;
-use functions::Functions;
+pub use functions::Functions;
 use serde::{Deserialize, Serialize};
 use tenantry_api::Api;
-use tenantry_cluster::Clusters;
 use tenantry_console::Console;
 use tenantry_domain::access::Identity;
-use tenantry_gitops::{Git, Paths};
-use tenantry_registry::Registry;
-use tenantry_secrets::Secrets;
-use tenantry_store::Store;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
@@ -60,7 +55,7 @@ pub struct Options {
 pub struct Stack {
     pub endpoints: Endpoints,
     tasks: JoinSet<Result<()>>,
-    _engines: engines::Engines,
+    _engines: Engines,
 }
 
 impl Stack {
@@ -75,32 +70,19 @@ impl Stack {
             table: TABLE.to_owned(),
         };
 
-        let aws = sdk_config(&endpoints.aws);
-        let store = Store::new(&aws, TABLE.to_owned());
-        let secrets = Secrets::new(&aws, SECRET_PREFIX.to_owned());
-        let git = Git::new(&aws, secrets.clone(), folder.scratch(), Paths::Allowed)?;
-        let (builds, clusters) = (builds::prepare(folder, &endpoints.aws)?, Clusters::Kubeconfig(kubeconfig));
-        let functions = Arc::new(Functions::new(&aws, &store, &secrets, &git, builds, clusters.clone()));
-        let engines = engines::Engines::start(folder, functions.clone())?;
-        let mut tasks = JoinSet::new();
+        let functions = Arc::new(Functions::new(folder, &endpoints.aws, kubeconfig)?);
+        let engines = Engines::start(folder, functions.clone())?;
+        let (stream, mut tasks) = (Stream::open(folder)?, JoinSet::new());
         tasks.spawn(guard::serve(aws_listener, engines.router()));
-        engines::create_state_machines(&aws).await?;
+        engines::create_state_machines(&sdk_config(&endpoints.aws)).await?;
 
         // The folder's lock shows that whoever held a lease is dead. This must come before any new lease is taken.
         triggers::sweep(&functions, jiff::Timestamp::MAX).await;
-        tasks.spawn(triggers::deliver_stream(engines.table.stream()?, functions.clone()));
-        tasks.spawn(triggers::sweep_on_schedule(functions));
+        tasks.spawn(triggers::deliver_stream(stream, functions.clone()));
+        tasks.spawn(triggers::sweep_on_schedule(functions.clone()));
 
         let (sign_in, sign_in_origins) = authorizer.as_ref().map(|it| (it.sign_in.clone(), it.origins.clone())).unzip();
-        let api = Api {
-            store,
-            git,
-            secrets,
-            clusters,
-            registry: Registry::File(folder.registry()),
-            sign_in,
-            audit_retention: None,
-        };
+        let api = Api { sign_in, ..functions.api.clone() };
         let administrator = Identity { name: ADMINISTRATOR.to_owned(), is_administrator: true, ..Identity::default() };
         let api = match authorizer {
             Some(authorizer) => authorizer.in_front_of(api.router()),

@@ -21,15 +21,18 @@ pub async fn deliver_stream(mut stream: Stream, functions: Arc<Functions>) -> Re
             tokio::time::sleep(STREAM_POLL).await;
             continue;
         }
-        let batch = Value::Array(records);
-        tokio::join!(deliver(&functions, "router", &batch), deliver(&functions, "docker-infos-sync", &batch));
+        let is_group =
+            |record: &Value| record["dynamodb"]["Keys"]["PK"]["S"].as_str().is_some_and(|key| key.starts_with("APP#"));
+        let (groups, others) = records.into_iter().partition(is_group);
+        tokio::join!(deliver(&functions, "router", others), deliver(&functions, "docker-infos-sync", groups));
     }
 }
 
 /// A batch that keeps failing is dropped, as on AWS, and the sweeper makes up for it.
-async fn deliver(functions: &Functions, name: &str, batch: &Value) {
-    for attempt in 1..=DELIVERY_TRIES {
-        let Err(error) = functions.invoke(name, batch.clone()).await else { return };
+async fn deliver(functions: &Functions, name: &str, records: Vec<Value>) {
+    let (tries, batch) = (if records.is_empty() { 0 } else { DELIVERY_TRIES }, Value::Array(records));
+    for attempt in 1..=tries {
+        let Err(error) = functions.invoke(name, &batch).await else { return };
         tracing::warn!(function = name, attempt, %error, "a stream batch failed");
         tokio::time::sleep(STREAM_POLL * attempt).await;
     }

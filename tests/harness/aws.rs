@@ -1,7 +1,10 @@
 //! `dev`'s engines as another program sees them, through the AWS SDK.
 
+use std::collections::HashMap;
+
 use aws_sdk_dynamodb::types::AttributeValue;
 use aws_types::SdkConfig;
+use flate2::read::GzDecoder;
 use serde_json::Value;
 use tenantry_api::Api;
 use tenantry_dispatch::Dispatcher;
@@ -11,6 +14,17 @@ use tenantry_secrets::Secrets;
 use tenantry_store::Store;
 
 use super::{Dev, RUNTIME};
+
+/// With the parts of a tenant's state unpacked, as `docs/records.md` describes them.
+fn plain(item: HashMap<String, AttributeValue>) -> Value {
+    let is_state = item["SK"].as_s().is_ok_and(|sort| sort == "STATE");
+    let value = |attribute| match attribute {
+        AttributeValue::B(packed) => serde_json::from_reader(GzDecoder::new(packed.as_ref())).unwrap(),
+        AttributeValue::S(text) if is_state && text.starts_with('{') => text.parse().unwrap(),
+        other => serde_dynamo::from_attribute_value(other).unwrap(),
+    };
+    Value::Object(item.into_iter().map(|(name, attribute)| (name, value(attribute))).collect())
+}
 
 impl Dev {
     pub fn aws(&self) -> SdkConfig {
@@ -47,11 +61,7 @@ impl Dev {
     pub fn item(&self, partition: &str, sort: &str) -> Value {
         let request = aws_sdk_dynamodb::Client::new(&self.aws()).get_item().table_name(&self.endpoints.table);
         let request = request.key("PK", AttributeValue::S(partition.into())).key("SK", AttributeValue::S(sort.into()));
-        RUNTIME
-            .block_on(request.send())
-            .unwrap()
-            .item
-            .map_or(Value::Null, |item| serde_dynamo::from_item(item).unwrap())
+        RUNTIME.block_on(request.send()).unwrap().item.map_or(Value::Null, plain)
     }
 
     pub fn current(&self, partition: &str) -> Value {
@@ -67,7 +77,7 @@ impl Dev {
     pub fn table(&self) -> Vec<Value> {
         let scan = aws_sdk_dynamodb::Client::new(&self.aws()).scan().table_name(&self.endpoints.table);
         let items = RUNTIME.block_on(scan.into_paginator().items().send().try_collect()).unwrap();
-        let mut items: Vec<Value> = serde_dynamo::from_items(items).unwrap();
+        let mut items = Vec::from_iter(items.into_iter().map(plain));
         items.retain(|item| item["SK"] != "TURN" && item["PK"] != "ACCESS#audit");
         items.sort_by_key(|item| (item["PK"].to_string(), item["SK"].to_string()));
         items

@@ -76,6 +76,10 @@ impl Dev {
         Self { dir: dir.to_owned(), endpoints, command, child, http: super::http() }
     }
 
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
     /// `kill -9`.
     pub fn kill(&mut self) {
         self.child.kill().unwrap();

@@ -19,12 +19,15 @@ use crate::{Api, Problem};
 /// A repository that takes longer is named as unread, so that the reply still comes within API Gateway's 30 seconds.
 const GIT_TIME: Duration = Duration::from_secs(18);
 
+fn changes(tenant: &Tenant, group: &Group) -> AppChanges {
+    let wanted = group.content.with_exceptions(&tenant.state.exceptions);
+    AppChanges::between(tenant.state.applied.as_ref().map_or(&BTreeMap::new(), |applied| &applied.apps), &wanted)
+}
+
 pub fn plan_item(tenant: &Tenant, group: &Group) -> PlanItem {
     let applied = tenant.state.applied.as_ref();
     let skipped = tenant.is_leaving().then_some(Skip::Offboarding).or(tenant.state.pin.as_ref().map(|_| Skip::Pinned));
     let route = skipped.is_none().then(|| tenant.route_for(Route::AppUpdate));
-    let wanted = group.content.with_exceptions(&tenant.state.exceptions);
-    let changes = |_| AppChanges::between(applied.map_or(&BTreeMap::new(), |applied| &applied.apps), &wanted);
     PlanItem {
         tenant: tenant.id.clone(),
         app_plane: tenant.plane().clone(),
@@ -33,7 +36,7 @@ pub fn plan_item(tenant: &Tenant, group: &Group) -> PlanItem {
         from_version: applied.and_then(|applied| applied.version),
         to_version: group.version,
         behind: Vec::new(),
-        changes: route.map(changes).unwrap_or_default(),
+        changes: route.map(|_| changes(tenant, group)).unwrap_or_default(),
     }
 }
 
@@ -177,7 +180,7 @@ impl Losses {
 
 /// `tenants` are one plane's, as they are now, and `group` is what they would get.
 pub async fn losses(api: &Api, plane: &Plane, (group, tenants): (&Group, &[&Tenant]), purpose: Purpose) -> Losses {
-    let losing = tenants.iter().filter(|tenant| !plan_item(tenant, group).changes.removed.is_empty());
+    let losing = tenants.iter().filter(|tenant| !changes(tenant, group).removed.is_empty());
     let losing: Vec<Tenant> = losing.map(|tenant| aimed_at(group, tenant, None)).collect();
     let is_emptied = |tenant: &&Tenant| group.content.with_exceptions(&tenant.state.exceptions).apps().next().is_none();
     let emptied = losing.iter().filter(is_emptied).map(|tenant| tenant.id.clone()).collect();

@@ -77,6 +77,7 @@ impl From<tenantry_store::Error> for Problem {
             }
             tenantry_store::Error::Malformed { .. } => Self::new(StatusCode::INTERNAL_SERVER_ERROR, describe(&error)),
             tenantry_store::Error::Unavailable { .. } => Self::new(StatusCode::SERVICE_UNAVAILABLE, describe(&error)),
+            tenantry_store::Error::NoPlane(id) => Self::not_found("plane", &id),
         }
     }
 }

@@ -15,7 +15,7 @@ use jiff::Timestamp;
 use round::Round;
 use tenantry_cluster::Clusters;
 use tenantry_domain::claim::{Claim, Phase};
-use tenantry_domain::ids::{PlaneId, TenantId};
+use tenantry_domain::ids::TenantId;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::run::{Next, Run, Step};
 use tenantry_domain::tenant::TenantState;
@@ -31,17 +31,13 @@ pub struct ArgoCdSync {
     pub clusters: Clusters,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("there is no plane {0}")]
-struct NoPlane(PlaneId);
-
 impl ArgoCdSync {
     pub async fn handle(&self, run: Run) -> Result<Next, StepError> {
         let held = self.store.claimed(&run.plane, |claim| claim.is_held_by(&run.id)).await?;
         let (mut tenants, others): (Vec<_>, Vec<_>) =
             held.into_iter().partition(|it| it.state.claim.as_ref().is_some_and(Claim::waits_for_cluster));
         if !tenants.is_empty() {
-            let plane = self.store.plane(&run.plane).await?.ok_or_else(|| NoPlane(run.plane.clone()))?;
+            let plane = self.store.existing_plane(&run.plane).await?;
             tenants = match self.clusters.why_detached(&plane) {
                 None => Box::pin(self.look(&run, &plane, tenants)).await?,
                 Some(_) => self.store.update_states(tenants, |_, state| skip(state, &run)).await?,

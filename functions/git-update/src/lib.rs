@@ -9,11 +9,11 @@ use jiff::Timestamp;
 use staging::Staged;
 use tenantry_domain::claim::Phase;
 use tenantry_domain::commit_message::{Entry, commit_message};
-use tenantry_domain::ids::{PlaneId, TenantId};
-use tenantry_domain::plane::Plane;
+use tenantry_domain::git::GitLocation;
+use tenantry_domain::ids::TenantId;
 use tenantry_domain::request::Failure;
 use tenantry_domain::run::{Next, Run, Step};
-use tenantry_gitops::{Fault, Git};
+use tenantry_gitops::{Branch, Fault, Git};
 use tenantry_runtime::StepError;
 use tenantry_store::{Store, StoredTenant};
 
@@ -31,8 +31,6 @@ enum Error {
     Table(#[from] tenantry_store::Error),
     #[error(transparent)]
     Git(#[from] tenantry_gitops::Error),
-    #[error("there is no plane {0}")]
-    NoPlane(PlaneId),
 }
 
 impl From<tenantry_planner::Error> for Error {
@@ -73,19 +71,22 @@ impl GitUpdate {
         if !self.renew_turn(run).await? {
             return Ok(Turn::Lost);
         }
-        let tenants = self.store.claimed(&run.plane, |claim| claim.phase == Phase::Git).await?;
+        let plane = self.store.existing_plane(&run.plane).await?;
+        let waiting = self.store.claimed(&run.plane, |claim| claim.phase == Phase::Git);
+        let (tenants, branch) = tokio::join!(waiting, self.git.open_branch(plane.git()));
+        let tenants = tenants?;
         if tenants.is_empty() {
             return Ok(Turn::Used);
         }
-        let plane = self.store.plane(&run.plane).await?.ok_or_else(|| Error::NoPlane(run.plane.clone()))?;
-        match self.push(run, &plane, &tenants).await {
+        match async { staging::stage(self, &plane, &tenants, branch?).await }.await.map_err(Error::from) {
+            Ok(staged) => self.push((run, plane.git()), tenants, staged).await,
             // A refused token or a protected branch will not mend itself, so there is no retry.
             Err(Error::Git(error)) if !error.fault.may_pass() => {
                 let failure = Failure::from(&error);
                 self.store.update_states(tenants, |_, state| state.fail_in_git(&failure)).await?;
                 Ok(Turn::Used)
             }
-            result => result,
+            Err(error) => Err(error),
         }
     }
 
@@ -95,15 +96,18 @@ impl GitUpdate {
 
     /// The order matters. Claims are renewed after the fetch, so a writer that has lost them cannot hold a tip
     /// that is newer than its successor's. Intents are recorded before the push, so a crash loses nothing.
-    async fn push(&self, run: &Run, plane: &Plane, tenants: &[StoredTenant]) -> Result<Turn, Error> {
-        let branch = self.git.open_branch(plane.git()).await?;
-        let (mut branch, staged) = staging::stage(self, plane, tenants, branch).await?;
+    async fn push(
+        &self,
+        (run, git): (&Run, &GitLocation),
+        tenants: Vec<StoredTenant>,
+        (mut branch, staged): (Branch, BTreeMap<TenantId, Staged>),
+    ) -> Result<Turn, Error> {
         if !self.renew_turn(run).await? {
             return Ok(Turn::Lost);
         }
         let (parent, now) = (branch.tip(), Timestamp::now());
         let intend = |id: &TenantId, state: &mut _| staged[id].intend(state, parent.as_ref(), now);
-        let mut tenants = self.store.update_states(tenants.to_vec(), intend).await?;
+        let mut tenants = self.store.update_states(tenants, intend).await?;
 
         // What is left are the tenants that have a change to push, under a claim that still holds.
         tenants.retain(|tenant| staged[&tenant.id].is_current(&tenant.state));
@@ -114,6 +118,9 @@ impl GitUpdate {
             return Ok(Turn::Used);
         }
         let entries: Vec<Entry<'_>> = pushing.iter().map(|(id, staged)| staged.entry(id)).collect();
+        if git.url.is_on_github() {
+            self.store.update_turn(&run.plane, |turn| turn.count_push(Timestamp::now())).await?;
+        }
         let commit = match branch.push(commit_message(&entries)).await {
             Err(error) if !error.fault.may_pass() => {
                 self.store
@@ -123,7 +130,7 @@ impl GitUpdate {
             }
             pushed => pushed?,
         };
-        tracing::info!(plane = %plane.id, execution = %run.id, %commit, tenants = entries.len(), "pushed");
+        tracing::info!(plane = %run.plane, execution = %run.id, %commit, tenants = entries.len(), "pushed");
 
         self.store.update_states(tenants, |id, state| staged[id].record(state, &commit, parent.as_ref(), now)).await?;
         Ok(Turn::Used)

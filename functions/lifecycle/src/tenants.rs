@@ -33,7 +33,7 @@ pub async fn claim(store: &Store, run: &Run) -> Result<Next, Error> {
 
 /// The run goes on with the tenants that an earlier try of this step claimed, too.
 async fn claim_waiting(store: &Store, run: &Run) -> Result<Next, Error> {
-    let mut tenants = store.members(&run.plane).await?;
+    let mut tenants = store.claimable(&run.plane, &run.id).await?;
     tenants.retain(|tenant| tenant.waiting_route() == Some(run.route) || tenant.is_claimed_by(&run.id));
     if tenants.is_empty() {
         return Ok(Next::now(Step::Stop));

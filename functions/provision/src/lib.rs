@@ -9,7 +9,6 @@ use jiff::{SignedDuration, Timestamp};
 use subject::{Due, Subject};
 use tenantry_domain::claim::Claim;
 use tenantry_domain::describe;
-use tenantry_domain::ids::PlaneId;
 use tenantry_domain::provisioning::{Build, Order};
 use tenantry_domain::request::{Failure, Route};
 use tenantry_domain::run::{Next, Run, Step};
@@ -33,13 +32,11 @@ enum Error {
     Table(#[from] tenantry_store::Error),
     #[error(transparent)]
     Builds(#[from] builds::Error),
-    #[error("there is no plane {0}")]
-    NoPlane(PlaneId),
 }
 
 impl Provision {
     pub async fn handle(&self, run: Run) -> Result<Next, StepError> {
-        let plane = self.store.plane(&run.plane).await?.ok_or_else(|| Error::NoPlane(run.plane.clone()))?;
+        let plane = self.store.existing_plane(&run.plane).await?;
         let held = match run.route {
             Route::Plane => Vec::new(),
             _ => self.store.claimed(&run.plane, |claim| claim.is_held_by(&run.id)).await?,

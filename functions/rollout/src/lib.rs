@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tenantry_domain::group::GroupState;
 use tenantry_domain::request::Failure;
-use tenantry_domain::rollout::{Counts, Decision, Rollout, RolloutRow, Stage};
+use tenantry_domain::rollout::{Counts, Decision, Outcome, Rollout, RolloutRow, Stage};
 use tenantry_domain::run::RolloutRun;
 use tenantry_domain::tenant::Ask;
 use tenantry_runtime::StepError;
@@ -18,6 +18,10 @@ use tenantry_store::{Error, Store, Stored, Write, on_conflict_again};
 pub const ROUNDS_PER_EXECUTION: u32 = 1_000;
 /// A long soak is slept in parts, so that the execution of a rollout that was cancelled does not linger for days.
 const LONGEST_SLEEP_SECONDS: i64 = 3_600;
+
+/// Tenants that share a push tend to finish together, so most looks at a large wave read only this many of them.
+const SAMPLE: usize = 25;
+const FULL_LOOK_EVERY: u32 = 8;
 
 pub struct RolloutDriver {
     pub store: Store,
@@ -81,7 +85,7 @@ impl RolloutDriver {
         let Some(mut rollout) = self.driven(run).await? else { return Ok((Next::Stop, 0)) };
         // Read before the tenants are listed. One that joins later changes it, and the end below then fails.
         let mut group = store.group_state(&rollout.app_group).await?;
-        let rows = self.settle_rows(&rollout).await?;
+        let rows = self.settle_rows(&rollout, run).await?;
         let decision = match &rollout.rolled_back_by {
             Some(id) => {
                 let rollback = store.rollout(id).await?;
@@ -149,8 +153,15 @@ impl RolloutDriver {
     }
 
     /// Writes down the outcome of each tenant that has finished since the last look, and returns all rows.
-    async fn settle_rows(&self, rollout: &Rollout) -> Result<Vec<RolloutRow>, Error> {
+    async fn settle_rows(&self, rollout: &Rollout, run: &RolloutRun) -> Result<Vec<RolloutRow>, Error> {
         let mut rows = self.store.rollout_rows(&rollout.id).await?;
+        let pending = Vec::from_iter(rows.iter().filter(|row| row.outcome == Outcome::Pending));
+        if pending.len() > SAMPLE * 4 && !(run.rounds + 1).is_multiple_of(FULL_LOOK_EVERY) {
+            let mut sample = Vec::from_iter(pending.iter().step_by(pending.len() / SAMPLE).map(|&row| row.clone()));
+            if self.store.settle_rows(rollout, &mut sample).await?.is_empty() {
+                return Ok(rows);
+            }
+        }
         let settled = self.store.settle_rows(rollout, &mut rows).await?;
         let writes = settled.iter().map(|row| Ok(vec![Write::rollout_row(&rollout.id, row)?]));
         self.store.commit_each(writes.collect::<Result<_, Error>>()?).await?;

@@ -1,11 +1,11 @@
 //! Sees to it that nothing stays in flight for ever. It trusts no event, and reads the whole table's records.
 
 use jiff::Timestamp;
-use tenantry_dispatch::{Dispatcher, TENANTS_AT_ONCE};
+use tenantry_dispatch::Dispatcher;
 use tenantry_domain::tenant::Tenant;
 use tenantry_runtime::StepError;
 use tenantry_secrets::Secrets;
-use tenantry_store::{Error, PageRequest, Store};
+use tenantry_store::{Error, PageRequest, Store, TENANTS_AT_ONCE};
 
 pub struct Sweeper {
     pub store: Store,

@@ -4,6 +4,7 @@ mod dynamodb;
 mod event_bus;
 mod secrets_manager;
 mod step_functions;
+mod stream;
 
 use std::sync::Arc;
 
@@ -19,8 +20,9 @@ use axum::extract::{DefaultBodyLimit, FromRequest, Request};
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use axum::routing::post;
-pub use dynamodb::{Stream, TABLE};
+pub use dynamodb::TABLE;
 pub use step_functions::{create_state_machines, state_machines};
+pub use stream::Stream;
 
 use crate::Folder;
 use crate::functions::Functions;
@@ -42,7 +44,7 @@ pub fn sdk_config(endpoint: &str) -> SdkConfig {
 }
 
 pub struct Engines {
-    pub table: dynamodb::Table,
+    table: dynamodb::Table,
     secrets: Arc<secrets_manager::SecretsManager>,
     step_functions: step_functions::StepFunctions,
     events: std::path::PathBuf,

@@ -102,7 +102,7 @@ async fn invoke(functions: Arc<Functions>, mut parameters: Value) -> Result<Payl
     let (function, event) = (name.clone(), parameters["Payload"].take());
     // A task of its own turns a panic into a failed invocation.
     let invocation =
-        tokio::spawn(async move { tokio::time::timeout(FUNCTION_TIMEOUT, functions.invoke(&function, event)).await });
+        tokio::spawn(async move { tokio::time::timeout(FUNCTION_TIMEOUT, functions.invoke(&function, &event)).await });
     let (kind, message) = match invocation.await {
         Ok(Ok(Ok(reply))) => {
             let reply = Payload::from_value(&json!({ "StatusCode": 200, "Payload": reply }));

@@ -9,10 +9,7 @@ use tenantry_domain::request::{Failure, Route};
 use tenantry_domain::run::RolloutRun;
 use tenantry_domain::tenant::Tenant;
 use tenantry_store::stream::Wakes;
-use tenantry_store::{Store, on_conflict_again};
-
-/// Bounds the tenants that are in memory at once.
-pub const TENANTS_AT_ONCE: usize = 1_000;
+use tenantry_store::{Store, TENANTS_AT_ONCE, on_conflict_again};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -69,6 +69,10 @@ impl GitUrl {
         }
     }
 
+    pub fn is_on_github(&self) -> bool {
+        matches!(self.transport(), Transport::Http(url) if url.host_str() == Some("github.com"))
+    }
+
     /// The same text for the usual spellings of one repository.
     fn identity(&self) -> String {
         let spelled = match self.transport() {

@@ -5,11 +5,15 @@ pub const APPS_IN_GROUP: usize = 200;
 pub const DOCKER_INFOS_BYTES: usize = 65_536;
 /// GitHub's advice for entries in one directory.
 pub const TENANTS_ON_PLANE: u32 = 3_000;
+/// GitHub's advice for one repository.
+pub const GITHUB_PUSHES_A_MINUTE: usize = 6;
 pub const REQUEST_BODY_BYTES: usize = 1 << 20;
 pub const TEMPLATE_FILE_BYTES: usize = 4 << 20;
 pub const FILES_IN_APP: usize = 2_000;
 /// A folder is held in memory while it renders.
 pub const APP_FOLDER_BYTES: usize = 32 << 20;
+/// A Lambda's reply holds 6 MB, and escaping can make a byte seven.
+pub const DIFF_BYTES: usize = 800_000;
 pub const YAML_DEPTH: usize = 64;
 /// Three levels of `vars` and a hundred records must fit DynamoDB's item and transaction sizes.
 pub const VARS_BYTES: usize = 16 << 10;

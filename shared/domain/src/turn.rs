@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ids::RunId;
 use crate::lease::Lease;
+use crate::limits::GITHUB_PUSHES_A_MINUTE;
 use crate::request::Route;
 
 /// How long a waiting run, or a rollout that is marking tenants, holds others back without a sign of life.
@@ -20,6 +21,8 @@ pub struct Turn {
     next: BTreeMap<Route, Lease>,
     /// Claims wait while a rollout marks tenants, so that all of them share one push.
     marking_until: Option<Timestamp>,
+    /// The latest to a host that limits their rate, oldest first. Work that waits for the limit shares the next.
+    pushes: Vec<Timestamp>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,11 +58,18 @@ impl Turn {
 
     /// Takes or renews the turn, unless another run holds it.
     pub fn take(&mut self, run: &RunId, now: Timestamp) -> bool {
-        let is_free = self.holder.as_ref().is_none_or(|holder| &holder.run == run || holder.has_expired(now));
+        let rests = self.pushes.len() >= GITHUB_PUSHES_A_MINUTE && now < self.pushes[0] + SignedDuration::from_mins(1);
+        let is_free =
+            self.is_held_by(run) || (!rests && self.holder.as_ref().is_none_or(|holder| holder.has_expired(now)));
         if is_free {
             self.holder = Some(Lease::new(run, now));
         }
         is_free
+    }
+
+    pub fn count_push(&mut self, now: Timestamp) {
+        self.pushes.push(now);
+        self.pushes.drain(..self.pushes.len().saturating_sub(GITHUB_PUSHES_A_MINUTE));
     }
 
     pub fn leave(&mut self, run: &RunId) {
@@ -108,6 +118,20 @@ mod tests {
         turn.leave(&"a".parse().unwrap());
         assert_eq!(enter(&mut turn, "b", NOW), Admission::Granted);
         assert_eq!(enter(&mut turn, "e", NOW), Admission::Wait, "b has read the table, so it covers nobody now");
+    }
+
+    #[test]
+    fn no_minute_has_more_than_six_counted_pushes() {
+        let (mut turn, mut pushed) = (Turn::default(), Vec::new());
+        for second in 0..130 {
+            let now = NOW + SignedDuration::from_secs(second);
+            if enter(&mut turn, "a", now) == Admission::Granted {
+                turn.count_push(now);
+                turn.leave(&"a".parse().unwrap());
+                pushed.push(second);
+            }
+        }
+        assert_eq!(pushed, [0, 60, 120].map(|start| Vec::from_iter(start..start + 6)).concat());
     }
 
     #[test]

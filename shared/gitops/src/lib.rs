@@ -46,6 +46,8 @@ impl Git {
             std::fs::remove_dir_all(&scratch)?;
         }
         std::fs::create_dir_all(&scratch)?;
+        // A fetch hashes every object as it arrives, so each read need not do that again.
+        git2::opts::strict_hash_verification(false);
         Ok(Self { secrets, role: aws.credentials_provider(), scratch, paths })
     }
 

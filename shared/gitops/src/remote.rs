@@ -131,7 +131,10 @@ impl Remote {
         });
         let pushed = session.run(|| {
             let mut remote = self.repository.remote_anonymous(self.url.as_str())?;
-            remote.push(&[format!("{commit}:{name}")], Some(PushOptions::new().remote_callbacks(callbacks)))
+            remote.push(
+                &[format!("{commit}:{name}")],
+                Some(PushOptions::new().packbuilder_parallelism(0).remote_callbacks(callbacks)),
+            )
         });
         pushed?;
         let Some(refusal) = refusal.into_inner() else { return Ok(()) };

@@ -14,7 +14,8 @@ use crate::{Error, Secrets};
 const CURRENT: &str = "AWSCURRENT";
 /// A new version needs some label until it becomes current. Reusing one lets old versions expire.
 const STAGED: &str = "TENANTRY_STAGED";
-const ROUNDS: usize = 8;
+const ROUNDS: u32 = 8;
+const PAUSE: std::time::Duration = std::time::Duration::from_millis(50);
 
 enum Found {
     Nothing,
@@ -37,7 +38,9 @@ impl Secrets {
         let name = self.docker_infos_name(group);
         let mut last_error = None;
         // Each write is followed by another look, because the group may have been saved again meanwhile.
-        for _ in 0..ROUNDS {
+        for round in 0..ROUNDS {
+            // A read can lag behind a write, and so can a deletion.
+            tokio::time::sleep(PAUSE * round.saturating_sub(1).pow(2)).await;
             let found = self.find(&name).await?;
             let wanted = store.group(group).await?.map(|group| (group.version, group.content.secret_value()));
             let written = match (found, wanted) {

@@ -4,8 +4,8 @@ use aws_sdk_dynamodb::types::AttributeValue;
 use jiff::Timestamp;
 use tenantry_domain::access::{AuditRecord, Roles};
 
+use crate::encoding::encode;
 use crate::key::Kind;
-use crate::tracked::encode;
 use crate::{Key, Page, PageRequest, Result, Store, Stored, Write};
 
 fn audit_key(id: &str) -> Key {

@@ -128,7 +128,7 @@ impl Write {
         Self { key, action: Action::Check, condition, bytes: 0 }
     }
 
-    pub(crate) fn size_of(item: &Item) -> usize {
+    fn size_of(item: &Item) -> usize {
         fn size(value: &AttributeValue) -> usize {
             match value {
                 AttributeValue::S(text) | AttributeValue::N(text) => text.len() + 1,

@@ -8,8 +8,8 @@ use tenantry_domain::ids::{GroupId, InputsId};
 use tenantry_domain::inputs::Inputs;
 use tenantry_domain::manifest::Library;
 
+use crate::encoding::{decode, encode};
 use crate::key::{HISTORY, Kind};
-use crate::tracked::{decode, encode};
 use crate::{Key, Page, PageRequest, Result, Store, Stored, Write};
 
 fn version_key(group: &GroupId, version: u64) -> Key {

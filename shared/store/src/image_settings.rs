@@ -3,8 +3,8 @@ use std::collections::BTreeMap;
 use tenantry_domain::catalogue::{ImageSetting, ImageSettingRecord};
 use tenantry_domain::ids::ImageName;
 
+use crate::encoding::decode;
 use crate::key::Kind;
-use crate::tracked::decode;
 use crate::{Page, PageRequest, Result, Store, Stored};
 
 impl Store {

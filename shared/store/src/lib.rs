@@ -2,6 +2,7 @@
 
 mod access;
 mod commit;
+mod encoding;
 mod groups;
 mod image_settings;
 mod key;
@@ -19,7 +20,7 @@ pub use key::{INDEX, Key};
 pub use planes::{LinkRefusal, StoredPlane};
 pub use read::{Page, PageRequest};
 pub use rollouts::new_rollout_id;
-pub use tenants::StoredTenant;
+pub use tenants::{StoredTenant, TENANTS_AT_ONCE};
 pub use tracked::Stored;
 
 type Item = std::collections::HashMap<String, aws_sdk_dynamodb::types::AttributeValue>;
@@ -30,6 +31,8 @@ type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error("the record was changed by someone else at the same time")]
     Conflict,
+    #[error("there is no plane {0}")]
+    NoPlane(tenantry_domain::ids::PlaneId),
     #[error("the item {key} is not valid")]
     Malformed { key: Key, source: Cause },
     #[error("the table could not be {doing}")]

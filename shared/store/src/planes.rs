@@ -9,8 +9,9 @@ use tenantry_domain::limits::TENANTS_ON_PLANE;
 use tenantry_domain::plane::{BranchPaths, Plane, PlaneRequest, PlaneState};
 
 use crate::commit::Condition;
+use crate::encoding::{decode, encode, number};
 use crate::key::{Kind, TENANT_ROW};
-use crate::tracked::{Tracked, Writers, decode, encode, number};
+use crate::tracked::{Tracked, Writers};
 use crate::{Error, Key, Page, PageRequest, Result, Store, Stored, Write, on_conflict_again};
 
 #[derive(Debug, Clone)]
@@ -97,6 +98,10 @@ pub(crate) fn leave(plane: &PlaneId, tenant: &TenantId) -> [Write; 2] {
 impl Store {
     pub async fn plane(&self, id: &PlaneId) -> Result<Option<StoredPlane>> {
         self.read_plane(id, None).await
+    }
+
+    pub async fn existing_plane(&self, id: &PlaneId) -> Result<StoredPlane> {
+        self.plane(id).await?.ok_or_else(|| Error::NoPlane(id.clone()))
     }
 
     /// For a plane whose request is absent or cannot be read: `request`, ready to take its place.

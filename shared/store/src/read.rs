@@ -91,7 +91,7 @@ impl Store {
     /// [`Self::rows`] whose sort keys end in a time, decoded and newest first.
     pub(crate) async fn log<T: serde::de::DeserializeOwned>(&self, under: &Key, page: &PageRequest) -> Result<Page<T>> {
         let Page { items, next } = self.rows(under, page, true).await?;
-        let items = items.into_iter().map(|item| crate::tracked::decode(&Key::of(&item), item));
+        let items = items.into_iter().map(|item| crate::encoding::decode(&Key::of(&item), item));
         Ok(Page { items: items.collect::<Result<_>>()?, next })
     }
 
@@ -114,7 +114,7 @@ impl Store {
     pub(crate) async fn list<T: serde::de::DeserializeOwned>(&self, kind: Kind, page: &PageRequest) -> Result<Page<T>> {
         let Page { items: keys, next } = self.current_keys(kind, page).await?;
         let mut found = self.get_many(keys.clone()).await?;
-        let items = keys.iter().filter_map(|key| Some(crate::tracked::decode(key, found.remove(key)?)));
+        let items = keys.iter().filter_map(|key| Some(crate::encoding::decode(key, found.remove(key)?)));
         Ok(Page { items: items.collect::<Result<_>>()?, next })
     }
 }

@@ -3,8 +3,8 @@ use tenantry_domain::ids::RolloutId;
 use tenantry_domain::rollout::{Named, Outcome, Rollback, Rollout, RolloutRow};
 use tenantry_domain::tenant::Ask;
 
+use crate::encoding::{decode, encode};
 use crate::key::{Kind, TENANT_ROW};
-use crate::tracked::{decode, encode};
 use crate::{Error, Key, Page, PageRequest, Result, Store, Stored, Write, on_conflict_again};
 
 /// Ids begin with their time.
@@ -45,7 +45,8 @@ impl Store {
     /// Gives each pending row the outcome that its tenant has now, and returns those that changed. Nothing is written.
     pub async fn settle_rows(&self, rollout: &Rollout, rows: &mut [RolloutRow]) -> Result<Vec<RolloutRow>> {
         let mut pending: Vec<&mut RolloutRow> = rows.iter_mut().filter(|row| row.outcome == Outcome::Pending).collect();
-        let states = self.tenant_states(pending.iter().map(|row| row.tenant.clone()).collect()).await?;
+        let is_needed = |name: &str| !["applied", "journal", "restore_points", "unverified"].contains(&name);
+        let states = self.states(pending.iter().map(|row| row.tenant.clone()).collect(), is_needed).await?;
         for row in &mut pending {
             row.outcome = states.get(&row.tenant).map_or(Outcome::Skipped, |state| rollout.outcome(state));
         }

@@ -10,8 +10,8 @@ use tenantry_domain::event::Event;
 use tenantry_domain::ids::{BadName, GroupId, PlaneId, RolloutId, TenantId};
 
 use crate::commit::Condition;
+use crate::encoding::{decode, decode_state};
 use crate::key::{CURRENT, Kind};
-use crate::tracked::decode;
 use crate::{Error, Item, Key, PageRequest, Result, Store, Write};
 
 /// The records that may need work.
@@ -55,16 +55,21 @@ impl Record {
         Key { partition: self.text("/Keys/PK/S"), sort: self.text("/Keys/SK/S") }
     }
 
+    fn item(&self, name: &str) -> Option<Item> {
+        Some(serde_dynamo::Item::deserialize(self.dynamodb.get(name)?).ok()?.into())
+    }
+
     fn image<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        let item = serde_dynamo::Item::deserialize(self.dynamodb.get(name)?).ok()?;
-        decode(&self.key(), item.into()).ok()
+        decode(&self.key(), self.item(name)?).ok()
     }
 
     fn event(&self) -> Option<Event> {
         let key = self.key();
         let id = key.id();
         if key == Kind::Tenant.state(&id) {
-            Event::of_tenant(id.parse().ok()?, self.image("OldImage").unwrap_or_default(), self.image("NewImage")?)
+            let has_ended = self.dynamodb["OldImage"]["finished"] != self.dynamodb["NewImage"]["finished"];
+            let state = |name| has_ended.then(|| decode_state(&key, &self.item(name)?, |_| true).ok())?;
+            Event::of_tenant(id.parse().ok()?, state("OldImage").unwrap_or_default(), state("NewImage")?)
         } else if key == Kind::Plane.state(&id) {
             Event::of_plane(id.parse().ok()?, self.image("OldImage").unwrap_or_default(), self.image("NewImage")?)
         } else if key == Kind::Rollout.current(&id) {

@@ -6,13 +6,17 @@ use std::ops::{Deref, DerefMut};
 use jiff::Timestamp;
 use tenantry_domain::claim::Claim;
 use tenantry_domain::describe;
-use tenantry_domain::ids::{PlaneId, TenantId};
+use tenantry_domain::ids::{PlaneId, RunId, TenantId};
 use tenantry_domain::tenant::{Tenant, TenantRequest, TenantSpec, TenantState};
 
 use crate::commit::pauses;
+use crate::encoding::{decode, decode_state, encode};
 use crate::key::{HISTORY, Kind};
-use crate::tracked::{Tracked, Writers, decode, encode};
+use crate::tracked::{Tracked, Writers};
 use crate::{Error, Item, Key, Page, PageRequest, Result, Store, Write, planes};
+
+/// Bounds the tenants whose items are in memory at once.
+pub const TENANTS_AT_ONCE: usize = 500;
 
 #[derive(Debug, Clone)]
 pub struct StoredTenant {
@@ -35,7 +39,9 @@ impl StoredTenant {
 
     fn decode(id: TenantId, request_item: Option<Item>, state_item: Option<Item>) -> Result<Self> {
         let key = Kind::Tenant.current(&id);
-        let state = Tracked::<TenantState>::or_default(Kind::Tenant.state(&id), state_item)?;
+        let state_key = Kind::Tenant.state(&id);
+        let mut state = Tracked::new(state_key.clone(), Writers::Tenantry, state_item.as_ref(), TenantState::default());
+        state.read = decode_state(&state_key, &state_item.unwrap_or_default(), |_| true)?;
         let request = match decode(&key, request_item.clone().unwrap_or_default()) {
             Ok(request) => request,
             Err(error) => salvage(&key, request_item.as_ref(), &state.read, &error)?,
@@ -121,9 +127,18 @@ impl Store {
 
     /// The states of those of `ids` that have one.
     pub async fn tenant_states(&self, ids: Vec<TenantId>) -> Result<BTreeMap<TenantId, TenantState>> {
+        self.states(ids, |_| true).await
+    }
+
+    /// Fields that are not wanted have their defaults.
+    pub(crate) async fn states(
+        &self,
+        ids: Vec<TenantId>,
+        is_wanted: fn(&str) -> bool,
+    ) -> Result<BTreeMap<TenantId, TenantState>> {
         let mut items = self.get_many(ids.iter().map(|id| Kind::Tenant.state(id))).await?;
         let found = ids.into_iter().filter_map(|id| Some((items.remove_entry(&Kind::Tenant.state(&id))?, id)));
-        found.map(|((key, item), id)| Ok((id, decode(&key, item)?))).collect()
+        found.map(|((key, item), id)| Ok((id, decode_state(&key, &item, is_wanted)?))).collect()
     }
 
     /// The tenant's earlier requests, newest first. One that cannot be read is left out.
@@ -141,15 +156,39 @@ impl Store {
         self.tenants(&self.member_ids(plane).await?).await
     }
 
-    /// The plane's tenants whose claims are `wanted`. States are read first, because most members have none.
+    /// The plane's tenants whose claims are `wanted`.
     pub async fn claimed(&self, plane: &PlaneId, wanted: impl Fn(&Claim) -> bool) -> Result<Vec<StoredTenant>> {
-        let is_wanted = |state: &TenantState| state.claim.as_ref().is_some_and(&wanted);
-        let mut states = self.tenant_states(self.member_ids(plane).await?).await?;
-        states.retain(|_, state| is_wanted(state));
-        let mut tenants = self.tenants(&Vec::from_iter(states.into_keys())).await?;
-        // A claim may have moved on between the two reads.
-        tenants.retain(|stored| is_wanted(&stored.tenant.state));
-        Ok(tenants)
+        self.members_with(plane, |claim, _| claim.is_some_and(&wanted)).await
+    }
+
+    /// The plane's tenants that `run` holds, and those with no claim whose work was taken in and waits for one.
+    pub async fn claimable(&self, plane: &PlaneId, run: &RunId) -> Result<Vec<StoredTenant>> {
+        self.members_with(plane, |claim, is_owed| claim.map_or(is_owed, |claim| claim.is_held_by(run))).await
+    }
+
+    /// Most members are idle, so only the wanted ones are decoded and have their requests read.
+    async fn members_with(
+        &self,
+        plane: &PlaneId,
+        wanted: impl Fn(Option<&Claim>, bool) -> bool,
+    ) -> Result<Vec<StoredTenant>> {
+        let (ids, mut found) = (self.member_ids(plane).await?, Vec::new());
+        for ids in ids.chunks(TENANTS_AT_ONCE) {
+            let (mut states, mut chosen) =
+                (self.get_many(ids.iter().map(|id| Kind::Tenant.state(id))).await?, Vec::new());
+            for (id, (key, state)) in
+                ids.iter().filter_map(|id| Some((id, states.remove_entry(&Kind::Tenant.state(id))?)))
+            {
+                let TenantState { claim, owed, .. } =
+                    decode_state(&key, &state, |name| ["claim", "owed"].contains(&name))?;
+                chosen.extend(wanted(claim.as_ref(), owed.is_some()).then_some((id, state)));
+            }
+            let mut requests = self.get_many(chosen.iter().map(|(id, _)| Kind::Tenant.current(id))).await?;
+            for (id, state) in chosen {
+                found.push(StoredTenant::decode(id.clone(), requests.remove(&Kind::Tenant.current(id)), Some(state))?);
+            }
+        }
+        Ok(found)
     }
 
     /// Applies `change` to each tenant and writes it, with the further writes that `change` returns. A tenant

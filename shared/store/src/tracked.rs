@@ -10,33 +10,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::commit::{Condition, Write};
-use crate::{Error, Item, Key, Result};
+use crate::encoding::{decode, encode_changes, number};
+use crate::{Item, Key, Result};
 
-const SCHEMA_VERSION: u32 = 1;
 const REVISION: &str = "revision";
-
-pub(crate) fn encode(key: &Key, value: &impl Serialize) -> Result<Item> {
-    let mut item: Item = serde_dynamo::to_item(value).map_err(|error| malformed(key, error))?;
-    item.insert("schema_version".into(), AttributeValue::N(SCHEMA_VERSION.to_string()));
-    Ok(item)
-}
-
-pub(crate) fn decode<T: DeserializeOwned>(key: &Key, mut item: Item) -> Result<T> {
-    let version = number(&item, "schema_version").unwrap_or(1);
-    if version > SCHEMA_VERSION.into() {
-        return Err(malformed(key, format!("its schema_version {version} needs a newer release of Tenantry")));
-    }
-    item.retain(|_, value| !value.is_null());
-    serde_dynamo::from_item(item).map_err(|error| malformed(key, error))
-}
-
-fn malformed(key: &Key, source: impl Into<crate::Cause>) -> Error {
-    Error::Malformed { key: key.clone(), source: source.into() }
-}
-
-pub(crate) fn number(item: &Item, name: &str) -> Option<u64> {
-    item.get(name)?.as_n().ok()?.parse().ok()
-}
 
 /// Who writes an item decides how a write notices that the item has changed.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -100,12 +77,8 @@ impl<T: Clone + PartialEq + Serialize> Tracked<T> {
 
     /// `whole` also writes the attributes that seem unchanged.
     pub fn update(&self, value: &T, whole: bool) -> Result<Write> {
-        let mut item = encode(&self.key, value)?;
-        let bytes = Write::size_of(&item);
-        if self.raw.is_some() && !whole {
-            let before = encode(&self.key, &self.read)?;
-            item.retain(|name, value| name == "schema_version" || before.get(name) != Some(value));
-        }
+        let before = (self.raw.is_some() && !whole).then_some(&self.read);
+        let (mut item, bytes) = encode_changes(&self.key, value, before)?;
         let (name, value) = match self.writers {
             Writers::Tenantry => (REVISION, self.next_revision()),
             Writers::Anyone => ("record_type", AttributeValue::S("CURRENT".into())),

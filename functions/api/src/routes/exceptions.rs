@@ -40,16 +40,13 @@ async fn target_group(api: &Api, tenant: &Tenant, plane: &Plane) -> Result<Group
 }
 
 impl Consent {
-    async fn apply(&self, api: &Api, tenant: &mut Tenant, plane: &Plane) -> Result<(), Problem> {
+    /// `group` is at the version that the tenant is to have.
+    async fn apply(&self, api: &Api, tenant: &mut Tenant, (plane, group): (&Plane, &Group)) -> Result<(), Problem> {
         if self.confirm_removal {
             tenant.confirm_removal();
             return Ok(());
         }
-        // A pin keeps rollouts away, and not the tenant's own change.
-        let mut unpinned = tenant.clone();
-        unpinned.state.pin = None;
-        let group = target_group(api, tenant, plane).await?;
-        preview::losses(api, plane, (&group, &[&unpinned]), Purpose::Apply).await.require_none()
+        preview::losses(api, plane, (group, &[tenant]), Purpose::Apply).await.require_none()
     }
 }
 
@@ -94,7 +91,8 @@ async fn unpin_tenant(
         let mut group = api.store.group_state(plane.group()).await?;
         if tenant.state.pin.is_some() {
             tenant.unpin((plane.group(), &group), caller.ask());
-            consent.apply(&api, &mut tenant, &plane).await?;
+            let target = target_group(&api, &tenant, &plane).await?;
+            consent.apply(&api, &mut tenant, (&plane, &target)).await?;
             // A rollout that is about to end must list its tenants again.
             group.late_joins += 1;
         }
@@ -121,7 +119,7 @@ async fn put_exception(
         let group = target_group(&api, &tenant, &plane).await?;
         let (dir, exception) = resolve(&api, &tenant, &group, (&app, &spec)).await?;
         tenant.set_exception(dir, Some(exception), plane.group(), caller.ask());
-        consent.apply(&api, &mut tenant, &plane).await?;
+        consent.apply(&api, &mut tenant, (&plane, &group)).await?;
         tenants::save(&api, &tenant, None, StatusCode::ACCEPTED).await
     })
     .await
@@ -190,7 +188,7 @@ async fn delete_exception(
         let dir = dir.filter(|dir| exceptions.contains_key(dir));
         let dir = dir.ok_or_else(|| Problem::not_found("exception", &format!("for {app:?} of {id}")))?;
         tenant.set_exception(dir, None, plane.group(), caller.ask());
-        consent.apply(&api, &mut tenant, &plane).await?;
+        consent.apply(&api, &mut tenant, (&plane, &group)).await?;
         tenants::save(&api, &tenant, None, StatusCode::ACCEPTED).await
     })
     .await

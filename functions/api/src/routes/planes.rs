@@ -29,7 +29,7 @@ pub fn routes() -> OpenApiRouter<Api> {
 }
 
 pub async fn existing(api: &Api, id: &PlaneId) -> Result<StoredPlane, Problem> {
-    api.store.plane(id).await?.ok_or_else(|| Problem::not_found("plane", id))
+    Ok(api.store.existing_plane(id).await?)
 }
 
 /// List planes, without the deleted ones

@@ -100,7 +100,8 @@ async fn survey(
             Purpose::Apply => Vec::new(),
         };
         let upgrades = preview::try_upgrades(api, (&plane, group), (&tenants, &mut items), upgrade.unwrap_or_default());
-        let (losses, failures) = futures::join!(preview::losses(api, &plane, (group, &tenants), purpose), upgrades);
+        let reached = Vec::from_iter(tenants.iter().copied().filter(|it| !it.is_leaving() && it.state.pin.is_none()));
+        let (losses, failures) = futures::join!(preview::losses(api, &plane, (group, &reached), purpose), upgrades);
         Ok::<_, Problem>(Survey { tenants: members, items, losses: losses.merge(failures) })
     };
     let (planes, mut whole) = (Vec::from_iter(state.planes.iter().map(|id| Box::pin(of_plane(id)))), Survey::default());

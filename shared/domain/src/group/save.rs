@@ -110,7 +110,13 @@ impl Draft {
                 app.info.repository_name, app.dir, app.template.commit
             )
         });
-        Ok(Resolved { warnings: warnings.collect(), content })
+        let unlisted = content.apps().filter_map(|app| {
+            let (info, image) = (app.info, catalogue.find(&app.info.repository_name)?);
+            let problem =
+                check_tag(&info.tag, &info.repository_name, &image.tags).err().filter(|_| self.concerns(image))?;
+            Some(format!("{} stays on, but a new pod may fail to pull it: {problem}", app.dir))
+        });
+        Ok(Resolved { warnings: warnings.chain(unlisted).collect(), content })
     }
 }
 
@@ -208,8 +214,8 @@ fn resolve_tag(entry: &DraftEntry, image: &Image, earlier: Option<&DockerInfo>) 
     let earlier_tag = earlier.map(|info| &info.tag);
     let tag = entry.tag.as_ref().or(earlier_tag).or(image.tags.first());
     let tag = tag.ok_or_else(|| format!("{} has no tagged image in the registry", image.repository.name))?;
-    // The tag of an app that is off may have expired from the registry since.
-    if entry.is_use || earlier_tag != Some(tag) {
+    // A saved tag may have expired or been archived since. That must not stand in the way of changing other apps.
+    if earlier.is_none_or(|earlier| &earlier.tag != tag || (entry.is_use && !earlier.is_use)) {
         check_tag(tag, &image.repository.name, &image.tags)?;
     }
     Ok(tag.clone())

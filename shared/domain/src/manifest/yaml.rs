@@ -101,8 +101,11 @@ impl Yaml {
         let mut open: Vec<(usize, usize, bool, Vec<Node>)> = Vec::new();
         let mut documents = Vec::new();
         for event in Parser::new_from_str(text) {
-            let (event, span) = event
-                .map_err(|error| Problem::at(error.marker().line(), format!("not valid YAML: {}", error.info())))?;
+            let (event, span) = event.map_err(|error| match error.info().to_string() {
+                // The parser looks ahead in a flow collection, and can meet its own limit before ours.
+                info if info.contains("recursion limit") => too_deep(error.marker().line()),
+                info => Problem::at(error.marker().line(), format!("not valid YAML: {info}")),
+            })?;
             let range = span.byte_range().unwrap_or_default();
             let node = match event {
                 Event::Comment { .. } => {
@@ -111,8 +114,7 @@ impl Yaml {
                 }
                 Event::SequenceStart { style, anchor_id, .. } | Event::MappingStart { style, anchor_id, .. } => {
                     if open.len() == YAML_DEPTH {
-                        let problem = format!("the YAML nests deeper than the limit of {YAML_DEPTH}");
-                        return Err(Problem::at(span.start.line(), problem));
+                        return Err(too_deep(span.start.line()));
                     }
                     open.push((range.start, anchor_id, style == StructureStyle::Flow, Vec::new()));
                     continue;
@@ -159,6 +161,10 @@ impl Yaml {
         }
         text[..end].rfind(['|', '>']).unwrap_or(end)..end
     }
+}
+
+fn too_deep(line: usize) -> Problem {
+    Problem::at(line, format!("the YAML nests deeper than the limit of {YAML_DEPTH}"))
 }
 
 fn scalar(source: &str, mut span: Range<usize>, text: String, style: ScalarStyle, anchor: usize) -> Node {

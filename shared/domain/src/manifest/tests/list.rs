@@ -59,6 +59,28 @@ proptest! {
         prop_assert_eq!(text.matches('#').count(), original.matches('#').count());
         prop_assert_eq!(text.matches('\n').count(), text.matches(newline).count());
     }
+
+    #[test]
+    fn a_list_edit_keeps_every_byte_but_its_elements(
+        items in prop::collection::btree_map("[a-m]{1,2}", (0..4_usize, 0..4_usize), 2..7),
+        (indent, newline) in (prop::sample::select(&["      ", "          "][..]), prop::sample::select(&["\n", "\r\n"][..])),
+        (gone, new) in (any::<prop::sample::Index>(), "[a-m]{3}"),
+    ) {
+        let file = |without: Option<&String>| {
+            let item = |(name, &(lead, form)): (&String, &(usize, usize))| {
+                let lead = ["", "\n", "@# 주석: - app: x\n", "# - [\n\n"][lead];
+                let element = ["@- app: $\n", "@- {app: '$', n: 010}\n", "@-   n: [1,  2]\n@    app: \"$\"  \n", "@- app: $\n@  n: |\n@    - app: y\n"][form];
+                format!("{lead}{}", if without == Some(name) { "" } else { element }).replace('$', name).replace('@', indent)
+            };
+            format!("{HEAD}\n{}{TAIL}", items.iter().map(item).collect::<String>()).replace('\n', newline)
+        };
+        let gone = items.keys().nth(gone.index(items.len()));
+        prop_assert_eq!(remove(&file(None), gone.unwrap()), file(gone));
+        let element = format!("{indent}- app: {new}{newline}{indent}  name: t--{new}{newline}");
+        let added = add(&file(None), &new);
+        prop_assert!(added.contains(&element));
+        prop_assert_eq!(added.replacen(&element, "", 1), file(None));
+    }
 }
 
 #[test]

@@ -1,0 +1,275 @@
+//! The real functions and engines, with the stream, the executions and every AWS call scheduled by a seed.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::Duration;
+
+use axum::response::IntoResponse;
+use axum::{Json, Router};
+use fastrand::Rng;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use tenantry_local::{Engines, Folder, Functions, Stream, sdk_config};
+use tokio::net::TcpListener;
+use tokio::task::{JoinHandle, JoinSet};
+
+use super::execution::Execution;
+use super::gate::{self, Call, Sign};
+use crate::harness::RUNTIME;
+
+const INVOCATIONS_AT_ONCE: usize = 3;
+
+/// A place for one invocation at a time, with an endpoint of its own.
+struct Slot {
+    functions: Arc<Functions>,
+    signs: (Sender<Sign>, Receiver<Sign>),
+    running: Option<Running>,
+}
+
+/// An invocation that waits at a call.
+struct Running {
+    task: JoinHandle<()>,
+    call: Call,
+    work: Work,
+    looks_at_turn: u32,
+}
+
+enum Work {
+    Step(Execution),
+    Records(&'static str, Vec<Value>),
+    Sweep,
+}
+
+pub struct Cloud {
+    /// These call the engines directly.
+    pub direct: Arc<Functions>,
+    pub endpoint: String,
+    /// Of the faults, for each thousand calls.
+    pub fault_rate: u32,
+    /// Each value that the group's secret has had.
+    pub secrets: Vec<String>,
+    pub trace: Vec<String>,
+    rng: Rng,
+    slots: Vec<Slot>,
+    records: Vec<Value>,
+    executions: Vec<Execution>,
+    names: BTreeSet<String>,
+    stream: Stream,
+    router: Router,
+    _keep: (JoinSet<()>, Engines, Folder),
+}
+
+impl Cloud {
+    pub fn start(dir: &Path, rng: Rng) -> Self {
+        let (_runtime, folder, mut servers) = (RUNTIME.enter(), Folder::lock(dir).unwrap(), JoinSet::new());
+        let listen = || {
+            let listener = RUNTIME.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+            let endpoint = format!("http://{}", listener.local_addr().unwrap());
+            (listener, Arc::new(Functions::new(&folder, &endpoint, None).unwrap()), endpoint)
+        };
+        let mut serve = |listener, router| drop(servers.spawn(async { axum::serve(listener, router).await.unwrap() }));
+        let (listener, direct, endpoint) = listen();
+        let engines = Engines::start(&folder, direct.clone()).unwrap();
+        serve(listener, engines.router());
+        let slot = |_| {
+            let ((listener, functions, _), signs) = (listen(), channel());
+            serve(listener, gate::router(signs.0.clone()));
+            Slot { functions, signs, running: None }
+        };
+        Self {
+            slots: (0..INVOCATIONS_AT_ONCE).map(slot).collect(),
+            direct,
+            endpoint,
+            rng,
+            fault_rate: 0,
+            secrets: Vec::new(),
+            trace: Vec::new(),
+            records: Vec::new(),
+            executions: Vec::new(),
+            names: BTreeSet::new(),
+            stream: Stream::open(&folder).unwrap(),
+            router: engines.router(),
+            _keep: (servers, engines, folder),
+        }
+    }
+
+    fn is_faulty(&mut self, weight: u32) -> bool {
+        self.rng.u32(..1_000) < self.fault_rate * weight
+    }
+
+    /// Moves one thing on. Returns false if nothing could move but executions that sleep.
+    pub fn step(&mut self) -> bool {
+        self.records.extend(self.stream.next_batch().unwrap());
+        let (busy, free): (Vec<_>, Vec<_>) = (0..self.slots.len()).partition(|&it| self.slots[it].running.is_some());
+        let starts = busy.is_empty() || self.rng.u8(..4) == 0;
+        match free.first().filter(|_| starts).and_then(|&slot| Some((slot, self.next_work()?))) {
+            Some((slot, work)) => self.invoke(slot, work, Timestamp::now()),
+            None => match self.rng.choice(&busy) {
+                Some(&slot) => self.take_call(slot),
+                None => return false,
+            },
+        }
+        true
+    }
+
+    fn next_work(&mut self) -> Option<Work> {
+        let awake = Vec::from_iter((0..self.executions.len()).filter(|&it| !self.executions[it].sleeps));
+        if self.is_faulty(1) {
+            return Some(Work::Sweep);
+        } else if self.records.is_empty() || (!awake.is_empty() && self.rng.bool()) {
+            return Some(Work::Step(self.executions.remove(*self.rng.choice(&awake)?)));
+        }
+        if self.is_faulty(10) {
+            self.rng.shuffle(&mut self.records);
+        }
+        let batch = Vec::from_iter(self.records.drain(..self.rng.usize(1..=self.records.len())));
+        if self.is_faulty(4) {
+            self.trace.push(format!("dropped {} records", batch.len()));
+            return self.next_work();
+        } else if self.is_faulty(4) {
+            self.records.extend(batch.clone());
+        }
+        let (groups, others): (Vec<_>, Vec<_>) =
+            batch.into_iter().partition(|record| record["dynamodb"]["Keys"]["PK"]["S"] == "APP#g");
+        if groups.is_empty() {
+            return Some(Work::Records("router", others));
+        }
+        self.records.extend(others);
+        Some(Work::Records("docker-infos-sync", groups))
+    }
+
+    /// Ends each pause of the state machines.
+    pub fn wake(&mut self) {
+        self.executions.iter_mut().for_each(|execution| execution.sleeps = false);
+    }
+
+    /// Lets every lease expire. A lease outlasts an invocation, but an execution can go on after it.
+    pub fn let_time_pass(&mut self) {
+        for slot in 0..self.slots.len() {
+            self.finish(slot);
+        }
+        self.trace.push("all leases expire".into());
+        self.invoke(0, Work::Sweep, Timestamp::MAX);
+        self.finish(0);
+    }
+
+    fn finish(&mut self, slot: usize) {
+        while self.slots[slot].running.is_some() {
+            self.take_call(slot);
+        }
+    }
+
+    /// Goes on without faults until nothing is left to do, even for a sweep.
+    pub fn calm_down(&mut self) {
+        self.fault_rate = 0;
+        for _ in 0..20 {
+            for _ in 0..3 {
+                self.wake();
+                while self.step() {}
+            }
+            self.let_time_pass();
+            self.records.extend(self.stream.next_batch().unwrap());
+            if self.executions.is_empty() && self.records.is_empty() {
+                return;
+            }
+        }
+        panic!("work stays in flight");
+    }
+
+    fn invoke(&mut self, slot: usize, work: Work, cutoff: Timestamp) {
+        let (name, event) = match &work {
+            Work::Step(execution) => (execution.function, execution.event.clone()),
+            Work::Records(name, records) => (*name, json!(records)),
+            Work::Sweep => ("sweeper", Value::Null),
+        };
+        self.trace
+            .push(format!("{slot}: {name} {}", if event.is_object() { event.to_string() } else { String::new() }));
+        let (functions, signs) = (self.slots[slot].functions.clone(), self.slots[slot].signs.0.clone());
+        let task = RUNTIME.spawn(async move {
+            let result = match name {
+                "sweeper" => Box::pin(functions.sweeper.sweep(cutoff)).await.map(|()| Value::Null),
+                _ => Box::pin(functions.invoke(name, &event)).await,
+            };
+            drop(signs.send(Sign::Ends(result.map_err(|error| error.to_string()))));
+        });
+        self.follow(slot, task, work, 0);
+    }
+
+    /// Waits for the invocation's next call, or its end.
+    fn follow(&mut self, slot: usize, task: JoinHandle<()>, work: Work, looks_at_turn: u32) {
+        match self.slots[slot]
+            .signs
+            .1
+            .recv_timeout(Duration::from_secs(120))
+            .expect("an invocation hangs or has panicked")
+        {
+            Sign::Calls(call) if call.is_abandoned() => self.follow(slot, task, work, looks_at_turn),
+            Sign::Calls(call) => self.slots[slot].running = Some(Running { task, call, work, looks_at_turn }),
+            Sign::Ends(result) => self.end(slot, work, result),
+        }
+    }
+
+    fn end(&mut self, slot: usize, work: Work, result: Result<Value, String>) {
+        if let Err(error) = &result {
+            self.trace.push(format!("{slot}: failed: {error}"));
+            assert!(error.contains("injected"), "an invocation failed of itself: {error}");
+        }
+        match work {
+            Work::Step(_) if result.is_err() && self.rng.u8(..3) == 0 => self.trace.push("its execution died".into()),
+            Work::Step(execution) => self.executions.extend(execution.after(result)),
+            Work::Records(_, records) if result.is_err() => self.records.extend(records),
+            _ => {}
+        }
+    }
+
+    fn take_call(&mut self, slot: usize) {
+        let Running { task, call, work, looks_at_turn } = self.slots[slot].running.take().unwrap();
+        let looks_at_turn = if call.body["Key"]["SK"]["S"] == "TURN" { looks_at_turn + 1 } else { 0 };
+        let weight = if call.is_write() { 3 } else { 1 };
+        let result = match self.is_faulty(weight).then(|| self.rng.u8(..6)) {
+            // A claim would look for two seconds before it gives this answer.
+            _ if looks_at_turn > 2 && matches!(&work, Work::Step(it) if it.event["step"] == "claim") => {
+                Ok(json!({ "step": "claim", "wait_seconds": 1 }))
+            }
+            Some(0) => Err(format!("an injected kill before {}", call.operation)),
+            Some(1) => {
+                self.carry_out(&call);
+                Err(format!("an injected kill after {}", call.operation))
+            }
+            fault => {
+                let response = match fault {
+                    Some(2) => Some(gate::refusal()),
+                    Some(3) => call.throttled("TransactionConflict"),
+                    Some(_) => call.throttled("ThrottlingError"),
+                    None => None,
+                };
+                let response = response.unwrap_or_else(|| self.carry_out(&call));
+                self.trace
+                    .extend(call.is_write().then(|| format!("{slot}:   {} {}", call.operation, response.status())));
+                call.answer(response);
+                return self.follow(slot, task, work, looks_at_turn);
+            }
+        };
+        task.abort();
+        drop(RUNTIME.block_on(task));
+        self.slots[slot].signs.1.try_iter().for_each(drop);
+        self.end(slot, work, result);
+    }
+
+    fn carry_out(&mut self, call: &Call) -> axum::response::Response {
+        if call.operation == "StartExecution" {
+            self.executions
+                .extend(self.names.insert(call.body["name"].to_string()).then(|| Execution::start(&call.body)));
+            return Json(json!({ "executionArn": "started", "startDate": 0 })).into_response();
+        }
+        let response = RUNTIME.block_on(call.carry_out(&self.router));
+        if call.operation.contains("Secret") && call.is_write() {
+            let read = aws_sdk_secretsmanager::Client::new(&sdk_config(&self.endpoint)).get_secret_value();
+            let value = RUNTIME.block_on(read.secret_id("tenantry/app-groups/g/docker-infos").send());
+            self.secrets.extend(value.ok().and_then(|value| value.secret_string));
+        }
+        response
+    }
+}

@@ -1,0 +1,58 @@
+//! Random work under random faults, by seed. `TENANTRY_SEEDS=0..200` runs others than the usual ones.
+
+mod actors;
+mod cloud;
+mod execution;
+mod gate;
+mod invariants;
+mod model;
+
+use std::sync::Mutex;
+
+use actors::Installation;
+
+const STORMS: usize = 3;
+const ACTS_IN_STORM: usize = 8;
+
+fn survive(seed: u64) {
+    let mut installation = Installation::new(seed);
+    for _ in 0..STORMS {
+        installation.cloud.fault_rate = installation.rng.choice([5, 20, 50]).unwrap();
+        for _ in 0..ACTS_IN_STORM {
+            installation.act();
+            let most = installation.rng.choice([5, 40, 150]).unwrap();
+            for _ in 0..installation.rng.u32(..most) {
+                match installation.rng.u8(..200) {
+                    0 => installation.cloud.let_time_pass(),
+                    1..=8 => installation.cloud.wake(),
+                    _ => drop(installation.cloud.step()),
+                }
+            }
+        }
+        installation.settle();
+        installation.check();
+    }
+}
+
+fn survive_each(seeds: impl Iterator<Item = u64> + Send) {
+    let (seeds, failed) = (Mutex::new(seeds), Mutex::new(Vec::new()));
+    std::thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| {
+                for seed in std::iter::from_fn(|| seeds.lock().unwrap().next()) {
+                    let thread = std::thread::Builder::new().name(format!("seed {seed}")).stack_size(16 << 20);
+                    let result = thread.spawn(move || survive(seed)).unwrap().join();
+                    failed.lock().unwrap().extend(result.err().map(|_| seed));
+                }
+            });
+        }
+    });
+    assert_eq!(failed.into_inner().unwrap(), [0; 0], "these seeds failed");
+}
+
+#[test]
+fn every_invariant_holds_after_storms_of_work_and_faults() {
+    let seeds = std::env::var("TENANTRY_SEEDS").unwrap_or("0..3".into());
+    let (first, end) = seeds.split_once("..").expect("write TENANTRY_SEEDS as FIRST..END");
+    survive_each(first.parse().unwrap()..end.parse().unwrap());
+}
