@@ -8,6 +8,8 @@ import pytest
 from installation import CHECKOUT, Installation, free_port, ministack
 from loopback import GitHost, Issuer, Recorder, RefusingCluster
 
+pytest_plugins = ["steps"]
+
 GIT_TOKEN = "only-in-the-secret"
 
 
