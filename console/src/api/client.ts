@@ -13,8 +13,6 @@ export class ApiError extends Error {
   }
 }
 
-export const isStale = (error: unknown) => error instanceof ApiError && error.status === 412;
-
 /** The reason, if the error is a 409 about this field. */
 export function conflictAbout(field: string, error: unknown) {
   const isAbout = error instanceof ApiError && error.status === 409 && error.message.startsWith(`${field}:`);

@@ -3,7 +3,7 @@ import { useQuery } from "@tanstack/react-query";
 import { allPages, api, body, tagged } from "./client";
 
 export const BUSY_POLL_MS = 1_000;
-export const IDLE_POLL_MS = 15_000;
+const IDLE_POLL_MS = 15_000;
 
 type HasStatus = { status: string };
 
@@ -24,7 +24,7 @@ export const useGroups = () =>
     refetchInterval: IDLE_POLL_MS,
   });
 
-export const readGroup = (id: string) => body(api.GET("/v1/app-groups/{id}", { params: { path: { id } } }));
+const readGroup = (id: string) => body(api.GET("/v1/app-groups/{id}", { params: { path: { id } } }));
 
 export const useGroup = (id: string) =>
   useQuery({ queryKey: ["group", id], queryFn: () => readGroup(id), refetchInterval: IDLE_POLL_MS });

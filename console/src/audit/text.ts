@@ -4,7 +4,6 @@ export const useText = dictionary(
   {
     auditHelp: "Every write to the API, refused ones too, newest first.",
     noWrites: "Nothing has been written yet",
-    request: "Request",
     result: "Result",
     accepted: "Accepted",
     refused: "Refused",
@@ -13,7 +12,6 @@ export const useText = dictionary(
   {
     auditHelp: "거부된 요청을 포함한 모든 API 쓰기를 최신순으로 보여 줍니다.",
     noWrites: "아직 기록된 쓰기가 없습니다",
-    request: "요청",
     result: "결과",
     accepted: "수락됨",
     refused: "거부됨",

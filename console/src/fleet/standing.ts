@@ -1,6 +1,7 @@
 // How a tenant compares with what its plane's group has saved.
 import { isInFlight } from "../api/queries";
 import type { Plane, Tenant } from "../api/types";
+import { formatLabels } from "../ui/form";
 
 /** Tags by app folder. */
 export type Tags = Map<string, string>;
@@ -47,8 +48,7 @@ export function fleetRows(tenants: Tenant[], planes: Plane[]): FleetRow[] {
   const byId = new Map(planes.map((plane) => [plane.id, { plane, listed: listedOn(plane) }]));
   const rows = tenants.map((tenant) => {
     const { plane, listed = listedOn() } = byId.get(tenant.app_plane) ?? {};
-    const labels = Object.entries(tenant.labels ?? {}).map((label) => label.join("="));
-    const searchText = [tenant.id, tenant.display_name, ...labels].join("\n").toLowerCase();
+    const searchText = [tenant.id, tenant.display_name, formatLabels(tenant.labels)].join("\n").toLowerCase();
     return {
       tenant,
       group: plane?.app_group,

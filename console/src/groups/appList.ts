@@ -1,7 +1,7 @@
 // A group's list of apps: its rows on screen, the edits to it, and how two lists differ.
 import type { Candidate, DockerInfo } from "../api/types";
 
-export type Entry = Pick<DockerInfo, "repository_name" | "tag" | "is_use" | "is_required" | "alias" | "template_dir">;
+type Entry = Pick<DockerInfo, "repository_name" | "tag" | "is_use" | "is_required" | "alias" | "template_dir">;
 export type Edit = Partial<Pick<Entry, "is_use" | "tag">>;
 /** By repository name. An edit holds only what the user touched, so it can go on top of someone else's save. */
 export type Edits = Record<string, Edit>;

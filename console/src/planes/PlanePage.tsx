@@ -11,7 +11,7 @@ import { DialogButton } from "../ui/Dialog";
 import { formatVars } from "../ui/form";
 import { Loaded } from "../ui/Loaded";
 import { ErrorNotice, FailureNotice, Remarks } from "../ui/Notice";
-import { Facts, Page, Section, Tabs } from "../ui/Page";
+import { Facts, lines, Page, Section, Tabs } from "../ui/Page";
 import { Status } from "../ui/Status";
 import { Table } from "../ui/Table";
 import { Adoption } from "../upkeep/Adoption";
@@ -79,7 +79,6 @@ export function PlanePage({ id, tab }: { id: string; tab?: string }) {
 
 function PlaneFacts({ plane }: { plane: Plane }) {
   const t = useText();
-  const lines = (text: string) => text && <code className="lines">{text}</code>;
   return (
     <Facts
       facts={[

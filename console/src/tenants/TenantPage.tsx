@@ -8,7 +8,7 @@ import { DialogButton } from "../ui/Dialog";
 import { formatLabels, formatVars } from "../ui/form";
 import { Loaded, together } from "../ui/Loaded";
 import { FailureNotice, Remarks } from "../ui/Notice";
-import { Facts, Page, Tabs } from "../ui/Page";
+import { Facts, lines, Page, Tabs } from "../ui/Page";
 import { Status } from "../ui/Status";
 import { Time } from "../ui/Time";
 import { ForgetButton } from "../upkeep/Adoption";
@@ -90,7 +90,6 @@ function TenantFacts({ tenant, plane }: { tenant: Tenant; plane?: Plane }) {
   const t = useText();
   const { group_version: version, target_version: target, last_commit: commit } = tenant;
   const group = tenant.app_group ?? plane?.app_group;
-  const lines = (text: string) => text && <code className="lines">{text}</code>;
   return (
     <Facts
       facts={[

@@ -7,7 +7,6 @@ export const useText = dictionary(
     retryTenant: (id: string) => `Retry ${id}`,
     displayName: "Display name",
     adopted: "Adopted",
-    namespace: "Namespace",
     stateKey: "Terraform state",
     protected: "Protected",
     protectedHelp: "A protected tenant cannot be offboarded.",
@@ -18,13 +17,11 @@ export const useText = dictionary(
     notVerified: "No, only in Git",
     waitingFor: "Waiting for the cluster",
     deadline: "Deadline",
-    infra: "Infrastructure",
     groupTag: "The group’s tag",
     noApps: "This tenant has no apps in Git",
     deletedObjects: "Deleted from the cluster",
     object: "Object",
 
-    request: "Request",
     actions: { onboarding: "Onboarding", offboarding: "Offboarding", update: "App update" },
 
     diagnosis: "Diagnosis",
@@ -85,7 +82,6 @@ export const useText = dictionary(
     retryTenant: (id) => `${id} 재시도`,
     displayName: "표시 이름",
     adopted: "편입됨",
-    namespace: "네임스페이스",
     stateKey: "Terraform 상태",
     protected: "보호됨",
     protectedHelp: "보호된 테넌트는 오프보딩할 수 없습니다.",
@@ -96,13 +92,11 @@ export const useText = dictionary(
     notVerified: "아니요, Git에만 반영됨",
     waitingFor: "클러스터 반영을 기다리는 중",
     deadline: "기한",
-    infra: "인프라",
     groupTag: "그룹의 태그",
     noApps: "Git에 이 테넌트의 앱이 없습니다",
     deletedObjects: "클러스터에서 삭제한 리소스",
     object: "리소스",
 
-    request: "요청",
     actions: { onboarding: "온보딩", offboarding: "오프보딩", update: "앱 업데이트" },
 
     diagnosis: "진단",

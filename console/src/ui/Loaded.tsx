@@ -4,7 +4,7 @@ import { useCommonText } from "../i18n/dictionary";
 import { Icon, type IconName } from "./Icon";
 import { ErrorNotice } from "./Notice";
 
-export type Query<T> = { data: T | undefined; error: Error | null; refetch: () => unknown };
+type Query<T> = { data: T | undefined; error: Error | null; refetch: () => unknown };
 
 /** A read's loading and error states. When only a refresh fails, the last answer stays under the error. */
 export function Loaded<T>({ query, children }: { query: Query<T>; children: (data: T) => ReactNode }) {

@@ -64,6 +64,8 @@ export function Tabs({ tabs }: { tabs: Record<string, string> }) {
   );
 }
 
+export const lines = (text: string) => text && <code className="lines">{text}</code>;
+
 /** Labelled values. One without a value is left out. */
 export function Facts({ facts, large }: { facts: [label: string, value: ReactNode][]; large?: boolean }) {
   return (

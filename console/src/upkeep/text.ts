@@ -18,7 +18,6 @@ export const useText = dictionary(
     noDrift: "No drift was found.",
     kind: "Kind",
     subject: "Where",
-    detail: "Detail",
     fixable: "A fix mends it",
     kinds: {
       hand_edit: "Hand edit",
@@ -38,7 +37,6 @@ export const useText = dictionary(
 
     adoptionHelp: "Folders that have no record. Adopting writes their records, and makes no commit.",
     nothingToAdopt: "No folder can be adopted.",
-    namespace: "Namespace",
     differences: "Differs from the group",
     on: "on",
     off: "off",
@@ -68,7 +66,6 @@ export const useText = dictionary(
     noDrift: "드리프트가 없습니다.",
     kind: "종류",
     subject: "위치",
-    detail: "내용",
     fixable: "복구 가능",
     kinds: {
       hand_edit: "수동 변경",
@@ -88,7 +85,6 @@ export const useText = dictionary(
 
     adoptionHelp: "레코드가 없는 폴더입니다. 편입하면 레코드만 쓰고 커밋은 만들지 않습니다.",
     nothingToAdopt: "편입할 수 있는 폴더가 없습니다.",
-    namespace: "네임스페이스",
     differences: "그룹과 다른 점",
     on: "켜짐",
     off: "꺼짐",
