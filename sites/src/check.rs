@@ -42,8 +42,8 @@ impl std::fmt::Display for Problem {
 }
 
 impl Git {
-    /// Checks the work tree, which is a pull request's in CI. A `target` that is not what is checked out has its
-    /// branch checked instead.
+    /// Checks the work tree, which is a pull request's in CI. On `main` or another site's branch, it checks
+    /// the branch of `target` instead.
     pub fn check(&self, target: Option<Target>) -> Result<Checked> {
         let (head, tree) = (self.commit_of("HEAD")?.context("there is no commit yet")?, self.work_tree()?);
         let branch = self.current_branch()?;

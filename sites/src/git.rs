@@ -54,7 +54,7 @@ impl Git {
         Self { top: top.to_owned(), env: Vec::new() }
     }
 
-    pub(crate) fn with_env(&self, name: &'static str, value: impl Into<OsString>) -> Self {
+    fn with_env(&self, name: &'static str, value: impl Into<OsString>) -> Self {
         let mut git = self.clone();
         git.env.push((name, value.into()));
         git

@@ -20,7 +20,7 @@ mod status;
 mod upgrade;
 
 pub use backport::Backport;
-pub use check::{Checked, Problem};
+pub use check::Checked;
 pub use export::Export;
 pub use git::Git as Checkout;
 pub use onboard::EnvChoice;

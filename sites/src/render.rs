@@ -77,7 +77,10 @@ pub fn diff(before: &Renders, after: &Renders) -> String {
 fn without_secrets(manifests: &str, salt: &RandomState) -> String {
     let mut shown = String::new();
     for document in manifests.split_inclusive("\n---") {
-        let is_secret = |line: &str| line.replace(['"', '\'', ' '], "").split('#').next() == Some("kind:Secret");
+        let is_secret = |line: &str| {
+            let bare = line.replace(['"', '\'', ' '], "");
+            bare.split(['#', ',', '{', '}']).any(|part| part.trim_start_matches('-') == "kind:Secret")
+        };
         let (hides, mut is_metadata) = (document.lines().any(is_secret), false);
         for line in document.split_inclusive('\n') {
             if !line.starts_with([' ', '\n']) {
@@ -92,4 +95,21 @@ fn without_secrets(manifests: &str, salt: &RandomState) -> String {
         }
     }
     shown
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_hidden_however_it_is_written() {
+        for manifest in [
+            "kind: 'Secret' # ours\nstringData:\n  key: hunter2\n",
+            "kind: List\nitems:\n- kind: Secret\n  stringData:\n    key: hunter2\n",
+            "{\n  \"kind\": \"Secret\",\n  \"stringData\": {\"key\": \"hunter2\"}\n}\n",
+            "{kind: Secret, stringData: {key: hunter2}}\n",
+        ] {
+            assert!(!without_secrets(manifest, &RandomState::new()).contains("hunter2"), "{manifest}");
+        }
+    }
 }

@@ -186,16 +186,29 @@ impl Git {
         Ok(fs::remove_file(self.private_path(STOPPED)?)?)
     }
 
-    pub fn abort_upgrade(&self, mode: Mode) -> Result<Outcome> {
+    fn stopped_for(&self, target: Option<&Target>) -> Result<Stopped> {
         let stopped = self.stopped_upgrade()?.context("no upgrade has stopped at a conflict")?;
+        if let Some(target) = target {
+            let branch = &stopped.branch;
+            ensure!(
+                &self.site(target)?.target.branch() == branch,
+                "the upgrade that stopped is of {branch}, not {}",
+                target.name
+            );
+        }
+        Ok(stopped)
+    }
+
+    pub fn abort_upgrade(&self, target: Option<&Target>, mode: Mode) -> Result<Outcome> {
+        let stopped = self.stopped_for(target)?;
         if mode != Mode::DryRun {
             self.leave(&stopped, true)?;
         }
         Ok(Outcome { notes: vec![format!("{} stays as it was", stopped.branch)], ..Outcome::default() })
     }
 
-    pub fn continue_upgrade(&self, mode: Mode) -> Result<Outcome> {
-        let stopped = self.stopped_upgrade()?.context("no upgrade has stopped at a conflict")?;
+    pub fn continue_upgrade(&self, target: Option<&Target>, mode: Mode) -> Result<Outcome> {
+        let stopped = self.stopped_for(target)?;
         let (site, tag) = (self.site(&stopped.branch.parse()?)?, stopped.tag.parse()?);
         ensure!(
             site.branch.tip == stopped.tip,

@@ -50,7 +50,10 @@ fn a_real_conflict_stops_with_markers_and_is_aborted_or_continued() {
         charts.run(&upgrade).assert_failed(&[ACME, "--continue", "--abort"]);
         assert_mentions(&charts.read(ACME), &["<<<<<<<", "acme.example.com", "main.example.com"]);
         charts.refuses("release cut v1.3.0", &["an upgrade has stopped"]);
-        charts.ok("site upgrade --abort");
+        for verb in ["abort", "continue"] {
+            charts.refuses(&format!("site upgrade bank --{verb}"), &["project/acme", "OTHER"]);
+        }
+        charts.ok("site upgrade acme --abort");
         assert_eq!(charts.state(), before);
 
         charts.run(&upgrade).assert_failed(&[ACME]);

@@ -135,10 +135,10 @@ pub fn site(InCheckout { folder, command }: InCheckout<SiteCommand>, out: Output
             changing.run(out, |mode| checkout.onboard(&target, base, &envs, mode))
         }
         SiteCommand::Upgrade { target, tag, rebase, goes_on, abort, changing } => {
-            changing.run(out, |mode| match target.zip(tag) {
-                Some((target, tag)) if !goes_on && !abort => checkout.upgrade(&target, tag, rebase, mode),
-                _ if abort => checkout.abort_upgrade(mode),
-                _ => checkout.continue_upgrade(mode),
+            changing.run(out, |mode| match target.as_ref().zip(tag) {
+                Some((target, tag)) if !goes_on && !abort => checkout.upgrade(target, tag, rebase, mode),
+                _ if abort => checkout.abort_upgrade(target.as_ref(), mode),
+                _ => checkout.continue_upgrade(target.as_ref(), mode),
             })
         }
         SiteCommand::Export { target, out: folder, with_history, changing } => {
