@@ -101,7 +101,7 @@ impl Installation {
         let (id, nothing) = (self.rng.choice(TENANTS).unwrap(), &Value::Null);
         let path = format!("tenants/{id}");
         let (is_known, is_live) = self.model.tenants.get(id).map_or((false, false), |tenant| (true, !tenant.is_gone));
-        match self.rng.u8(..20) {
+        match self.rng.u8(..22) {
             0..=1 => self.save(),
             2..=6 => {
                 self.save();
@@ -111,9 +111,10 @@ impl Installation {
             7 => {
                 if self.call("POST", "app-groups/g/rollback", nothing).is_some() {
                     self.note_version();
-                    self.model.roll_back();
+                    self.model.unsettle();
                 }
             }
+            20 | 21 => self.steer(),
             8..=10 if is_known => self.write_stale_copy(id),
             _ if !is_live => self.onboard(id),
             11 | 12 => self.model.tenant(id).is_gone = self.call("DELETE", &path, nothing).is_some(),
@@ -155,6 +156,14 @@ impl Installation {
         }
         self.call("PUT", "app-groups/g", &group).unwrap();
         self.note_version();
+    }
+
+    fn steer(&mut self) {
+        let Some(id) = self.get("rollouts")["items"][0]["id"].as_str().map(str::to_owned) else { return };
+        let verb = self.rng.choice(["pause", "resume", "cancel"]).unwrap();
+        if self.call("POST", &format!("rollouts/{id}/{verb}"), &Value::Null).is_some() && verb == "cancel" {
+            self.model.unsettle();
+        }
     }
 
     fn note_version(&mut self) {

@@ -30,8 +30,10 @@ impl Installation {
                 retries.push(format!("tenants/{}/retry", tenant["id"].as_str().unwrap()));
             }
             assert!(!column(&rollouts, "status").contains(&&json!("RUNNING")), "{rollouts}");
-            if rollouts[0]["status"] == "FAILED" {
-                retries.push(format!("rollouts/{}/retry", rollouts[0]["id"].as_str().unwrap()));
+            for (_, verb) in
+                [("FAILED", "retry"), ("PAUSED", "resume")].iter().filter(|it| rollouts[0]["status"] == it.0)
+            {
+                retries.push(format!("rollouts/{}/{verb}", rollouts[0]["id"].as_str().unwrap()));
             }
             if retries.is_empty() {
                 return;

@@ -56,8 +56,8 @@ impl Model {
         self.unpinned().for_each(|tenant| tenant.versions = Some([latest].into()));
     }
 
-    /// Each tenant goes back to a version of its own.
-    pub fn roll_back(&mut self) {
+    /// After a rollback or a cancel, each tenant is at a version of its own.
+    pub fn unsettle(&mut self) {
         self.propagated = Some(self.latest());
         self.unpinned().for_each(|tenant| tenant.versions = None);
     }
