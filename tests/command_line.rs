@@ -162,3 +162,14 @@ fn without_a_cluster_the_commands_say_what_they_could_not_see() {
     assert_mentions(&run(&world, "tenant delete a --dry-run").ok(), &["auth-back", "the namespace stays"]);
     world.expect("tenants/a", "SUCCESS");
 }
+
+#[test]
+fn json_output_keeps_every_character_and_prints_no_control_one() {
+    let world = World::on(GitHost::http);
+    let (mut group, text) = (world.group(&["auth"]), "a\u{7f}\u{85}\u{9b}\u{1b}b");
+    group["vars"]["note"] = json!(text);
+    world.put("app-groups/g", &group).ok();
+    let shown = run(&world, "group show g --json").ok();
+    assert!(!shown.contains(|c: char| c.is_control() && c != '\n'), "{shown}");
+    assert_eq!(shown.parse::<serde_json::Value>().unwrap()["vars"]["note"], text);
+}

@@ -75,6 +75,13 @@ fn the_sweeper_mends_an_edited_or_lost_secret() {
     RUNTIME.block_on(sweeper.sweep(jiff::Timestamp::now())).unwrap();
     assert_eq!(read(&world).unwrap().1, list);
 
+    for kind in ["ROLLOUT", "PLANE", "TENANT"] {
+        world.put_item(&serde_json::json!({ "PK": format!("{kind}#broken"), "SK": "METADATA#DEFAULT", "status": 1 }));
+    }
+    RUNTIME.block_on(client(&world).put_secret_value().secret_id(NAME).secret_string("edited").send()).unwrap();
+    assert!(RUNTIME.block_on(sweeper.sweep(jiff::Timestamp::now())).is_err());
+    assert_eq!(read(&world).unwrap().1, list, "a record that cannot be read stopped the sweep");
+
     world.dev.kill();
     world.dev.start_again();
     assert_eq!(read(&world).unwrap().1, list);
@@ -95,4 +102,14 @@ fn a_secret_that_was_made_without_a_value_is_filled() {
     let world = World::on(GitHost::http);
     RUNTIME.block_on(client(&world).create_secret().name(NAME).send()).unwrap();
     assert_eq!(column(&save_and_see(&world, "1.0.0").1, "template_dir"), ["auth-back"]);
+}
+
+#[test]
+fn a_secret_that_awaits_deletion_reads_as_absent() {
+    let world = World::on(GitHost::http);
+    let read = || RUNTIME.block_on(world.secrets().read("app-groups/dev/docker-infos")).unwrap();
+    save_and_see(&world, "1.0.0");
+    assert!(read().is_some());
+    RUNTIME.block_on(client(&world).delete_secret().secret_id(NAME).send()).unwrap();
+    assert_eq!(read(), None);
 }

@@ -18,7 +18,7 @@ impl Output {
     /// Prints a command's result: `value` as JSON, or what `text` makes of it.
     pub fn show<T: Serialize>(self, value: &T, text: impl FnOnce(&T) -> String) -> Result<()> {
         match self {
-            Self::Json => Self::Text.say(serde_json::to_string_pretty(value)?),
+            Self::Json => Self::Text.say(with_controls_escaped(&serde_json::to_string_pretty(value)?)),
             _ => self.say(text(value)),
         }
     }
@@ -40,6 +40,11 @@ impl Output {
         }
         Ok(())
     }
+}
+
+/// JSON lets these stand bare in a string, where [`printable`] would blank them.
+fn with_controls_escaped(json: &str) -> String {
+    ('\u{7f}'..='\u{9f}').fold(json.to_owned(), |json, c| json.replace(c, &format!("\\u{:04x}", u32::from(c))))
 }
 
 /// Stored text comes from other people, and must not drive the terminal.

@@ -65,7 +65,9 @@ fn read(path: &Path) -> Result<Vec<Record>> {
         // Otherwise the tenant `no` and the country `NO` would turn into false.
         strict_booleans: true,
         leading_zero_numbers_as_strings: true,
-        budget: serde_saphyr::budget! { max_depth: YAML_DEPTH, max_documents: 100_000, max_nodes: MOST_NODES, enforce_alias_anchor_ratio: false },
+        budget: serde_saphyr::budget! {
+            max_depth: YAML_DEPTH, max_documents: 100_000, max_nodes: MOST_NODES, enforce_alias_anchor_ratio: false
+        },
     };
     let documents: Vec<Value> = match serde_saphyr::from_str_multiple_with_options(&decode(&bytes)?, options) {
         Err(error) if ["budget", "limit exceeded"].iter().any(|it| error.to_string().contains(it)) => {

@@ -8,7 +8,6 @@ use git2::{DiffDelta, Oid, Repository};
 use include_dir::{Dir, include_dir};
 use tenantry_domain::manifest::{File, FileKind};
 
-pub use crate::seed::tenants_repository;
 use crate::{Folder, seed};
 
 static TEMPLATE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../examples/template");
@@ -38,7 +37,7 @@ fn files(folder: &Dir<'_>) -> Vec<(String, File)> {
 
 /// A commit of the example's tenants repository: its message, and the files that it changed.
 pub fn show_commit(folder: &Folder, id: &str) -> Result<String> {
-    let repository = Repository::open_bare(tenants_repository(folder))?;
+    let repository = Repository::open_bare(seed::tenants_repository(folder))?;
     let commit = repository.find_commit(Oid::from_str(id)?)?;
     let diff = repository.diff_tree_to_tree(Some(&commit.parent(0)?.tree()?), Some(&commit.tree()?), None)?;
     let path =

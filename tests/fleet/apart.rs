@@ -35,7 +35,7 @@ fn a_pin_holds_what_the_tenant_has_and_not_the_version_that_it_failed_to_get() {
     let world = World::with(&["a"]);
     world.set_broken("a", true);
     world.roll_out(&["auth:2.0.0"], "FAILED");
-    world.put("tenants/a/pin", &json!({ "reason": "runs a hotfix" })).ok();
+    run(&world, "tenant pin a --reason hotfix").ok();
     world.post("tenants/a/retry").ok();
     world.assert_apps("a", &FIRST_APPS);
 }

@@ -13,6 +13,7 @@ fn the_plan_groups_tenants_lists_lost_edits_and_its_diff_is_the_commit() {
     world.tenants.replace("tenants/a/apps/billing/app.yaml", "replicas: 2", "replicas: 5");
     let secrets = [
         ("db.properties", "value s3cret\n"),
+        ("env.yaml", "SECRET_KEY: s3cret\nprivateKey: s3cret\ndb-password: s3cret\n"),
         ("key.yaml", "kind: Secret\nstringData: {key: s3cret}\n"),
         ("kustomization.yaml", "secretGenerator: [{name: db, files: [db.properties]}]\n"),
         ("values.yaml", "dbPassword: s3cret\n"),

@@ -6,6 +6,7 @@ use reqwest::Method;
 use tenantry_api::model::{AdoptInput, AdoptionPage, FoundTenant, PlaneView};
 use tenantry_domain::ids::{PlaneId, TenantId};
 use tenantry_domain::join;
+use tenantry_domain::limits::FOLDERS_IN_REQUEST;
 use tenantry_domain::request::Action;
 use tenantry_domain::tenant::StateKey;
 
@@ -13,9 +14,6 @@ use super::Context;
 use super::exception::describe_exception;
 use crate::client::Client;
 use crate::output::{Output, bullets, printable, table};
-
-/// The API's limit for one request.
-const AT_ONCE: usize = 200;
 
 #[derive(Default, clap::Args)]
 pub struct Args {
@@ -66,7 +64,7 @@ pub async fn run(Context { api, out }: &Context, args: Args) -> Result<()> {
     }
 
     let (mut keys, mut done) = (BTreeMap::from_iter(args.state_keys), AdoptionPage::default());
-    for batch in found.items.chunks(AT_ONCE) {
+    for batch in found.items.chunks(FOLDERS_IN_REQUEST) {
         let input = AdoptInput {
             tenants: Some(batch.iter().map(|item| item.tenant.clone()).collect()),
             state_keys: batch.iter().filter_map(|item| keys.remove_entry(&item.tenant)).collect(),

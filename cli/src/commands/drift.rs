@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use reqwest::Method;
 use serde_json::json;
 use tenantry_api::model::{DriftItem, DriftPage, PlaneView, TenantView};
@@ -28,12 +28,15 @@ pub async fn run(Context { api, out }: &Context, Args { group, plane, fix }: Arg
     if let Some(group) = &group {
         api.get::<serde_json::Value>(&["app-groups", group.as_str()]).await?;
     }
-    let mut planes: Vec<PlaneView> = match plane {
+    let mut planes: Vec<PlaneView> = match &plane {
         Some(plane) => vec![api.get(&["app-planes", plane.as_str()]).await?],
         None => api.list(&["app-planes"], &[]).await?,
     };
     planes
         .retain(|it| it.action == Action::Onboarding && group.as_ref().is_none_or(|group| group == &it.spec.app_group));
+    if let Some(plane) = plane.filter(|_| planes.is_empty()) {
+        bail!("plane {plane} is being deleted or serves another group, so there is nothing to compare");
+    }
 
     let mut fixed = Vec::new();
     if fix {

@@ -4,7 +4,6 @@ use anyhow::Result;
 use reqwest::Method;
 use serde_json::json;
 use tenantry_api::model::ExceptionSpec;
-
 use tenantry_domain::ids::{AppDir, Tag};
 use tenantry_domain::join;
 

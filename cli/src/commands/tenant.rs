@@ -136,7 +136,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
 pub async fn report(Context { api, out }: &Context, accepted: TenantView, wait: bool) -> Result<()> {
     let tenant = if wait { settled(api, ["tenants", accepted.id.as_str()]).await? } else { accepted };
     out.show(&tenant, describe)?;
-    if tenant.status == Status::Failed {
+    if wait && tenant.status == Status::Failed {
         bail!("{} failed: {}", tenant.id, explain(&tenant.trouble));
     }
     Ok(())

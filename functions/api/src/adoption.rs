@@ -8,7 +8,7 @@ use tenantry_domain::inputs::Inputs;
 use tenantry_domain::limits::TENANTS_ON_PLANE;
 use tenantry_domain::manifest::Found;
 use tenantry_domain::plane::Plane;
-use tenantry_domain::tenant::{StateKey, Tenant, TenantSpec, Version};
+use tenantry_domain::tenant::{StateKey, Tenant, TenantSpec};
 use tenantry_domain::{Invalid, clip, describe};
 use tenantry_store::{Page, PageRequest, StoredPlane, StoredTenant};
 
@@ -38,7 +38,7 @@ pub async fn survey(
     by: &Caller,
 ) -> Result<Survey, Problem> {
     let branch = api.git.open_branch(plane.git()).await.map_err(|error| Problem::git("git", &error))?;
-    let members = api.store.tenant_states(api.store.member_ids(&plane.id).await?).await?;
+    let members = api.store.member_states(&plane.id).await?;
     let is_member = |name: &str| name.parse().is_ok_and(|id| members.contains_key(&id));
     let Page { items: names, next } = match scope {
         Scope::Named(ids) => PageRequest::ALL.cut(ids.iter().map(ToString::to_string).collect()),
@@ -57,7 +57,7 @@ pub async fn survey(
     // Two tenants that shared a namespace or a set would undo each other's changes.
     let mut taken = BTreeMap::new();
     for (id, applied) in members.iter().filter_map(|(id, state)| Some((id, state.applied.as_ref()?))) {
-        taken.extend(applied.claims(id).map(|claim| (claim, id.clone())));
+        taken.extend(applied.exclusive_names(id).map(|claim| (claim, id.clone())));
     }
     let mut survey = Survey {
         page: AdoptionPage { next, ..AdoptionPage::default() },
@@ -75,11 +75,11 @@ pub async fn survey(
             return Err(format!("there is no folder {}", plane.git().tenant_folder(&id)));
         }
         let tenant = Tenant::onboard(id.clone(), TenantSpec::on(plane.id.clone()), earlier.as_deref(), by.ask());
-        let version = Version { group: group.id.clone(), version: group.version };
+        let version = group.as_version();
         let inputs = survey.inputs.insert(Inputs::of(&tenant, plane, (version, &group.content)));
         let files = branch.read_whole(&id).map_err(|error| describe(&error))?;
         let found = Found::in_folder((&id, plane.git()), &files, (&group.content, inputs))?;
-        let claims = found.applied.claims(&id);
+        let claims = found.applied.exclusive_names(&id);
         if let Some((claim, holder)) = claims.iter().find_map(|claim| taken.get_key_value(claim)) {
             return Err(format!("{holder} has its {claim}"));
         }

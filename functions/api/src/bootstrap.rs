@@ -17,7 +17,7 @@ const LAST_EXCLUSION: &str = "          - {path: $HELD_FOLDERS, exclude: true}\n
 
 /// The root is kept off the folders that people made, which have parent Applications of their own.
 pub async fn of(api: &Api, plane: &Plane) -> Result<Bootstrap, Problem> {
-    let members = api.store.tenant_states(api.store.member_ids(&plane.id).await?).await?;
+    let members = api.store.member_states(&plane.id).await?;
     let has_foreign_set =
         |state: &TenantState| state.applied.as_ref().is_some_and(|it| it.applicationset.foreign.is_some());
     let adopted: BTreeSet<&TenantId> =
@@ -57,8 +57,10 @@ pub async fn of(api: &Api, plane: &Plane) -> Result<Bootstrap, Problem> {
         }
         Err(error) => {
             warnings.push(format!(
-"the root is left out, because people made some of the folders and the cluster cannot be read yet ({}); \
-                 apply this, then run it again", describe(&error)));
+                "the root is left out, because people made some of the folders and the cluster cannot be read yet \
+                 ({}); apply this, then run it again",
+                describe(&error)
+            ));
             MANIFESTS.split("---\n").filter(|document| !document.contains("$ROOT")).collect::<Vec<_>>().join("---\n")
         }
     };

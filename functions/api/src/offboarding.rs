@@ -40,8 +40,10 @@ pub async fn plan(api: &Api, tenant: &Tenant, plane: Option<&Plane>) -> Offboard
             match namespace.belongs_to(&plane.id) {
                 true => plan.namespace = Some(name.to_owned()),
                 false if namespace.would_be_lost(tenant, &plane.id) => plan.notes.push(format!(
-"offboarding will fail, because Argo CD would delete the namespace {name}, which Tenantry neither made nor adopted")),
-false => plan.notes.push(format!(
+                    "offboarding will fail, because Argo CD would delete the namespace {name}, \
+                     which Tenantry neither made nor adopted"
+                )),
+                false => plan.notes.push(format!(
                     "the namespace {name} stays, because Tenantry neither made nor adopted it; \
                      of its volume claims, only those that an app made go"
                 )),

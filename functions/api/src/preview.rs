@@ -9,7 +9,7 @@ use tenantry_domain::manifest::{Library, Loss, unified_diff};
 use tenantry_domain::plan::AppChanges;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::request::{Failure, Route};
-use tenantry_domain::tenant::{Tenant, Upgrade, Version};
+use tenantry_domain::tenant::{Tenant, Upgrade};
 use tenantry_gitops::Branch;
 use tenantry_planner::{Planner, Purpose};
 
@@ -50,8 +50,7 @@ pub async fn plan_items(
     let mut library = Library::default();
     api.store.add_origins(&mut library, tenants.iter().flat_map(|tenant| tenant.origins()).collect()).await?;
     let item = |tenant: &&Tenant| {
-        let (mut item, version) =
-            (plan_item(tenant, group), Version { group: group.id.clone(), version: group.version });
+        let (mut item, version) = (plan_item(tenant, group), group.as_version());
         if !tenant.is_leaving() {
             item.behind =
                 tenant.behind(plane, (version, &group.content), &library).iter().map(ToString::to_string).collect();
@@ -89,7 +88,7 @@ pub async fn try_upgrades(
 /// The tenant as a rollout of `group` would mark it.
 pub fn aimed_at(group: &Group, tenant: &Tenant, upgrade: Option<Upgrade>) -> Tenant {
     let mut copy = tenant.clone();
-    copy.state.aim(Version { group: group.id.clone(), version: group.version }, &group.id).upgrade = upgrade;
+    copy.state.aim(group.as_version(), &group.id).upgrade = upgrade;
     copy
 }
 

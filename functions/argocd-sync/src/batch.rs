@@ -64,14 +64,13 @@ impl<'a> Batch<'a> {
     async fn read_views(&self) -> Result<BTreeMap<TenantId, View>, Trouble> {
         let Round { sync, plane, .. } = self.round;
         let mut sights = self.round.cluster().await?.sights(&self.tenants).await?;
-        let ours = self.tenants.iter().filter_map(|tenant| tenant.state.unverified.as_ref()?.commit.clone());
-        let ours: BTreeSet<_> = ours.collect();
+        let changed = self.tenants.iter().filter(|tenant| !tenant.state.is_rechecking());
+        let ours: BTreeSet<_> = changed.filter_map(|tenant| tenant.state.unverified.as_ref()?.commit.clone()).collect();
         let history = if ours.is_empty() { None } else { Some(sync.git.open_history(plane.git(), ours).await?) };
 
         let view = |tenant: &&Tenant| {
             let mut sight = sights.remove(&tenant.id).unwrap_or_default();
-            let taken_back =
-                history.as_ref().map_or(Ok(None), |history| revisions::compare(history, tenant, &mut sight));
+            let taken_back = revisions::compare(history.as_ref(), tenant, &mut sight);
             (tenant.id.clone(), View { sight, taken_back: taken_back.map_err(Trouble::from) })
         };
         Ok(tokio::task::block_in_place(|| self.tenants.iter().map(view).collect()))

@@ -35,6 +35,7 @@ impl Batch<'_> {
             look.fail(cause, "If that was not meant, retry to remove it again.");
             return Ok(());
         }
+        let is_first_look = tenant.state.claim.as_ref().is_some_and(|claim| claim.watch.is_none());
         // A parent that people made is theirs to delete, and other tenants may share it.
         let Sight { applications, foreign_parent, .. } = &view.sight;
         let staying = join(applications.keys().filter(|name| Some(*name) != foreign_parent.as_ref()));
@@ -48,7 +49,6 @@ impl Batch<'_> {
                 look.wait(format!(
                     "Application {parent} has yet to prune them; if it is this tenant's alone, delete it"
                 ));
-                let is_first_look = tenant.state.claim.as_ref().is_some_and(|claim| claim.watch.is_none());
                 return if is_first_look { Ok(self.round.cluster().await?.refresh(parent).await?) } else { Ok(()) };
             }
             let is_noticed = applications.get(tenant.id.as_str()).is_none_or(|parent| parent.metadata.is_deleting());
@@ -56,7 +56,6 @@ impl Batch<'_> {
         }
         // A root that is working on an earlier commit may be about to make the tenant's parent Application.
         if let Some(root) = self.root().await?.filter(|_| tenant.state.unverified.is_some()) {
-            let is_first_look = tenant.state.claim.as_ref().is_some_and(|claim| claim.watch.is_none());
             if is_first_look || root.awaits_refresh() {
                 look.wait(format!("ApplicationSet {} has not looked at Git again", root.metadata.name));
                 return self.refresh_root(root).await;

@@ -66,7 +66,9 @@ impl Round<'_> {
                 }
                 present => {
                     let version = present.as_ref().map(|secret| secret.metadata.resource_version.as_str());
-                    cluster.save_secret(name, entry.manifest(id, app, version)).await?;
+                    if !cluster.save_secret(name, entry.manifest(id, app, version)).await? {
+                        look.wait(format!("someone else has just made Secret {app}"));
+                    }
                 }
             }
         }

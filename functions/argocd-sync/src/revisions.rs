@@ -14,8 +14,8 @@ pub struct TakenBack {
     pub by: String,
 }
 
-/// Fills in `sight.currency`.
-pub fn compare(history: &History, tenant: &Tenant, sight: &mut Sight) -> Result<Option<TakenBack>, Error> {
+/// Fills in `sight.currency`. A soak's recheck needs no history.
+pub fn compare(history: Option<&History>, tenant: &Tenant, sight: &mut Sight) -> Result<Option<TakenBack>, Error> {
     let (id, state) = (&tenant.id, &tenant.state);
     let Some((unverified, ours)) = state.unverified.as_ref().and_then(|it| Some((it, it.commit.as_ref()?))) else {
         return Ok(None);
@@ -25,6 +25,7 @@ pub fn compare(history: &History, tenant: &Tenant, sight: &mut Sight) -> Result<
         sight.currency = sight.applications.keys().map(|name| (name.clone(), any_commit)).collect();
         return Ok(None);
     }
+    let Some(history) = history else { return Ok(None) };
     let change = state.applied.as_ref().map(|applied| Change { tenant: id, applied, unverified });
     let paths = change.as_ref().map(Change::paths).unwrap_or_default();
     let our_files = history.read(ours, id, &paths)?;

@@ -6,7 +6,6 @@ use jiff::Timestamp;
 use tenantry_domain::claim::Claim;
 use tenantry_domain::commit_message::Entry;
 use tenantry_domain::ids::{CommitId, RolloutId, TenantId};
-
 use tenantry_domain::lease::Lease;
 use tenantry_domain::manifest::{Job, TenantEdit};
 use tenantry_domain::plan::AppChanges;
@@ -25,7 +24,6 @@ pub struct Staged {
     rollout: Option<RolloutId>,
     is_first_write: bool,
     has_cluster: bool,
-
     work: Result<Work, Failure>,
 }
 

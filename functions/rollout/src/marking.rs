@@ -25,7 +25,7 @@ pub fn by_tenant(rows: &[RolloutRow]) -> Rows<'_> {
 pub async fn assign(store: &Store, rollout: &mut Stored<Rollout>, mut group: Stored<GroupState>) -> Result<(), Error> {
     let mut tenants = Vec::new();
     for plane in &group.planes {
-        tenants.extend(store.members(plane).await?.iter().map(|tenant| tenant.outline()));
+        tenants.extend(store.members(plane).await?.iter().map(|tenant| tenant.without_bulk()));
     }
     let rows = rollout.assign(&tenants, &mut group);
     write_rows(store, rollout, rows).await?;

@@ -56,6 +56,11 @@ pub fn metrics(installation: &str, events: &[Event]) -> Vec<Value> {
         "Metrics": [{ "Name": "Changes", "Unit": "Count" }],
     });
     let header = json!({ "Timestamp": jiff::Timestamp::now().as_millisecond(), "CloudWatchMetrics": [directive] });
-    let line = |([kind, status], count): ([String; 2], u64)| json!({ "_aws": header, "Installation": installation, "Kind": kind, "Status": status, "Changes": count });
-    counts.into_iter().map(line).collect()
+    let mut lines = Vec::new();
+    for ([kind, status], count) in counts {
+        lines.push(
+            json!({ "_aws": header, "Installation": installation, "Kind": kind, "Status": status, "Changes": count }),
+        );
+    }
+    lines
 }

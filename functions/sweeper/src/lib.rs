@@ -5,7 +5,7 @@ use tenantry_dispatch::Dispatcher;
 use tenantry_domain::tenant::Tenant;
 use tenantry_runtime::StepError;
 use tenantry_secrets::Secrets;
-use tenantry_store::{Error, PageRequest, Store, TENANTS_AT_ONCE};
+use tenantry_store::{Error, Store, TENANTS_AT_ONCE};
 
 pub struct Sweeper {
     pub store: Store,
@@ -49,9 +49,14 @@ impl Sweeper {
             };
             errors.note(async { store.update_tenants(store.tenants(ids).await?, recover).await }.await);
         }
-        for rollout in store.rollouts(&PageRequest::ALL).await?.items.into_iter().filter(|it| it.is_running()) {
-            errors.note(store.update_rollout(&rollout.id, |rollout| rollout.recover(cutoff, Timestamp::now())).await);
-            wakes.rollouts.insert(rollout.id);
+        for rollout in store.each_rollout().await? {
+            match rollout {
+                Ok(rollout) if rollout.is_running() => {
+                    errors.note(store.update_rollout(&rollout.id, |it| it.recover(cutoff, Timestamp::now())).await);
+                    wakes.rollouts.insert(rollout.id);
+                }
+                other => errors.note(other),
+            }
         }
 
         let batch = tenantry_domain::short_hash(uuid::Uuid::new_v4(), 20);

@@ -79,7 +79,7 @@ impl Cluster {
             // Parsed here, because kube logs a reply that it cannot parse, and that may be a Secret.
             Ok(Ok(text)) => match serde_json::from_str(&text) {
                 Ok(reply) => return Ok(Some(reply)),
-                Err(error) => format!("the reply is not as expected, at byte {}", error.column()).into(),
+                Err(error) => format!("the reply is not as expected, at {}:{}", error.line(), error.column()).into(),
             },
             Ok(Err(kube::Error::Api(status))) if is_expected(&status) => return Ok(None),
             Ok(Err(kube::Error::Api(status))) => {
@@ -97,7 +97,7 @@ impl Cluster {
     }
 
     pub async fn list<T: DeserializeOwned>(&self, kind: Kind, scope: Scope<'_>) -> Result<Vec<T>, Error> {
-        self.pages(kind, ListParams::default(), |params| collection(kind, scope).list(params)).await
+        self.select(kind, scope, ListParams::default()).await
     }
 
     pub(crate) async fn select<T: DeserializeOwned>(
@@ -153,16 +153,16 @@ impl Cluster {
         self.call(format!("write {} {name}", kind.name), request, Status::is_already_exists).await
     }
 
-    /// Returns whether the object exists.
+    /// An object that is gone is left at that.
     pub(crate) async fn annotate(
         &self,
         (kind, scope, name): (Kind, Scope<'_>, &str),
         (key, value): (&str, &str),
-    ) -> Result<bool, Error> {
+    ) -> Result<(), Error> {
         let patch = Patch::Merge(json!({ "metadata": { "annotations": { key: value } } }));
         let request = collection(kind, scope).patch_metadata(name, &PatchParams::default(), &patch);
         let reply = self.call::<IgnoredAny>(format!("patch {} {name}", kind.name), request, |it| is_missing(it, name));
-        Ok(reply.await?.is_some())
+        reply.await.map(drop)
     }
 
     /// Deletes the object only if it is still as it was read. Finalizers are left to their owners.

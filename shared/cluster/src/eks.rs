@@ -39,7 +39,8 @@ pub async fn config(aws: &SdkConfig, name: &str) -> Result<Config, Error> {
     connect.await.map_err(unreachable)
 }
 
-/// A presigned STS call, which the cluster makes to learn who we are. It is good for 15 minutes.
+/// A presigned STS call, which the cluster makes to learn who we are. EKS takes it for 15 minutes, whatever
+/// expiry it names.
 fn token(cluster: &str, region: &str, keys: Credentials, now: SystemTime) -> Result<String, Cause> {
     let domain = if region.starts_with("cn-") { "amazonaws.com.cn" } else { "amazonaws.com" };
     let mut url: url::Url =

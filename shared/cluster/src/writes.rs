@@ -12,12 +12,12 @@ impl Cluster {
     /// Without this, Argo CD finds a commit only at its next poll, minutes later.
     pub async fn refresh(&self, application: &str) -> Result<(), Error> {
         let request = ("argocd.argoproj.io/refresh", "normal");
-        self.annotate((Kind::APPLICATION, ARGOCD, application), request).await.map(drop)
+        self.annotate((Kind::APPLICATION, ARGOCD, application), request).await
     }
 
     pub async fn refresh_set(&self, name: &str) -> Result<(), Error> {
         let request = ("argocd.argoproj.io/application-set-refresh", "true");
-        self.annotate((Kind::APPLICATION_SET, ARGOCD, name), request).await.map(drop)
+        self.annotate((Kind::APPLICATION_SET, ARGOCD, name), request).await
     }
 
     /// Returns whether it made the namespace. One that exists is left as it is.
@@ -42,7 +42,8 @@ impl Cluster {
         self.save::<IgnoredAny>(Kind::ROLE_BINDING, Scope::Namespace(namespace), binding).await.map(drop)
     }
 
-    pub async fn save_secret(&self, namespace: &str, manifest: Value) -> Result<(), Error> {
-        self.save::<IgnoredAny>(Kind::SECRET, Scope::Namespace(namespace), manifest).await.map(drop)
+    /// Returns false if someone else has just made a Secret of that name.
+    pub async fn save_secret(&self, namespace: &str, manifest: Value) -> Result<bool, Error> {
+        Ok(self.save::<IgnoredAny>(Kind::SECRET, Scope::Namespace(namespace), manifest).await?.is_some())
     }
 }

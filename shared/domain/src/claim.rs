@@ -47,6 +47,7 @@ impl Claim {
     pub fn waits_for_cluster(&self) -> bool {
         matches!(self.phase, Phase::Prepare | Phase::Verify)
     }
+
     pub fn action(&self) -> Action {
         if self.route == Route::Offboarding { Action::Offboarding } else { Action::Onboarding }
     }

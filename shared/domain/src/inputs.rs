@@ -25,6 +25,12 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The tenant's over its plane's over its group's, for templates and Terraform alike.
+    pub fn inherited(group: &GroupContent, plane: &Plane, tenant: Option<&Tenant>) -> Self {
+        let of_plane = group.settings.clone().overridden_by(&plane.request.spec.settings);
+        tenant.iter().fold(of_plane, |settings, tenant| settings.overridden_by(&tenant.request.spec.settings))
+    }
+
     /// These settings, with `env` and whole keys of `vars` replaced by those that `nearer` sets.
     pub fn overridden_by(mut self, nearer: &Self) -> Self {
         self.env = nearer.env.clone().or(self.env);
@@ -89,10 +95,10 @@ pub struct Inputs {
 impl Inputs {
     /// What `tenant` would be rendered from now, at a version of a group.
     pub fn of(tenant: &Tenant, plane: &Plane, (Version { group, version }, content): (Version, &GroupContent)) -> Self {
-        let settings = content.settings.clone().overridden_by(&plane.request.spec.settings);
-        let settings = settings.overridden_by(&tenant.request.spec.settings);
+        let settings = Settings::inherited(content, plane, Some(tenant));
         Self { group, version, settings, infra: tenant.state.infra.outputs.clone() }
     }
+
     pub fn id(&self) -> InputsId {
         InputsId::of(&serde_json::json!(self).to_string())
     }

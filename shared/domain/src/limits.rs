@@ -1,4 +1,4 @@
-//! Every size limit, with the reason for it. `docs/limits.md` lists them for users.
+//! The size limits that modules share, with their reasons. `docs/limits.md` lists them for users.
 
 pub const APPS_IN_GROUP: usize = 200;
 /// Secrets Manager's cap on one value.
@@ -34,3 +34,5 @@ pub const STEPS_KEPT: usize = 12;
 pub const WAVES: usize = 20;
 pub const PLANES_IN_WAVE: usize = 100;
 pub const SOAK_SECONDS: u32 = 30 * 24 * 3_600;
+/// Adoption and drift read each tenant's whole folder, within API Gateway's 30 seconds.
+pub const FOLDERS_IN_REQUEST: usize = 200;

@@ -136,10 +136,7 @@ impl Order {
         let state_key = tenant.and_then(|tenant| tenant.state.state_key());
         let is_in_use = tenant.map_or(has_tenants, |tenant| tenant.state.onboarded)
             && (infra.root.is_some() || state_key.is_some());
-        let mut settings = group.settings.clone().overridden_by(&plane.request.spec.settings);
-        if let Some(tenant) = tenant {
-            settings = settings.overridden_by(&tenant.request.spec.settings);
-        }
+        let settings = crate::inputs::Settings::inherited(group, plane, tenant);
         let tenant_id = tenant.map(|tenant| tenant.id.to_string()).unwrap_or_default();
         let change_spec = tenant.and_then(|tenant| tenant.request.change_spec.as_deref()).unwrap_or_default();
         let purges = action == Action::Offboarding && tenant.is_some_and(|tenant| tenant.request.purge);

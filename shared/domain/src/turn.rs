@@ -21,7 +21,7 @@ pub struct Turn {
     next: BTreeMap<Route, Lease>,
     /// Claims wait while a rollout marks tenants, so that all of them share one push.
     marking_until: Option<Timestamp>,
-    /// The latest to a host that limits their rate, oldest first. Work that waits for the limit shares the next.
+    /// When the latest pushes to GitHub were made, oldest first. Work that waits for the limit shares the next.
     pushes: Vec<Timestamp>,
 }
 

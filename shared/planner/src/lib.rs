@@ -29,6 +29,7 @@ pub enum Purpose {
 }
 
 pub struct Planner {
+    purpose: Purpose,
     library: Library,
     jobs: BTreeMap<TenantId, Result<Job, Failure>>,
     past: BTreeMap<TenantId, Past>,
@@ -59,7 +60,7 @@ impl Planner {
             (tenant.id.clone(), job)
         };
         let jobs = tenants.iter().map(job).collect();
-        let mut planner = Self { library, jobs, past: BTreeMap::new(), notes: BTreeMap::new() };
+        let mut planner = Self { purpose, library, jobs, past: BTreeMap::new(), notes: BTreeMap::new() };
         planner.read_past(git, plane).await?;
         let jobs: Vec<&Job> = planner.jobs.values().flatten().collect();
         library::complete(&mut planner.library, (store, git), &jobs, purpose == Purpose::ListLosses).await?;
@@ -115,7 +116,7 @@ impl Planner {
 
     /// What would go with each app that the tenant loses. Hand edits are known only for [`Purpose::ListLosses`].
     pub fn losses(&self, id: &TenantId, branch: &Branch) -> Result<Vec<Loss>, Failure> {
-        self.open(id, branch).map(|(job, files)| job.losses(&files, &self.library))
+        self.open(id, branch).map(|(job, files)| job.losses(&files, &self.library, self.purpose == Purpose::ListLosses))
     }
 
     /// For a tenant whose target mends.

@@ -3,6 +3,7 @@
 mod docker_infos;
 
 use aws_sdk_secretsmanager::Client;
+use aws_sdk_secretsmanager::error::ProvideErrorMetadata;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -38,7 +39,8 @@ impl Secrets {
         let name = self.full_name(name);
         match self.client.get_secret_value().secret_id(&name).send().await {
             Ok(reply) => Ok(reply.secret_string),
-            Err(error) if error.as_service_error().is_some_and(|error| error.is_resource_not_found_exception()) => {
+            // The second is the answer for a secret that is scheduled for deletion.
+            Err(error) if matches!(error.code(), Some("ResourceNotFoundException" | "InvalidRequestException")) => {
                 Ok(None)
             }
             Err(error) => Err(Error::of(&name, "read", error)),

@@ -113,9 +113,12 @@ impl Store {
     /// A page of a kind's current items, each read consistently.
     pub(crate) async fn list<T: serde::de::DeserializeOwned>(&self, kind: Kind, page: &PageRequest) -> Result<Page<T>> {
         let Page { items: keys, next } = self.current_keys(kind, page).await?;
+        Ok(Page { items: self.decode_each(keys).await?.into_iter().collect::<Result<_>>()?, next })
+    }
+
+    pub(crate) async fn decode_each<T: serde::de::DeserializeOwned>(&self, keys: Vec<Key>) -> Result<Vec<Result<T>>> {
         let mut found = self.get_many(keys.clone()).await?;
-        let items = keys.iter().filter_map(|key| Some(crate::encoding::decode(key, found.remove(key)?)));
-        Ok(Page { items: items.collect::<Result<_>>()?, next })
+        Ok(keys.iter().filter_map(|key| Some(crate::encoding::decode(key, found.remove(key)?))).collect())
     }
 }
 

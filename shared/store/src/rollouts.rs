@@ -33,6 +33,11 @@ impl Store {
         self.list(Kind::Rollout, page).await
     }
 
+    /// Every rollout, or why it cannot be decoded.
+    pub async fn each_rollout(&self) -> Result<Vec<Result<Rollout>>> {
+        self.decode_each(self.current_keys(Kind::Rollout, &PageRequest::ALL).await?.items).await
+    }
+
     pub async fn rollout_rows(&self, id: &RolloutId) -> Result<Vec<RolloutRow>> {
         Ok(self.rollout_row_page(id, &PageRequest::ALL).await?.items)
     }
@@ -51,6 +56,14 @@ impl Store {
             row.outcome = states.get(&row.tenant).map_or(Outcome::Skipped, |state| rollout.outcome(state));
         }
         Ok(pending.into_iter().filter(|row| row.outcome != Outcome::Pending).map(|row| row.clone()).collect())
+    }
+
+    /// The write that ends the group's newest rollout, if it has one.
+    pub async fn supersede_newest(&self, group: &GroupState, now: jiff::Timestamp) -> Result<Option<Write>> {
+        let Some(id) = &group.newest_rollout else { return Ok(None) };
+        let Some(mut newest) = self.rollout(id).await? else { return Ok(None) };
+        newest.supersede(now);
+        newest.write().map(Some)
     }
 
     /// Starts the rollback of the group's `newest` rollout, to the version that is `named` or else to its baseline.

@@ -85,6 +85,7 @@ impl StreamBatch {
     pub fn events(&self) -> Vec<(&str, Event)> {
         self.records().iter().filter_map(|record| Some((record.event_id.as_str(), record.event()?))).collect()
     }
+
     fn records(&self) -> &[Record] {
         match self {
             Self::Pipe(records) | Self::Mapping { records } => records,

@@ -125,12 +125,15 @@ impl Store {
         ids.iter().filter_map(tenant).collect()
     }
 
-    /// The states of those of `ids` that have one.
+    pub async fn member_states(&self, plane: &PlaneId) -> Result<BTreeMap<TenantId, TenantState>> {
+        self.tenant_states(self.member_ids(plane).await?).await
+    }
+
     pub async fn tenant_states(&self, ids: Vec<TenantId>) -> Result<BTreeMap<TenantId, TenantState>> {
         self.states(ids, |_| true).await
     }
 
-    /// Fields that are not wanted have their defaults.
+    /// The states of those of `ids` that have one. Fields that are not wanted have their defaults.
     pub(crate) async fn states(
         &self,
         ids: Vec<TenantId>,

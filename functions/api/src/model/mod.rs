@@ -24,7 +24,6 @@ use tenantry_domain::git::{GitLocation, GitUrl, RefName, RepoPath};
 use tenantry_domain::group::{DockerInfo, DraftEntry};
 use tenantry_domain::ids::{AppDir, Env, GroupId, PlaneId, Tag};
 use tenantry_domain::inputs::Vars;
-
 use tenantry_domain::plane::PlaneSpec;
 use tenantry_domain::provisioning::Provisioner;
 use tenantry_domain::request::{Action, Failure, Status};

@@ -1,4 +1,4 @@
-//! Everything that operators have set, in the form that saves it again.
+//! The records that `apply` reads. It is no backup: it has no pins or exceptions.
 
 use axum::Json;
 use axum::extract::State;

@@ -3,9 +3,9 @@ use axum::extract::State;
 use axum::http::StatusCode;
 
 use serde::Deserialize;
+use tenantry_checks::Report;
 use tenantry_domain::access::Permission;
 use tenantry_domain::catalogue::{Image, RegistryScope};
-
 use tenantry_domain::git::{GitUrl, RefName, RepoPath, TemplateSource};
 use tenantry_domain::group::{Delivery, Draft, Group, GroupContent, GroupHistory, Resolved};
 use tenantry_domain::ids::GroupId;
@@ -20,8 +20,7 @@ use crate::catalogue::{outlines, try_templates};
 use crate::extract::{Body, Id, Paging, Params, Precondition, Tagged, put_status};
 use crate::model::{Candidates, GroupInput, List, ReleaseLine, TagInput, TagView};
 use crate::problem::atomically;
-use crate::{Api, Caller, Problem, findings};
-use tenantry_checks::Report;
+use crate::{Api, Caller, Problem, template_checks};
 
 const PAGE: usize = 25;
 
@@ -83,9 +82,9 @@ async fn put_group(
         resolved.warnings.extend(try_templates(&resolved.content, &snapshot)?);
         resolved.content.template.parts = outlines(&snapshot, &path);
         let repositories: Vec<_> = catalogue.images.into_iter().map(|image| image.repository).collect();
-        resolved
-            .warnings
-            .extend(findings::warnings(findings::report(&resolved.content, snapshot, &repositories).await));
+        resolved.warnings.extend(template_checks::warnings(
+            template_checks::report(&resolved.content, snapshot, &repositories).await,
+        ));
         save(&api, &id, earlier, resolved, &caller).await
     })
     .await
@@ -116,13 +115,13 @@ async fn put_tag(
         let repositories = api.registry.repositories().await?;
         let moves = |content: &GroupContent| {
             let info = &content.docker_infos[index];
-            info.tag.as_str() == "latest" || findings::can_be_overwritten(info, &repositories)
+            info.tag.as_str() == "latest" || template_checks::can_be_overwritten(info, &repositories)
         };
         if moves(&group.content) != moves(&resolved.content) {
-            resolved.warnings.retain(|warning| !findings::is_finding(warning));
-            resolved
-                .warnings
-                .extend(findings::warnings(findings::report_at_commit(&api, &resolved.content, &repositories).await));
+            resolved.warnings.retain(|warning| !template_checks::is_finding(warning));
+            resolved.warnings.extend(template_checks::warnings(
+                template_checks::report_at_commit(&api, &resolved.content, &repositories).await,
+            ));
         }
         let Tagged(status, version, _) = save(&api, &id, Some(group), resolved, &caller).await?;
         Ok(Tagged(status, version, TagView { app_group: id.clone(), version, tag: input.tag.clone() }))
@@ -164,12 +163,13 @@ async fn delete_group(
                 "plane {plane} serves {id}; delete it or point it at another group"
             )));
         }
-        if let Some(newest) = state.newest_rollout.take() {
-            api.store.update_rollout(&newest, |rollout| rollout.supersede(jiff::Timestamp::now())).await?;
-        }
+        let mut writes = vec![group.delete()];
+        writes.extend(api.store.supersede_newest(&state, jiff::Timestamp::now()).await?);
+        state.newest_rollout = None;
         (state.released_version, state.unreleased_rollout, state.has_unreleased_edit) = (None, None, false);
         (state.completed, state.completed_before) = (None, None);
-        api.store.commit(vec![group.delete(), state.write()?]).await?;
+        writes.push(state.write()?);
+        api.store.commit(writes).await?;
         Ok(StatusCode::NO_CONTENT)
     })
     .await
@@ -239,7 +239,7 @@ async fn list_history(
 #[utoipa::path(get, path = "/v1/app-groups/{id}/check", responses((status = OK, body = Report)))]
 async fn check_template(State(api): State<Api>, Id(id): Id<GroupId>) -> Result<Json<Report>, Problem> {
     let group = existing(&api, &id).await?;
-    Ok(Json(findings::report_at_commit(&api, &group.content, &api.registry.repositories().await?).await?))
+    Ok(Json(template_checks::report_at_commit(&api, &group.content, &api.registry.repositories().await?).await?))
 }
 
 /// Show whether the release line of the group's template has a newer fix

@@ -17,7 +17,7 @@ use utoipa_axum::routes;
 use crate::extract::{Body, Id, Paging, Params, Precondition, Tagged, put_status};
 use crate::model::{Bootstrap, Check, List, PlaneInput, PlaneView};
 use crate::problem::atomically;
-use crate::{Api, Caller, Problem, bootstrap, checks};
+use crate::{Api, Caller, Problem, bootstrap, plane_checks};
 
 pub fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
@@ -58,7 +58,7 @@ async fn bootstrap_plane(State(api): State<Api>, Id(id): Id<PlaneId>) -> Result<
 #[utoipa::path(get, path = "/v1/app-planes/{id}/check", responses((status = OK, body = List<Check>)))]
 async fn check_plane(State(api): State<Api>, Id(id): Id<PlaneId>) -> Result<Json<List<Check>>, Problem> {
     let plane = existing(&api, &id).await?;
-    Ok(Json(List { items: checks::run(&api, &plane).await, next: None }))
+    Ok(Json(List { items: plane_checks::run(&api, &plane).await, next: None }))
 }
 
 /// Save a plane

@@ -227,41 +227,40 @@ async fn start(
         return Err(Problem::conflict(format!("plan_id: {id} has changed since that plan; {now}; plan again")));
     }
     let is_more_than_tags = state.has_unpropagated_edit || state.has_unreleased_edit;
-    if is_more_than_tags || input.confirm_removal {
-        caller.require(
-            Permission::Propagate,
-            "propagating more than tags, which someone has saved and not every tenant has yet,",
-        )?;
+    if is_more_than_tags {
+        let what = "propagating more than tags, which someone has saved and not every tenant has yet,";
+        caller.require(Permission::Propagate, what)?;
+    } else if input.confirm_removal {
+        caller.require(Permission::Propagate, "confirming a removal")?;
     }
     // New tags remove nothing, so a deployment is spared the survey.
+    if !input.confirm_removal && (is_more_than_tags || upgrade.is_some()) {
+        survey(api, (&group, &state), Purpose::Apply, None).await?.losses.require_none()?;
+    }
     let mut writes = vec![group.write()?];
-    if (is_more_than_tags && !input.confirm_removal) || upgrade.is_some() {
-        let Survey { tenants, losses, .. } = survey(api, (&group, &state), Purpose::Apply, None).await?;
-        if !input.confirm_removal {
-            losses.require_none()?;
-        }
-        // Rolling an upgrade back must not also take tenants off a version that they had before it.
-        let has_it = |it: &StoredTenant| {
-            it.state.target.as_ref().is_some_and(|it| &it.group == id && it.version == group.version)
-        };
-        if upgrade.is_some() && tenants.iter().any(has_it) {
-            let content = (group.content.clone(), group.warnings.clone());
-            let mut copy = Group::next(id, Some(&group), content, &mut state, caller.ask());
-            copy.1.summary = format!("upgrade to version {}", group.version);
-            writes = Store::group_writes(Some(&group), &copy)?;
-        }
+    // Rolling an upgrade back must not also take tenants off a version that they had before it.
+    if upgrade.is_some() && is_any_tenants_target(api, &group, &state).await? {
+        let content = (group.content.clone(), group.warnings.clone());
+        let mut copy = Group::next(id, Some(&group), content, &mut state, caller.ask());
+        copy.1.summary = format!("upgrade to version {}", group.version);
+        writes = Store::group_writes(Some(&group), &copy)?;
     }
 
-    if let Some(older) = &state.newest_rollout
-        && let Some(mut older) = api.store.rollout(older).await?
-    {
-        older.supersede(caller.ask().now);
-        writes.push(older.write()?);
-    }
+    writes.extend(api.store.supersede_newest(&state, caller.ask().now).await?);
     let strategy = group.content.delivery.strategy.clone().unwrap_or_default();
     let mut rollout = Rollout::start(new_rollout_id(), id.clone(), strategy, &mut state, caller.ask());
     (rollout.confirms_removal, rollout.upgrade) = (input.confirm_removal, upgrade);
     writes.extend([state.write()?, Write::new_rollout(&rollout)?]);
     api.store.commit(writes).await?;
     Ok((StatusCode::ACCEPTED, Json(Propagation { id: rollout.id })))
+}
+
+async fn is_any_tenants_target(api: &Api, group: &Group, state: &GroupState) -> Result<bool, Problem> {
+    for plane in &state.planes {
+        let states = api.store.member_states(plane).await?;
+        if states.values().flat_map(|it| &it.target).any(|target| target.version() == group.as_version()) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

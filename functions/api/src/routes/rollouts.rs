@@ -95,13 +95,13 @@ type Steered = Result<Json<RolloutView>, Problem>;
 /// Tenants that are under way finish.
 #[utoipa::path(post, path = "/v1/rollouts/{id}/pause", responses((status = OK, body = RolloutView)))]
 async fn pause_rollout(State(api): State<Api>, Id(id): Id<RolloutId>, caller: Caller) -> Steered {
-    steer(&api, &id, Command::Pause, &caller).await
+    steer(&api, &id, Command::Pause, None, &caller).await
 }
 
 /// Go on after a pause
 #[utoipa::path(post, path = "/v1/rollouts/{id}/resume", responses((status = OK, body = RolloutView)))]
 async fn resume_rollout(State(api): State<Api>, Id(id): Id<RolloutId>, caller: Caller) -> Steered {
-    steer(&api, &id, Command::Resume, &caller).await
+    steer(&api, &id, Command::Resume, None, &caller).await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -119,11 +119,7 @@ async fn approve_rollout(
     Params(Approving { wave }): Params<Approving>,
     caller: Caller,
 ) -> Steered {
-    let present = existing(&api, &id).await?.wave + 1;
-    if wave.is_some_and(|wave| wave != present) {
-        return Err(Problem::conflict(format!("wave: rollout {id} is at wave {present}; look at it again")));
-    }
-    steer(&api, &id, Command::Approve, &caller).await
+    steer(&api, &id, Command::Approve, wave, &caller).await
 }
 
 /// End a rollout where it is
@@ -131,18 +127,22 @@ async fn approve_rollout(
 /// Tenants that are under way finish, and each keeps what it has.
 #[utoipa::path(post, path = "/v1/rollouts/{id}/cancel", responses((status = OK, body = RolloutView)))]
 async fn cancel_rollout(State(api): State<Api>, Id(id): Id<RolloutId>, caller: Caller) -> Steered {
-    steer(&api, &id, Command::Cancel, &caller).await
+    steer(&api, &id, Command::Cancel, None, &caller).await
 }
 
 /// Try only the failed tenants again, and go on from there
 #[utoipa::path(post, path = "/v1/rollouts/{id}/retry", responses((status = OK, body = RolloutView)))]
 async fn retry_rollout(State(api): State<Api>, Id(id): Id<RolloutId>, caller: Caller) -> Steered {
-    steer(&api, &id, Command::Retry, &caller).await
+    steer(&api, &id, Command::Retry, None, &caller).await
 }
 
-async fn steer(api: &Api, id: &RolloutId, command: Command, caller: &Caller) -> Steered {
+async fn steer(api: &Api, id: &RolloutId, command: Command, at_wave: Option<usize>, caller: &Caller) -> Steered {
     atomically(|| async {
         let mut rollout = existing(api, id).await?;
+        let present = rollout.wave + 1;
+        if at_wave.is_some_and(|wave| wave != present) {
+            return Err(Problem::conflict(format!("wave: rollout {id} is at wave {present}; look at it again")));
+        }
         let RolloutView { commands, status, .. } = view(api, &rollout, 0).await?;
         if !commands.contains(&command) {
             let others = match &commands[..] {

@@ -266,7 +266,7 @@ async fn retry_tenant(
         }
         if take.is_some() {
             let none = || Problem::conflict(format!("take: {id} has no upgrade to finish; upgrade its group"));
-            tenant.upgrade().ok_or_else(none)?.take = take;
+            tenant.pending_upgrade().ok_or_else(none)?.take = take;
         }
         tenant.retry(if provision { Route::Onboarding } else { Route::AppUpdate }, caller.ask());
         save(&api, &tenant, None, StatusCode::ACCEPTED).await

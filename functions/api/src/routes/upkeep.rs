@@ -6,6 +6,7 @@ use axum::http::StatusCode;
 use tenantry_domain::Invalid;
 use tenantry_domain::access::Permission;
 use tenantry_domain::ids::{PlaneId, TenantId};
+use tenantry_domain::limits::FOLDERS_IN_REQUEST;
 use tenantry_domain::request::Status;
 use tenantry_store::PageRequest;
 use utoipa_axum::router::OpenApiRouter;
@@ -17,9 +18,6 @@ use crate::extract::{Body, Id, Paging, Params, Precondition};
 use crate::model::{AdoptInput, AdoptionPage, DriftPage};
 use crate::problem::atomically;
 use crate::{Api, Caller, Problem, drift};
-
-/// Each tenant's whole folder is read, within API Gateway's 30 seconds.
-const PAGE: usize = 200;
 
 pub fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
@@ -38,7 +36,7 @@ async fn list_drift(
     Params(paging): Params<Paging>,
 ) -> Result<Json<DriftPage>, Problem> {
     let plane = planes::existing(&api, &id).await?;
-    Ok(Json(Box::pin(drift::find(&api, &plane, &paging.page(PAGE)?)).await?))
+    Ok(Json(Box::pin(drift::find(&api, &plane, &paging.page(FOLDERS_IN_REQUEST)?)).await?))
 }
 
 /// Find one page of drift, and start the work that mends what is fixable
@@ -52,7 +50,7 @@ async fn fix_drift(
     caller: Caller,
 ) -> Result<(StatusCode, Json<DriftPage>), Problem> {
     let plane = planes::existing(&api, &id).await?;
-    let mut page = Box::pin(drift::find(&api, &plane, &paging.page(PAGE)?)).await?;
+    let mut page = Box::pin(drift::find(&api, &plane, &paging.page(FOLDERS_IN_REQUEST)?)).await?;
     drift::fix(&api, &plane, &mut page, &caller).await?;
     Ok((StatusCode::ACCEPTED, Json(page)))
 }
@@ -67,7 +65,9 @@ async fn find_adoptable(
 ) -> Result<Json<AdoptionPage>, Problem> {
     let plane = planes::existing(&api, &id).await?;
     let group = groups::existing(&api, plane.group()).await?;
-    Ok(Json(adoption::survey(&api, (&plane, &group), Scope::Page(&paging.page(PAGE)?), &caller).await?.page))
+    Ok(Json(
+        adoption::survey(&api, (&plane, &group), Scope::Page(&paging.page(FOLDERS_IN_REQUEST)?), &caller).await?.page,
+    ))
 }
 
 /// Adopt tenants that people made
@@ -84,14 +84,15 @@ async fn adopt(
     if !state_keys.is_empty() {
         caller.require(Permission::ManagePlanes, "giving a state key")?;
     }
-    if tenants.as_ref().is_some_and(|tenants| tenants.len() > PAGE) {
-        return Err(Invalid::new("tenants", format!("the limit is {PAGE} in one request")).into());
+    if tenants.as_ref().is_some_and(|tenants| tenants.len() > FOLDERS_IN_REQUEST) {
+        return Err(Invalid::new("tenants", format!("the limit is {FOLDERS_IN_REQUEST} in one request")).into());
     }
     let plane = planes::existing(&api, &id).await?;
     if plane.is_retired() {
         return Err(Problem::conflict(format!("plane {id} is deleted, or being deleted")));
     }
-    let (group, first) = (groups::existing(&api, plane.group()).await?, PageRequest { after: None, size: PAGE });
+    let (group, first) =
+        (groups::existing(&api, plane.group()).await?, PageRequest { after: None, size: FOLDERS_IN_REQUEST });
     let scope = tenants.as_deref().map_or(Scope::Page(&first), Scope::Named);
     let survey = adoption::survey(&api, (&plane, &group), scope, &caller).await?;
     Ok(Json(survey.adopt(&api, &plane, &state_keys).await?))

@@ -33,7 +33,7 @@ pub fn project_name(plane: &PlaneId) -> String {
     format!("tenantry-{plane}")
 }
 
-/// A tenant's ApplicationSet is named by its id, which never holds two hyphens in a row.
+/// The plane's root ApplicationSet. A tenant's is named by its id, which never holds two hyphens in a row.
 pub fn root_name(plane: &PlaneId) -> String {
     format!("tenantry--{plane}")
 }

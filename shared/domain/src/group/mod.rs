@@ -15,12 +15,12 @@ pub use summary::summarize;
 use utoipa::ToSchema;
 
 use crate::catalogue::RegistryScope;
-
 use crate::git::{RefName, TemplateSource};
 use crate::ids::{AppDir, DisplayText, GroupId, PlaneId, RepositoryName, RolloutId, Tag};
 use crate::inputs::Settings;
 use crate::manifest::Outline;
 use crate::tenant::Ask;
+use crate::tenant::Version;
 
 /// One version of a group. The current record and the immutable version item have this same shape.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -93,6 +93,10 @@ pub struct App<'a> {
 }
 
 impl Group {
+    pub fn as_version(&self) -> Version {
+        Version { group: self.id.clone(), version: self.version }
+    }
+
     /// The version that a save makes, and its entry in the history.
     pub fn next(
         id: &GroupId,
@@ -143,7 +147,7 @@ impl GroupContent {
             .or_else(|| entries().position(|info| info.template_dir.as_ref().is_some_and(|dir| dir.as_str() == name)))
     }
 
-    pub fn differs_only_in_tags(&self, other: &Self) -> bool {
+    fn differs_only_in_tags(&self, other: &Self) -> bool {
         let mut retagged = self.clone();
         retagged
             .docker_infos

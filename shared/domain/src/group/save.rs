@@ -7,7 +7,6 @@ use utoipa::ToSchema;
 
 use super::{Delivery, DockerInfo, GroupContent, GroupTemplate};
 use crate::catalogue::{Catalogue, Image, RegistryScope};
-
 use crate::ids::{AppDir, RepositoryName, Tag, is_word};
 use crate::inputs::Settings;
 use crate::{Invalid, join, limits};

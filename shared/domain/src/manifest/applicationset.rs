@@ -116,6 +116,7 @@ impl<'a> AppList<'a> {
         let element = elements(set)?.into_iter().find(|it| app_of(it, self.key) == Some(dir.as_str()))?;
         evaluate(template_field(set, &["metadata", "name"])?, element)
     }
+
     pub fn has(self, text: &str, dir: &AppDir) -> bool {
         self.names(text).is_ok_and(|names| names.iter().any(|name| name == dir.as_str()))
     }

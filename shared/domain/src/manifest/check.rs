@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::placeholder::{Name, Values};
+use super::placeholder::Name;
 use super::{Part, Template};
 use crate::Invalid;
 use crate::group::GroupContent;
-use crate::inputs::Vars;
 
 const STAND_IN: &str = "stand-in";
 
@@ -16,32 +15,16 @@ pub fn check_templates(group: &GroupContent, templates: &BTreeMap<Part, Template
     for (part, template) in templates {
         let app = part.dir().and_then(|dir| group.app(dir));
         let names = template.names();
-        let (mut settings, mut infra) = (group.settings.clone(), Vars::new());
-        for (name, _) in &names {
-            match name {
-                Name::Env if settings.env.is_none() => {
-                    settings.env = STAND_IN.parse().ok();
-                    unset.insert("env".to_owned());
-                }
-                Name::Var(key) if !settings.vars.contains_key(key) => {
-                    settings.vars.insert(key.clone(), STAND_IN.into());
-                    unset.insert(format!("vars.{key}"));
-                }
-                Name::Infra(key) => drop(infra.insert(key.clone(), STAND_IN.into())),
-                _ => {}
-            }
-        }
+        unset.extend(names.iter().filter_map(|(name, _)| match name {
+            Name::Env if group.settings.env.is_none() => Some("env".to_owned()),
+            Name::Var(key) if !group.settings.vars.contains_key(key) => Some(format!("vars.{key}")),
+            _ => None,
+        }));
 
-        let image = app.map(|app| app.image());
-        let values = Values {
-            tenant: STAND_IN,
-            namespace: STAND_IN,
-            settings: &settings,
-            infra: &infra,
-            app: app.map(|app| app.dir).zip(image.as_ref()),
-        };
-        let field = part.field(group);
-        template.render(&values).map_err(|error| Invalid::new(&field, format!("{part} does not render: {error}")))?;
+        let (image, field) = (app.map(|app| app.image()), part.field(group));
+        let rendered =
+            template.preview(STAND_IN, STAND_IN, &group.settings, app.map(|app| app.dir).zip(image.as_ref()));
+        rendered.map_err(|error| Invalid::new(&field, format!("{part} does not render: {error}")))?;
         let uses_tag =
             names.iter().any(|(name, in_comment)| matches!(name, Name::AppTag | Name::AppImage) && !in_comment);
         if app.is_some() && !uses_tag {
@@ -65,7 +48,7 @@ impl Part {
 fn where_the_tag_goes(template: &Template) -> &'static str {
     if template.has_file("Chart.yaml") {
         "put `tag: ${{ app.tag }}` under `image` in values.yaml"
-    } else if template.has_file("kustomization.yaml") || template.has_file("kustomization.yml") {
+    } else if ["kustomization.yaml", "kustomization.yml", "Kustomization"].iter().any(|name| template.has_file(name)) {
         "put `newTag: ${{ app.tag }}` under `images` in the kustomization"
     } else {
         "put `image: ${{ app.image }}` on its container, or ${{ app.tag }} where the tag goes"

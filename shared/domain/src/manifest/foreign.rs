@@ -61,7 +61,7 @@ impl ForeignSet {
     }
 
     /// The keys whose values only a person can give a new app.
-    pub fn unknown_keys(&self) -> impl Iterator<Item = &String> {
+    fn unknown_keys(&self) -> impl Iterator<Item = &String> {
         self.element.iter().filter(|(_, pattern)| pattern.is_none()).map(|(key, _)| key)
     }
 

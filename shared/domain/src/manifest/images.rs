@@ -17,6 +17,8 @@ pub struct Mention {
     /// Set if the tag is a value of its own, as Kustomize's `newTag` and Helm's `tag` are.
     style: Option<Style>,
     has_digest: bool,
+    /// The repository is the name by which a kustomization finds the image in its manifests.
+    is_selector: bool,
 }
 
 /// A repository less its registry's host, which a mirror or local mode spells otherwise.
@@ -43,7 +45,9 @@ pub fn mentions(app: &Folder) -> Vec<Mention> {
 pub fn mentions_of(app: &Folder, repository: &str) -> Vec<Mention> {
     let mut found = mentions(app);
     found.retain(|mention| without_host(&mention.repository) == without_host(repository));
-    if app.keys().any(|path| path.contains("kustomization")) && found.iter().any(|it| it.style.is_some()) {
+    if app.keys().any(|path| path.to_ascii_lowercase().contains("kustomization"))
+        && found.iter().any(|it| it.style.is_some())
+    {
         found.retain(|mention| mention.style.is_some());
     }
     found
@@ -56,7 +60,8 @@ pub fn deployed(app: &Folder, overlay: Option<&str>, repository: &str) -> Folder
     own.retain(|path, _| path.starts_with(&format!("{overlay}/")));
     let siblings = &overlay[..overlay.rfind('/').map_or(0, |slash| slash + 1)];
     shared.retain(|path, _| {
-        path.strip_prefix(siblings).is_none_or(|rest| rest.starts_with("base") || !rest.contains('/'))
+        let folder = path.strip_prefix(siblings).and_then(|rest| Some(rest.split_once('/')?.0));
+        folder.is_none_or(|folder| ["base", "bases"].contains(&folder))
     });
     if mentions_of(&own, repository).is_empty() { shared } else { own }
 }
@@ -82,6 +87,7 @@ fn whole_references<'a>(path: &'a str, text: &'a str) -> impl Iterator<Item = Me
             tag_span: start + length - tag.len()..start + length,
             style: None,
             has_digest: value[length..].starts_with('@'),
+            is_selector: false,
         })
     })
 }
@@ -99,6 +105,7 @@ fn split_reference(path: &str, node: &Node) -> Option<Mention> {
         tag_span: tag.span.clone(),
         style: Some(*style),
         has_digest: node.get("digest").and_then(Node::text).is_some_and(|digest| digest.contains(':')),
+        is_selector: node.get("newTag").is_some() && node.get("newName").is_none(),
     })
 }
 
@@ -145,6 +152,9 @@ pub fn retag(app: &Folder, from: &ImageRef, to: &ImageRef) -> Result<Folder, Fil
         });
     }
     let moves = without_host(&from.repository) != without_host(&to.repository);
+    if let Some(selector) = old.iter().find(|mention| moves && mention.is_selector) {
+        return Err(selector.problem(app, "the image has no newName, which a new repository needs".into()));
+    }
     Ok(rewrite(app, &old, |mention| {
         let repository = moves.then(|| (mention.repository_span.clone(), to.repository.clone()));
         repository.into_iter().chain([mention.with_tag(to.tag.as_str())]).collect()

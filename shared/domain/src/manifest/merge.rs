@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 use utoipa::ToSchema;
 
-use super::restart::id_of;
+use super::object::id_of;
 use super::yaml::{Node, Yaml};
 use super::{BOM, File, FileError, Folder, Problem, is_yaml, line_break};
 

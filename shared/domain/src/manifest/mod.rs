@@ -13,6 +13,7 @@ mod library;
 mod listing;
 mod merge;
 mod needs;
+mod object;
 mod outline;
 mod placeholder;
 mod removal;

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use super::removal::declares;
+use super::object::{Id, declares, id_of};
 use super::yaml::{Node, Yaml};
 use super::{File, Folder, Splice, is_yaml, line_break, line_start, splice};
 use crate::short_hash;
@@ -15,7 +15,6 @@ const ADDED_PARENT: &str = "annotations: # Tenantry changes the next line to res
 const LONG_RUNNING: [&str; 4] = ["DaemonSet", "Deployment", "Rollout", "StatefulSet"];
 
 /// A kind and a name.
-type Id = (String, String);
 
 /// The keys and values of each ConfigMap and Secret.
 #[derive(Clone, Default, PartialEq)]
@@ -82,10 +81,6 @@ impl Configuration {
 fn manifests(folder: &Folder) -> impl Iterator<Item = (&String, &str, Yaml)> {
     let texts = folder.iter().filter(|(path, _)| is_yaml(path)).filter_map(|(path, file)| Some((path, file.text()?)));
     texts.filter_map(|(path, text)| Some((path, text, Yaml::parse(text).ok()?)))
-}
-
-pub(super) fn id_of(document: &Node) -> Option<Id> {
-    Some((document.get("kind")?.text()?.to_owned(), document.get("metadata")?.get("name")?.text()?.to_owned()))
 }
 
 fn pod_templates(yaml: &Yaml) -> impl Iterator<Item = (Id, &Node)> {

@@ -23,7 +23,7 @@ pub struct Applied {
 
 impl Applied {
     /// What no other tenant of the plane may have, in words.
-    pub fn claims(&self, tenant: &TenantId) -> [String; 2] {
+    pub fn exclusive_names(&self, tenant: &TenantId) -> [String; 2] {
         let set = self.applicationset.foreign.as_ref().map_or(tenant.as_str(), |set| &set.name);
         [format!("namespace {}", self.namespace), format!("ApplicationSet name {set}")]
     }

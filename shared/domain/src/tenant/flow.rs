@@ -9,7 +9,6 @@ use crate::ids::{GroupId, PlaneId, RunId, TenantId};
 use crate::lease::MOST_TAKEOVERS;
 use crate::plane::Plane;
 use crate::request::{Action, Failure, Route, Status};
-
 use crate::short_hash;
 
 const APP_IMAGES: &str = "app-images:";

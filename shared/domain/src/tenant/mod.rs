@@ -78,12 +78,12 @@ pub(crate) fn check_labels(field: &str, labels: &BTreeMap<String, String>) -> Re
 
 impl Tenant {
     /// Without the parts that can be large, for holding a whole group's tenants in memory.
-    pub fn outline(&self) -> Self {
-        let mut outline = self.clone();
-        let Self { request, state, .. } = &mut outline;
+    pub fn without_bulk(&self) -> Self {
+        let mut slim = self.clone();
+        let Self { request, state, .. } = &mut slim;
         (request.spec.settings, state.infra, state.report, state.journal, state.restore_points) = Default::default();
         state.applied.iter_mut().for_each(|applied| applied.apps.clear());
-        outline
+        slim
     }
 }
 

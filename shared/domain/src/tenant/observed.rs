@@ -74,8 +74,8 @@ pub struct Deletion {
 
 impl Report {
     pub fn add(&mut self, notes: &[String], deleted: &[Deletion]) {
-        let room = limits::NOTES_KEPT.saturating_sub(self.notes.len());
-        self.notes.extend(notes.iter().take(room).map(|note| clip(note, 300)));
+        let new = notes.iter().map(|note| clip(note, 300)).filter(|note| !self.notes.contains(note));
+        self.notes.extend(Vec::from_iter(new.take(limits::NOTES_KEPT.saturating_sub(self.notes.len()))));
         self.deleted.extend_from_slice(deleted);
         self.deleted.drain(..self.deleted.len().saturating_sub(limits::DELETIONS_KEPT));
     }
