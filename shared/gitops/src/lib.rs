@@ -48,6 +48,8 @@ impl Git {
         std::fs::create_dir_all(&scratch)?;
         // A fetch hashes every object as it arrives, so each read need not do that again.
         git2::opts::strict_hash_verification(false);
+        // A push walks every tree of the branch once, and the cache would keep them all.
+        git2::opts::enable_caching(false);
         Ok(Self { secrets, role: aws.credentials_provider(), scratch, paths })
     }
 
