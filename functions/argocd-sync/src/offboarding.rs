@@ -55,11 +55,11 @@ impl Batch<'_> {
             return if is_noticed { Ok(()) } else { self.wake_root(look).await };
         }
         // A root that is working on an earlier commit may be about to make the tenant's parent Application.
-        if let Some(root) = self.root().await?.filter(|_| tenant.state.unverified.is_some()) {
-            if is_first_look || root.awaits_refresh() {
-                look.wait(format!("ApplicationSet {} has not looked at Git again", root.metadata.name));
-                return self.refresh_root(root).await;
-            }
+        if let Some(root) = self.root().await?.filter(|_| tenant.state.unverified.is_some())
+            && (is_first_look || root.awaits_refresh())
+        {
+            look.wait(format!("ApplicationSet {} has not looked at Git again", root.metadata.name));
+            return self.refresh_root(root).await;
         }
 
         let cluster = self.round.cluster().await?;

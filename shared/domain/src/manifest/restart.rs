@@ -14,8 +14,6 @@ const ADDED_PARENT: &str = "annotations: # Tenantry changes the next line to res
 /// A job reads its configuration at each run, and its template cannot change.
 const LONG_RUNNING: [&str; 4] = ["DaemonSet", "Deployment", "Rollout", "StatefulSet"];
 
-/// A kind and a name.
-
 /// The keys and values of each ConfigMap and Secret.
 #[derive(Clone, Default, PartialEq)]
 pub struct Configuration(BTreeMap<Id, BTreeMap<String, String>>);
