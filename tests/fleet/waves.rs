@@ -1,9 +1,10 @@
 //! Waves, and steering a rollout that is under way.
 
 use serde_json::{Value, json};
+use tenantry_rollout::RolloutDriver;
 
 use super::{FIRST_APPS, gated};
-use crate::harness::{Moment, World, assert_mentions, column, eventually, run};
+use crate::harness::{Moment, RUNTIME, World, assert_mentions, column, eventually, run};
 
 #[test]
 fn a_failure_in_the_first_wave_spares_the_other_95_and_with_auto_rollback_all_100() {
@@ -42,6 +43,25 @@ fn a_failure_in_the_first_wave_spares_the_other_95_and_with_auto_rollback_all_10
     let tenants = world.get("tenants")["items"].take();
     assert!(column(&tenants, "group_version").iter().all(|version| *version == &group["version"]));
     assert!(column(&tenants, "status").iter().all(|status| *status == "SUCCESS"));
+}
+
+#[test]
+fn auto_rollback_sees_one_failure_among_many_that_are_pending_at_the_next_look() {
+    let names: Vec<String> = (0..104).map(|number| format!("t{number:03}")).collect();
+    let world = World::with(&names.iter().map(String::as_str).collect::<Vec<_>>());
+    // A sample of every fourth tenant would miss this one.
+    world.set_broken("t001", true);
+    world.roll_out(&["auth:2.0.0"], "FAILED");
+    let failed = world.item("TENANT#t001", "STATE");
+
+    let push = world.host.hold_next_push(Moment::BeforePush);
+    let rollout = world.start_waves(&["auth"], &json!({ "auto_rollback": true }));
+    push.wait();
+    world.put_item(&failed);
+    let look = json!({ "step": "judge", "run": { "id": &rollout["rollouts/".len()..], "generation": 1 } });
+    let driver = RolloutDriver { store: world.store() };
+    RUNTIME.block_on(driver.handle(serde_json::from_value(look).unwrap())).unwrap();
+    assert_mentions(&world.get(&rollout)["error"], &["1 of 104 tenants failed"]);
 }
 
 #[test]

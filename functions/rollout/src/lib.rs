@@ -156,7 +156,9 @@ impl RolloutDriver {
     async fn settle_rows(&self, rollout: &Rollout, run: &RolloutRun) -> Result<Vec<RolloutRow>, Error> {
         let mut rows = self.store.rollout_rows(&rollout.id).await?;
         let pending = Vec::from_iter(rows.iter().filter(|row| row.outcome == Outcome::Pending));
-        if pending.len() > SAMPLE * 4 && !(run.rounds + 1).is_multiple_of(FULL_LOOK_EVERY) {
+        // An automatic rollback must not wait for a failure to be sampled.
+        let is_full_look = rollout.strategy.auto_rollback || (run.rounds + 1).is_multiple_of(FULL_LOOK_EVERY);
+        if pending.len() > SAMPLE * 4 && !is_full_look {
             let mut sample = Vec::from_iter(pending.iter().step_by(pending.len() / SAMPLE).map(|&row| row.clone()));
             if self.store.settle_rows(rollout, &mut sample).await?.is_empty() {
                 return Ok(rows);
