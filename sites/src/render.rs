@@ -78,7 +78,7 @@ fn without_secrets(manifests: &str, salt: &RandomState) -> String {
     let mut shown = String::new();
     for document in manifests.split_inclusive("\n---") {
         let is_secret = |line: &str| {
-            let bare = line.replace(['"', '\'', ' '], "");
+            let bare = line.replace(['"', '\'', ' ', '\t', '\r'], "");
             bare.split(['#', ',', '{', '}']).any(|part| part.trim_start_matches('-') == "kind:Secret")
         };
         let (hides, mut is_metadata) = (document.lines().any(is_secret), false);
@@ -108,6 +108,8 @@ mod tests {
             "kind: List\nitems:\n- kind: Secret\n  stringData:\n    key: hunter2\n",
             "{\n  \"kind\": \"Secret\",\n  \"stringData\": {\"key\": \"hunter2\"}\n}\n",
             "{kind: Secret, stringData: {key: hunter2}}\n",
+            "{\n\t\"kind\": \"Secret\",\n\t\"stringData\": {\"key\": \"hunter2\"}\n}\n",
+            "kind: Secret\t# ours\r\nstringData:\r\n  key: hunter2\r\n",
         ] {
             assert!(!without_secrets(manifest, &RandomState::new()).contains("hunter2"), "{manifest}");
         }

@@ -51,7 +51,7 @@ fn a_real_conflict_stops_with_markers_and_is_aborted_or_continued() {
         assert_mentions(&charts.read(ACME), &["<<<<<<<", "acme.example.com", "main.example.com"]);
         charts.refuses("release cut v1.3.0", &["an upgrade has stopped"]);
         for verb in ["abort", "continue"] {
-            charts.refuses(&format!("site upgrade bank --{verb}"), &["project/acme", "OTHER"]);
+            charts.refuses(&format!("site upgrade bank --{verb}"), &["project/acme, not bank"]);
         }
         charts.ok("site upgrade acme --abort");
         assert_eq!(charts.state(), before);
