@@ -17,6 +17,7 @@ fn each_kind_is_reported_and_a_fix_puts_back_only_what_is_missing() {
     assert_mentions(&run(&world, "drift").ok(), &["No drift", "no Application was compared"]);
     world.put("app-groups/other", &world.group(&["auth"])).ok();
     run(&world, "drift other --plane p").assert_failed(&["plane p", "another group"]);
+    run(&world, "drift other").assert_failed(&["no plane serves group other"]);
     // The folders that come back must be those that the tenants had, not the newest.
     world.template.replace("tenants/default/apps/billing/app.yaml", "name: app", "name: newer");
     world.roll_out(&["auth", "billing:2.0.0", "c2c-park"], "SUCCESS");

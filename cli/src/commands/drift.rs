@@ -37,6 +37,9 @@ pub async fn run(Context { api, out }: &Context, Args { group, plane, fix }: Arg
     if let Some(plane) = plane.filter(|_| planes.is_empty()) {
         bail!("plane {plane} is being deleted or serves another group, so there is nothing to compare");
     }
+    if let Some(group) = group.filter(|_| planes.is_empty()) {
+        bail!("no plane serves group {group}, so there is nothing to compare");
+    }
 
     let mut fixed = Vec::new();
     if fix {
