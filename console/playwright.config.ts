@@ -24,6 +24,10 @@ export default defineConfig({
     locale: "en-US",
     viewport: { width: 1440, height: 900 },
     screenshot: "only-on-failure",
-    launchOptions: { executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] },
+    launchOptions: {
+      executablePath: findChromium(),
+      // A busy Chromium drops the animated scroll of a key that is pressed just after a table appears.
+      args: ["--disable-gpu", "--disable-quic", "--disable-smooth-scrolling"],
+    },
   },
 });
