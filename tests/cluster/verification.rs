@@ -10,8 +10,8 @@ const THAWED: &str = "      finalizers:\n";
 const FROZEN: &str = "      annotations:\n        argocd.argoproj.io/skip-reconcile: 'true'\n      finalizers:\n";
 
 /// Has Argo CD leave the tenant's apps, and their Synced and Healthy, as they are.
-fn freeze(world: &Attached, tenant: &str) {
-    let application = || KUBERNETES.application(&format!("{tenant}--auth-back")).unwrap();
+fn freeze(world: &Attached, tenant: &str, app: &str) {
+    let application = || KUBERNETES.application(&format!("{tenant}--{app}")).unwrap();
     world.edit_set(tenant, (THAWED, FROZEN), || application()["metadata"].to_string().contains("skip-reconcile"));
 }
 
@@ -28,7 +28,7 @@ fn image(tenant: &str, app: &str) -> Value {
 #[ignore = "needs a cluster"]
 fn an_earlier_commit_does_not_count_and_a_later_one_that_holds_the_change_does() {
     let world = Attached::with("later", &["auth"], &["later-a"]);
-    freeze(&world, "later-a");
+    freeze(&world, "later-a", "auth-back");
     world.save(&["auth:2.0.0"]);
     let rollout = world.propagate();
     let ours = world.waiting_for("later-a", "does not hold the change")["last_commit"].clone();
@@ -47,7 +47,7 @@ fn an_earlier_commit_does_not_count_and_a_later_one_that_holds_the_change_does()
 #[ignore = "needs a cluster"]
 fn a_revert_is_named_and_a_retry_makes_the_change_again() {
     let world = Attached::with("revert", &["auth"], &["revert-a"]);
-    freeze(&world, "revert-a");
+    freeze(&world, "revert-a", "auth-back");
     world.save(&["auth:2.0.0"]);
     world.propagate();
     world.waiting_for("revert-a", "does not hold the change");
@@ -67,7 +67,7 @@ fn a_revert_is_named_and_a_retry_makes_the_change_again() {
 #[ignore = "needs a cluster"]
 fn a_revert_of_an_upgrade_is_noticed_in_base_too() {
     let world = Attached::with("unbase", &["reports"], &["unbase-a"]);
-    freeze(&world, "unbase-a");
+    freeze(&world, "unbase-a", "reports");
     let limits = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: limits\n";
     world.template.write([("tenants/default/base/limits.yaml", limits)]);
     world.save(&["reports"]);
