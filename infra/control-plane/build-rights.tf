@@ -145,7 +145,7 @@ locals {
         Resource = ["${local.arn.sqs}:${var.name}-p-*", "${local.arn.events}:rule/${var.name}-p-*"]
       },
       # Argo CD's credential for the tenants repository.
-      { Action = ["secretsmanager:GetSecretValue"], Resource = ["${local.arn.secretsmanager}:secret:${local.secret_prefix}/planes/*"] },
+      { Action = ["secretsmanager:GetSecretValue"], Resource = ["${local.arn.secretsmanager}:secret:${var.name}/planes/*"] },
     ]
   }
 }

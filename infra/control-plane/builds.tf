@@ -5,15 +5,13 @@ locals {
   cluster_role_arns = [for name in ["api", "argocd-sync"] : aws_iam_role.function[name].arn]
 }
 
+# Each build brings its own timeout.
 # There is no concurrent build limit, because that refuses builds where the account's quota queues them.
 resource "aws_codebuild_project" "provision" {
   #checkov:skip=CKV_AWS_147:A build has no artifacts.
   name         = local.build_project
   description  = "Applies or destroys the Terraform root of one tenant or plane"
   service_role = aws_iam_role.build.arn
-
-  # Minutes. Making a cluster and its nodes is the longest job.
-  build_timeout = 90
 
   source {
     type      = "S3"

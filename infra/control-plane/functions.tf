@@ -9,7 +9,7 @@ locals {
     router            = { memory = 256, timeout = 120, in_vpc = false }
     docker-infos-sync = { memory = 256, timeout = 120, in_vpc = false }
     lifecycle         = { memory = 512, timeout = local.step_timeout, in_vpc = false }
-    provision         = { memory = 512, timeout = local.step_timeout, in_vpc = true }
+    provision         = { memory = 512, timeout = local.step_timeout, in_vpc = false }
     git-update        = { memory = 2048, timeout = local.step_timeout, in_vpc = true }
     argocd-sync       = { memory = 1024, timeout = local.step_timeout, in_vpc = true }
     rollout           = { memory = 512, timeout = local.step_timeout, in_vpc = false }
@@ -17,7 +17,7 @@ locals {
   }
   vpc_functions = [for name, function in local.functions : name if function.in_vpc && var.vpc != null]
 
-  secrets_environment  = { SECRET_PREFIX = local.secret_prefix }
+  secrets_environment  = { SECRET_PREFIX = var.name }
   machines_environment = { PIPELINE_ARN = local.machine_arns.pipeline, ROLLOUT_ARN = local.machine_arns.rollout }
   environments = {
     api = merge(local.secrets_environment, {

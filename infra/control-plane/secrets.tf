@@ -1,15 +1,14 @@
 locals {
-  secret_prefix = var.name
   # Functions make these at run time. Secrets Manager ends each ARN with six random characters.
-  docker_infos_secrets = "${local.arn.secretsmanager}:secret:${local.secret_prefix}/app-groups/*/docker-infos-??????"
+  docker_infos_secrets = "${local.arn.secretsmanager}:secret:${var.name}/app-groups/*/docker-infos-??????"
   # People make these, and argocd-sync copies them into tenants' namespaces.
-  app_secrets = [for folder in ["tenant-secrets", "group-secrets"] : "${local.arn.secretsmanager}:secret:${local.secret_prefix}/${folder}/*"]
+  app_secrets = [for folder in ["tenant-secrets", "group-secrets"] : "${local.arn.secretsmanager}:secret:${var.name}/${folder}/*"]
 }
 
 # The value is put by hand, so that it never reaches Terraform's state.
 resource "aws_secretsmanager_secret" "git_credentials" {
   #checkov:skip=CKV_AWS_149:Secrets Manager encrypts it with the account's key, and three roles may read it.
   #checkov:skip=CKV2_AWS_57:The Git host issues these credentials, so AWS cannot rotate them.
-  name        = "${local.secret_prefix}/git-credentials"
+  name        = "${var.name}/git-credentials"
   description = "Tenantry's credentials for each Git host"
 }

@@ -361,11 +361,11 @@ run "a_vpc_and_the_longest_names" {
   }
 
   assert {
-    condition     = [for name, it in aws_lambda_function.this : name if length(it.vpc_config) == 1] == ["api", "argocd-sync", "git-update", "provision"] && one(aws_codebuild_project.provision.vpc_config).vpc_id == var.vpc.id
+    condition     = [for name, it in aws_lambda_function.this : name if length(it.vpc_config) == 1] == ["api", "argocd-sync", "git-update"] && one(aws_codebuild_project.provision.vpc_config).vpc_id == var.vpc.id
     error_message = "What reaches Git or a cluster must join the VPC."
   }
   assert {
-    condition     = toset([for name, it in aws_iam_role_policy.function : name if contains(flatten(jsondecode(it.policy).Statement[*].Action), "ec2:CreateNetworkInterface")]) == toset(["api", "argocd-sync", "git-update", "provision"])
+    condition     = toset([for name, it in aws_iam_role_policy.function : name if contains(flatten(jsondecode(it.policy).Statement[*].Action), "ec2:CreateNetworkInterface")]) == toset(["api", "argocd-sync", "git-update"])
     error_message = "Only those functions need interfaces."
   }
   assert {
