@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use aws_sdk_dynamodb::types::AttributeValue;
+use aws_sdk_sfn::types::{ExecutionStatus, HistoryEvent};
 use aws_types::SdkConfig;
 use flate2::read::GzDecoder;
 use serde_json::Value;
@@ -12,6 +13,7 @@ use tenantry_gitops::{Git, Paths};
 use tenantry_registry::Registry;
 use tenantry_secrets::Secrets;
 use tenantry_store::Store;
+use tenantry_sweeper::Sweeper;
 
 use super::{Dev, RUNTIME};
 
@@ -41,6 +43,10 @@ impl Dev {
 
     pub fn dispatcher(&self) -> Dispatcher {
         Dispatcher::new(&self.aws(), self.store(), tenantry_local::state_machines())
+    }
+
+    pub fn sweeper(&self) -> Sweeper {
+        Sweeper { store: self.store(), dispatcher: self.dispatcher(), secrets: self.secrets() }
     }
 
     /// The API as the Lambda builds it, on this table.
@@ -83,11 +89,34 @@ impl Dev {
         items
     }
 
+    pub fn execution_arns(&self, machine: &str, status: Option<ExecutionStatus>) -> Vec<String> {
+        let list = aws_sdk_sfn::Client::new(&self.aws()).list_executions().state_machine_arn(machine);
+        let executions = list.set_status_filter(status).into_paginator().items().send();
+        RUNTIME.block_on(executions.try_collect()).unwrap().into_iter().map(|it| it.execution_arn).collect()
+    }
+
     /// The names of the pipeline's executions whose route is `route`.
     pub fn executions(&self, route: &str) -> Vec<String> {
-        let list = aws_sdk_sfn::Client::new(&self.aws()).list_executions();
-        let list = list.state_machine_arn(tenantry_local::state_machines().pipeline_arn).into_paginator();
-        let executions = RUNTIME.block_on(list.items().send().try_collect()).unwrap();
-        executions.into_iter().map(|execution| execution.name).filter(|name| name.starts_with(route)).collect()
+        let arns = self.execution_arns(&tenantry_local::state_machines().pipeline_arn, None);
+        let names = arns.iter().map(|arn| arn.rsplit(':').next().unwrap().to_owned());
+        names.filter(|name| name.starts_with(route)).collect()
+    }
+
+    /// Of each execution that the engine has not forgotten yet.
+    pub fn histories(&self, machine: &str) -> Vec<Vec<HistoryEvent>> {
+        let history = |arn: String| {
+            let history = aws_sdk_sfn::Client::new(&self.aws()).get_execution_history().execution_arn(arn);
+            RUNTIME.block_on(history.into_paginator().items().send().try_collect()).ok()
+        };
+        self.execution_arns(machine, None).into_iter().filter_map(history).collect()
+    }
+
+    /// The log, the table and the pipeline's payloads, where no secret may be. It must follow a push.
+    pub fn traces(&self) -> String {
+        let (log, histories) = (self.log(), self.histories(&tenantry_local::state_machines().pipeline_arn));
+        let events = histories.iter().flatten();
+        let payloads = String::from_iter(events.filter_map(|event| event.state_exited_event_details()?.output()));
+        assert!(log.contains("pushed") && payloads.contains("route"), "{log} {payloads}");
+        log + &payloads + &Value::from(self.table()).to_string()
     }
 }

@@ -57,6 +57,12 @@ impl Reply {
         self.body
     }
 
+    /// The path of the rollout that the request started.
+    #[track_caller]
+    pub fn rollout(self) -> String {
+        format!("rollouts/{}", self.ok()["id"].as_str().unwrap())
+    }
+
     #[track_caller]
     pub fn assert_refused(&self, status: u16, naming: &[&str]) {
         assert_eq!(self.status, status, "{}", self.body);

@@ -13,7 +13,7 @@ pub use dev::{Dev, Reply, tenantry};
 pub use git_host::{GitHost, Moment};
 pub use handmade::handmade;
 pub use program::{Ran, run};
-pub use repository::{Repository, git};
+pub use repository::{Repository, git, git_command};
 use serde_json::Value;
 use tokio::runtime::Runtime;
 pub use world::{MANIFEST, World};

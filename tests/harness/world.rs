@@ -125,7 +125,7 @@ impl World {
     pub fn propagate(&self) -> String {
         let reply = self.post("app-groups/g/propagate");
         assert_eq!(reply.status, 202, "{}", reply.body);
-        format!("rollouts/{}", reply.body["id"].as_str().unwrap())
+        reply.rollout()
     }
 
     /// Saves `apps`, propagates, and expects the rollout to end with `status`.

@@ -6,20 +6,27 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
+use axum::body::{Body, to_bytes};
+use axum::extract::Request;
 use axum::response::IntoResponse;
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use fastrand::Rng;
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use tenantry_local::{Engines, Folder, Functions, Stream, sdk_config};
+use tenantry_domain::access::Identity;
+use tenantry_local::{Engines, Folder, Functions, Stream};
 use tokio::net::TcpListener;
 use tokio::task::{JoinHandle, JoinSet};
+use tower::ServiceExt;
 
 use super::execution::Execution;
 use super::gate::{self, Call, Sign};
+use super::watch::Watch;
 use crate::harness::RUNTIME;
 
 const INVOCATIONS_AT_ONCE: usize = 3;
+/// The slot after theirs.
+const API: usize = INVOCATIONS_AT_ONCE;
 
 /// A place for one invocation at a time, with an endpoint of its own.
 struct Slot {
@@ -39,7 +46,24 @@ struct Running {
 enum Work {
     Step(Execution),
     Records(&'static str, Vec<Value>),
-    Sweep,
+    /// Takes over the leases that expire by then.
+    Sweep(Timestamp),
+    Request {
+        may_fail: bool,
+    },
+}
+
+/// The status and the body of the API's reply. A server error is an `Err`.
+pub async fn ask(functions: Arc<Functions>, request: Request<Body>) -> Result<Value, String> {
+    let operator = Identity { name: "operator".into(), is_administrator: true, ..Identity::default() };
+    let reply = functions.api.clone().router().layer(Extension(operator)).oneshot(request).await.unwrap();
+    let (status, bytes) = (reply.status(), to_bytes(reply.into_body(), usize::MAX).await.unwrap());
+    let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+    if status.is_server_error() {
+        Err(body.to_string())
+    } else {
+        Ok(json!({ "status": status.as_u16(), "body": body }))
+    }
 }
 
 pub struct Cloud {
@@ -48,11 +72,13 @@ pub struct Cloud {
     pub endpoint: String,
     /// Of the faults, for each thousand calls.
     pub fault_rate: u32,
-    /// Each value that the group's secret has had.
-    pub secrets: Vec<String>,
+    /// Words that mark an error as the result of a fault.
+    pub excuses: BTreeSet<&'static str>,
+    pub watch: Watch,
     pub trace: Vec<String>,
     rng: Rng,
     slots: Vec<Slot>,
+    reply: Option<Value>,
     records: Vec<Value>,
     executions: Vec<Execution>,
     names: BTreeSet<String>,
@@ -79,12 +105,14 @@ impl Cloud {
             Slot { functions, signs, running: None }
         };
         Self {
-            slots: (0..INVOCATIONS_AT_ONCE).map(slot).collect(),
+            slots: (0..=API).map(slot).collect(),
+            watch: Watch::new(&endpoint),
             direct,
             endpoint,
             rng,
             fault_rate: 0,
-            secrets: Vec::new(),
+            excuses: ["injected"].into(),
+            reply: None,
             trace: Vec::new(),
             records: Vec::new(),
             executions: Vec::new(),
@@ -102,10 +130,10 @@ impl Cloud {
     /// Moves one thing on. Returns false if nothing could move but executions that sleep.
     pub fn step(&mut self) -> bool {
         self.records.extend(self.stream.next_batch().unwrap());
-        let (busy, free): (Vec<_>, Vec<_>) = (0..self.slots.len()).partition(|&it| self.slots[it].running.is_some());
+        let (busy, free): (Vec<_>, Vec<_>) = (0..API).partition(|&it| self.slots[it].running.is_some());
         let starts = busy.is_empty() || self.rng.u8(..4) == 0;
         match free.first().filter(|_| starts).and_then(|&slot| Some((slot, self.next_work()?))) {
-            Some((slot, work)) => self.invoke(slot, work, Timestamp::now()),
+            Some((slot, work)) => self.invoke(slot, work),
             None => match self.rng.choice(&busy) {
                 Some(&slot) => self.take_call(slot),
                 None => return false,
@@ -117,7 +145,7 @@ impl Cloud {
     fn next_work(&mut self) -> Option<Work> {
         let awake = Vec::from_iter((0..self.executions.len()).filter(|&it| !self.executions[it].sleeps));
         if self.is_faulty(1) {
-            return Some(Work::Sweep);
+            return Some(Work::Sweep(Timestamp::now()));
         } else if self.records.is_empty() || (!awake.is_empty() && self.rng.bool()) {
             return Some(Work::Step(self.executions.remove(*self.rng.choice(&awake)?)));
         }
@@ -151,7 +179,7 @@ impl Cloud {
             self.finish(slot);
         }
         self.trace.push("all leases expire".into());
-        self.invoke(0, Work::Sweep, Timestamp::MAX);
+        self.invoke(0, Work::Sweep(Timestamp::MAX));
         self.finish(0);
     }
 
@@ -178,23 +206,47 @@ impl Cloud {
         panic!("work stays in flight");
     }
 
-    fn invoke(&mut self, slot: usize, work: Work, cutoff: Timestamp) {
+    /// Other work goes on between the API's calls. `None` if it was killed or failed, which only `may_fail` allows.
+    pub fn request(&mut self, request: Request<Body>, may_fail: bool) -> Option<Value> {
+        self.spawn(API, Work::Request { may_fail }, ask(self.slots[API].functions.clone(), request));
+        while self.slots[API].running.is_some() {
+            if self.rng.bool() || !self.step() {
+                self.take_call(API);
+            }
+        }
+        self.reply.take()
+    }
+
+    fn invoke(&mut self, slot: usize, work: Work) {
+        let functions = self.slots[slot].functions.clone();
         let (name, event) = match &work {
             Work::Step(execution) => (execution.function, execution.event.clone()),
             Work::Records(name, records) => (*name, json!(records)),
-            Work::Sweep => ("sweeper", Value::Null),
+            Work::Request { .. } => unreachable!("the API has its own slot"),
+            &Work::Sweep(cutoff) => {
+                self.trace.push(format!("{slot}: sweeper"));
+                let sweep = async move { Box::pin(functions.sweeper.sweep(cutoff)).await.map(|()| Value::Null) };
+                return self.spawn(slot, work, sweep);
+            }
         };
         self.trace
             .push(format!("{slot}: {name} {}", if event.is_object() { event.to_string() } else { String::new() }));
-        let (functions, signs) = (self.slots[slot].functions.clone(), self.slots[slot].signs.0.clone());
-        let task = RUNTIME.spawn(async move {
-            let result = match name {
-                "sweeper" => Box::pin(functions.sweeper.sweep(cutoff)).await.map(|()| Value::Null),
-                _ => Box::pin(functions.invoke(name, &event)).await,
-            };
-            drop(signs.send(Sign::Ends(result.map_err(|error| error.to_string()))));
-        });
+        self.spawn(slot, work, async move { Box::pin(functions.invoke(name, &event)).await });
+    }
+
+    fn spawn<E: ToString>(
+        &mut self,
+        slot: usize,
+        work: Work,
+        run: impl Future<Output = Result<Value, E>> + Send + 'static,
+    ) {
+        let signs = self.slots[slot].signs.0.clone();
+        let task = RUNTIME.spawn(async move { drop(signs.send(Sign::Ends(run.await.map_err(|it| it.to_string())))) });
         self.follow(slot, task, work, 0);
+    }
+
+    pub fn is_excused(&self, error: &str) -> bool {
+        self.excuses.iter().any(|excuse| error.contains(excuse))
     }
 
     /// Waits for the invocation's next call, or its end.
@@ -214,12 +266,13 @@ impl Cloud {
     fn end(&mut self, slot: usize, work: Work, result: Result<Value, String>) {
         if let Err(error) = &result {
             self.trace.push(format!("{slot}: failed: {error}"));
-            assert!(error.contains("injected"), "an invocation failed of itself: {error}");
+            assert!(self.is_excused(error), "an invocation failed of itself: {error}");
         }
         match work {
             Work::Step(_) if result.is_err() && self.rng.u8(..3) == 0 => self.trace.push("its execution died".into()),
             Work::Step(execution) => self.executions.extend(execution.after(result)),
             Work::Records(_, records) if result.is_err() => self.records.extend(records),
+            Work::Request { .. } => self.reply = result.ok(),
             _ => {}
         }
     }
@@ -228,14 +281,15 @@ impl Cloud {
         let Running { task, call, work, looks_at_turn } = self.slots[slot].running.take().unwrap();
         let looks_at_turn = if call.body["Key"]["SK"]["S"] == "TURN" { looks_at_turn + 1 } else { 0 };
         let weight = if call.is_write() { 3 } else { 1 };
-        let result = match self.is_faulty(weight).then(|| self.rng.u8(..6)) {
+        let faults = if matches!(work, Work::Request { may_fail: false }) { 3..6 } else { 0..6 };
+        let result = match self.is_faulty(weight).then(|| self.rng.u8(faults)) {
             // A claim would look for two seconds before it gives this answer.
             _ if looks_at_turn > 2 && matches!(&work, Work::Step(it) if it.event["step"] == "claim") => {
                 Ok(json!({ "step": "claim", "wait_seconds": 1 }))
             }
             Some(0) => Err(format!("an injected kill before {}", call.operation)),
             Some(1) => {
-                self.carry_out(&call);
+                self.carry_out(&call, &work);
                 Err(format!("an injected kill after {}", call.operation))
             }
             fault => {
@@ -245,7 +299,7 @@ impl Cloud {
                     Some(_) => call.throttled("ThrottlingError"),
                     None => None,
                 };
-                let response = response.unwrap_or_else(|| self.carry_out(&call));
+                let response = response.unwrap_or_else(|| self.carry_out(&call, &work));
                 self.trace
                     .extend(call.is_write().then(|| format!("{slot}:   {} {}", call.operation, response.status())));
                 call.answer(response);
@@ -258,18 +312,18 @@ impl Cloud {
         self.end(slot, work, result);
     }
 
-    fn carry_out(&mut self, call: &Call) -> axum::response::Response {
+    fn carry_out(&mut self, call: &Call, work: &Work) -> axum::response::Response {
         if call.operation == "StartExecution" {
             self.executions
                 .extend(self.names.insert(call.body["name"].to_string()).then(|| Execution::start(&call.body)));
             return Json(json!({ "executionArn": "started", "startDate": 0 })).into_response();
         }
         let response = RUNTIME.block_on(call.carry_out(&self.router));
-        if call.operation.contains("Secret") && call.is_write() {
-            let read = aws_sdk_secretsmanager::Client::new(&sdk_config(&self.endpoint)).get_secret_value();
-            let value = RUNTIME.block_on(read.secret_id("tenantry/app-groups/g/docker-infos").send());
-            self.secrets.extend(value.ok().and_then(|value| value.secret_string));
-        }
+        self.watch.after(call, |run| match work {
+            Work::Step(execution) => execution.is_run(run.as_str()),
+            Work::Sweep(cutoff) => *cutoff == Timestamp::MAX,
+            _ => false,
+        });
         response
     }
 }

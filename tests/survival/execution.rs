@@ -36,6 +36,10 @@ impl Execution {
         Some(Self { function, event, sleeps: false, run, failures: 0 })
     }
 
+    pub fn is_run(&self, id: &str) -> bool {
+        self.run["id"] == id
+    }
+
     /// `None` when it has ended.
     pub fn after(mut self, result: Result<Value, String>) -> Option<Self> {
         let is_last = !self.event["error"].is_null();

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::actors::{Installation, PLANES, plane_of};
+use super::actors::{Installation, NOTE, PLANES, plane_of};
 use super::model::Apps;
 use crate::harness::column;
 
 pub fn apps_in(docker_infos: &Value) -> Apps {
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     let on = docker_infos.as_array().unwrap().iter().filter(|info| info["is_use"] == true);
-    on.map(|info| (text(&info["template_dir"]), text(&info["tag"]))).collect()
+    on.map(|info| (text(&info["repository_name"]).replace("saas/", ""), text(&info["tag"]))).collect()
 }
 
 impl Installation {
@@ -25,7 +25,10 @@ impl Installation {
                 tenants.as_array().unwrap().iter().filter(|it| it["status"] != "SUCCESS" && it["status"] != "DELETED")
             {
                 let cause = tenant["error"].as_str().unwrap_or_default();
-                let is_by_fault = cause.contains("injected") || cause.contains("stopped 3 times");
+                let is_broken = self.model.broken_lists.contains_key(tenant["id"].as_str().unwrap());
+                let is_by_fault = self.cloud.is_excused(cause)
+                    || cause.contains("stopped 3 times")
+                    || is_broken && cause.contains("applicationset.yaml");
                 assert!(tenant["status"] == "FAILED" && is_by_fault && tenant["next_step"].is_string(), "{tenant}");
                 retries.push(format!("tenants/{}/retry", tenant["id"].as_str().unwrap()));
             }
@@ -35,6 +38,7 @@ impl Installation {
             {
                 retries.push(format!("rollouts/{}/{verb}", rollouts[0]["id"].as_str().unwrap()));
             }
+            self.mend_lists();
             if retries.is_empty() {
                 return;
             }
@@ -61,6 +65,23 @@ impl Installation {
         self.model.propagated = None;
     }
 
+    /// From a calm, a rollback at any point of a propagation gives every tenant its files back.
+    pub fn check_rollback(&mut self) {
+        let before = self.tenants.blobs();
+        // A rollback would undo a cancelled rollout too.
+        if self.get("rollouts")["items"][0]["status"] == "CANCELLED" {
+            return;
+        }
+        self.start_storm();
+        for act in [Self::propagate, Self::roll_back] {
+            act(self);
+            (0..2).for_each(|_| self.let_work_go_on());
+        }
+        self.settle();
+        self.check();
+        assert_eq!(self.tenants.blobs(), before);
+    }
+
     fn check_tenant(&mut self, id: &str) {
         let (view, folder) = (self.get(&format!("tenants/{id}")), format!("{}/{id}", plane_of(id)));
         assert_eq!(json!(self.request_of(format!("TENANT#{id}"))["status"].as_s().unwrap()), view["status"]);
@@ -81,19 +102,22 @@ impl Installation {
             "{view}"
         );
         assert_eq!(view["tags"], json!(self.model.versions[&version]));
+        let note: Value = serde_saphyr::from_str(&self.tenants.read(&format!("{folder}/base/note.yaml"))).unwrap();
+        assert_eq!(note, json!({ "note": NOTE }));
         expected.hand_edit.iter().for_each(|edited| assert_eq!(&manifest("steady"), edited));
         let expected = self.model.tenant(id);
         (expected.versions, expected.follows_latest) = (Some([version].into()), false);
     }
 
-    /// It has only ever gone forward.
+    /// It has only ever gone forward, and has arrived.
     fn check_secret(&self) {
         let mut versions = self.model.versions.values().peekable();
-        for text in &self.cloud.secrets {
+        for text in &self.cloud.watch.secrets {
             let list = serde_json::from_str::<Value>(text).unwrap()["DOCKER_INFOS"].as_str().unwrap().parse().unwrap();
             while versions.next_if(|apps| **apps != apps_in(&list)).is_some() {}
             assert!(versions.peek().is_some(), "the secret went back to {list}");
         }
+        assert_eq!(versions.next(), self.model.versions.values().last());
     }
 
     /// No rival's commit is lost, and each of Tenantry's touches just the apps that its message names.
@@ -107,7 +131,7 @@ impl Installation {
             assert!(!paths.is_empty(), "{commit}");
             for parts in paths.iter().map(|path| Vec::from_iter(path.split('/'))) {
                 let line = message.lines().find(|line| line.split(' ').nth(1) == Some(parts[1])).expect(commit);
-                let is_named = parts[2] != "apps" || line.contains(parts[3]) && parts[3] != "steady";
+                let is_named = parts[2] == "applicationset.yaml" || line.contains(parts[3]) && parts[3] != "steady";
                 assert!(is_named || !line.starts_with("app-update"), "{commit}");
             }
         }

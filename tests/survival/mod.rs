@@ -6,6 +6,7 @@ mod execution;
 mod gate;
 mod invariants;
 mod model;
+mod watch;
 
 use std::sync::Mutex;
 
@@ -17,21 +18,15 @@ const ACTS_IN_STORM: usize = 8;
 fn survive(seed: u64) {
     let mut installation = Installation::new(seed);
     for _ in 0..STORMS {
-        installation.cloud.fault_rate = installation.rng.choice([5, 20, 50]).unwrap();
+        installation.start_storm();
         for _ in 0..ACTS_IN_STORM {
             installation.act();
-            let most = installation.rng.choice([5, 40, 150]).unwrap();
-            for _ in 0..installation.rng.u32(..most) {
-                match installation.rng.u8(..200) {
-                    0 => installation.cloud.let_time_pass(),
-                    1..=8 => installation.cloud.wake(),
-                    _ => drop(installation.cloud.step()),
-                }
-            }
+            installation.let_work_go_on();
         }
         installation.settle();
         installation.check();
     }
+    installation.check_rollback();
 }
 
 fn survive_each(seeds: impl Iterator<Item = u64> + Send) {

@@ -13,6 +13,8 @@ pub struct Model {
     pub propagated: Option<u64>,
     /// Each commit that someone else pushed.
     pub rival_commits: Vec<String>,
+    /// The tenants whose ApplicationSet someone has broken, each with its earlier text.
+    pub broken_lists: BTreeMap<String, String>,
 }
 
 #[derive(Default, Debug)]
