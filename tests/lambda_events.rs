@@ -1,12 +1,14 @@
 //! The sample events in `events/`, given to the handlers as AWS would give them.
 
+use axum::response::Response;
+use lambda_http::{Context, RequestExt};
 use serde_json::{Value, json};
 use tenantry_api::Gateway;
 use tenantry_router::{Bus, Router};
 use tenantry_store::stream::StreamBatch;
 use tower::ServiceExt;
 
-use crate::harness::{Moment, RUNTIME, World, assert_mentions};
+use crate::harness::{Moment, RUNTIME, World, assert_mentions, serve};
 
 const DELIVERIES: [&str; 3] = [
     include_str!("../events/router-mapping.json"),
@@ -60,32 +62,54 @@ fn a_duplicate_stream_record_changes_nothing_whenever_it_comes() {
     assert_eq!(world.host.state().pushes, pushes + 1);
 }
 
+fn through_gateway(world: &World, change: impl FnOnce(&mut Value), context: Option<Context>) -> Response {
+    let mut event = serde_json::from_str(include_str!("../events/api.json")).unwrap();
+    change(&mut event);
+    let mut request = lambda_http::request::from_str(&event.to_string()).unwrap();
+    if let Some(context) = context {
+        request = request.with_lambda_context(context);
+    }
+    let gateway = Gateway { groups_claim: "cognito:groups".into(), admin_group: "tenantry-admin".into() };
+    RUNTIME.block_on(gateway.in_front_of(world.api().router()).oneshot(request)).unwrap()
+}
+
+fn saving(group: &Value) -> impl FnOnce(&mut Value) {
+    move |event| {
+        event["rawPath"] = json!("/v1/app-groups/g");
+        event["requestContext"]["http"]["method"] = json!("PUT");
+        event["body"] = json!(group.to_string());
+    }
+}
+
 #[test]
 fn behind_api_gateway_the_token_names_the_caller_and_paths_are_refused() {
     let world = World::with(&[]);
-    let gateway = Gateway { groups_claim: "cognito:groups".into(), admin_group: "tenantry-admin".into() };
-    let service = gateway.in_front_of(world.api().router());
-    let send = |change: &dyn Fn(&mut Value)| {
-        let mut event = serde_json::from_str(include_str!("../events/api.json")).unwrap();
-        change(&mut event);
-        let request = lambda_http::request::from_str(&event.to_string()).unwrap();
-        RUNTIME.block_on(service.clone().oneshot(request)).unwrap().status()
-    };
-    let save = |group: Value| {
-        send(&|event| {
-            event["rawPath"] = json!("/v1/app-groups/g");
-            event["requestContext"]["http"]["method"] = json!("PUT");
-            event["body"] = json!(group.to_string());
-        })
-    };
+    let send = |change: fn(&mut Value)| through_gateway(&world, change, None).status();
+    let save = |group: Value| through_gateway(&world, saving(&group), None).status();
 
-    assert_eq!(send(&|_| {}), 200);
-    assert_eq!(send(&|event| drop(event["requestContext"]["authorizer"].take())), 401);
+    assert_eq!(send(|_| {}), 200);
+    assert_eq!(send(|event| drop(event["requestContext"]["authorizer"].take())), 401);
     let mut group = world.group(&["auth"]);
     assert_eq!(save(group.clone()), 200);
     assert_eq!(world.get("app-groups/g")["saved_by"], "operator@example.com");
     group["template"]["url"] = json!(world.template.path);
     assert_eq!(save(group), 422);
+}
+
+#[test]
+fn a_request_that_would_outlast_its_lambda_is_answered_with_a_cause() {
+    let world = World::with(&[]);
+    let mut group = world.group(&["auth"]);
+    let silent_host = serve(axum::Router::new().fallback(std::future::pending::<()>));
+    group["template"]["url"] = json!(format!("{silent_host}/template.git"));
+    let mut context = Context::default();
+    context.deadline = u64::try_from(jiff::Timestamp::now().as_millisecond()).unwrap() + 2_000;
+
+    let reply = through_gateway(&world, saving(&group), Some(context));
+    assert_eq!(reply.status(), 503);
+    let body = RUNTIME.block_on(axum::body::to_bytes(reply.into_body(), usize::MAX)).unwrap();
+    assert_mentions(str::from_utf8(&body).unwrap(), &["ran out of time", "Git host"]);
+    assert_eq!(world.get("app-groups/g")["version"], 1);
 }
 
 #[test]

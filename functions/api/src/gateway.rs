@@ -1,13 +1,20 @@
-//! Reading who the caller is from the claims that API Gateway's JWT authorizer has verified.
+//! Serving behind API Gateway: who the caller is, from the claims that its authorizer has verified, and how long it waits.
 
 use std::collections::{BTreeSet, HashMap};
+use std::time::{Duration, SystemTime};
 
 use axum::Router;
 use axum::extract::{Request, State};
-use axum::middleware::map_request_with_state;
+use axum::http::StatusCode;
+use axum::middleware::{Next, from_fn, map_request_with_state};
+use axum::response::Response;
 use lambda_http::RequestExt;
 use tenantry_domain::access::Identity;
 use tenantry_domain::clip;
+
+use crate::problem::Problem;
+
+const TIME_TO_REPLY: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub struct Gateway {
@@ -18,6 +25,7 @@ pub struct Gateway {
 
 impl Gateway {
     pub fn in_front_of(self, router: Router) -> Router {
+        let router = router.layer(from_fn(answer_in_time));
         router.layer(map_request_with_state(self, async |State(gateway): State<Self>, mut request: Request| {
             if let Some(identity) = gateway.identify(&request) {
                 request.extensions_mut().insert(identity);
@@ -46,4 +54,15 @@ impl Gateway {
         let scopes = list("scope").into_iter().chain(list("scp")).collect();
         Some(Identity { name: clip(name, 200), is_administrator: groups.contains(&self.admin_group), groups, scopes })
     }
+}
+
+/// For a function that runs out of time, the gateway has only "Internal Server Error".
+async fn answer_in_time(request: Request, next: Next) -> Result<Response, Problem> {
+    let Some(context) = request.lambda_context_ref() else { return Ok(next.run(request).await) };
+    let left = context.deadline().duration_since(SystemTime::now() + TIME_TO_REPLY).unwrap_or_default();
+    tokio::time::timeout(left, next.run(request)).await.map_err(|_| {
+        let detail = "the request ran out of time, most often because a Git host, a cluster or the registry is slow; \
+                      part of it may have been saved, so read the resource and then try again";
+        Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail)
+    })
 }
