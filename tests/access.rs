@@ -143,11 +143,11 @@ fn a_deployer_ships_a_tag_but_not_someone_elses_saved_change() {
     assert!(ci("group set-tag g auth 1.10").status.success());
     assert_mentions(&String::from_utf8_lossy(&ci("propagate g").stderr), &["more than tags"]);
     let push = world.host.hold_next_push(Moment::BeforePush);
-    let rollout = call(&api, OPERATOR, Method::POST, "app-groups/g/propagate", &Value::Null).ok()["id"].take();
+    let rollout = call(&api, OPERATOR, Method::POST, "app-groups/g/propagate", &Value::Null).rollout();
     push.wait();
     assert_mentions(&String::from_utf8_lossy(&ci("propagate g").stderr), &["more than tags"]);
     push.release();
-    world.expect(&format!("rollouts/{}", rollout.as_str().unwrap()), "SUCCESS");
+    world.expect(&rollout, "SUCCESS");
     assert!(ci("propagate g --wait").status.success());
 
     world.put("app-groups/other", &world.group(&["search"])).ok();

@@ -70,8 +70,7 @@ fn the_sweeper_mends_an_edited_or_lost_secret() {
     let mut world = World::on(GitHost::http);
     let (_, list) = save_and_see(&world, "1.0.0");
     RUNTIME.block_on(client(&world).put_secret_value().secret_id(NAME).secret_string("edited").send()).unwrap();
-    let sweeper =
-        tenantry_sweeper::Sweeper { store: world.store(), dispatcher: world.dispatcher(), secrets: world.secrets() };
+    let sweeper = world.sweeper();
     RUNTIME.block_on(sweeper.sweep(jiff::Timestamp::now())).unwrap();
     assert_eq!(read(&world).unwrap().1, list);
 

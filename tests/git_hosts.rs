@@ -35,7 +35,7 @@ fn over_https_a_token_works_until_it_expires_and_never_shows() {
     token(&world, "second-s3cret");
     world.post("tenants/a/retry").ok();
     world.assert_apps("a", &["auth-back"]);
-    for text in [world.log(), json!(world.table()).to_string(), world.tenants.git(&["log", "--patch", "main"])] {
+    for text in [world.traces(), world.tenants.git(&["log", "--patch", "main"])] {
         assert!(!text.contains("s3cret"), "{text}");
     }
 }

@@ -8,7 +8,7 @@ use std::process::Command;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::harness::{MANIFEST, Ran, Reply, World, assert_mentions, git};
+use crate::harness::{MANIFEST, Ran, Reply, World, assert_mentions, git, git_command};
 
 const MOST_MEGABYTES: u64 = 300;
 const MOST_SECONDS: u64 = 10;
@@ -22,11 +22,20 @@ fn usage(world: &World) -> (u64, u64) {
 }
 
 #[track_caller]
-fn refused(world: &World, request: impl FnOnce() -> Reply, status: u16, naming: &str) {
+fn within_caps(world: &World, request: impl FnOnce() -> Reply) -> Reply {
     let (_, earlier) = usage(world);
-    request().assert_refused(status, &[naming]);
+    // These end a runaway before it harms the machine. The allocator reserves far more memory than it uses.
+    let backstops = [format!("--cpu={}:", earlier + MOST_SECONDS * 2), format!("--data={}:", 4_u64 << 30)];
+    Ran::of(Command::new("prlimit").args(["--pid", &world.pid().to_string()]).args(backstops)).ok();
+    let reply = request();
     let (megabytes, seconds) = usage(world);
     assert!(megabytes < MOST_MEGABYTES && seconds - earlier < MOST_SECONDS, "{megabytes} MB, {} s", seconds - earlier);
+    reply
+}
+
+#[track_caller]
+fn refused(world: &World, request: impl FnOnce() -> Reply, status: u16, naming: &str) {
+    within_caps(world, request).assert_refused(status, &[naming]);
 }
 
 fn alias_bomb() -> String {
@@ -66,8 +75,8 @@ fn templates() {
     let tree = |entries: String| {
         let input = world.root.path().join("entries");
         fs::write(&input, entries).unwrap();
-        let mut mktree = Command::new("git");
-        Ran::of(mktree.arg("mktree").current_dir(&world.template.path).stdin(fs::File::open(input).unwrap())).ok()
+        Ran::of(git_command().arg("mktree").current_dir(&world.template.path).stdin(fs::File::open(input).unwrap()))
+            .ok()
     };
     let leaf = world.template.git(&["rev-parse", "main:tenants/default/apps/billing"]);
     let tenfold = |id: String, _| tree((0..10).map(|name| format!("040000 tree {}\t{name}\n", id.trim())).collect());
@@ -83,9 +92,9 @@ fn templates() {
     for (app, naming) in [("deep", "64"), ("large", "4 MB"), ("many", "2000 files")] {
         refused(&world, || world.put("app-groups/g", &world.group(&[app])), 422, naming);
     }
-    // Aliases are never expanded, so there is nothing to refuse.
-    world.save(&["aliases"]);
-    assert!(usage(&world).0 < MOST_MEGABYTES);
+    // Only the checks expand aliases, and they never refuse a save.
+    let saved = within_caps(&world, || world.put("app-groups/g", &world.group(&["aliases"]))).ok();
+    assert_mentions(&saved["warnings"], &["aliases expand past the limit"]);
 }
 
 #[test]

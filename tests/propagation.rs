@@ -57,6 +57,7 @@ fn propagating_makes_tenants_ready_and_never_the_plane() {
     let world = World::with(&["a"]);
     let (plane, plane_runs, onboardings) =
         (world.current("PLANE#p"), world.executions("plane"), world.executions("onboarding"));
+    assert!(!plane_runs.is_empty() && !onboardings.is_empty());
     world.roll_out(&["auth", "billing"], "SUCCESS");
 
     assert_eq!(world.current("TENANT#a")["change_spec"], "app-images:update:g");

@@ -1,7 +1,6 @@
 //! Whatever comes between, every tenant ends at the last propagated version.
 
 use serde_json::json;
-use tenantry_sweeper::Sweeper;
 
 use crate::harness::{Moment, RUNTIME, World, assert_mentions, eventually};
 
@@ -189,7 +188,7 @@ fn a_sweep_leaves_live_work_alone() {
     world.create("a");
     push.wait();
     let before = world.table();
-    let sweeper = Sweeper { store: world.store(), dispatcher: world.dispatcher(), secrets: world.secrets() };
+    let sweeper = world.sweeper();
     RUNTIME.block_on(sweeper.sweep(jiff::Timestamp::now())).unwrap();
     assert_eq!(world.table(), before);
     push.release();

@@ -97,8 +97,7 @@ fn harmless_edits_start_nothing_and_a_status_makes_no_history() {
     assert_eq!(column(&json!(history), "PK"), ["APP#other", "PLANE#p", "TENANT#a"]);
 
     assert_eq!(world.expect(&world.propagate(), "SUCCESS")["counts"]["total"], 0);
-    let id = world.post("app-groups/other/propagate").ok()["id"].take();
-    world.expect(&format!("rollouts/{}", id.as_str().unwrap()), "SUCCESS");
+    world.expect(&world.post("app-groups/other/propagate").rollout(), "SUCCESS");
     assert_eq!(world.assert_apps("a", &["search"])["app_group"], "other");
 }
 

@@ -47,7 +47,7 @@ fn an_app_gets_its_tenants_secret_and_the_groups_only_by_choice() {
     world.roll_out(&["auth", "billing"], "SUCCESS");
     assert_eq!(password("secret-a", "auth-back").as_deref(), Some("s3cret-rotated"));
 
-    said += &(world.tenants.git(&["log", "--patch", "main"]) + &json!(world.table()).to_string() + &world.log());
+    said += &(world.tenants.git(&["log", "--patch", "main"]) + &world.traces());
     said += &run(&world, "diagnose secret-a --against secret-b").ok();
     assert!(!said.contains("s3cret") && !said.contains(&BASE64_STANDARD.encode("s3cret")));
 }

@@ -97,10 +97,13 @@ fn a_paused_rollout_is_suspended_until_the_deadline_and_a_retry_only_verifies() 
     world.create("pause-a");
     assert!(world.waiting_for("pause-a", "pause-a--auth-back is suspended")["deadline"].is_string());
     world.failed("pause-a", &["within 20 s", "suspended", "deadline_seconds"]);
-    let (head, builds) = (world.tenants.head(), || std::fs::read_dir(world.dir.join("builds")).unwrap().count());
-    let builds_before = builds();
+    let build_folder = world.dir.join("builds");
+    let builds = || std::fs::read_dir(&build_folder).unwrap().count();
+    let (head, builds_before) = (world.tenants.head(), builds());
 
     KUBERNETES.set_phase("pause-a", "auth-back", "Healthy");
+    world.group_extras["deadline_seconds"] = json!(600);
+    world.save(&["auth"]);
     world.retry("pause-a");
     world.verified("pause-a");
     assert_eq!((world.tenants.head(), builds()), (head, builds_before));

@@ -41,8 +41,11 @@ fn health_is_read_again_after_the_soak() {
     let health = || KUBERNETES.application("soak-a--billing-back").unwrap()["status"]["health"]["status"].take();
     eventually("the app to be sick", || (health() == "Degraded").then_some(()));
 
+    // The second look needs only the cluster.
+    world.host.state().is_down = true;
     world.post(&format!("{rollout}/resume")).ok();
     assert_mentions(&world.expect(&rollout, "FAILED")["failed_tenants"], &["after the soak", "Degraded"]);
+    world.host.state().is_down = false;
     assert_eq!(world.verified("soak-b")["apps"], json!(["auth-back"]));
 
     KUBERNETES.set_phase("soak-a", "billing-back", "Healthy");

@@ -4,7 +4,6 @@ use aws_sdk_dynamodb::types::{PutRequest, WriteRequest};
 use aws_sdk_sfn::types::{ExecutionStatus, HistoryEvent};
 use serde_json::{Value, json};
 use tenantry_rollout::{ROUNDS_PER_EXECUTION, RolloutDriver};
-use tenantry_sweeper::Sweeper;
 
 use super::gated;
 use crate::harness::{RUNTIME, World, eventually};
@@ -13,27 +12,18 @@ const HISTORY_EVENTS: usize = 25_000;
 const PAYLOAD_BYTES: usize = 262_144;
 
 impl World {
-    fn execution_arns(&self, machine: &str, status: Option<ExecutionStatus>) -> Vec<String> {
-        let list = aws_sdk_sfn::Client::new(&self.aws()).list_executions().state_machine_arn(machine);
-        let executions = list.set_status_filter(status).into_paginator().items().send();
-        RUNTIME.block_on(executions.try_collect()).unwrap().into_iter().map(|it| it.execution_arn).collect()
-    }
-
     pub(super) fn running_rollouts(&self) -> Vec<String> {
         self.execution_arns(&tenantry_local::state_machines().rollout_arn, Some(ExecutionStatus::Running))
     }
 
-    /// Each execution that the engine still has, with its number of events, of tasks, and its largest payload.
+    /// Each history's number of events, of tasks, and its largest payload.
     fn measure(&self, machine: &str) -> Vec<(usize, usize, usize)> {
-        let measure = |arn: String| {
-            let history = aws_sdk_sfn::Client::new(&self.aws()).get_execution_history().execution_arn(arn);
-            let events: Vec<HistoryEvent> =
-                RUNTIME.block_on(history.into_paginator().items().send().try_collect()).ok()?;
+        let measure = |events: Vec<HistoryEvent>| {
             let outputs = events.iter().filter_map(|event| event.state_exited_event_details()?.output());
             let tasks = events.iter().filter(|event| event.task_scheduled_event_details().is_some()).count();
             Some((events.len(), tasks, outputs.map(str::len).max()?))
         };
-        self.execution_arns(machine, None).into_iter().filter_map(measure).collect()
+        self.histories(machine).into_iter().filter_map(measure).collect()
     }
 }
 
@@ -46,8 +36,9 @@ fn waiting_for_approval_costs_no_history_and_a_long_rollout_hands_over_in_time()
     eventually("the execution to end", || world.running_rollouts().is_empty().then_some(()));
     let machine = tenantry_local::state_machines().rollout_arn;
     let before = world.measure(&machine);
+    assert!(!before.is_empty());
 
-    let sweeper = Sweeper { store: world.store(), dispatcher: world.dispatcher(), secrets: world.secrets() };
+    let sweeper = world.sweeper();
     for day in 1..=5 {
         RUNTIME.block_on(sweeper.sweep(jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24 * day))).unwrap();
     }

@@ -1,6 +1,7 @@
 //! Changing many tenants safely: plans, waves, rollbacks, pins and exceptions.
 
 mod apart;
+mod approvals;
 mod limits;
 mod plans;
 mod rollbacks;

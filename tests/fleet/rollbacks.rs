@@ -124,7 +124,7 @@ fn a_rollback_does_not_reach_back_past_a_rollout_that_got_through_with_a_failure
     let repeat = world.propagate();
     world.expect(&repeat, "FAILED");
 
-    let rollback = format!("rollouts/{}", world.post("app-groups/g/rollback").ok()["id"].as_str().unwrap());
+    let rollback = world.post("app-groups/g/rollback").rollout();
     world.expect(&rollback, "SUCCESS");
     assert_eq!(world.trees(), before);
     world.expect(&repeat, "ROLLED_BACK");

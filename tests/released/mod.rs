@@ -2,18 +2,17 @@
 
 use std::fs::{self, File};
 use std::path::Path;
-use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::harness::{GitHost, Ran, World, assert_mentions, run};
+use crate::harness::{GitHost, Ran, World, assert_mentions, git_command, run};
 
 #[test]
 fn a_table_of_schema_version_1_is_read_and_its_tenants_go_on() {
     let (world, stored) = (World::on(GitHost::http), Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/released/1"));
     for (repository, name) in [(&world.template, "template"), (&world.tenants, "tenants")] {
         let stream = File::open(stored.join(format!("{name}.fast-export"))).unwrap();
-        Ran::of(Command::new("git").args(["fast-import", "--force"]).current_dir(&repository.path).stdin(stream)).ok();
+        Ran::of(git_command().args(["fast-import", "--force"]).current_dir(&repository.path).stdin(stream)).ok();
     }
     let table =
         fs::read_to_string(stored.join("table.jsonl")).unwrap().replace("http://127.0.0.1:7999", &world.host.url);

@@ -12,7 +12,7 @@ fn auth_of(tenant: &str) -> String {
 }
 
 fn start(world: &World) -> String {
-    format!("rollouts/{}", world.post("app-groups/g/upgrade").ok()["id"].as_str().unwrap())
+    world.post("app-groups/g/upgrade").rollout()
 }
 
 #[test]

@@ -232,3 +232,12 @@ fn an_onboarding_that_reached_the_cluster_is_built_again_only_when_that_is_asked
     assert!(builds(|tenant| fail(tenant).retry(Route::Onboarding, ASK)));
     assert!(builds(|tenant| assert!(mark(fail(tenant), &rollout(1, 9)))));
 }
+
+#[test]
+fn notes_that_each_look_repeats_leave_room_for_new_ones() {
+    let (mut report, notes) = (Report::default(), Vec::from_iter((0..20).map(|number| number.to_string())));
+    for seen in 1..=notes.len() {
+        report.add(&notes[..seen], &[]);
+        assert_eq!(report.notes.len(), seen.min(crate::limits::NOTES_KEPT));
+    }
+}
