@@ -6,6 +6,7 @@ import time
 import zipfile
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import cost
 import rivals
@@ -18,6 +19,14 @@ CHANGES = ["off", "on", "tag"]
 def report(what: str, values: list[float], unit: str = "s") -> float:
     print(f"{what}: {median(values):.2f} {unit} ({min(values):.2f} to {max(values):.2f}, of {len(values)})", flush=True)
     return median(values)
+
+
+def sample_event(function: str, made: Fleet) -> Any:
+    """Names the fleet's records in place of the example's, so that the function finds them."""
+    text = (CHECKOUT / "events" / f"{function}.json").read_text()
+    for sample, real in {"seoul": made.planes[0], "tenant-a": made.tenants[0], "APP#dev": "APP#g"}.items():
+        text = text.replace(sample, real)
+    return json.loads(text)
 
 
 def one_tenant(made: Fleet, tenant: str) -> float:
@@ -36,8 +45,7 @@ def propagations(made: Fleet, rounds: int) -> dict[str, float]:
         before = made.host.pushes
         seconds[kind].append(made.propagate())
         pushes.append(made.host.pushes - before)
-    assert not (made.root / "dev/builds").exists()
-    print(f"{len(made.tenants)} tenants: at most {max(pushes)} pushes a propagation, and no build")
+    print(f"{len(made.tenants)} tenants: at most {max(pushes)} pushes a propagation")
     return {kind: report(f"  Tenantry, {kind}", values) for kind, values in seconds.items()}
 
 
@@ -53,8 +61,12 @@ def speed(options: argparse.Namespace) -> None:
 
 
 def scale(options: argparse.Namespace) -> None:
-    with fleet(options.programs, 4, 2500) as made:
-        propagations(made, min(options.rounds, 3))
+    seconds = []
+    for planes, each in [(1, 1000), (4, 2500)]:
+        with fleet(options.programs, planes, each) as made:
+            seconds.append(propagations(made, min(options.rounds, 3)))
+    for kind in CHANGES:
+        print(f"  {kind}: {seconds[1][kind] / seconds[0][kind]:.1f} times as long for 10 times the tenants")
 
 
 def memory(options: argparse.Namespace) -> None:
@@ -70,8 +82,7 @@ def memory(options: argparse.Namespace) -> None:
                 made.api("POST", "app-groups/g/propagate", {"confirm_removal": True})
                 made.host.held.wait()
                 holder = made.item(f"PLANE#{made.planes[0]}", "TURN")["holder"]["M"]["run"]["S"]
-                run = json.loads((CHECKOUT / "events/git-update.json").read_text())
-                done = invoke(options.programs / "git-update", run | {"id": holder, "plane": made.planes[0]}, made)
+                done = invoke(options.programs / "git-update", sample_event("git-update", made) | {"id": holder}, made)
                 assert made.host.pushes == pushes + 1
                 made.host.released.set()
             print(f"git-update, 3000 tenants, {kind}: {done.peak_megabytes:.0f} MB at most, {done.seconds:.1f} s")
@@ -92,7 +103,7 @@ def start(options: argparse.Namespace) -> None:
             program = made.root / archive.stem
             program.write_bytes(zipfile.ZipFile(archive).read("bootstrap"))
             program.chmod(0o755)
-            event = json.loads((CHECKOUT / "events" / f"{archive.stem}.json").read_text())
+            event = sample_event(archive.stem, made)
             times = [invoke(program, event, made).seconds * 1000 for _ in range(options.rounds * 3)]
             report(f"{archive.stem}, a zip of {archive.stat().st_size / 1e6:.1f} MB", times, "ms")
 

@@ -64,5 +64,6 @@ def invoke(program: Path, event: object, fleet: Fleet) -> Invocation:
         server.shutdown()
     assert replies, f"{program.name} ended without a reply"
     end, path, reply = replies[0]
-    assert path.endswith("/response") and b'"statusCode":5' not in reply, f"{program.name}: {reply!r}"
+    is_refusal = re.search(rb'"statusCode":[^2]', reply)
+    assert path.endswith("/response") and not is_refusal, f"{program.name}: {reply!r}"
     return Invocation(end - start, peaks[0])
