@@ -77,11 +77,12 @@ pub fn diff(before: &Renders, after: &Renders) -> String {
 fn without_secrets(manifests: &str, salt: &RandomState) -> String {
     let mut shown = String::new();
     for document in manifests.split_inclusive("\n---") {
-        let is_secret = |line: &str| {
-            let bare = line.replace(['"', '\'', ' ', '\t', '\r'], "");
-            bare.split(['#', ',', '{', '}']).any(|part| part.trim_start_matches('-') == "kind:Secret")
-        };
-        let (hides, mut is_metadata) = (document.lines().any(is_secret), false);
+        let bare = document.replace(['"', '\'', ' ', '\t', '\r'], "");
+        let parts = || bare.split(['\n', '#', ',', '{', '}']).map(|part| part.trim_start_matches('-'));
+        // A reference to a Secret has the kind too, and no data.
+        let hides = parts().any(|part| part == "kind:Secret")
+            && parts().any(|part| part.starts_with("data:") || part.starts_with("stringData:"));
+        let mut is_metadata = false;
         for line in document.split_inclusive('\n') {
             if !line.starts_with([' ', '\n']) {
                 is_metadata = ["metadata:", "kind:", "apiVersion:", "type:", "# Source:", "---"]
@@ -110,8 +111,19 @@ mod tests {
             "{kind: Secret, stringData: {key: hunter2}}\n",
             "{\n\t\"kind\": \"Secret\",\n\t\"stringData\": {\"key\": \"hunter2\"}\n}\n",
             "kind: Secret\t# ours\r\nstringData:\r\n  key: hunter2\r\n",
+            "kind: List\nitems:\n- data: &shared\n    key: hunter2\n  kind: Secret\n",
         ] {
             assert!(!without_secrets(manifest, &RandomState::new()).contains("hunter2"), "{manifest}");
+        }
+    }
+
+    #[test]
+    fn an_object_that_refers_to_a_secret_is_shown() {
+        for manifest in [
+            "kind: Gateway\nmetadata:\n  name: a\nspec:\n  certificateRefs:\n  - kind: Secret\n    name: tls\n",
+            "kind: Policy\nmetadata: {name: a}\nspec:\n  credential: {kind: Secret, name: tls}\n",
+        ] {
+            assert_eq!(without_secrets(manifest, &RandomState::new()), manifest);
         }
     }
 }
