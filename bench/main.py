@@ -104,8 +104,10 @@ def start(options: argparse.Namespace) -> None:
             program.write_bytes(zipfile.ZipFile(archive).read("bootstrap"))
             program.chmod(0o755)
             event = sample_event(archive.stem, made)
-            times = [invoke(program, event, made).seconds * 1000 for _ in range(options.rounds * 3)]
-            report(f"{archive.stem}, a zip of {archive.stat().st_size / 1e6:.1f} MB", times, "ms")
+            calls = [invoke(program, event, made) for _ in range(options.rounds * 3)]
+            print(f"{archive.stem}, a zip of {archive.stat().st_size / 1e6:.1f} MB")
+            report("  asks for its event", [call.seconds_to_ask * 1000 for call in calls], "ms")
+            report("  replies", [call.seconds * 1000 for call in calls], "ms")
 
 
 MEASURES = {"speed": speed, "scale": scale, "memory": memory, "cost": price, "start": start}

@@ -15,6 +15,7 @@ from fleet import CHECKOUT, DUMMY_AWS, PATIENCE_SECONDS, Fleet
 
 @dataclass
 class Invocation:
+    seconds_to_ask: float
     seconds: float
     peak_megabytes: float
 
@@ -28,6 +29,7 @@ def invoke(program: Path, event: object, fleet: Fleet) -> Invocation:
         def do_GET(self) -> None:
             if replies:
                 return
+            asked.append(time.monotonic())
             self.send_response(200)
             self.send_header("Lambda-Runtime-Aws-Request-Id", "benchmark")
             self.send_header("Lambda-Runtime-Deadline-Ms", str(int((time.time() + PATIENCE_SECONDS) * 1000)))
@@ -44,6 +46,7 @@ def invoke(program: Path, event: object, fleet: Fleet) -> Invocation:
         def log_message(self, format: str, *args: object) -> None:
             pass
 
+    asked: list[float] = []
     peaks: list[float] = []
     lines = (CHECKOUT / "events/local.env").read_text().splitlines()
     with ThreadingHTTPServer(("127.0.0.1", 0), RuntimeApi) as server:
@@ -66,4 +69,4 @@ def invoke(program: Path, event: object, fleet: Fleet) -> Invocation:
     end, path, reply = replies[0]
     is_refusal = re.search(rb'"statusCode":[^2]', reply)
     assert path.endswith("/response") and not is_refusal, f"{program.name}: {reply!r}"
-    return Invocation(end - start, peaks[0])
+    return Invocation(asked[0] - start, end - start, peaks[0])
