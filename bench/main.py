@@ -90,7 +90,7 @@ def memory(options: argparse.Namespace) -> None:
 
 def price(options: argparse.Namespace) -> None:
     with fleet(options.programs, 1, 1000, cost.LOG) as made:
-        for kind in CHANGES * 2:
+        for kind in CHANGES * options.rounds:
             made.change(kind)
             counts = cost.count(made)
             dollars = sum(cost.PRICES[name] * count for name, count in counts.items())
