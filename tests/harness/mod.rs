@@ -57,5 +57,5 @@ pub fn serve(router: axum::Router) -> String {
 }
 
 pub fn http() -> reqwest::blocking::Client {
-    reqwest::blocking::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+    reqwest::blocking::Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap()
 }
