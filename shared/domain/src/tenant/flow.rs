@@ -39,6 +39,12 @@ impl TenantRequest {
     }
 }
 
+impl Owed {
+    fn new(route: Route, operator: String) -> Self {
+        Self { route, to_latest: false, operator, request: String::new(), is_only_recheck: false }
+    }
+}
+
 impl TenantState {
     pub fn is_idle(&self) -> bool {
         self.owed.is_none() && self.claim.is_none()
@@ -169,6 +175,7 @@ impl Tenant {
             // `requested_by` is not used, because a copied request still names whoever wrote the original.
             operator: ANOTHER_PROGRAM.to_owned(),
             request: self.request.fingerprint(),
+            is_only_recheck: false,
         })
     }
 
@@ -238,7 +245,7 @@ impl Tenant {
         let earlier = self.owed();
         let route = route.max(earlier.as_ref().map_or(route, |owed| owed.route));
         let to_latest = earlier.is_some_and(|owed| owed.to_latest);
-        self.state.owed = Some(Owed { route, to_latest, operator: ask.by.to_owned(), request: String::new() });
+        self.state.owed = Some(Owed { to_latest, ..Owed::new(route, ask.by.to_owned()) });
         self.request.action = if route == Route::Offboarding { Action::Offboarding } else { Action::Onboarding };
         self.request.purge &= route == Route::Offboarding;
         self.request.change_spec = change_spec;
@@ -255,6 +262,12 @@ impl Tenant {
     pub fn retry(&mut self, least: Route, ask: Ask<'_>) {
         let route = if self.is_leaving() { Route::Offboarding } else { least };
         self.ask(route, self.request.change_spec.clone(), ask);
+    }
+
+    pub(super) fn ask_for_recheck(&mut self, ask: Ask<'_>) {
+        let is_only_recheck = self.owed().is_none() && self.state.failed.is_none();
+        self.retry(Route::AppUpdate, ask);
+        self.state.owed.iter_mut().for_each(|owed| owed.is_only_recheck = is_only_recheck);
     }
 
     /// Asks for the apps to be brought to the target, which the caller may move.
@@ -286,6 +299,7 @@ impl Tenant {
             _ if route == Route::Offboarding => plane.phase_before_push(),
             Some(defect) => Phase::Failed(Failure::unreadable(defect)),
             None if needs_build && !state.build_is_done => Phase::Build,
+            None if owed.is_only_recheck && plane.has_cluster() => Phase::Verify,
             None => plane.phase_before_push(),
         };
         state.claim = Some(Claim::new(run, route, owed.operator, phase, now));
@@ -337,8 +351,7 @@ impl Tenant {
     fn owe_again(&mut self, claim: Claim) {
         // Asking for an onboarding would mean a build. One that has not finished takes that route anyway.
         let route = if self.state.build_is_done { Route::AppUpdate } else { claim.route };
-        let again = Owed { route, to_latest: false, operator: claim.operator, request: String::new() };
-        let mut owed = self.owed().unwrap_or(again);
+        let mut owed = self.owed().unwrap_or(Owed::new(route, claim.operator));
         owed.route = owed.route.max(route);
         self.state.owed = Some(owed);
         self.show_status();

@@ -1,4 +1,5 @@
 use jiff::Timestamp;
+use serde_json::json;
 
 use super::*;
 use crate::claim::Phase;
@@ -33,8 +34,13 @@ fn new_tenant() -> Tenant {
 }
 
 fn claim(tenant: &mut Tenant) -> Route {
+    claim_on(tenant, serde_json::Value::Null)
+}
+
+fn claim_on(tenant: &mut Tenant, cluster: serde_json::Value) -> Route {
     let route = tenant.waiting_route().unwrap();
-    let spec = serde_json::json!({ "app_group": "g", "git": { "url": "/tenants.git" }, "provisioner": { "tenant_root": "tenant" } });
+    let (git, provisioner) = (json!({ "url": "/tenants.git" }), json!({ "tenant_root": "tenant" }));
+    let spec = json!({ "app_group": "g", "git": git, "provisioner": provisioner, "cluster": cluster });
     let request = PlaneRequest::new(serde_json::from_value(spec).unwrap());
     let plane = Plane { id: "p".parse().unwrap(), request, state: Default::default() };
     tenant.claim(&run(), route, (&plane, &group()), NOW);
@@ -231,6 +237,33 @@ fn an_onboarding_that_reached_the_cluster_is_built_again_only_when_that_is_asked
     }));
     assert!(builds(|tenant| fail(tenant).retry(Route::Onboarding, ASK)));
     assert!(builds(|tenant| assert!(mark(fail(tenant), &rollout(1, 9)))));
+}
+
+#[test]
+fn a_recheck_skips_git_unless_other_work_waits_with_it() {
+    let first_phase = |before: fn(&mut Tenant), after: fn(&mut Tenant)| {
+        let mut tenant = onboarded();
+        let list = json!({ "path": "set.yaml", "element_key": "app" });
+        let applied = json!({
+            "group": "g", "version": 9, "namespace": "t", "applicationset": list, "base_inputs": "0".repeat(32), "apps": {},
+        });
+        (tenant.state.applied, tenant.state.verified) = (Some(serde_json::from_value(applied).unwrap()), true);
+        before(&mut tenant);
+        tenant.recheck(ASK);
+        after(&mut tenant);
+        claim_on(&mut tenant, json!({ "context": "test" }));
+        tenant.state.claim.unwrap().phase
+    };
+    assert_eq!(first_phase(|_| {}, |_| {}), Phase::Verify);
+    let other_work: [fn(&mut Tenant); 3] = [
+        |tenant| assert!(mark(tenant, &rollout(1, 10))),
+        |tenant| write_from_outside(tenant, Action::Onboarding, "app-images:update:g"),
+        |tenant| tenant.offboard(false, ASK),
+    ];
+    for work in other_work {
+        assert_eq!((first_phase(work, |_| {}), first_phase(|_| {}, work)), (Phase::Prepare, Phase::Prepare));
+    }
+    assert_eq!(first_phase(|tenant| tenant.refuse(Failure::new("refused", "Retry.")), |_| {}), Phase::Prepare);
 }
 
 #[test]

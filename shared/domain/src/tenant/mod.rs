@@ -176,6 +176,9 @@ pub struct Owed {
     pub operator: String,
     /// A fingerprint of the request. A READY request that does not match it was written by another program.
     pub request: String,
+    /// All that is asked for is the look after a soak, which needs no Git.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_only_recheck: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -90,7 +90,7 @@ impl Tenant {
         let apps = well.map(|(dir, app)| (dir.clone(), Touched::unchanged(app))).collect();
         (state.unverified, state.verified) =
             (Some(Unverified { is_recheck: true, apps, ..Unverified::of(applied) }), false);
-        self.retry(Route::AppUpdate, ask);
+        self.ask_for_recheck(ask);
     }
 
     pub fn namespace(&self) -> &str {
