@@ -1,4 +1,4 @@
-import { useId, useLayoutEffect, useRef, useState, type FormEvent, type ReactNode } from "react";
+import { useId, useLayoutEffect, useRef, useState, type FormEvent, type ReactNode, type SyntheticEvent } from "react";
 import { useWrite } from "../api/cache";
 import { useCommonText } from "../i18n/dictionary";
 import { Form } from "./form";
@@ -52,17 +52,21 @@ export function Dialog({
     write.mutate(new Form(event.currentTarget), { onSuccess: (result) => result !== "stay-open" && close() });
   }
 
-  // It stays while a write is under way, or a failure would have nowhere to show. A browser lets a page refuse only the
-  // first Escape, so after a second it opens again.
-  const leave = () => (write.isPending ? dialog.current?.showModal() : close());
+  // It stays while a write is under way, or a failure would have nowhere to show.
+  function leave(event: SyntheticEvent) {
+    if (write.isPending) event.preventDefault();
+    else close();
+  }
 
   return (
     <dialog
       ref={dialog}
       className={wide ? "wide" : undefined}
       aria-labelledby={titleId}
-      onCancel={(event) => write.isPending && event.preventDefault()}
-      onClose={leave}
+      // Escape is answered here, because `close` can come after the next key or reply.
+      onCancel={leave}
+      // A browser lets a page refuse only the first Escape, so after a second it opens again.
+      onClose={() => dialog.current?.showModal()}
     >
       <form onSubmit={onSubmit}>
         <h2 id={titleId}>{title}</h2>
