@@ -1,6 +1,6 @@
 // A browser tells a page that a dialog closed only later, and a busy one after the next key or reply.
 import { expect, type Page } from "@playwright/test";
-import { button, test } from "./support/fixtures";
+import { button, holdRequests, test } from "./support/fixtures";
 
 /** Holds back each `close` event until the returned function is called. */
 async function holdCloseEvents(page: Page) {
@@ -41,12 +41,7 @@ test("a dialog opens again at once, however it was left", async ({ page, open })
 test("a write that fails just after Escape still shows why", async ({ page, open }) => {
   await open("/groups/dev");
   const release = await holdCloseEvents(page);
-  let fail = () => {};
-  const failure = new Promise<void>((resolve) => (fail = resolve));
-  await page.route("**/propagate", async (route) => {
-    await failure;
-    await route.fulfill({ status: 503, json: { detail: "the table could not be reached" } });
-  });
+  const fail = await holdRequests(page, "**/propagate");
   await button(page, "Propagate…").click();
   await button(page, "Propagate version 1").click();
   await expect(button(page, "Cancel")).toBeDisabled();

@@ -1,6 +1,6 @@
 // Every screen that the other tests do not inspect.
 import { expect } from "@playwright/test";
-import { appSwitch, button, heading, link, pageStatus, row, test } from "./support/fixtures";
+import { appSwitch, button, heading, holdRequests, link, pageStatus, row, test } from "./support/fixtures";
 import { inspect } from "./support/inspect";
 
 test("the screens of a change are accessible", async ({ page, open, tenantry }) => {
@@ -61,13 +61,8 @@ test("the other screens are accessible", async ({ page, open }) => {
 });
 
 test("a read shows that it waits, and that it failed, and can be tried again", async ({ page, open }) => {
-  let fail = () => {};
-  const failure = new Promise<void>((resolve) => (fail = resolve));
   // This page does not poll, so only the button can bring its rows.
-  await page.route("**/v1/image-settings", async (route) => {
-    await failure;
-    await route.fulfill({ status: 503, json: { detail: "the table could not be reached" } });
-  });
+  const fail = await holdRequests(page, "**/v1/image-settings");
   await open("/images");
   await expect(heading(page, "Image settings")).toBeVisible();
   await expect(page.getByRole("status")).toHaveText("Loading…");

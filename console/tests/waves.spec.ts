@@ -1,5 +1,5 @@
 import { expect } from "@playwright/test";
-import { button, heading, link, pageStatus, row, test } from "./support/fixtures";
+import { button, heading, holdRequests, link, pageStatus, row, test } from "./support/fixtures";
 import { inspect } from "./support/inspect";
 
 test("a change goes out in waves with an approval, and is rolled back", async ({ page, open, tenantry }) => {
@@ -82,12 +82,7 @@ test("removing a volume claim needs a tick, and a rollout is paused and cancelle
   await expect(pageStatus(page)).toHaveText("Running");
 
   // Leaving while the write is under way must not hide its failure.
-  let fail = () => {};
-  const failure = new Promise<void>((resolve) => (fail = resolve));
-  await page.route("**/cancel", async (route) => {
-    await failure;
-    await route.fulfill({ status: 503, json: { detail: "the table could not be reached" } });
-  });
+  const fail = await holdRequests(page, "**/cancel");
   await button(page, "Cancel rollout…").click();
   await button(page, "Cancel rollout").click();
   await expect(button(page, "Keep it")).toBeDisabled();

@@ -64,3 +64,14 @@ export async function signInAs(page: Page, role: string) {
   await button(page, "Continue").click();
   await expect(page.getByText(`${role}@example.com`).first()).toBeVisible();
 }
+
+/** Requests to this address wait until the returned function is called, and then fail. */
+export async function holdRequests(page: Page, url: string) {
+  let fail = () => {};
+  const failure = new Promise<void>((resolve) => (fail = resolve));
+  await page.route(url, async (route) => {
+    await failure;
+    await route.fulfill({ status: 503, json: { detail: "the table could not be reached" } });
+  });
+  return fail;
+}
