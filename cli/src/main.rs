@@ -60,7 +60,7 @@ enum Command {
     Drift(drift::Args),
     /// Take in tenants whose folders people made. No commit is made
     Adopt(adopt::Args),
-    /// Undo a group's newest rollout
+    /// Undo a group's newest rollout, or one app's last change. Later hand edits are kept
     Rollback(rollout::RollbackArgs),
     /// Show the tenants by their apps
     Fleet(fleet::Args),

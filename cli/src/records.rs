@@ -41,6 +41,19 @@ pub struct Record {
     pub body: Value,
 }
 
+impl Record {
+    pub fn names_in_wave(&self, plane: &str) -> bool {
+        let waves = self.body["strategy"]["waves"].as_array().into_iter().flatten();
+        waves.filter_map(|wave| wave["planes"].as_array()).flatten().any(|name| name == plane)
+    }
+
+    pub fn without_strategy(&self) -> Self {
+        let mut body = self.body.clone();
+        body["strategy"] = Value::Null;
+        Self { kind: self.kind, id: self.id.clone(), body }
+    }
+}
+
 /// Reads all files before anything is saved, so that a broken one changes nothing.
 pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Record>> {
     let mut records = Vec::new();

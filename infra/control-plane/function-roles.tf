@@ -7,6 +7,7 @@ locals {
 
   grants = {
     table = [{ Action = concat(local.table_reads, local.table_writes), Resource = [aws_dynamodb_table.records.arn] }]
+    # Beside listing, it serves the migration of a group's state, by whichever function reads that first.
     index = [{ Action = ["dynamodb:Query"], Resource = ["${aws_dynamodb_table.records.arn}/index/${local.index}"] }]
     # Roles and the audit trail are the API's alone.
     keep_off_access = [{
@@ -53,11 +54,11 @@ locals {
     console           = []
     router            = ["table", "keep_off_access", "start_machines", "announce"]
     docker-infos-sync = ["read_groups", "docker_infos"]
-    lifecycle         = ["table", "keep_off_access"]
+    lifecycle         = ["table", "keep_off_access", "index"]
     provision         = ["table", "keep_off_access", "builds"]
-    git-update        = ["table", "keep_off_access", "git_credentials", "git_pull", "git_push"]
+    git-update        = ["table", "keep_off_access", "index", "git_credentials", "git_pull", "git_push"]
     argocd-sync       = ["table", "keep_off_access", "git_credentials", "git_pull", "clusters", "app_secrets"]
-    rollout           = ["table", "keep_off_access"]
+    rollout           = ["table", "keep_off_access", "index"]
     sweeper           = ["table", "keep_off_access", "index", "start_machines", "docker_infos"]
   }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tenantry_api::model::Trouble;
 
 use super::{Context, settled};
-use crate::client::{Client, is_refusal};
+use crate::client::{Client, Reply, is_refusal};
 use crate::output::{Output, explain, warn};
 use crate::records::{self, Kind, Record};
 
@@ -33,8 +33,10 @@ pub async fn run(Context { api, out }: &Context, args: Args) -> Result<()> {
     let records = records::read_all(&args.files)?;
     let mut applied = Vec::new();
     let mut refusal = None;
-    for record in &records {
-        match save(api, record, *out).await {
+    for (record, is_stand_in) in in_saving_order(api, &records).await? {
+        let stand_in = is_stand_in.then(|| record.without_strategy());
+        match save(api, stand_in.as_ref().unwrap_or(record), *out).await {
+            Ok(_) if is_stand_in => {}
             Ok(result) => {
                 out.say(format!("{:?} {} {result}", record.kind, record.id))?;
                 applied.push(Applied { kind: record.kind, id: &record.id, result });
@@ -61,12 +63,34 @@ pub async fn run(Context { api, out }: &Context, args: Args) -> Result<()> {
     Ok(())
 }
 
+/// A group's waves can name only planes that exist, and a plane needs its group. Such a group is saved after the
+/// planes. If it is new, a stand-in without the strategy, marked `true` here, goes before them.
+async fn in_saving_order<'a>(api: &Client, records: &'a [Record]) -> Result<Vec<(&'a Record, bool)>> {
+    let (planes, mut steps) = (Vec::from_iter(records.iter().filter(|it| it.kind == Kind::AppPlane)), Vec::new());
+    for record in records {
+        let mut awaits_plane = false;
+        for plane in planes.iter().filter(|plane| record.names_in_wave(&plane.id)) {
+            awaits_plane |= read(api, plane).await?.is_none_or(|reply| reply.body["status"] == "DELETED");
+        }
+        if awaits_plane && read(api, record).await?.is_none() {
+            steps.push(((record.kind, false), record, true));
+        }
+        steps.push((if awaits_plane { (Kind::AppPlane, true) } else { (record.kind, false) }, record, false));
+    }
+    steps.sort_by_key(|(place, ..)| *place);
+    Ok(steps.into_iter().map(|(_, record, is_stand_in)| (record, is_stand_in)).collect())
+}
+
+async fn read(api: &Client, record: &Record) -> Result<Option<Reply<Value>>> {
+    match api.send(api.request(Method::GET, &[record.kind.collection(), &record.id])).await {
+        Err(error) if is_refusal(&error, StatusCode::NOT_FOUND) => Ok(None),
+        reply => reply.map(Some),
+    }
+}
+
 async fn save(api: &Client, record: &Record, out: Output) -> Result<&'static str> {
     let path = [record.kind.collection(), &record.id];
-    let before = match api.send::<Value>(api.request(Method::GET, &path)).await {
-        Err(error) if is_refusal(&error, StatusCode::NOT_FOUND) => None,
-        reply => Some(reply?.etag),
-    };
+    let before = read(api, record).await?.map(|reply| reply.etag);
     let reply = api.put::<Value>(&path, &record.body).await?;
     let warnings = reply.body["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str);
     warn(warnings.filter(|_| out != Output::Quiet).map(|warning| format!("{}: {warning}", record.id)));

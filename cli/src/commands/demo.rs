@@ -41,7 +41,7 @@ pub async fn run(args: Args, out: Output) -> Result<()> {
     step(&format!("plan {GROUP}"))?;
     plan::plan(&context, plan::PlanArgs { group: id.clone(), tenant: None, upgrade: false, take: None }).await?;
     step(&format!("propagate {GROUP} --wait"))?;
-    plan::propagate(&context, plan::PropagateArgs { group: id, plan: None, confirm_removal: false, wait: true })
+    plan::propagate(&context, plan::PropagateArgs { group: id, plan: None, consent: Default::default(), wait: true })
         .await?;
 
     let tenants: Vec<TenantView> = context.api.list(&["tenants"], &[]).await?;

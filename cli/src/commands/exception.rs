@@ -1,14 +1,15 @@
 //! The `tenant` commands that set a tenant apart from its group.
 
-use anyhow::Result;
-use reqwest::Method;
+use anyhow::{Context as _, Result};
+use reqwest::{Method, RequestBuilder};
 use serde_json::json;
-use tenantry_api::model::ExceptionSpec;
+use tenantry_api::model::{ExceptionSpec, TenantPlan, TenantView, VOLUMES_DO_NOT_COME_BACK};
 use tenantry_domain::ids::{AppDir, Tag};
 use tenantry_domain::join;
 
-use super::Context;
 use super::tenant::{Work, report};
+use super::{Context, losses};
+use crate::output::{explain, fields, maybe};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -37,50 +38,83 @@ pub enum Command {
         #[arg(long, group = "how", conflicts_with_all = ["on", "off", "tag"])]
         clear: bool,
     },
-    /// Take a tenant back to the version that it had before, with its files as they were
+    /// Take a tenant back to the version that it had before. Later hand edits are kept
     Rollback {
         #[command(flatten)]
         removing: Removing,
         /// Another earlier version of its group
         #[arg(long, value_name = "VERSION")]
         to: Option<u64>,
+        /// Whose lines to keep in each conflict with a later hand edit
+        #[arg(long, value_parser = super::plan::SIDES)]
+        take: Option<String>,
     },
+    /// Call off an offboarding that has removed nothing
+    Keep(Removing),
 }
 
 #[derive(clap::Args)]
 pub struct Removing {
     #[command(flatten)]
     pub work: Work,
-    /// Allow removing an app that holds a volume claim, or every app
+    #[command(flatten)]
+    consent: losses::Consent,
+    /// Only show what would change, and what would be lost
     #[arg(long)]
-    pub confirm_removal: bool,
+    dry_run: bool,
+}
+
+impl Removing {
+    /// Shows what `request` would cost the tenant, and then sends it.
+    pub async fn send(&self, context: &Context, request: impl Fn() -> RequestBuilder) -> Result<()> {
+        let Context { api, out } = context;
+        let tried: TenantView = api.send(request().query(&[("dry_run", true)])).await?.body;
+        let plan = tried.plan.context("the API did not reply with a plan")?;
+        if self.dry_run {
+            return out.show(&plan, describe_plan);
+        }
+        self.consent.seek(&plan.losses)?;
+        let accepted = api.send(request().query(&[("confirm_removal", self.consent.confirm_removal)])).await?.body;
+        report(context, accepted, self.work.wait).await
+    }
+}
+
+fn describe_plan(plan: &TenantPlan) -> String {
+    let head = fields([
+        ("Version", maybe(plan.to.as_ref().map(|to| format!("{} of {}", to.version, to.group)))),
+        ("Change", if plan.changes.is_empty() { "none".to_owned() } else { plan.changes.to_string() }),
+        ("Notes", plan.notes.join("\n")),
+        ("Would fail", explain(&plan.trouble)),
+    ]);
+    [vec![head], losses::describe(&plan.losses)].concat().join("\n\n")
 }
 
 pub async fn run(context: &Context, command: Command) -> Result<()> {
     let api = &context.api;
     let at =
         |method, work: &Work, path: &[&str]| api.request(method, &[&["tenants", work.tenant.as_str()], path].concat());
-    let consent = |it: &Removing| [("confirm_removal", it.confirm_removal)];
-    let (request, work) = match &command {
-        Command::Pin { work, reason } => (at(Method::PUT, work, &["pin"]).json(&json!({ "reason": reason })), work),
-        Command::Unpin(it) => (at(Method::DELETE, &it.work, &["pin"]).query(&consent(it)), &it.work),
-        Command::Except { removing: it, app, on, off, tag, clear } => {
-            let request = at(if *clear { Method::DELETE } else { Method::PUT }, &it.work, &["exceptions", app]);
-            let request = request.query(&consent(it));
-            let body = json!({ "is_use": (*on || *off).then_some(on), "tag": tag });
-            (if *clear { request } else { request.json(&body) }, &it.work)
+    match &command {
+        Command::Pin { work, reason } => {
+            let request = at(Method::PUT, work, &["pin"]).json(&json!({ "reason": reason }));
+            report(context, api.send(request).await?.body, work.wait).await
         }
-        Command::Rollback { removing: Removing { work, confirm_removal }, to } => (
-            at(Method::POST, work, &["rollback"]).json(&json!({ "version": to, "confirm_removal": confirm_removal })),
-            work,
-        ),
-    };
-    let accepted = api.send(request).await?.body;
-    if let Command::Rollback { .. } = command {
-        let forward = "The group's next rollout takes the tenant forward again, unless you pin it.";
-        eprintln!("{} {forward}", tenantry_api::model::VOLUMES_DO_NOT_COME_BACK);
+        Command::Unpin(it) => it.send(context, || at(Method::DELETE, &it.work, &["pin"])).await,
+        Command::Keep(it) => it.send(context, || at(Method::DELETE, &it.work, &["offboarding"])).await,
+        Command::Except { removing: it, app, clear: true, .. } => {
+            it.send(context, || at(Method::DELETE, &it.work, &["exceptions", app])).await
+        }
+        Command::Except { removing: it, app, on, off, tag, .. } => {
+            let body = json!({ "is_use": (*on || *off).then_some(on), "tag": tag });
+            it.send(context, || at(Method::PUT, &it.work, &["exceptions", app]).json(&body)).await
+        }
+        Command::Rollback { removing: it, to, take } => {
+            let body = json!({ "version": to, "take": take });
+            it.send(context, || at(Method::POST, &it.work, &["rollback"]).json(&body)).await?;
+            let forward = "The group's next rollout takes the tenant forward again, unless you pin it.";
+            eprintln!("{VOLUMES_DO_NOT_COME_BACK} {forward}");
+            Ok(())
+        }
     }
-    report(context, accepted, work.wait).await
 }
 
 pub fn describe_exception((app, it): (&AppDir, &ExceptionSpec)) -> String {

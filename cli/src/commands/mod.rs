@@ -11,6 +11,7 @@ pub mod export;
 pub mod fleet;
 pub mod group;
 pub mod login;
+mod losses;
 mod offboard;
 pub mod plan;
 pub mod plane;

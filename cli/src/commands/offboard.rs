@@ -13,7 +13,7 @@ pub struct Consent {
     /// Only show what would go
     #[arg(long)]
     dry_run: bool,
-    /// Do not ask. Nothing is asked anyway when the input is not a terminal
+    /// Do not ask. It is needed when the input is not a terminal
     #[arg(long, short)]
     yes: bool,
 }
@@ -21,8 +21,7 @@ pub struct Consent {
 impl Consent {
     /// Shows what offboarding would remove, and returns whether to go on.
     pub async fn seek(&self, Context { api, out }: &Context, tenant: &TenantId) -> Result<bool> {
-        let asks = !self.yes && std::io::stdin().is_terminal();
-        if *out == Output::Json && !self.dry_run && !asks {
+        if *out == Output::Json && !self.dry_run && self.yes {
             return Ok(true);
         }
         let plan: OffboardingPlan = api.get(&["tenants", tenant.as_str(), "offboarding"]).await?;
@@ -34,7 +33,8 @@ impl Consent {
             return Ok(true);
         }
         eprintln!("{}\n", crate::output::printable(&describe(&plan)));
-        if asks {
+        if !self.yes {
+            ensure!(std::io::stdin().is_terminal(), "there is no terminal to ask on; pass --yes to offboard {tenant}");
             eprint!("Type {tenant} to offboard it: ");
             let mut answer = String::new();
             std::io::stdin().read_line(&mut answer)?;

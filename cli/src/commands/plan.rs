@@ -1,11 +1,13 @@
 use anyhow::{Result, ensure};
-use reqwest::Method;
-use serde_json::{Value, json};
+use reqwest::{Method, StatusCode};
+use serde::de::DeserializeOwned;
+use serde_json::json;
 use tenantry_api::model::{PlanDiff, PlanGroup, PlanItem, PlanSummary, Propagation, Skip};
 use tenantry_domain::ids::{GroupId, TenantId};
 use tenantry_domain::join;
 
-use super::{Context, rollout};
+use super::{Context, losses, rollout};
+use crate::client::is_refusal;
 use crate::output::{Output, bullets, explain, maybe, table};
 
 /// Of the tenants that share a change.
@@ -45,16 +47,56 @@ pub struct PropagateArgs {
     /// Refuse if the group has changed since this plan
     #[arg(long, value_name = "ID")]
     pub plan: Option<String>,
-    /// Allow removing an app that holds a volume claim, or every app
-    #[arg(long)]
-    pub confirm_removal: bool,
+    #[command(flatten)]
+    pub consent: losses::Consent,
     /// Wait for the end, through soaks and approvals, and exit 1 unless every tenant succeeds
     #[arg(long)]
     pub wait: bool,
 }
 
-pub async fn plan(Context { api, out }: &Context, PlanArgs { group, tenant, upgrade, take }: PlanArgs) -> Result<()> {
-    let query = [("upgrade", upgrade.then(|| "true".to_owned())), ("take", take.clone())];
+/// Which change is planned or started.
+pub struct Change {
+    /// Its command, and its route.
+    pub verb: &'static str,
+    pub version: Option<u64>,
+    pub app: Option<String>,
+    pub take: Option<String>,
+}
+
+impl Change {
+    fn forward(upgrade: bool, take: Option<String>) -> Self {
+        Self { verb: if upgrade { "upgrade" } else { "propagate" }, version: None, app: None, take }
+    }
+
+    fn query(&self) -> Vec<(&str, Option<String>)> {
+        let kind = (self.verb, (self.verb != "propagate").then(|| "true".to_owned()));
+        vec![
+            kind,
+            ("version", self.version.map(|it| it.to_string())),
+            ("app", self.app.clone()),
+            ("take", self.take.clone()),
+        ]
+    }
+
+    fn command(&self, group: &GroupId) -> String {
+        let flag = |name: &str, value: Option<String>| maybe(value.map(|value| format!(" --{name} {value}")));
+        let to = flag("to", self.version.map(|it| it.to_string()));
+        format!("{} {group}{to}{}{}", self.verb, flag("app", self.app.clone()), flag("take", self.take.clone()))
+    }
+}
+
+pub async fn plan(context: &Context, PlanArgs { group, tenant, upgrade, take }: PlanArgs) -> Result<()> {
+    show(context, &group, &Change::forward(upgrade, take), tenant).await
+}
+
+/// With a `tenant`, its diff.
+pub async fn show(
+    Context { api, out }: &Context,
+    group: &GroupId,
+    change: &Change,
+    tenant: Option<TenantId>,
+) -> Result<()> {
+    let query = change.query();
     let request = |rest: &[&str]| {
         api.request(Method::GET, &[&["app-groups", group.as_str(), "plan"], rest].concat()).query(&query)
     };
@@ -73,25 +115,41 @@ pub async fn plan(Context { api, out }: &Context, PlanArgs { group, tenant, upgr
     if *out == Output::Json {
         whole["items"] = json!(api.list::<PlanItem>(&["app-groups", group.as_str(), "plan"], &query).await?);
     }
-    let command = match take {
-        Some(side) => format!("upgrade {group} --take {side}"),
-        None => format!("{} {group}", if upgrade { "upgrade" } else { "propagate" }),
-    };
-    out.show(&whole, |_| describe((&group, &command), upgrade, &summary))
+    out.show(&whole, |_| describe(group, change, &summary))
 }
 
-fn describe((group, command): (&GroupId, &str), is_upgrade: bool, plan: &PlanSummary) -> String {
-    let row = |PlanGroup { skipped, changes, tenants }: &PlanGroup| {
+/// For a rollback, whose tenants need not all get the same version.
+fn versions(group: &GroupId, set: &PlanGroup) -> String {
+    let from = maybe(set.from_version);
+    match set.copy_of {
+        _ if set.skipped.is_some() => from,
+        _ if &set.to_group != group => format!("{from} -> {} of {}", set.to_version, set.to_group),
+        Some(original) => format!("{from} -> {} (copied from {original})", set.to_version),
+        None => format!("{from} -> {}", set.to_version),
+    }
+}
+
+fn describe(group: &GroupId, change: &Change, plan: &PlanSummary) -> String {
+    let row = |PlanGroup { skipped, changes, tenants, .. }: &PlanGroup| {
         let change = match skipped {
             Some(Skip::Offboarding) => "skipped: being offboarded".to_owned(),
             Some(Skip::Pinned) => "skipped: pinned".to_owned(),
+            Some(Skip::Unaffected) => "skipped: nothing to take back".to_owned(),
             None if changes.is_empty() => "none".to_owned(),
             None => changes.to_string(),
         };
         let more = (tenants.len() > MOST_NAMED).then(|| "…".to_owned());
         [change, tenants.len().to_string(), join(tenants.iter().take(MOST_NAMED).map(ToString::to_string).chain(more))]
     };
-    let mut sections = vec![table(["CHANGE", "COUNT", "TENANTS"], plan.groups.iter().map(row))];
+    let with_versions = |set: &PlanGroup| {
+        let [change, count, tenants] = row(set);
+        [change, versions(group, set), count, tenants]
+    };
+    let mut sections = vec![match change.verb {
+        "rollback" => table(["CHANGE", "VERSION", "COUNT", "TENANTS"], plan.groups.iter().map(with_versions)),
+        _ => table(["CHANGE", "COUNT", "TENANTS"], plan.groups.iter().map(row)),
+    }];
+    sections.extend(bullets("Notes", plan.notes.clone()));
     sections.extend(
         (plan.onboardings > 0).then(|| {
             format!("Tenants that would finish onboarding first, which can run Terraform: {}", plan.onboardings)
@@ -99,44 +157,58 @@ fn describe((group, command): (&GroupId, &str), is_upgrade: bool, plan: &PlanSum
     );
     sections.extend((plan.waves.len() > 1).then(|| format!("Tenants in each wave: {}", join(&plan.waves))));
 
-    let edits = plan.lost_edits.iter().map(|it| format!("{}, {}: {}", it.tenant, it.app, join(&it.files)));
-    let unlisted = Some(plan.lost_edit_count - plan.lost_edits.len()).filter(|&count| count > 0);
-    sections
-        .extend(bullets("Hand edits that would be lost", edits.chain(unlisted.map(|count| format!("{count} more")))));
-    sections.extend(bullets("Needs --confirm-removal", plan.confirmations.clone()));
+    sections.extend(losses::describe(&plan.losses));
     let failures = plan.failures.iter().map(|it| format!("{}: {}", it.tenant, maybe(it.trouble.error.as_ref())));
     sections.extend(bullets(&format!("{} would fail", plan.failure_count), failures));
-    sections.extend(bullets("Not read", plan.unread.clone()));
     sections.extend(bullets("Warnings", plan.warnings.clone()));
-    sections.extend(rollout::behind(group, plan.behind).filter(|_| !is_upgrade));
+    sections.extend(rollout::behind(group, plan.behind).filter(|_| change.verb == "propagate"));
 
     let count = |sets: &mut dyn Iterator<Item = &PlanGroup>| sets.map(|set| set.tenants.len()).sum::<usize>();
     let (changing, all) =
         (count(&mut plan.groups.iter().filter(|it| !it.changes.is_empty())), count(&mut plan.groups.iter()));
-    let apply = format!("tenantry {command} --plan {}", plan.id);
+    let apply = format!("tenantry {} --plan {}", change.command(group), plan.id);
     sections.push(format!("{changing} of {all} tenants would change. Apply this plan with `{apply}`."));
     sections.join("\n\n")
 }
 
 pub async fn propagate(context: &Context, args: PropagateArgs) -> Result<()> {
-    start(context, "propagate", args, json!({})).await
+    go_forward(context, &Change::forward(false, None), args).await
 }
 
 pub async fn upgrade(context: &Context, UpgradeArgs { rollout, take, dry_run }: UpgradeArgs) -> Result<()> {
+    let change = Change::forward(true, take);
     if dry_run {
-        return plan(context, PlanArgs { group: rollout.group, tenant: None, upgrade: true, take }).await;
+        show(context, &rollout.group, &change, None).await
+    } else {
+        go_forward(context, &change, rollout).await
     }
-    start(context, "upgrade", rollout, json!({ "take": take })).await
 }
 
-async fn start(context: &Context, route: &str, args: PropagateArgs, mut body: Value) -> Result<()> {
-    let request = context.api.request(Method::POST, &["app-groups", args.group.as_str(), route]);
-    (body["plan_id"], body["confirm_removal"]) = (json!(args.plan), json!(args.confirm_removal));
-    let started: Propagation = context.api.send(request.json(&body)).await?.body;
+async fn go_forward(context: &Context, change: &Change, args: PropagateArgs) -> Result<()> {
+    let started: Propagation = start(context, change, &args).await?;
     if args.wait {
         return rollout::follow(context, &started.id).await;
     }
     context
         .out
         .show(&started, |Propagation { id }| format!("Started. Follow it with `tenantry rollout show {id} --wait`."))
+}
+
+/// Shows what would be lost, and then starts the rollout.
+pub async fn start<T: DeserializeOwned>(
+    Context { api, .. }: &Context,
+    change: &Change,
+    args: &PropagateArgs,
+) -> Result<T> {
+    let group = args.group.as_str();
+    match api.send(api.request(Method::GET, &["app-groups", group, "plan", "losses"]).query(&change.query())).await {
+        Ok(reply) => args.consent.seek(&reply.body)?,
+        // A deployer cannot read plans. The API then lets no hand edit go.
+        Err(error) if is_refusal(&error, StatusCode::FORBIDDEN) => {}
+        Err(error) => return Err(error),
+    }
+    let Change { verb, version, app, take } = change;
+    let mut body = json!({ "version": version, "app": app, "take": take });
+    (body["plan_id"], body["confirm_removal"]) = (json!(args.plan), json!(args.consent.confirm_removal));
+    Ok(api.send(api.request(Method::POST, &["app-groups", group, verb]).json(&body)).await?.body)
 }

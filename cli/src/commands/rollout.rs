@@ -1,13 +1,13 @@
 use anyhow::{Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 use reqwest::Method;
-use serde_json::json;
 use tenantry_api::model::RolloutView;
-use tenantry_domain::ids::{GroupId, RolloutId};
+use tenantry_domain::ids::{GroupId, RolloutId, TenantId};
 use tenantry_domain::join;
 use tenantry_domain::rollout::{Counts, RolloutStatus};
 
 use super::Context;
+use super::plan::{self, Change, PropagateArgs, SIDES};
 use crate::output::{explain, fields, maybe, name};
 
 #[derive(clap::Subcommand)]
@@ -48,16 +48,23 @@ pub struct Going {
 
 #[derive(clap::Args)]
 pub struct RollbackArgs {
-    group: GroupId,
-    /// Take every tenant to this earlier version, not to what each had before
+    #[command(flatten)]
+    rollout: PropagateArgs,
+    /// Go back to this version, and not just to before the newest rollout
     #[arg(long, value_name = "VERSION")]
     to: Option<u64>,
-    /// Allow that version to remove an app that holds a volume claim, or every app
-    #[arg(long, requires = "to")]
-    confirm_removal: bool,
-    /// Wait for the end, and exit 1 unless every tenant succeeds
+    /// Take only this app back, to what it was before its last change
     #[arg(long)]
-    wait: bool,
+    app: Option<String>,
+    /// Whose lines to keep in each conflict with a later hand edit. Without it, a conflict fails its tenant
+    #[arg(long, value_parser = SIDES)]
+    take: Option<String>,
+    /// Only show the plan
+    #[arg(long)]
+    dry_run: bool,
+    /// With --dry-run, show this tenant's file diff instead
+    #[arg(long, requires = "dry_run")]
+    tenant: Option<TenantId>,
 }
 
 pub async fn run(context: &Context, command: Command) -> Result<()> {
@@ -88,12 +95,14 @@ async fn steer(context: &Context, command: &str, Going { rollout, wait }: Going)
 
 pub async fn roll_back(
     context: &Context,
-    RollbackArgs { group, to, confirm_removal, wait }: RollbackArgs,
+    RollbackArgs { rollout, to, app, take, dry_run, tenant }: RollbackArgs,
 ) -> Result<()> {
-    let request = context.api.request(Method::POST, &["app-groups", group.as_str(), "rollback"]);
-    let started: RolloutView =
-        context.api.send(request.json(&json!({ "version": to, "confirm_removal": confirm_removal }))).await?.body;
-    if wait { follow(context, &started.id).await } else { context.out.show(&started, describe) }
+    let change = Change { verb: "rollback", version: to, app, take };
+    if dry_run {
+        return plan::show(context, &rollout.group, &change, tenant).await;
+    }
+    let started: RolloutView = plan::start(context, &change, &rollout).await?;
+    if rollout.wait { follow(context, &started.id).await } else { context.out.show(&started, describe) }
 }
 
 pub async fn follow(Context { api, out }: &Context, id: &RolloutId) -> Result<()> {
@@ -129,9 +138,14 @@ pub async fn follow(Context { api, out }: &Context, id: &RolloutId) -> Result<()
 }
 
 /// What the rollout waits for, if that is not its tenants.
-fn holdup(RolloutView { id, status, wave, soak_until, rolled_back_by, .. }: &RolloutView) -> Option<String> {
+fn holdup(
+    RolloutView { id, status, wave, soak_until, rolled_back_by, waiting_for, .. }: &RolloutView,
+) -> Option<String> {
     match (status, rolled_back_by) {
-        (RolloutStatus::AwaitingApproval, _) => Some(format!("wave {wave} waits for `tenantry rollout approve {id}`")),
+        (RolloutStatus::AwaitingApproval, _) => {
+            let reason = maybe(waiting_for.as_ref().map(|reason| format!(": {reason}")));
+            Some(format!("wave {wave} waits for `tenantry rollout approve {id}`{reason}"))
+        }
         (RolloutStatus::Paused, _) => Some(format!("it waits for `tenantry rollout resume {id}`")),
         (RolloutStatus::Running, Some(rollback)) => Some(format!("it is being rolled back by {rollback}")),
         _ => soak_until.map(|until| format!("wave {wave} soaks until {until:.0}")),
@@ -170,7 +184,12 @@ fn describe(rollout: &RolloutView) -> String {
                 "{}, version {}{}",
                 rollout.app_group,
                 rollout.version,
-                maybe(rollout.is_upgrade.then_some(", as an upgrade"))
+                maybe(
+                    rollout
+                        .is_upgrade
+                        .then_some(", as an upgrade")
+                        .or(rollout.is_rollback.then_some(", as a rollback"))
+                )
             ),
         ),
         ("Started", format!("by {} at {:.0}", rollout.started_by, rollout.started_at)),

@@ -64,7 +64,7 @@ pub enum Command {
         /// Also apply its Terraform root again
         #[arg(long)]
         provision: bool,
-        /// For an upgrade that met a conflict: whose lines to keep there
+        /// After a conflict with a hand edit: whose lines to keep there
         #[arg(long, value_parser = super::plan::SIDES)]
         take: Option<String>,
     },
@@ -120,15 +120,9 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             })
         }
         Command::Apart(command) => exception::run(context, command).await,
-        Command::Retry { removing: Removing { work, confirm_removal }, provision, take } => {
-            let request =
-                api.request(Method::POST, &["tenants", work.tenant.as_str(), "retry"]).query(&[("take", take)]);
-            report(
-                context,
-                api.send(request.query(&[("provision", provision), ("confirm_removal", confirm_removal)])).await?.body,
-                work.wait,
-            )
-            .await
+        Command::Retry { removing, provision, take } => {
+            let request = || api.request(Method::POST, &["tenants", removing.work.tenant.as_str(), "retry"]);
+            removing.send(context, || request().query(&[("take", &take)]).query(&[("provision", provision)])).await
         }
     }
 }

@@ -10,7 +10,7 @@ use tenantry_domain::plane::Plane;
 use tenantry_domain::request::Route;
 use tenantry_domain::tenant::Tenant;
 use tenantry_gitops::Branch;
-use tenantry_planner::{Planner, Purpose};
+use tenantry_planner::Planner;
 use tenantry_store::{Page, PageRequest};
 
 use crate::model::{DriftItem, DriftPage};
@@ -73,7 +73,7 @@ async fn compare_secret(api: &Api, plane: &Plane, page: &mut DriftPage) -> Resul
 async fn compare_git(
     api: &Api,
     plane: &Plane,
-    (mut tenants, branch): (Vec<Tenant>, Branch),
+    (mut tenants, mut branch): (Vec<Tenant>, Branch),
     page: &mut DriftPage,
 ) -> Result<(), Problem> {
     for gone in tenants.extract_if(.., |tenant| !branch.has_folder(&tenant.id)) {
@@ -86,8 +86,8 @@ async fn compare_git(
             target.mends = true;
         }
     }
-    let jobs: Vec<_> = tenants.iter().map(|tenant| (tenant, Route::AppUpdate, true)).collect();
-    let planner = Box::pin(Planner::read((&api.store, &api.git), plane, &jobs, Purpose::Apply)).await?;
+    let jobs: Vec<_> = tenants.iter().map(|tenant| (tenant, Route::AppUpdate)).collect();
+    let planner = Box::pin(Planner::for_drift((&api.store, &api.git), (plane, &mut branch), &jobs)).await?;
     for Tenant { id, .. } in &tenants {
         for found in planner.drift(id, &branch).unwrap_or_else(|failure| vec![Err(failure)]) {
             match found {

@@ -55,8 +55,7 @@ impl ArgoCdSync {
         plane: &Plane,
         tenants: Vec<StoredTenant>,
     ) -> Result<Vec<StoredTenant>, tenantry_store::Error> {
-        let round = Round::start(self, plane, &tenants).await?;
-        let outcomes: BTreeMap<TenantId, _> = round.look(&tenants).await;
+        let outcomes: BTreeMap<TenantId, _> = Round::start(self, plane, &tenants).await?.look(&tenants).await;
         let record = |id: &TenantId, state: &mut TenantState| {
             if let Some(claim) = state.claim.as_mut().filter(|claim| claim.is_held_by(&run.id)) {
                 claim.keep_alive(Timestamp::now());
@@ -70,7 +69,10 @@ impl ArgoCdSync {
 /// For a plane whose cluster this installation does not reach, or that has lost its cluster since the claim.
 fn skip(state: &mut TenantState, run: &Run) {
     match state.claim.as_ref().filter(|claim| claim.is_held_by(&run.id)).map(|claim| &claim.phase) {
-        Some(Phase::Prepare) => state.enter(Phase::Git),
+        Some(Phase::Prepare) => {
+            state.claim.iter_mut().for_each(|claim| claim.volumes = None);
+            state.enter(Phase::Git);
+        }
         Some(Phase::Verify) => state.go_on_unverified(),
         _ => {}
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use tenantry_domain::claim::Phase;
+use tenantry_domain::cluster::volumes::AppVolumes;
 use tenantry_domain::cluster::{Finding, Verdict, Watch};
 use tenantry_domain::ids::AppDir;
 use tenantry_domain::manifest::Undone;
@@ -21,6 +22,8 @@ pub struct Look {
     pub unwell: BTreeMap<AppDir, String>,
     /// What a later commit took back.
     pub undone: Undone,
+    /// Before the push: the claims of the apps that are to go.
+    pub volumes: AppVolumes,
 }
 
 impl Look {
@@ -50,6 +53,9 @@ impl Outcome {
         let Self { phase, look, watch, verdict } = self;
         let Some(claim) = state.claim.as_mut().filter(|claim| &claim.phase == phase) else { return };
         claim.watch = Some(watch.clone());
+        if phase == &Phase::Prepare {
+            claim.volumes = Some(look.volumes.clone());
+        }
         state.report.add(&look.notes, &look.deleted);
         state.undo(&look.undone);
         let has_ended = phase == &Phase::Verify && verdict != &Verdict::Wait;

@@ -1,18 +1,33 @@
-//! What must be in the cluster before the push: a new tenant's namespace, and the Secrets of apps that are turned on.
+//! The cluster's part before the push: a new tenant's namespace, the Secrets of apps that are turned on, and the volume
+//! claims of those that are turned off.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tenantry_cluster::Scope;
 use tenantry_domain::cluster::secrets::{Entry, Secret, entry_names, is_made_for};
 use tenantry_domain::cluster::{Kind, TENANT_LABEL, adoption_command};
-use tenantry_domain::ids::AppDir;
-use tenantry_domain::tenant::Tenant;
+use tenantry_domain::group::GroupContent;
+use tenantry_domain::ids::{AppDir, GroupId};
+use tenantry_domain::tenant::{Removal, Tenant};
 
 use crate::outcome::Look;
 use crate::round::{Round, Trouble};
 
+/// The apps that the cluster is to be asked about, if there are any.
+pub fn leaving_apps(tenant: &Tenant, versions: &BTreeMap<(GroupId, u64), GroupContent>) -> Option<Vec<AppDir>> {
+    let state = &tenant.state;
+    let target = state.target.as_ref().filter(|target| target.consent.removal != Removal::Confirmed)?;
+    let wanted = versions.get(&(target.group.clone(), target.version))?.with_exceptions(&state.exceptions);
+    let leaving = state.apps_in_git().map(|(dir, _)| dir).filter(|dir| wanted.app(dir).is_none());
+    Some(Vec::from_iter(leaving.cloned())).filter(|leaving| !leaving.is_empty())
+}
+
 impl Round<'_> {
     pub async fn prepare(&self, tenant: &Tenant, look: &mut Look) -> Result<(), Trouble> {
+        if self.losing.iter().any(|(losing, _)| losing.id == tenant.id) {
+            let read = async { Ok(self.cluster().await?.volumes(&self.losing).await?) };
+            look.volumes = self.volumes.get(read).await?[&tenant.id].clone();
+        }
         let mut entries = Vec::new();
         for app in self.starting_apps(tenant) {
             match self.entry(tenant, &app).await? {

@@ -8,10 +8,11 @@ use futures::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 use tenantry_cluster::Cluster;
 use tenantry_domain::claim::Phase;
+use tenantry_domain::cluster::volumes::AppVolumes;
 use tenantry_domain::cluster::{Finding, Verdict, Watch};
 use tenantry_domain::describe;
 use tenantry_domain::group::{Delivery, GroupContent};
-use tenantry_domain::ids::{GroupId, TenantId};
+use tenantry_domain::ids::{AppDir, GroupId, TenantId};
 use tenantry_domain::plane::Plane;
 use tenantry_domain::request::{Failure, Route};
 use tenantry_domain::tenant::Tenant;
@@ -20,6 +21,7 @@ use tenantry_store::StoredTenant;
 use crate::ArgoCdSync;
 use crate::batch::{Batch, Shared};
 use crate::outcome::{Look, Outcome};
+use crate::prepare::leaving_apps;
 
 const TENANTS_AT_ONCE: usize = 16;
 /// No tenant's look starts after this. It keeps the invocation well within its timeout and its leases.
@@ -57,6 +59,9 @@ pub struct Round<'a> {
     pub delivery: Delivery,
     /// The targets of the tenants that are being prepared.
     pub versions: BTreeMap<(GroupId, u64), GroupContent>,
+    /// Of those, the ones that lose apps whose volume claims nobody has confirmed.
+    pub losing: Vec<(&'a Tenant, Vec<AppDir>)>,
+    pub volumes: Shared<BTreeMap<TenantId, AppVolumes>>,
     cluster: Shared<Cluster>,
 }
 
@@ -68,13 +73,16 @@ impl<'a> Round<'a> {
     pub async fn start(
         sync: &'a ArgoCdSync,
         plane: &'a Plane,
-        tenants: &[StoredTenant],
+        tenants: &'a [StoredTenant],
     ) -> Result<Self, tenantry_store::Error> {
         let delivery = sync.store.group(plane.group()).await?.map(|it| it.into_value().content.delivery);
         let preparing = tenants.iter().filter(|tenant| phase(tenant) == Some(&Phase::Prepare));
-        let targets = preparing.filter_map(|tenant| tenant.state.target.clone()).map(|it| (it.group, it.version));
+        let targets =
+            preparing.clone().filter_map(|tenant| tenant.state.target.clone()).map(|it| (it.group, it.version));
         let versions = sync.store.group_versions(&targets.collect::<Vec<_>>()).await?;
-        Ok(Self { sync, plane, delivery: delivery.unwrap_or_default(), versions, cluster: Shared::default() })
+        let losing = preparing.filter_map(|tenant| Some((&**tenant, leaving_apps(tenant, &versions)?))).collect();
+        let (delivery, volumes, cluster) = (delivery.unwrap_or_default(), Shared::default(), Shared::default());
+        Ok(Self { sync, plane, delivery, versions, losing, volumes, cluster })
     }
 
     /// Connects when first asked, so that a change with nothing to prepare reaches Git while the cluster is down.

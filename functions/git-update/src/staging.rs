@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use tenantry_domain::claim::Claim;
+use tenantry_domain::claim::{Claim, Phase};
 use tenantry_domain::commit_message::Entry;
 use tenantry_domain::ids::{CommitId, RolloutId, TenantId};
 use tenantry_domain::lease::Lease;
-use tenantry_domain::manifest::{Job, TenantEdit};
+use tenantry_domain::manifest::{Library, TenantEdit};
 use tenantry_domain::plan::AppChanges;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::request::{Failure, Route};
-use tenantry_domain::tenant::{Applied, Commit, Pending, Tenant, TenantState};
+use tenantry_domain::tenant::{Applied, Commit, Commits, Pending, Tenant, TenantState};
 use tenantry_gitops::Branch;
-use tenantry_planner::{Plan, Planner, Purpose};
+use tenantry_planner::{Plan, Planner};
 use tenantry_store::StoredTenant;
 
 use crate::GitUpdate;
@@ -24,7 +24,20 @@ pub struct Staged {
     rollout: Option<RolloutId>,
     is_first_write: bool,
     has_cluster: bool,
-    work: Result<Work, Failure>,
+    work: Result<Work, Halt>,
+}
+
+/// Why a tenant has no part in it.
+enum Halt {
+    Failed(Failure),
+    /// A newer request removes an app that the cluster was not asked about, so the work starts over.
+    Overtaken,
+}
+
+impl From<Failure> for Halt {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
 }
 
 struct Work {
@@ -41,13 +54,13 @@ pub async fn stage(
 ) -> Result<(Branch, BTreeMap<TenantId, Staged>), tenantry_planner::Error> {
     let claimed = || tenants.iter().filter_map(|tenant| Some((tenant, tenant.state.claim.as_ref()?)));
     let staying = claimed().filter(|(_, claim)| claim.route != Route::Offboarding);
-    let staying: Vec<_> =
-        staying.map(|(tenant, claim)| (&**tenant, claim.route, branch.has_folder(&tenant.id))).collect();
-    let planner = Planner::read((&update.store, &update.git), plane, &staying, Purpose::Apply).await?;
+    let staying: Vec<_> = staying.map(|(tenant, claim)| (&**tenant, claim.route)).collect();
+    let planner =
+        Planner::read((&update.store, &update.git), (plane, &mut branch), &staying, Library::default()).await?;
 
     let stage_one = |(tenant, claim): (&StoredTenant, &Claim)| {
         let work = match claim.route {
-            Route::Offboarding => remove(tenant, &mut branch),
+            Route::Offboarding => remove(tenant, &mut branch).map_err(Halt::from),
             _ => edit(&tenant.id, &planner, &mut branch),
         };
 
@@ -67,14 +80,19 @@ pub async fn stage(
     let staged: BTreeMap<_, _> = tokio::task::block_in_place(|| claimed().map(stage_one).collect());
 
     // The states that are about to be written refer to these.
-    let renders_anew = |id: &TenantId| staged[id].edit().is_some_and(TenantEdit::uses_new_inputs);
-    let inputs = staged.keys().filter(|id| renders_anew(id)).flat_map(|id| planner.job(id)).map(Job::inputs);
-    update.store.save_inputs(&inputs.map(|inputs| (inputs.id(), inputs)).collect()).await?;
+    let planned = staged.iter().filter_map(|(id, staged)| Some((staged.edit()?, planner.job(id).ok()?)));
+    let inputs = planned.flat_map(|(edit, job)| job.inputs_to_store(edit)).map(|(id, inputs)| (id.clone(), inputs));
+    update.store.save_inputs(&inputs.collect()).await?;
     Ok((branch, staged))
 }
 
-fn edit(id: &TenantId, planner: &Planner, branch: &mut Branch) -> Result<Work, Failure> {
+fn edit(id: &TenantId, planner: &Planner, branch: &mut Branch) -> Result<Work, Halt> {
+    let job = planner.job(id)?;
+    if job.lacks_volumes() {
+        return Err(Halt::Overtaken);
+    }
     let Plan { edit, file_edits, .. } = planner.plan(id, branch)?;
+    job.guard(&edit.losses)?;
     Ok(Work { edit: Some(edit), changes_git: branch.stage(id, &file_edits).map_err(|error| Failure::from(&error))? })
 }
 
@@ -107,7 +125,8 @@ impl Staged {
             return;
         }
         match &self.work {
-            Err(failure) => state.fail_in_git(failure),
+            Err(Halt::Failed(failure)) => state.fail_in_git(failure),
+            Err(Halt::Overtaken) => state.enter(Phase::Overtaken),
             Ok(Work { changes_git: false, .. }) => {
                 // A pending push that leaves nothing to do has landed, at the tip or before it.
                 let landed = state
@@ -125,8 +144,13 @@ impl Staged {
             Ok(Work { edit, .. }) => {
                 state.claim = Some(Claim { lease: Lease::new(&self.claim.lease.run, now), ..self.claim.clone() });
                 self.catch_up(state);
-                let pending = edit.as_ref().map(TenantEdit::pending).unwrap_or_default();
-                state.pending = Some(Pending { parent: parent.cloned(), ..pending });
+                let fresh =
+                    Pending { parent: parent.cloned(), ..edit.as_ref().map(TenantEdit::pending).unwrap_or_default() };
+                state.pending = Some(match edit {
+                    Some(_) => fresh,
+                    // An earlier note stays, in case the offboarding is called off.
+                    None => Pending { is_removal: true, ..state.pending.take().unwrap_or(fresh) },
+                });
             }
         }
     }
@@ -134,7 +158,8 @@ impl Staged {
     /// After a push that is known not to have landed, so that a later hand edit is not taken for it.
     pub fn withdraw(&self, state: &mut TenantState, failure: &Failure) {
         if self.is_current(state) {
-            state.pending = None;
+            state.pending.take_if(|_| self.edit().is_some());
+            state.withdraw_removal();
             state.applied.take_if(|_| self.is_first_write);
             state.fail_in_git(failure);
         }
@@ -151,18 +176,23 @@ impl Staged {
 
     /// Takes in what the files show of an interrupted push.
     fn catch_up(&self, state: &mut TenantState) {
-        let parent = state.pending.as_ref().and_then(|pending| pending.parent.clone());
         if let Some(edit) = self.edit() {
-            state.set_applied(Some(edit.before.clone()), parent.as_ref(), self.has_cluster);
+            state.set_applied(Some(edit.before.clone()), &edit.landed, self.has_cluster);
         }
     }
 
     /// `pushed_on` is the parent of the commit that this run pushed, if it pushed one.
     fn settle(&self, state: &mut TenantState, tip: Option<&CommitId>, pushed_on: Option<Option<&CommitId>>) {
-        state.set_applied(self.edit().map(|edit| edit.after.clone()), pushed_on.flatten(), self.has_cluster);
+        let commits = Commits {
+            parent: pushed_on.flatten().cloned(),
+            commit: pushed_on.and(tip).cloned(),
+            inexact: self.edit().map(|edit| edit.inexact.clone()).unwrap_or_default(),
+        };
+        state.set_applied(self.edit().map(|edit| edit.after.clone()), &commits, self.has_cluster);
         if let Some(edit) = self.edit() {
             state.expect(edit, self.has_cluster);
             state.report.add(&edit.notes, &[]);
+            state.report.spared.clone_from(&edit.spared);
         }
         state.leave_git(tip, pushed_on.is_some(), self.has_cluster);
     }
@@ -173,6 +203,7 @@ impl Staged {
             removed: Vec::new(),
             retagged: Vec::new(),
             upgraded: Vec::new(),
+            reverted: Vec::new(),
             mended: Vec::new(),
         };
         let changes = self.edit().map_or(NONE, |edit| &edit.changes);

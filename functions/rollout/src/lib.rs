@@ -2,17 +2,18 @@
 //!
 //! It writes tenants' records and never a plane's, because a READY plane would provision its cluster again.
 
+mod closing;
 mod marking;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tenantry_domain::group::GroupState;
 use tenantry_domain::request::Failure;
-use tenantry_domain::rollout::{Counts, Decision, Outcome, Rollout, RolloutRow, Stage};
+use tenantry_domain::rollout::{Counts, Decision, Launch, Outcome, Rollout, RolloutRow, Scope, Stage};
 use tenantry_domain::run::RolloutRun;
-use tenantry_domain::tenant::Ask;
+use tenantry_domain::tenant::{Ask, Removal};
 use tenantry_runtime::StepError;
-use tenantry_store::{Error, Store, Stored, Write, on_conflict_again};
+use tenantry_store::{Error, GroupRecords, Store, Stored, new_rollout_id, on_conflict_again};
 
 /// A step costs under 15 history events, and an execution fails at 25,000. Past this, a new one takes over.
 pub const ROUNDS_PER_EXECUTION: u32 = 1_000;
@@ -60,18 +61,19 @@ impl RolloutDriver {
 
     /// The rollout, if this execution is the one that drives it.
     async fn driven(&self, run: &RolloutRun) -> Result<Option<Stored<Rollout>>, Error> {
-        Ok(self.store.rollout(&run.id).await?.filter(|it| it.is_running() && it.generation == run.generation))
+        Ok(self.store.rollout(&run.id).await?.filter(|it| it.has_execution() && it.generation == run.generation))
     }
 
     async fn mark(&self, run: &RolloutRun) -> Result<(Next, i64), Error> {
         let Some(mut rollout) = self.driven(run).await? else { return Ok((Next::Stop, 0)) };
         let group = self.store.group_state(&rollout.app_group).await?;
-        if !rollout.is_newest(&group) {
+        if !rollout.is_newest(&group) || rollout.is_closing() {
             return Ok((Next::Judge, 0));
         }
+        closing::settle_previous(&self.store, &rollout).await?;
         if rollout.stage == Stage::Assigning {
             marking::assign(&self.store, &mut rollout, group).await?;
-        } else if marking::mark(&self.store, &rollout, &group.planes).await? {
+        } else if marking::mark(&self.store, &rollout, &group).await? {
             rollout.finish_marking();
             if rollout.is_changed() {
                 self.store.commit(vec![rollout.write()?]).await?;
@@ -83,6 +85,10 @@ impl RolloutDriver {
     async fn judge(&self, run: &RolloutRun) -> Result<(Next, i64), Error> {
         let store = &self.store;
         let Some(mut rollout) = self.driven(run).await? else { return Ok((Next::Stop, 0)) };
+        if rollout.is_closing() {
+            let decision = if closing::close(store, &mut rollout).await? { Decision::Stop } else { Decision::Poll };
+            return self.go_on(rollout, decision, run).await;
+        }
         // Read before the tenants are listed. One that joins later changes it, and the end below then fails.
         let mut group = store.group_state(&rollout.app_group).await?;
         let rows = self.settle_rows(&rollout, run).await?;
@@ -97,10 +103,27 @@ impl RolloutDriver {
             }
         };
 
+        if decision == Decision::RollBack {
+            return self.roll_back(rollout, group, &rows).await.map(|()| (Next::Stop, 0));
+        }
+        if !rollout.is_running() {
+            rollout.takeovers = 0;
+            store.commit(vec![rollout.write()?, group.write()?]).await?;
+            tracing::info!(rollout = %run.id, status = %rollout.status, tenants = rows.len(), "rollout stopped");
+            return Ok((Next::Stop, 0));
+        }
+        self.go_on(rollout, decision, run).await
+    }
+
+    async fn go_on(
+        &self,
+        mut rollout: Stored<Rollout>,
+        decision: Decision,
+        run: &RolloutRun,
+    ) -> Result<(Next, i64), Error> {
         let now = Timestamp::now();
         let (mut next, wait_seconds) = match decision {
-            Decision::RollBack => return self.roll_back(rollout, group, &rows).await.map(|()| (Next::Stop, 0)),
-            Decision::Stop => (Next::Stop, 0),
+            Decision::Stop | Decision::RollBack => (Next::Stop, 0),
             Decision::Mark => (Next::Mark, 0),
             Decision::Poll => (Next::Judge, (1 + i64::from(run.rounds) / 15).min(30)),
             Decision::SleepUntil(end) => {
@@ -108,17 +131,12 @@ impl RolloutDriver {
             }
         };
         rollout.show_life(now + jiff::SignedDuration::from_secs(wait_seconds));
-        if !rollout.is_running() {
-            store.commit(vec![rollout.write()?, group.write()?]).await?;
-            tracing::info!(rollout = %run.id, status = %rollout.status, tenants = rows.len(), "rollout stopped");
-            return Ok((Next::Stop, 0));
-        }
         if run.rounds >= ROUNDS_PER_EXECUTION {
-            rollout.hand_over(now);
+            rollout.renew_execution(now);
             next = Next::Stop;
         }
         if rollout.is_changed() {
-            store.commit(vec![rollout.write()?]).await?;
+            self.store.commit(vec![rollout.write()?]).await?;
         }
         Ok((next, wait_seconds))
     }
@@ -127,7 +145,10 @@ impl RolloutDriver {
         let Counts { pending, waiting, .. } = Counts::of(rows);
         let rows = marking::by_tenant(rows);
         for plane in group.planes.iter().filter(|_| rollout.takes_latecomers() && pending + waiting == 0) {
-            if !marking::due(&self.store, rollout, self.store.member_ids(plane).await?, &rows).await?.is_empty() {
+            if !marking::due(&self.store, (rollout, group), self.store.member_ids(plane).await?, &rows)
+                .await?
+                .is_empty()
+            {
                 return Ok(true);
             }
         }
@@ -141,15 +162,33 @@ impl RolloutDriver {
         rows: &[RolloutRow],
     ) -> Result<(), Error> {
         let (cause, now) = (rollout.overspend(rows).unwrap_or_default(), Timestamp::now());
-        let Some(group) = self.store.group(&rollout.app_group).await? else {
-            rollout.fail(cause, now);
-            return self.store.commit(vec![rollout.write()?]).await;
-        };
-        rollout.error = Some(Failure::new(cause, "Mend each cause, then make the change again."));
-        let by = format!("auto_rollback of {}", rollout.id);
-        let rollback = self.store.roll_back(rollout, (group, state), None, Ask { by: &by, now }).await?;
-        tracing::warn!(rollout = %rollback.id, "{by} started");
-        Ok(())
+        let Some(group) = self.store.group(&rollout.app_group).await? else { return self.halt(rollout, cause).await };
+        let (by, as_judged) = (format!("auto_rollback of {}", rollout.id), rollout.clone());
+        rollout.error = Some(Failure::new(&cause, "Mend each cause, then make the change again."));
+
+        let (mut records, scope) = (GroupRecords { group, state, newest: Some(rollout) }, Scope::default());
+        let facts = self.store.rollback_facts(&records, &scope).await?;
+        let GroupRecords { group, state, newest } = &mut records;
+        match Launch::back(
+            (new_rollout_id(), &scope),
+            (group, state),
+            newest.as_deref_mut(),
+            &facts,
+            Ask { by: &by, now },
+        ) {
+            Ok(mut launch) => {
+                launch.rollout.consent.removal = Removal::Automatic;
+                self.store.launch(&records, &launch).await?;
+                tracing::warn!(rollout = %launch.rollout.id, "{by} started");
+                Ok(())
+            }
+            Err(refusal) => self.halt(as_judged, format!("{cause}, and it cannot be rolled back: {refusal}")).await,
+        }
+    }
+
+    async fn halt(&self, mut rollout: Stored<Rollout>, cause: String) -> Result<(), Error> {
+        rollout.fail(cause, Timestamp::now());
+        self.store.commit(vec![rollout.write()?]).await
     }
 
     /// Writes down the outcome of each tenant that has finished since the last look, and returns all rows.
@@ -164,9 +203,7 @@ impl RolloutDriver {
                 return Ok(rows);
             }
         }
-        let settled = self.store.settle_rows(rollout, &mut rows).await?;
-        let writes = settled.iter().map(|row| Ok(vec![Write::rollout_row(&rollout.id, row)?]));
-        self.store.commit_each(writes.collect::<Result<_, Error>>()?).await?;
+        self.store.write_settled_rows(rollout, &mut rows).await?;
         Ok(rows)
     }
 }

@@ -39,43 +39,49 @@ async fn write_rows(store: &Store, rollout: &Rollout, rows: Vec<RolloutRow>) -> 
 
 pub async fn due(
     store: &Store,
-    rollout: &Rollout,
+    (rollout, group): (&Rollout, &GroupState),
     mut ids: Vec<TenantId>,
     rows: &Rows<'_>,
 ) -> Result<Vec<StoredTenant>, Error> {
     ids.retain(|id| rollout.takes_latecomers() || rows.get(id).is_some_and(|row| rollout.is_row_due(row)));
     let mut tenants = store.tenants(&ids).await?;
-    tenants.retain(|tenant| rollout.is_due(tenant, rows.get(&tenant.id).copied()));
+    tenants.retain(|tenant| rollout.is_due(tenant, rows.get(&tenant.id).copied(), &group.lineage));
     Ok(tenants)
 }
 
 /// Returns whether it got through every plane.
-pub async fn mark(store: &Store, rollout: &Rollout, planes: &BTreeSet<PlaneId>) -> Result<bool, Error> {
+pub async fn mark(store: &Store, rollout: &Rollout, group: &GroupState) -> Result<bool, Error> {
     let rows = store.rollout_rows(&rollout.id).await?;
     let (rows, mut members, mut first_marking) = (by_tenant(&rows), BTreeSet::new(), None);
-    for plane in planes {
+    for plane in &group.planes {
         let ids = store.member_ids(plane).await?;
         members.extend(ids.iter().cloned());
-        let due = due(store, rollout, ids, &rows).await?;
+        let due = due(store, (rollout, group), ids, &rows).await?;
         if due.is_empty() {
             continue;
         }
-        // Someone may have paused, cancelled or rolled back while the planes before were being marked.
-        let still_drives =
-            store.rollout(&rollout.id).await?.is_some_and(|it| it.is_running() && it.generation == rollout.generation);
-        if !still_drives || first_marking.get_or_insert_with(Instant::now).elapsed() > MARKING_TIME {
+        if first_marking.get_or_insert_with(Instant::now).elapsed() > MARKING_TIME {
             return Ok(false);
         }
         let is_behind = behind(store, rollout, plane, &due).await?;
         // The row is written in the tenant's own transaction, so a tenant is never marked without being counted.
         let mark_one = |tenant: &mut Tenant| {
-            let row = rollout.mark(tenant, rows.get(&tenant.id).copied(), Timestamp::now());
+            let row = rollout.mark(tenant, rows.get(&tenant.id).copied(), &group.lineage, Timestamp::now());
             Ok(vec![Write::rollout_row(&rollout.id, &RolloutRow { is_behind: is_behind.contains(&tenant.id), ..row })?])
         };
         store.update_turn(plane, |turn| turn.begin_marking(Timestamp::now())).await?;
-        let marked = store.update_tenants(due, mark_one).await;
+        let marked = async {
+            // Someone may have paused, cancelled or rolled back meanwhile. From here on, they wait for this marking.
+            let stored = store.rollout(&rollout.id).await?;
+            match stored.is_some_and(|it| it.is_running() && it.generation == rollout.generation) {
+                true => store.update_tenants(due, mark_one).await.map(Some),
+                false => Ok(None),
+            }
+        };
+        let marked = marked.await;
         store.update_turn(plane, Turn::end_marking).await?;
-        tracing::info!(rollout = %rollout.id, %plane, wave = rollout.wave + 1, tenants = marked?.len(), "marked");
+        let Some(marked) = marked? else { return Ok(false) };
+        tracing::info!(rollout = %rollout.id, %plane, wave = rollout.wave + 1, tenants = marked.len(), "marked");
     }
     // These were deleted, or their plane has moved to another group.
     let gone = rows.values().filter(|row| rollout.is_row_due(row) && !members.contains(&row.tenant));

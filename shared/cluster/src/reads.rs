@@ -7,10 +7,11 @@ use kube::api::ListParams;
 use serde_json::{Value, json};
 use tenantry_domain::cluster::restarts::Event;
 use tenantry_domain::cluster::verify::Sight;
+use tenantry_domain::cluster::volumes::AppVolumes;
 use tenantry_domain::cluster::{
     ARGOCD_NAMESPACE, Application, ApplicationSet, Kind, Namespace, Object, TENANT_LABEL, blockers,
 };
-use tenantry_domain::ids::TenantId;
+use tenantry_domain::ids::{AppDir, TenantId};
 use tenantry_domain::tenant::Tenant;
 use tenantry_domain::{describe, join};
 
@@ -50,6 +51,26 @@ impl Cluster {
             _ => ListParams::default().labels(TENANT_LABEL),
         };
         Ok(Sight::of_each(tenants, &self.select(Kind::APPLICATION, ARGOCD, selection).await?))
+    }
+
+    /// The volume claims of some apps of each tenant, with two lists for any number.
+    pub async fn volumes(&self, asked: &[(&Tenant, Vec<AppDir>)]) -> Result<BTreeMap<TenantId, AppVolumes>, Error> {
+        let tenants: Vec<&Tenant> = asked.iter().map(|(tenant, _)| *tenant).collect();
+        let scope = if let [only] = tenants[..] { Scope::Namespace(only.namespace()) } else { Scope::Cluster };
+        let (sights, listed) = futures::try_join!(self.sights(&tenants), self.objects(Kind::VOLUME_CLAIM, scope))?;
+        let mut claims: BTreeMap<String, Vec<Object>> = BTreeMap::new();
+        listed.into_iter().for_each(|claim| claims.entry(claim.meta.namespace.clone()).or_default().push(claim));
+
+        let of_tenant = |(tenant, apps): &(&Tenant, Vec<AppDir>)| {
+            let (sight, claims) = (&sights[&tenant.id], claims.get(tenant.namespace()).map_or(&[][..], Vec::as_slice));
+            let of_app = |dir: &AppDir| {
+                let application =
+                    tenant.state.apps_in_git().find(|(own, _)| *own == dir).map(|(_, app)| &app.application);
+                (dir.clone(), application.map(|name| sight.claims_of(name, claims)).unwrap_or_default())
+            };
+            (tenant.id.clone(), apps.iter().map(of_app).collect())
+        };
+        Ok(asked.iter().map(of_tenant).collect())
     }
 
     /// Whatever their labels say.

@@ -112,7 +112,9 @@ impl Dispatcher {
     }
 
     async fn wake_rollout(&self, id: &RolloutId) -> Result<(), Error> {
-        let Some(rollout) = self.store.rollout(id).await?.filter(|rollout| rollout.is_running()) else { return Ok(()) };
+        let Some(rollout) = self.store.rollout(id).await?.filter(|rollout| rollout.has_execution()) else {
+            return Ok(());
+        };
         let run = RolloutRun { id: id.clone(), generation: rollout.generation, rounds: 0 };
         self.start(&self.machines.rollout_arn, format!("{id}-{}", run.generation), json!({ "run": run })).await
     }

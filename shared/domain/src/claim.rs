@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::cluster::Watch;
+use crate::cluster::volumes::AppVolumes;
 use crate::ids::RunId;
 use crate::lease::{Lease, STEP_LEASE};
 use crate::request::{Action, Failure, Route, Status};
@@ -19,6 +20,9 @@ pub struct Claim {
     /// From the first look at the cluster in this phase.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub watch: Option<Watch>,
+    /// What the cluster said, before the push, of the apps that are to go. `None` if there is no cluster to ask.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub volumes: Option<AppVolumes>,
 }
 
 /// Onboarding goes through these in order, and an app update starts after the build. Offboarding has its
@@ -41,7 +45,7 @@ pub enum Phase {
 
 impl Claim {
     pub fn new(run: &RunId, route: Route, operator: String, phase: Phase, now: Timestamp) -> Self {
-        Self { lease: Lease::new(run, now), route, operator, phase, watch: None }
+        Self { lease: Lease::new(run, now), route, operator, phase, watch: None, volumes: None }
     }
 
     pub fn waits_for_cluster(&self) -> bool {

@@ -31,6 +31,14 @@ pub const LEFTOVER_RULES: usize = 20;
 pub const NOTES_KEPT: usize = 10;
 pub const DELETIONS_KEPT: usize = 50;
 pub const STEPS_KEPT: usize = 12;
+/// Beside these, each folder keeps its last change and its last upgrade.
+pub const PUSHES_KEPT: usize = 8;
+/// Of a group's released versions, its rollbacks and its upgrades. They are part of the group's state.
+pub const VERSIONS_REMEMBERED: usize = 300;
+/// The copies that one rollback saves. They are one transaction.
+pub const COPIES_IN_ROLLBACK: usize = 20;
+/// Past this, a rollout keeps only which folders had hand edits, and not whose.
+pub const LISTED_EDITS: usize = 500;
 pub const WAVES: usize = 20;
 pub const PLANES_IN_WAVE: usize = 100;
 pub const SOAK_SECONDS: u32 = 30 * 24 * 3_600;

@@ -18,6 +18,9 @@ pub struct AppChanges {
     /// The folders that an upgrade changes, as `base` and `apps/<folder>`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub upgraded: Vec<String>,
+    /// The folders that go back to an earlier template or earlier values.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reverted: Vec<String>,
     /// The folders that a fix of drift puts back, or lists again.
     #[serde(skip)]
     pub mended: Vec<String>,
@@ -38,9 +41,16 @@ impl App<'_> {
 
 impl AppChanges {
     pub fn between(applied: &BTreeMap<AppDir, AppliedApp>, target: &GroupContent) -> Self {
-        let wanted: BTreeMap<_, _> = target.apps().map(|app| (app.dir, app.image())).collect();
+        Self::towards(applied, &target.apps().map(|app| (app.dir, app.image())).collect())
+    }
+
+    pub fn of(before: &BTreeMap<AppDir, AppliedApp>, after: &BTreeMap<AppDir, AppliedApp>) -> Self {
+        Self::towards(before, &after.iter().map(|(dir, app)| (dir, app.image.clone())).collect())
+    }
+
+    fn towards(applied: &BTreeMap<AppDir, AppliedApp>, wanted: &BTreeMap<&AppDir, ImageRef>) -> Self {
         let mut changes = Self::default();
-        for (&dir, image) in &wanted {
+        for (&dir, image) in wanted {
             match applied.get(dir) {
                 None => changes.added.push(dir.clone()),
                 Some(app) if &app.image == image => {}
@@ -65,6 +75,7 @@ impl std::fmt::Display for AppChanges {
             ("removed", join(&self.removed)),
             ("tag", join(&self.retagged)),
             ("upgraded", join(&self.upgraded)),
+            ("reverted", join(&self.reverted)),
             ("mended", join(&self.mended)),
         ];
         let parts =

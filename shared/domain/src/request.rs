@@ -43,11 +43,14 @@ impl std::fmt::Display for Route {
 pub struct Failure {
     pub cause: String,
     pub next_step: String,
+    /// The change collides with a hand edit, so taking a side gets it through.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_conflict: bool,
 }
 
 impl Failure {
     pub fn new(cause: impl AsRef<str>, next_step: impl Into<String>) -> Self {
-        Self { cause: clip(cause.as_ref(), 2_000), next_step: next_step.into() }
+        Self { cause: clip(cause.as_ref(), 2_000), next_step: next_step.into(), is_conflict: false }
     }
 
     pub fn abandoned() -> Self {

@@ -36,7 +36,7 @@ pub enum Admission {
 impl Turn {
     /// Asks for the turn in order to claim tenants.
     pub fn enter(&mut self, run: &RunId, route: Route, now: Timestamp) -> Admission {
-        let is_marking = self.marking_until.is_some_and(|until| until > now);
+        let is_marking = self.is_marking(now);
         let waiter = self.next.get(&route).filter(|waiter| !waiter.has_expired(now)).cloned();
         let is_waiter = waiter.as_ref().is_some_and(|waiter| &waiter.run == run);
         if (!is_marking || self.is_held_by(run)) && self.take(run, now) {
@@ -79,6 +79,10 @@ impl Turn {
 
     fn is_held_by(&self, run: &RunId) -> bool {
         self.holder.as_ref().is_some_and(|holder| &holder.run == run)
+    }
+
+    pub fn is_marking(&self, now: Timestamp) -> bool {
+        self.marking_until.is_some_and(|until| until > now)
     }
 
     pub fn begin_marking(&mut self, now: Timestamp) {

@@ -46,8 +46,24 @@ impl History {
         Ok(Self { remote, location, tip, folders: RefCell::default() })
     }
 
-    pub(crate) fn ending_at(remote: Remote, location: GitLocation, commit: &CommitId) -> Result<Self, Fault> {
-        Ok(Self { tip: remote.fetch_commit(commit)?, remote, location, folders: RefCell::default() })
+    pub(crate) fn of_commits(remote: Remote, location: GitLocation, commits: &[CommitId]) -> Result<Self, Fault> {
+        remote.fetch_commits(commits)?;
+        Ok(Self { tip: Oid::ZERO_SHA1, remote, location, folders: RefCell::default() })
+    }
+
+    /// For a reader that is done with the commits so far.
+    pub fn clear_cache(&self) {
+        self.folders.borrow_mut().clear();
+    }
+
+    fn first_parents(&self) -> Result<Vec<Commit<'_>>, Fault> {
+        let tip = self.remote.repository.find_commit(self.tip)?;
+        Ok(std::iter::successors(Some(tip), |commit| commit.parent(0).ok()).take(REACH.into()).collect())
+    }
+
+    /// The commits within reach, newest first, along the branch's first parents.
+    pub fn line(&self) -> Result<Vec<CommitId>, Error> {
+        self.at_url(|| Ok(self.first_parents()?.iter().map(|commit| commit_id(commit.id())).collect()))
     }
 
     pub(crate) fn has(&self, id: &CommitId) -> bool {
@@ -110,9 +126,7 @@ impl History {
     /// The commits within reach that changed the tenant's folder, newest first, along the branch's first parents.
     pub fn log(&self, tenant: &TenantId) -> Result<Vec<LogEntry>, Error> {
         self.at_url(|| {
-            let tip = self.remote.repository.find_commit(self.tip)?;
-            let line = std::iter::successors(Some(tip), |commit| commit.parent(0).ok());
-            let line: Vec<Commit<'_>> = line.take(REACH.into()).collect();
+            let line = self.first_parents()?;
             let mut entries = Vec::new();
             for (commit, parent) in line.iter().zip(&line[1..]) {
                 if self.folder(commit, tenant)? != self.folder(parent, tenant)? {

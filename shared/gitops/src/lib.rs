@@ -97,10 +97,16 @@ impl Git {
         }
     }
 
-    /// A plane's branch as it was at `commit`, however long ago.
-    pub async fn open_past(&self, location: &GitLocation, commit: &CommitId) -> Result<History, Error> {
-        let (owned, commit) = (location.clone(), commit.clone());
-        self.read(&location.url, move |remote| History::ending_at(remote, owned, &commit)).await
+    /// A plane's branch, back as far as is ever looked.
+    pub async fn open_recent(&self, location: &GitLocation) -> Result<History, Error> {
+        let owned = location.clone();
+        self.read(&location.url, move |remote| History::open(remote, owned, history::REACH)).await
+    }
+
+    /// Those of `commits` that a plane's repository still has, however old, for [`History::read`].
+    pub async fn open_past(&self, location: &GitLocation, commits: Vec<CommitId>) -> Result<History, Error> {
+        let owned = location.clone();
+        self.read(&location.url, move |remote| History::of_commits(remote, owned, &commits)).await
     }
 
     /// Asks whether the host would take a push from this credential, and pushes nothing.

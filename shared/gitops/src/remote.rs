@@ -94,14 +94,27 @@ impl Remote {
         Ok(self.repository.find_reference(name)?.peel_to_commit()?.id())
     }
 
-    pub fn fetch_commit(&self, id: &CommitId) -> Result<Oid, Fault> {
-        let commit = Oid::from_str(id.as_str())?;
-        let has_it = || self.repository.find_commit(commit).is_ok();
+    fn has_commit(&self, id: &CommitId) -> bool {
+        Oid::from_str(id.as_str()).is_ok_and(|id| self.repository.find_commit(id).is_ok())
+    }
+
+    /// Makes those readable that the repository has.
+    pub fn fetch_commits(&self, ids: &[CommitId]) -> Result<(), Fault> {
+        let has_all = || ids.iter().all(|id| self.has_commit(id));
+        let refspecs: Vec<&str> = ids.iter().map(CommitId::as_str).collect();
         // Many hosts hand out a commit by its id. The others need the history that leads to it.
-        if !has_it() && (self.fetch(&[id.as_str()], Depth::Commits(1)).is_err() || !has_it()) {
+        if !has_all() && (self.fetch(&refspecs, Depth::Commits(1)).is_err() || !has_all()) {
             self.fetch(&["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"], Depth::History)?;
         }
-        if has_it() { Ok(commit) } else { Err(Fault::NoRevision(format!("commit {id} any more"))) }
+        Ok(())
+    }
+
+    pub fn fetch_commit(&self, id: &CommitId) -> Result<Oid, Fault> {
+        self.fetch_commits(std::slice::from_ref(id))?;
+        match self.has_commit(id) {
+            true => Ok(Oid::from_str(id.as_str())?),
+            false => Err(Fault::NoRevision(format!("commit {id} any more"))),
+        }
     }
 
     pub fn greet_for_push(&self) -> Result<(), Fault> {

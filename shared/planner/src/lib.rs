@@ -1,16 +1,18 @@
 //! Plans a batch of one plane's tenants towards their targets. The API previews these plans, and `git-update` applies them.
 
 mod library;
+mod past;
 
 use std::collections::BTreeMap;
 
-use tenantry_domain::ids::{CommitId, TenantId};
-use tenantry_domain::inputs::Inputs;
-use tenantry_domain::manifest::{Drift, FileEdit, Folder, Job, Library, Loss, Past, TenantEdit};
+use tenantry_domain::cluster::volumes::AppVolumes;
+use tenantry_domain::ids::TenantId;
+use tenantry_domain::manifest::{Drift, FileEdit, Folder, Job, Library, Losses, Past, TenantEdit};
+use tenantry_domain::plan::AppChanges;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::request::{Failure, Route};
 use tenantry_domain::tenant::Tenant;
-use tenantry_gitops::{Branch, Fault, Git};
+use tenantry_gitops::{Branch, Git};
 use tenantry_store::Store;
 
 #[derive(Debug, thiserror::Error)]
@@ -21,15 +23,7 @@ pub enum Error {
     Git(#[from] tenantry_gitops::Error),
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
-    Apply,
-    /// Also reads the templates of apps that go, to tell their hand edits.
-    ListLosses,
-}
-
 pub struct Planner {
-    purpose: Purpose,
     library: Library,
     jobs: BTreeMap<TenantId, Result<Job, Failure>>,
     past: BTreeMap<TenantId, Past>,
@@ -44,57 +38,95 @@ pub struct Plan {
     pub file_edits: Vec<FileEdit>,
 }
 
+/// Each with the route that it takes.
+pub type Tenants<'a> = &'a [(&'a Tenant, Route)];
+
 impl Planner {
-    /// Each tenant comes with its route, and with whether it has a folder on the branch.
-    pub async fn read(
-        (store, git): (&Store, &Git),
-        plane: &Plane,
-        tenants: &[(&Tenant, Route, bool)],
-        purpose: Purpose,
-    ) -> Result<Self, Error> {
-        let targets = tenants.iter().filter_map(|(tenant, ..)| tenant.state.target.clone());
-        let targets: Vec<_> = targets.map(|target| (target.group, target.version)).collect();
-        let library = Library { versions: store.group_versions(&targets).await?, ..Library::default() };
-        let job = |&(tenant, route, has_folder): &(&Tenant, Route, bool)| {
-            let job = inputs(tenant, plane, &library).map(|inputs| Job::new(tenant, route, plane, inputs, has_folder));
-            (tenant.id.clone(), job)
-        };
-        let jobs = tenants.iter().map(job).collect();
-        let mut planner = Self { purpose, library, jobs, past: BTreeMap::new(), notes: BTreeMap::new() };
-        planner.read_past(git, plane).await?;
-        let jobs: Vec<&Job> = planner.jobs.values().flatten().collect();
-        library::complete(&mut planner.library, (store, git), &jobs, purpose == Purpose::ListLosses).await?;
+    /// From the table alone, which serves [`Self::foreseen`]. What `library` has already is not read, so a preview can
+    /// hand in versions that are not stored yet.
+    pub async fn chart(store: &Store, plane: &Plane, tenants: Tenants<'_>, library: Library) -> Result<Self, Error> {
+        let mut planner =
+            Self::new(store, plane, tenants.iter().map(|&(it, route)| (it, route, true)).collect(), library).await?;
+        planner.chart_jobs(store).await?;
         Ok(planner)
     }
 
-    async fn read_past(&mut self, git: &Git, plane: &Plane) -> Result<(), tenantry_gitops::Error> {
-        let mut wanted: BTreeMap<CommitId, Vec<(TenantId, Vec<String>)>> = BTreeMap::new();
-        for (id, job) in self.jobs.iter().filter_map(|(id, job)| Some((id, job.as_ref().ok()?))) {
-            for (commit, paths) in job.past_paths(&self.library) {
-                wanted.entry(commit).or_default().push((id.clone(), paths));
-            }
-        }
-        for (commit, tenants) in wanted {
-            let history = match git.open_past(plane.git(), &commit).await {
-                // A rewritten branch must not stand in the way of a rollback.
-                Err(error) if matches!(error.fault, Fault::NoRevision(_)) => None,
-                history => Some(history?),
-            };
-            for (id, paths) in tenants {
-                let files = history.as_ref().map(|history| history.read(&commit, &id, &paths)).transpose();
-                match (files.map(Option::flatten), self.jobs.get_mut(&id)) {
-                    (Ok(Some(files)), _) => drop(self.past.entry(id).or_default().insert(commit.clone(), files)),
-                    (Ok(None), Some(Ok(job))) => {
-                        let apps = tenantry_domain::join(job.forget_commit(&commit));
-                        let note = format!("commit {commit:.7} is gone, so {apps} came back without hand edits");
-                        self.notes.entry(id).or_default().push(note);
-                    }
-                    (Err(error), Some(job)) => *job = Err(Failure::from(&error)),
-                    _ => {}
-                }
-            }
-        }
+    /// Reads all that [`Self::plan`] needs.
+    pub async fn read(
+        (store, git): (&Store, &Git),
+        (plane, branch): (&Plane, &mut Branch),
+        tenants: Tenants<'_>,
+        library: Library,
+    ) -> Result<Self, Error> {
+        let tenants = tenants.iter().map(|&(tenant, route)| (tenant, route, branch.has_folder(&tenant.id))).collect();
+        let mut planner = Self::new(store, plane, tenants, library).await?;
+        planner.settle_pushes((store, git), (plane, branch)).await?;
+        planner.chart_jobs(store).await?;
+        planner.read_past(git, plane).await?;
+        planner.find_missing_folders(git, (plane, branch)).await?;
+        planner.read_templates(git, branch).await;
+        Ok(planner)
+    }
+
+    /// Reads all that [`Self::drift`] needs, for tenants whose targets mend.
+    pub async fn for_drift(
+        (store, git): (&Store, &Git),
+        (plane, branch): (&Plane, &mut Branch),
+        tenants: Tenants<'_>,
+    ) -> Result<Self, Error> {
+        let mut planner = Self::chart(store, plane, tenants, Library::default()).await?;
+        planner.read_templates(git, branch).await;
+        Ok(planner)
+    }
+
+    async fn new(
+        store: &Store,
+        plane: &Plane,
+        tenants: Vec<(&Tenant, Route, bool)>,
+        mut library: Library,
+    ) -> Result<Self, Error> {
+        let targets = tenants.iter().filter_map(|(tenant, ..)| tenant.state.target.as_ref());
+        library::add_targets(&mut library, store, targets.map(|it| (it.group.clone(), it.version)).collect()).await?;
+        let job = |(tenant, route, has_folder): (&Tenant, Route, bool)| {
+            (tenant.id.clone(), Job::new(tenant, route, plane, &library, has_folder))
+        };
+        Ok(Self {
+            jobs: tenants.into_iter().map(job).collect(),
+            library,
+            past: BTreeMap::new(),
+            notes: BTreeMap::new(),
+        })
+    }
+
+    async fn chart_jobs(&mut self, store: &Store) -> Result<(), Error> {
+        library::add_origins(&mut self.library, store, &Vec::from_iter(self.jobs.values().flatten())).await?;
+        self.each_job(|_, job, library| job.chart(library));
         Ok(())
+    }
+
+    /// A job for which `step` fails is left out from then on.
+    fn each_job(&mut self, mut step: impl FnMut(&TenantId, &mut Job, &Library) -> Result<(), Failure>) {
+        for (id, slot) in &mut self.jobs {
+            if let Ok(job) = slot
+                && let Err(failure) = step(id, job, &self.library)
+            {
+                *slot = Err(failure);
+            }
+        }
+    }
+
+    async fn read_templates(&mut self, git: &Git, branch: &mut Branch) {
+        let (mut wanted, none) = (Vec::new(), Past::new());
+        for (id, job) in self.jobs.iter().filter_map(|(id, job)| Some((id, job.as_ref().ok()?))) {
+            let files = job.templates_depend_on_files().then(|| branch.read(id, &job.paths()).ok()).flatten();
+            wanted
+                .extend(job.templates((&files.unwrap_or_default(), self.past.get(id).unwrap_or(&none)), &self.library));
+        }
+        library::add_templates(&mut self.library, git, wanted).await;
+    }
+
+    pub fn into_library(self) -> Library {
+        self.library
     }
 
     /// `id` must be one of the tenants that this was read for.
@@ -102,11 +134,24 @@ impl Planner {
         self.jobs[id].as_ref().map_err(Failure::clone)
     }
 
-    fn open(&self, id: &TenantId, branch: &Branch) -> Result<(&Job, Folder), Failure> {
-        let job = self.job(id)?;
-        Ok((job, branch.read(id, &job.paths(&self.library)).map_err(|error| Failure::from(&error))?))
+    /// For a preview, which has asked the cluster itself. A tenant that is not named has no cluster that answered.
+    pub fn set_volumes(&mut self, mut volumes: BTreeMap<TenantId, AppVolumes>) {
+        self.each_job(|id, job, _| {
+            job.set_volumes(volumes.remove(id));
+            Ok(())
+        });
     }
 
+    pub fn foreseen(&self, id: &TenantId) -> Result<AppChanges, Failure> {
+        Ok(self.job(id)?.foreseen(&self.library))
+    }
+
+    fn open(&self, id: &TenantId, branch: &Branch) -> Result<(&Job, Folder), Failure> {
+        let job = self.job(id)?;
+        Ok((job, branch.read(id, &job.paths()).map_err(|error| Failure::from(&error))?))
+    }
+
+    /// The plan, whether or not someone has agreed to what it costs.
     pub fn plan(&self, id: &TenantId, branch: &Branch) -> Result<Plan, Failure> {
         let (job, files) = self.open(id, branch)?;
         let (mut edit, file_edits) = job.plan((&files, self.past.get(id).unwrap_or(&Past::new())), &self.library)?;
@@ -114,19 +159,13 @@ impl Planner {
         Ok(Plan { edit, files, file_edits })
     }
 
-    /// What would go with each app that the tenant loses. Hand edits are known only for [`Purpose::ListLosses`].
-    pub fn losses(&self, id: &TenantId, branch: &Branch) -> Result<Vec<Loss>, Failure> {
-        self.open(id, branch).map(|(job, files)| job.losses(&files, &self.library, self.purpose == Purpose::ListLosses))
+    /// For a tenant whose plan fails, what its removals will cost once that is mended.
+    pub fn removal_losses(&self, id: &TenantId, branch: &Branch) -> Losses {
+        self.open(id, branch).map(|(job, files)| job.removal_losses(&files, &self.library)).unwrap_or_default()
     }
 
-    /// For a tenant whose target mends.
     pub fn drift(&self, id: &TenantId, branch: &Branch) -> Result<Vec<Result<Drift, Failure>>, Failure> {
         let entries = branch.entries(id).map_err(|error| Failure::from(&error))?;
         self.open(id, branch).map(|(job, files)| job.drift(&files, &entries, &self.library))
     }
-}
-
-fn inputs(tenant: &Tenant, plane: &Plane, library: &Library) -> Result<Inputs, Failure> {
-    let target = tenant.state.target.as_ref().ok_or_else(|| Failure::new("the tenant has no target", "Retry."))?;
-    Ok(Inputs::of(tenant, plane, (target.version(), library.version(&target.group, target.version)?)))
 }

@@ -3,34 +3,46 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tenantry_domain::git::TemplateSource;
+use tenantry_domain::ids::GroupId;
 use tenantry_domain::manifest::{Job, Library, Part};
 use tenantry_domain::request::Failure;
 use tenantry_gitops::{Git, TemplateError};
-use tenantry_store::Store;
+use tenantry_store::{Error, Store};
 
-/// `library` has the jobs' target versions already.
-pub async fn complete(
-    library: &mut Library,
-    (store, git): (&Store, &Git),
-    jobs: &[&Job],
-    with_leaving: bool,
-) -> Result<(), tenantry_store::Error> {
-    let present_urls: BTreeSet<_> = library.versions.values().map(|group| group.template.source.url.clone()).collect();
-    let leaving = jobs.iter().filter(|_| with_leaving).flat_map(|job| job.leaving(library));
-    let leaving = leaving.map(|(dir, app)| (Part::App(dir), &app.inputs));
-    let earlier = jobs.iter().flat_map(|job| job.earlier_renders(library)).chain(leaving);
-    let earlier: BTreeSet<_> = earlier.map(|(part, id)| (id.clone(), part)).collect();
-    store.add_origins(library, earlier.iter().map(|(id, _)| id.clone()).collect()).await?;
+/// Adds the `targets`, and the lineage of their groups.
+pub async fn add_targets(library: &mut Library, store: &Store, targets: BTreeSet<(GroupId, u64)>) -> Result<(), Error> {
+    for group in BTreeSet::from_iter(targets.iter().map(|(group, _)| group)) {
+        if !library.lineages.contains_key(group) {
+            library.lineages.insert(group.clone(), store.group_state(group).await?.into_value().lineage);
+        }
+    }
+    add_versions(library, store, targets).await
+}
 
+async fn add_versions(library: &mut Library, store: &Store, versions: BTreeSet<(GroupId, u64)>) -> Result<(), Error> {
+    let lacking = Vec::from_iter(versions.into_iter().filter(|version| !library.versions.contains_key(version)));
+    library.versions.extend(store.group_versions(&lacking).await?);
+    Ok(())
+}
+
+/// Adds what the jobs' folders were rendered from, and the other versions that their courses may lead to.
+pub async fn add_origins(library: &mut Library, store: &Store, jobs: &[&Job]) -> Result<(), Error> {
+    let versions = jobs.iter().flat_map(|job| job.versions(library)).collect();
+    add_versions(library, store, versions).await?;
+    let origins = jobs.iter().flat_map(|job| job.origins(library)).collect();
+    store.add_origins(library, origins).await
+}
+
+pub async fn add_templates(library: &mut Library, git: &Git, templates: Vec<(TemplateSource, Part)>) {
+    let known_urls: BTreeSet<_> = library.versions.values().map(|group| group.template.source.url.clone()).collect();
     let mut wanted: BTreeMap<TemplateSource, BTreeSet<Part>> = BTreeMap::new();
-    let earlier = earlier.into_iter().filter_map(|(id, part)| Some((library.origin(&id, &part).ok()?.1.clone(), part)));
-    for (source, part) in jobs.iter().flat_map(|job| job.new_templates(library)).chain(earlier) {
+    for (source, part) in templates.into_iter().filter(|template| !library.templates.contains_key(template)) {
         wanted.entry(source).or_default().insert(part);
     }
     for (source, parts) in wanted {
         let mut snapshot = git.open_commit(&source.url, &source.commit).await;
         // A repository that was moved still has the commit, at the URL that the group has now.
-        for url in present_urls.iter().filter(|url| *url != &source.url) {
+        for url in known_urls.iter().filter(|url| *url != &source.url) {
             if snapshot.is_err() {
                 snapshot = git.open_commit(url, &source.commit).await.or(snapshot);
             }
@@ -48,10 +60,9 @@ pub async fn complete(
             library.templates.insert((source.clone(), part), template);
         }
     }
-    Ok(())
 }
 
 fn unreadable(error: &tenantry_gitops::Error) -> Failure {
-    let Failure { cause, next_step } = error.into();
+    let Failure { cause, next_step, .. } = error.into();
     Failure::new(format!("the template cannot be read: {cause}"), next_step)
 }

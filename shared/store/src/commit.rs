@@ -116,6 +116,19 @@ impl Write {
         Self { bytes, ..Self::expression(key, format!("SET {}", assignments.join(", ")), condition) }
     }
 
+    /// For an update, which then also takes these attributes off the item.
+    pub(crate) fn removing(mut self, names: &[&str]) -> Self {
+        if let Action::Update(expression) = &mut self.action {
+            let names: Vec<String> = names.iter().map(|name| self.condition.name(name)).collect();
+            *expression = format!("{expression} REMOVE {}", names.join(", "));
+        }
+        self
+    }
+
+    pub(crate) fn only_if(self, condition: Condition) -> Self {
+        Self { condition, ..self }
+    }
+
     pub(crate) fn expression(key: Key, expression: String, condition: Condition) -> Self {
         Self { key, action: Action::Update(expression), condition, bytes: 0 }
     }

@@ -18,8 +18,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tenantry_domain::tenant::TenantState;
 
-use crate::key::Kind;
-use crate::{Cause, Error, Item, Key, Result};
+use crate::key::{CURRENT, Kind};
+use crate::{Cause, Error, Item, Key, Result, migrations};
 
 /// One write unit. Anything smaller stays readable in the table.
 const PACKED_FROM_BYTES: usize = 1_024;
@@ -33,7 +33,17 @@ fn is_nested(json: &str) -> bool {
 }
 
 fn schema_version(key: &Key) -> u64 {
-    if is_tenant_state(key) { 2 } else { 1 }
+    let is_group_state = key.sort == "STATE" && key.partition.starts_with(Kind::Group.prefix());
+    if is_tenant_state(key) || is_group_state || is_rollout(key) { 3 } else { 1 }
+}
+
+fn is_rollout(key: &Key) -> bool {
+    key.sort == CURRENT && key.partition.starts_with(Kind::Rollout.prefix())
+}
+
+/// Whether an earlier release wrote the item, in a format that has changed since.
+pub fn is_outdated(key: &Key, item: &Item) -> bool {
+    !item.is_empty() && number(item, "schema_version").unwrap_or(1) < schema_version(key)
 }
 
 pub fn encode(key: &Key, value: &impl Serialize) -> Result<Item> {
@@ -76,18 +86,26 @@ fn require_known_schema(key: &Key, item: &Item) -> Result<()> {
 pub fn decode<T: DeserializeOwned>(key: &Key, mut item: Item) -> Result<T> {
     require_known_schema(key, &item)?;
     item.retain(|_, value| !value.is_null());
+    if is_rollout(key) && is_outdated(key, &item) {
+        let mut rollout: Value = serde_dynamo::from_item(item).map_err(|error| malformed(key, error))?;
+        migrations::rollout(&mut rollout);
+        return serde_json::from_value(rollout).map_err(|error| malformed(key, error));
+    }
     serde_dynamo::from_item(item).map_err(|error| malformed(key, error))
 }
 
-/// An attribute that has not been written since schema version 1 is still a map.
+/// In an outdated state, an attribute that has not been written since schema version 1 is still a map.
 pub fn decode_state(key: &Key, item: &Item, is_wanted: fn(&str) -> bool) -> Result<TenantState> {
     static FIELDS: LazyLock<Value> = LazyLock::new(|| serde_json::json!(TenantState::default()));
     require_known_schema(key, item)?;
+    let is_outdated = is_outdated(key, item);
+    let is_read = |name: &str| match is_outdated {
+        true => FIELDS.get(name).is_some() || migrations::RETIRED.contains(&name),
+        false => FIELDS.get(name).is_some() && is_wanted(name),
+    };
     let decode = || {
         let mut json = Vec::with_capacity(4_096);
-        for (name, attribute) in
-            item.iter().filter(|(name, it)| !it.is_null() && is_wanted(name) && FIELDS.get(name).is_some())
-        {
+        for (name, attribute) in item.iter().filter(|(name, it)| !it.is_null() && is_read(name)) {
             write!(json, "{}\"{name}\":", if json.is_empty() { '{' } else { ',' })?;
             match attribute {
                 AttributeValue::S(text) if is_nested(text) => json.extend(text.as_bytes()),
@@ -99,7 +117,12 @@ pub fn decode_state(key: &Key, item: &Item, is_wanted: fn(&str) -> bool) -> Resu
             }
         }
         json.extend(if json.is_empty() { &b"{}"[..] } else { b"}" });
-        Ok::<_, Cause>(serde_json::from_slice(&json)?)
+        if !is_outdated {
+            return Ok(serde_json::from_slice(&json)?);
+        }
+        let mut state = serde_json::from_slice(&json)?;
+        migrations::tenant_state(&mut state);
+        Ok::<_, Cause>(serde_json::from_value(state)?)
     };
     decode().map_err(|error| malformed(key, error))
 }

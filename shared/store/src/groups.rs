@@ -28,7 +28,11 @@ impl Store {
     pub async fn group_state(&self, id: &GroupId) -> Result<Stored<GroupState>> {
         let key = Kind::Group.state(id);
         let item = self.get(&key).await?;
-        Stored::or_default(key, item)
+        let mut state = Stored::<GroupState>::or_default(key, item)?;
+        if state.is_outdated() {
+            Box::pin(self.complete_group_state(id, &mut state)).await?;
+        }
+        Ok(state)
     }
 
     pub async fn groups(&self, page: &PageRequest) -> Result<Page<Group>> {
@@ -40,20 +44,17 @@ impl Store {
     }
 
     /// The record, its version and its history. They go in one transaction with the group's state.
-    pub fn group_writes(
-        earlier: Option<&Stored<Group>>,
-        (group, history): &(Group, GroupHistory),
-    ) -> Result<Vec<Write>> {
-        let current = Kind::Group.current(&group.id);
-        let (version, history_key) =
-            (version_key(&group.id, group.version), current.history(group.saved_at, group.version));
+    pub fn group_writes(earlier: Option<&Stored<Group>>, save: &(Group, GroupHistory)) -> Result<Vec<Write>> {
+        let record = Stored::replace(Kind::Group.current(&save.0.id), earlier, &save.0)?;
+        Ok(Self::version_writes(save)?.into_iter().chain([record]).collect())
+    }
+
+    pub(crate) fn version_writes((group, history): &(Group, GroupHistory)) -> Result<[Write; 2]> {
+        let version = version_key(&group.id, group.version);
+        let history_key = Kind::Group.current(&group.id).history(group.saved_at, group.version);
         let mut history = encode(&history_key, history)?;
         history.insert("record_type".into(), AttributeValue::S("HISTORY".into()));
-        Ok(vec![
-            Write::put(version.clone(), encode(&version, group)?),
-            Write::put(history_key, history),
-            Stored::replace(current, earlier, group)?,
-        ])
+        Ok([Write::put(version.clone(), encode(&version, group)?), Write::put(history_key, history)])
     }
 
     /// Newest first.
@@ -69,7 +70,7 @@ impl Store {
     }
 
     /// Those of `ids` that exist.
-    async fn inputs(&self, ids: &[InputsId]) -> Result<BTreeMap<InputsId, Inputs>> {
+    pub(crate) async fn inputs(&self, ids: &[InputsId]) -> Result<BTreeMap<InputsId, Inputs>> {
         let mut items = self.get_many(ids.iter().map(inputs_key)).await?;
         let found = ids.iter().filter_map(|id| Some((id, items.remove_entry(&inputs_key(id))?)));
         found.map(|(id, (key, item))| Ok((id.clone(), decode(&key, item)?))).collect()

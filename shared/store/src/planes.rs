@@ -198,6 +198,7 @@ impl Store {
             if let Some(id) = old_group {
                 let mut state = self.group_state(id).await?;
                 state.planes.remove(&plane.id);
+                state.moved_planes.remove(&plane.id);
                 writes.push(state.write()?);
             }
             if let Some(id) = new_group {
@@ -205,7 +206,7 @@ impl Store {
                 let mut state = self.group_state(id).await?;
                 state.planes.insert(plane.id.clone());
                 // Its tenants will get a whole other list at the next propagation.
-                state.has_unpropagated_edit |= old_group.is_some();
+                state.moved_planes.extend(old_group.map(|_| plane.id.clone()));
                 writes.extend([group.write()?, state.write()?]);
             }
         }

@@ -1,11 +1,13 @@
-use tenantry_domain::group::{Group, GroupState};
-use tenantry_domain::ids::RolloutId;
-use tenantry_domain::rollout::{Named, Outcome, Rollback, Rollout, RolloutRow};
-use tenantry_domain::tenant::Ask;
+use std::collections::BTreeSet;
 
+use aws_sdk_dynamodb::types::AttributeValue;
+use tenantry_domain::ids::RolloutId;
+use tenantry_domain::rollout::{Outcome, Rollout, RolloutRow, Rows};
+
+use crate::commit::Condition;
 use crate::encoding::{decode, encode};
 use crate::key::{Kind, TENANT_ROW};
-use crate::{Error, Key, Page, PageRequest, Result, Store, Stored, Write, on_conflict_again};
+use crate::{Error, Item, Key, Page, PageRequest, Result, Store, Stored, Write, on_conflict_again};
 
 /// Ids begin with their time.
 pub fn new_rollout_id() -> RolloutId {
@@ -20,6 +22,11 @@ impl Write {
     pub fn rollout_row(rollout: &RolloutId, row: &RolloutRow) -> Result<Self> {
         let key = Kind::Rollout.tenant_row(rollout, &row.tenant);
         Ok(Self::put(key.clone(), encode(&key, row)?))
+    }
+
+    /// For a tenant that has no row yet.
+    pub fn first_row(rollout: &RolloutId, row: &RolloutRow) -> Result<Self> {
+        Ok(Self::rollout_row(rollout, row)?.only_if(Condition::absent()))
     }
 }
 
@@ -50,37 +57,42 @@ impl Store {
     /// Gives each pending row the outcome that its tenant has now, and returns those that changed. Nothing is written.
     pub async fn settle_rows(&self, rollout: &Rollout, rows: &mut [RolloutRow]) -> Result<Vec<RolloutRow>> {
         let mut pending: Vec<&mut RolloutRow> = rows.iter_mut().filter(|row| row.outcome == Outcome::Pending).collect();
-        let is_needed = |name: &str| !["applied", "journal", "restore_points", "unverified"].contains(&name);
+        let is_needed = |name: &str| !["applied", "journal", "history", "unverified"].contains(&name);
         let states = self.states(pending.iter().map(|row| row.tenant.clone()).collect(), is_needed).await?;
         for row in &mut pending {
-            row.outcome = states.get(&row.tenant).map_or(Outcome::Skipped, |state| rollout.outcome(state));
+            rollout.settle(row, states.get(&row.tenant));
         }
         Ok(pending.into_iter().filter(|row| row.outcome != Outcome::Pending).map(|row| row.clone()).collect())
     }
 
-    /// The write that ends the group's newest rollout, if it has one.
-    pub async fn supersede_newest(&self, group: &GroupState, now: jiff::Timestamp) -> Result<Option<Write>> {
-        let Some(id) = &group.newest_rollout else { return Ok(None) };
-        let Some(mut newest) = self.rollout(id).await? else { return Ok(None) };
-        newest.supersede(now);
-        newest.write().map(Some)
+    /// [`Self::settle_rows`], with the results written down. The first result that is written for a tenant stands.
+    pub async fn write_settled_rows(&self, rollout: &Rollout, rows: &mut [RolloutRow]) -> Result<()> {
+        let pending = Item::from([("outcome".into(), AttributeValue::S("pending".into()))]);
+        let write =
+            |row| Ok(vec![Write::rollout_row(&rollout.id, row)?.only_if(Condition::unchanged(&pending, &["outcome"]))]);
+        let settled = self.settle_rows(rollout, rows).await?;
+        self.commit_each(settled.iter().map(write).collect::<Result<_>>()?).await.map(drop)
     }
 
-    /// Starts the rollback of the group's `newest` rollout, to the version that is `named` or else to its baseline.
-    pub async fn roll_back(
-        &self,
-        mut newest: Stored<Rollout>,
-        (group, mut state): (Stored<Group>, Stored<GroupState>),
-        named: Option<Named>,
-        ask: Ask<'_>,
-    ) -> Result<Rollout> {
-        let version = named.map(|named| named.version).or(newest.baseline);
-        let found = self.group_versions(&Vec::from_iter(version.map(|version| (group.id.clone(), version)))).await?;
-        let earlier = (version.zip(found.into_values().next()), named);
-        let Rollback { rollout, copy } = newest.roll_back(new_rollout_id(), (&group, &mut state), earlier, ask);
-        let mut writes = vec![newest.write()?, state.write()?, Write::new_rollout(&rollout)?];
-        writes.extend(copy.map(|copy| Self::group_writes(Some(&group), &copy)).transpose()?.into_iter().flatten());
-        self.commit(writes).await.map(|()| rollout)
+    /// Rows for the tenants that the rollout stopped before. Nothing is written.
+    pub async fn unreached_rows(&self, rollout: &Rollout, rows: &[RolloutRow]) -> Result<Vec<RolloutRow>> {
+        let (known, mut unreached) = (BTreeSet::from_iter(rows.iter().map(|row| &row.tenant)), Vec::new());
+        for plane in rollout.planes.iter().filter(|_| rollout.rows == Rows::Counting) {
+            let ids = self.member_ids(plane).await?.into_iter().filter(|id| !known.contains(id));
+            unreached.extend(ids.map(|id| RolloutRow::new(id, rollout.last_wave(), Outcome::Waiting)));
+        }
+        Ok(unreached)
+    }
+
+    /// The rows as they stand. Of a rollout that has stopped, some may not be written down yet.
+    pub async fn rollout_standing(&self, rollout: &Rollout) -> Result<Vec<RolloutRow>> {
+        let mut rows = self.rollout_rows(&rollout.id).await?;
+        if !rollout.has_current_rows() {
+            self.settle_rows(rollout, &mut rows).await?;
+            rows.extend(self.unreached_rows(rollout, &rows).await?);
+            rows.sort_by(|a, b| a.tenant.cmp(&b.tenant));
+        }
+        Ok(rows)
     }
 
     /// The record goes last, so that an interrupted deletion can be repeated.

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tenantry_domain::event::Event;
 use tenantry_domain::ids::{BadName, GroupId, PlaneId, RolloutId, TenantId};
+use tenantry_domain::rollout::Rollout;
 
 use crate::commit::Condition;
 use crate::encoding::{decode, decode_state};
@@ -104,9 +105,12 @@ impl StreamBatch {
         for record in self.records() {
             let (key, status) = (record.key(), record.text("/NewImage/status/S"));
             let is = |kind: Kind| key.sort == CURRENT && key.partition.starts_with(kind.prefix());
+            let has_execution = || {
+                status == "RUNNING" || record.image::<Rollout>("NewImage").is_some_and(|rollout| rollout.is_closing())
+            };
             match status.as_str() {
                 _ if is(Kind::Group) => wakes.groups.extend(key.id().parse()),
-                "RUNNING" if is(Kind::Rollout) => wakes.rollouts.extend(key.id().parse()),
+                _ if is(Kind::Rollout) && has_execution() => wakes.rollouts.extend(key.id().parse()),
                 "READY" if is(Kind::Plane) || is(Kind::Tenant) => wakes.add_request(key),
                 _ => {}
             }

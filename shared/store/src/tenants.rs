@@ -50,6 +50,10 @@ impl StoredTenant {
         Ok(Self { tenant, request: Tracked::new(key, Writers::Anyone, request_item.as_ref(), request), state })
     }
 
+    pub fn into_value(self) -> Tenant {
+        self.tenant
+    }
+
     pub fn is_changed(&self) -> bool {
         self.tenant.request != self.request.read || self.tenant.state != self.state.read
     }

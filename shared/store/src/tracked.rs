@@ -10,7 +10,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::commit::{Condition, Write};
-use crate::encoding::{decode, encode_changes, number};
+use crate::encoding::{decode, encode_changes, is_outdated, number};
+use crate::migrations::RETIRED;
 use crate::{Item, Key, Result};
 
 const REVISION: &str = "revision";
@@ -30,6 +31,8 @@ pub(crate) struct Tracked<T> {
     writers: Writers,
     /// For a request the whole item, and otherwise its revision. `None` if there is no item.
     raw: Option<Item>,
+    /// An earlier release wrote the item, so the next update writes all of it.
+    is_outdated: bool,
     pub read: T,
 }
 
@@ -38,7 +41,7 @@ impl<T: Clone + PartialEq + Serialize> Tracked<T> {
         let is_kept = |name: &str| writers == Writers::Anyone || name == REVISION;
         let keep =
             |item: &Item| item.iter().filter(|(name, _)| is_kept(name)).map(|(k, v)| (k.clone(), v.clone())).collect();
-        Self { key, writers, raw: item.map(keep), read }
+        Self { is_outdated: item.is_some_and(|item| is_outdated(&key, item)), key, writers, raw: item.map(keep), read }
     }
 
     /// An absent item reads as the default value.
@@ -77,14 +80,15 @@ impl<T: Clone + PartialEq + Serialize> Tracked<T> {
 
     /// `whole` also writes the attributes that seem unchanged.
     pub fn update(&self, value: &T, whole: bool) -> Result<Write> {
-        let before = (self.raw.is_some() && !whole).then_some(&self.read);
+        let before = (self.raw.is_some() && !whole && !self.is_outdated).then_some(&self.read);
         let (mut item, bytes) = encode_changes(&self.key, value, before)?;
         let (name, value) = match self.writers {
             Writers::Tenantry => (REVISION, self.next_revision()),
             Writers::Anyone => ("record_type", AttributeValue::S("CURRENT".into())),
         };
         item.insert(name.into(), value);
-        Ok(Write::update(self.key.clone(), item, self.condition(), bytes))
+        let write = Write::update(self.key.clone(), item, self.condition(), bytes);
+        Ok(if self.is_outdated { write.removing(&RETIRED) } else { write })
     }
 
     fn next_revision(&self) -> AttributeValue {
@@ -95,7 +99,7 @@ impl<T: Clone + PartialEq + Serialize> Tracked<T> {
     pub fn written(&mut self, value: &T) {
         if value != &self.read {
             self.raw = Some(Item::from([(REVISION.into(), self.next_revision())]));
-            self.read = value.clone();
+            (self.read, self.is_outdated) = (value.clone(), false);
         }
     }
 
@@ -135,6 +139,10 @@ impl<T: Clone + PartialEq + Serialize + DeserializeOwned> Stored<T> {
             Some(earlier) => earlier.tracked.write(value),
             None => Tracked::new(key, Writers::Tenantry, None, value.clone()).update(value, true),
         }
+    }
+
+    pub(crate) fn is_outdated(&self) -> bool {
+        self.tracked.is_outdated
     }
 
     pub fn is_changed(&self) -> bool {

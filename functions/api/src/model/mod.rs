@@ -96,6 +96,7 @@ impl Input for GroupInput {
     const READ_ONLY: &[&str] = &[
         "id",
         "version",
+        "unchanged_since",
         "warnings",
         "saved_by",
         "saved_at",

@@ -1,10 +1,11 @@
-//! What a propagation would do, and the request that starts one.
+//! What a change would do, and the requests that start a propagation or an upgrade.
 
 use serde::{Deserialize, Serialize};
-use tenantry_domain::ids::{AppDir, PlaneId, TenantId};
+use tenantry_domain::ids::{GroupId, PlaneId, TenantId};
 use tenantry_domain::manifest::Side;
 use tenantry_domain::plan::AppChanges;
 use tenantry_domain::request::Route;
+use tenantry_domain::tenant::Version;
 use utoipa::ToSchema;
 
 use super::{FailedTenant, Input, Trouble};
@@ -17,7 +18,7 @@ pub struct PlanPage {
     pub next: Option<String>,
 }
 
-/// What propagating the group's present version would do to one tenant.
+/// What a rollout would do to one tenant.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct PlanItem {
     pub tenant: TenantId,
@@ -27,6 +28,10 @@ pub struct PlanItem {
     pub skipped: Option<Skip>,
     pub from_version: Option<u64>,
     pub to_version: u64,
+    /// Another group only if a plane's move is rolled back.
+    pub to_group: GroupId,
+    /// If a rollback makes or made `to_version`, the version that this is a copy of.
+    pub copy_of: Option<u64>,
     /// The folders that are from an earlier template, or have earlier values. Only an upgrade changes them.
     pub behind: Vec<String>,
     #[serde(flatten)]
@@ -38,6 +43,8 @@ pub struct PlanItem {
 pub enum Skip {
     Offboarding,
     Pinned,
+    /// It has none of what a rollback undoes.
+    Unaffected,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -51,19 +58,16 @@ pub struct PlanSummary {
     pub onboardings: usize,
     /// How many tenants each wave would take.
     pub waves: Vec<usize>,
-    /// The first 200.
-    pub lost_edits: Vec<LostEdit>,
-    pub lost_edit_count: usize,
-    /// Why `propagate` needs `confirm_removal`. Empty if it does not.
-    pub confirmations: Vec<String>,
-    /// What could not be read. Hand edits and volume claims there are not listed.
-    pub unread: Vec<String>,
+    #[serde(flatten)]
+    pub losses: LossList,
+    /// What else the rollout does, such as dropping drafts or carrying an upgrade on.
+    pub notes: Vec<String>,
     /// How many tenants have folders from an earlier template, or with earlier values.
     pub behind: usize,
-    /// For an upgrade, the first 200 tenants that would fail, as on a conflict with a hand edit.
+    /// The first 200 tenants that would fail, as on a conflict with a hand edit.
     pub failures: Vec<FailedTenant>,
     pub failure_count: usize,
-    /// The group's, with the findings of the template checks.
+    /// Waves that match no tenant, and the group's own, with the findings of the template checks.
     pub warnings: Vec<String>,
 }
 
@@ -72,14 +76,47 @@ pub struct PlanGroup {
     pub skipped: Option<Skip>,
     #[serde(flatten)]
     pub changes: AppChanges,
+    /// Only in a rollback's plan.
+    pub from_version: Option<u64>,
+    /// These three are as in a [`PlanItem`].
+    pub to_version: u64,
+    pub to_group: GroupId,
+    pub copy_of: Option<u64>,
     pub tenants: Vec<TenantId>,
 }
 
-/// Files that were added or changed by hand, in an app that the tenant would lose.
+/// What a change would cost.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct LossList {
+    /// The first 200.
+    pub lost_edits: Vec<LostEdit>,
+    pub lost_edit_count: usize,
+    /// Why the change needs `confirm_removal`, with the volume claims by name. Empty if it does not.
+    pub confirmations: Vec<String>,
+    /// What could not be read. A tenant that turns out to lose something there fails before the push.
+    pub unread: Vec<String>,
+}
+
+/// What a request would do to its tenant.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct TenantPlan {
+    pub to: Option<Version>,
+    #[serde(flatten)]
+    pub changes: AppChanges,
+    #[serde(flatten)]
+    pub losses: LossList,
+    pub notes: Vec<String>,
+    /// Why it would fail.
+    #[serde(flatten)]
+    pub trouble: Trouble,
+}
+
+/// Files that were added or changed by hand, and whose edits would go.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct LostEdit {
     pub tenant: TenantId,
-    pub app: AppDir,
+    /// An app's folder, or `base`.
+    pub app: String,
     pub files: Vec<String>,
 }
 

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tenantry_domain::ids::{GroupId, RolloutId, TenantId};
+use tenantry_domain::manifest::Side;
 use tenantry_domain::rollout::{Command, Counts, Outcome, RolloutRow, RolloutStatus, Wave};
 use tenantry_domain::tenant::Pin;
 use utoipa::ToSchema;
@@ -40,12 +41,15 @@ pub struct RolloutView {
     pub waves: Vec<WaveView>,
     #[schema(value_type = Option<String>, format = DateTime)]
     pub soak_until: Option<Timestamp>,
+    /// While it awaits approval of a wave that proves nothing, why that is.
+    pub waiting_for: Option<String>,
     pub auto_rollback: bool,
     /// What can be asked of it now.
     pub commands: Vec<Command>,
     /// Whether the group's rollback would undo this rollout.
     pub can_roll_back: bool,
-    /// For a rollback, the rollout that it undoes.
+    pub is_rollback: bool,
+    /// For a rollback, the rollout that it undoes, unless it leaves some of that.
     pub rollback_of: Option<RolloutId>,
     pub rolled_back_by: Option<RolloutId>,
     pub notes: Vec<String>,
@@ -110,11 +114,17 @@ impl From<RolloutRow> for RolloutTenant {
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct GroupRollbackInput {
-    /// Takes every tenant to this earlier version. Without it, each goes back to what it had before.
+    /// Takes every tenant to this earlier version. Without it, the newest rollout is undone.
     pub version: Option<u64>,
+    /// Takes only this app back: to `version`, or else to what it was before its last change.
+    pub app: Option<String>,
+    /// Whose lines to keep in each conflict with a later hand edit. Without it, a conflict fails its tenant.
+    pub take: Option<Side>,
+    /// Refuses the rollback if the group has changed since this plan.
+    pub plan_id: Option<String>,
     /// Refuses the rollback unless this is still the group's newest rollout.
     pub rollout: Option<RolloutId>,
-    /// With `version`, allows it to remove an app that holds a volume claim, or every app.
+    /// Allows it to delete volume claims, and to remove every app.
     #[serde(default)]
     pub confirm_removal: bool,
 }
@@ -127,7 +137,9 @@ impl Input for GroupRollbackInput {
 pub struct TenantRollbackInput {
     /// An earlier version of the plane's group. Without it, the tenant's `rollback_to`.
     pub version: Option<u64>,
-    /// With `version`, allows it to remove an app that holds a volume claim, or every app.
+    /// Whose lines to keep in each conflict with a later hand edit.
+    pub take: Option<Side>,
+    /// Allows it to delete volume claims, and to remove every app.
     #[serde(default)]
     pub confirm_removal: bool,
 }

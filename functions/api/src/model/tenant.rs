@@ -10,7 +10,7 @@ use tenantry_domain::request::{Action, Status};
 use tenantry_domain::tenant::{Deletion, Exceptions, Pin, StateKey, TenantSpec, Version};
 use utoipa::ToSchema;
 
-use super::{Input, Trouble};
+use super::{Input, TenantPlan, Trouble};
 
 #[derive(Debug, Deserialize, ToSchema)]
 pub struct TenantInput {
@@ -22,8 +22,8 @@ pub struct TenantInput {
     #[serde(default)]
     #[schema(value_type = BTreeMap<String, Value>)]
     pub vars: Vars,
-    #[serde(default)]
-    pub protected: bool,
+    /// Left out, it stays as it is.
+    pub protected: Option<bool>,
 }
 
 impl Input for TenantInput {
@@ -52,6 +52,9 @@ impl Input for TenantInput {
         "adopted",
         "state_key",
         "upgrading",
+        "has_conflict",
+        "can_call_off",
+        "plan",
         "infra",
     ];
 }
@@ -96,8 +99,15 @@ pub struct TenantView {
     pub adopted: bool,
     /// Without one, an adopted tenant's infrastructure is never applied or destroyed.
     pub state_key: Option<StateKey>,
-    /// Whether an upgrade has yet to be pushed. If it has failed, a retry can choose a side.
+    /// Whether an upgrade has yet to be pushed.
     pub upgrading: bool,
+    /// It has failed on a conflict with a hand edit, so a retry can take a side.
+    pub has_conflict: bool,
+    /// It is being offboarded, and as far as is known nothing has been removed.
+    pub can_call_off: bool,
+    /// Only in the reply to a request that changes its files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plan: Option<TenantPlan>,
     /// The outputs of its infrastructure, without the sensitive ones.
     #[schema(value_type = BTreeMap<String, Value>)]
     pub infra: Vars,

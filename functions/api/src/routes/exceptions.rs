@@ -2,52 +2,31 @@
 
 use axum::extract::State;
 use axum::http::StatusCode;
-use serde::Deserialize;
 use tenantry_domain::Invalid;
 use tenantry_domain::group::{DockerInfo, Group, GroupContent};
 use tenantry_domain::ids::{AppDir, TenantId};
 use tenantry_domain::plane::Plane;
 use tenantry_domain::tenant::{Exception, Exceptions, Pin, Tenant};
-use tenantry_planner::Purpose;
-use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::{groups, rollbacks, tenants};
+use super::tenant_changes::{Guard, content};
+use super::{groups, tenants};
 use crate::catalogue::try_templates;
 use crate::extract::{Body, Id, Params, Precondition, Tagged};
 use crate::model::{ExceptionSpec, PinInput, TenantView};
 use crate::problem::atomically;
-use crate::{Api, Caller, Problem, preview};
+use crate::{Api, Caller, Problem};
 
 pub fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new().routes(routes!(pin_tenant, unpin_tenant)).routes(routes!(put_exception, delete_exception))
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct Consent {
-    /// Allows the change to remove an app that holds a volume claim, or every app.
-    #[serde(default)]
-    confirm_removal: bool,
 }
 
 /// The group at the version that the tenant is to have.
 async fn target_group(api: &Api, tenant: &Tenant, plane: &Plane) -> Result<Group, Problem> {
     let group = groups::existing(api, plane.group()).await?.into_value();
     let Some(target) = tenant.state.target.as_ref().map(|target| target.version()) else { return Ok(group) };
-    Ok(Group { content: rollbacks::content(api, &target).await?, id: target.group, version: target.version, ..group })
-}
-
-impl Consent {
-    /// `group` is at the version that the tenant is to have.
-    async fn apply(&self, api: &Api, tenant: &mut Tenant, (plane, group): (&Plane, &Group)) -> Result<(), Problem> {
-        if self.confirm_removal {
-            tenant.confirm_removal();
-            return Ok(());
-        }
-        preview::losses(api, plane, (group, &[tenant]), Purpose::Apply).await.require_none()
-    }
+    Ok(Group { content: content(api, &target).await?, id: target.group, version: target.version, ..group })
 }
 
 /// Hold a tenant at its version
@@ -77,12 +56,13 @@ async fn pin_tenant(
 
 /// Lift a pin
 ///
-/// The tenant catches up, in one change, with the last version that got through every wave within its budget.
-#[utoipa::path(delete, path = "/v1/tenants/{id}/pin", params(Precondition, Consent), responses((status = ACCEPTED, body = TenantView)))]
+/// The tenant catches up, in one change, with the last version that got through every wave within its budget. That
+/// includes the upgrades and rollbacks that it missed.
+#[utoipa::path(delete, path = "/v1/tenants/{id}/pin", params(Precondition, Guard), responses((status = ACCEPTED, body = TenantView)))]
 async fn unpin_tenant(
     State(api): State<Api>,
     Id(id): Id<TenantId>,
-    Params(consent): Params<Consent>,
+    Params(guard): Params<Guard>,
     caller: Caller,
     precondition: Precondition,
 ) -> Result<Tagged<TenantView>, Problem> {
@@ -91,12 +71,10 @@ async fn unpin_tenant(
         let mut group = api.store.group_state(plane.group()).await?;
         if tenant.state.pin.is_some() {
             tenant.unpin((plane.group(), &group), caller.ask());
-            let target = target_group(&api, &tenant, &plane).await?;
-            consent.apply(&api, &mut tenant, (&plane, &target)).await?;
             // A rollout that is about to end must list its tenants again.
             group.late_joins += 1;
         }
-        tenants::save(&api, &tenant, Some(group.write()?), StatusCode::ACCEPTED).await
+        guard.save(&api, (tenant, &plane), Some(group.write()?)).await
     })
     .await
 }
@@ -104,12 +82,12 @@ async fn unpin_tenant(
 /// Give a tenant one app on or off, or at another tag, against its group
 ///
 /// `app` is a repository name, an image name or a folder of an entry in the tenant's version of the group.
-#[utoipa::path(put, path = "/v1/tenants/{id}/exceptions/{app}", params(Precondition, Consent), request_body = ExceptionSpec,
+#[utoipa::path(put, path = "/v1/tenants/{id}/exceptions/{app}", params(Precondition, Guard), request_body = ExceptionSpec,
     responses((status = ACCEPTED, body = TenantView)))]
 async fn put_exception(
     State(api): State<Api>,
     Id((id, app)): Id<(TenantId, String)>,
-    Params(consent): Params<Consent>,
+    Params(guard): Params<Guard>,
     caller: Caller,
     precondition: Precondition,
     Body(spec): Body<ExceptionSpec>,
@@ -119,8 +97,7 @@ async fn put_exception(
         let group = target_group(&api, &tenant, &plane).await?;
         let (dir, exception) = resolve(&api, &tenant, &group, (&app, &spec)).await?;
         tenant.set_exception(dir, Some(exception), plane.group(), caller.ask());
-        consent.apply(&api, &mut tenant, (&plane, &group)).await?;
-        tenants::save(&api, &tenant, None, StatusCode::ACCEPTED).await
+        guard.save(&api, (tenant, &plane), None).await
     })
     .await
 }
@@ -172,12 +149,12 @@ async fn resolve(
 }
 
 /// Have one app of a tenant follow its group again
-#[utoipa::path(delete, path = "/v1/tenants/{id}/exceptions/{app}", params(Precondition, Consent),
+#[utoipa::path(delete, path = "/v1/tenants/{id}/exceptions/{app}", params(Precondition, Guard),
     responses((status = ACCEPTED, body = TenantView)))]
 async fn delete_exception(
     State(api): State<Api>,
     Id((id, app)): Id<(TenantId, String)>,
-    Params(consent): Params<Consent>,
+    Params(guard): Params<Guard>,
     caller: Caller,
     precondition: Precondition,
 ) -> Result<Tagged<TenantView>, Problem> {
@@ -188,8 +165,7 @@ async fn delete_exception(
         let dir = dir.filter(|dir| exceptions.contains_key(dir));
         let dir = dir.ok_or_else(|| Problem::not_found("exception", &format!("for {app:?} of {id}")))?;
         tenant.set_exception(dir, None, plane.group(), caller.ask());
-        consent.apply(&api, &mut tenant, (&plane, &group)).await?;
-        tenants::save(&api, &tenant, None, StatusCode::ACCEPTED).await
+        guard.save(&api, (tenant, &plane), None).await
     })
     .await
 }

@@ -1,16 +1,20 @@
+use std::collections::BTreeMap;
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-
+use futures::future::try_join_all;
 use serde::Deserialize;
 use tenantry_checks::Report;
+use tenantry_domain::Invalid;
 use tenantry_domain::access::Permission;
 use tenantry_domain::catalogue::{Image, RegistryScope};
 use tenantry_domain::git::{GitUrl, RefName, RepoPath, TemplateSource};
-use tenantry_domain::group::{Delivery, Draft, Group, GroupContent, GroupHistory, Resolved};
-use tenantry_domain::ids::GroupId;
+use tenantry_domain::group::{Delivery, Draft, Group, GroupContent, GroupHistory, GroupState, Resolved};
+use tenantry_domain::ids::{GroupId, PlaneId, RepositoryName, Tag};
 use tenantry_domain::inputs::Settings;
 use tenantry_domain::release::ReleaseTag;
+use tenantry_domain::request::Status;
 use tenantry_store::{Store, Stored};
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
@@ -70,6 +74,7 @@ async fn put_group(
     let draft = Draft { settings: Settings { env, vars }, registry, entries: docker_infos, delivery };
     draft.check()?;
     let path = template.path.unwrap_or_else(RepoPath::default_template);
+    check_wave_planes(&api, &draft.delivery).await?;
     atomically(|| async {
         let earlier = api.store.group(&id).await?;
         precondition.check(earlier.as_ref().map(|group| group.version))?;
@@ -85,7 +90,7 @@ async fn put_group(
         resolved.warnings.extend(template_checks::warnings(
             template_checks::report(&resolved.content, snapshot, &repositories).await,
         ));
-        save(&api, &id, earlier, resolved, &caller).await
+        save(&api, (&id, earlier), resolved, &caller, None).await
     })
     .await
 }
@@ -123,24 +128,55 @@ async fn put_tag(
                 template_checks::report_at_commit(&api, &resolved.content, &repositories).await,
             ));
         }
-        let Tagged(status, version, _) = save(&api, &id, Some(group), resolved, &caller).await?;
+        let is_deployer = caller.permissions.contains(&Permission::PropagateTags)
+            && !caller.permissions.contains(&Permission::Propagate);
+        let own_tag =
+            is_deployer.then(|| (group.content.docker_infos[index].repository_name.clone(), input.tag.clone()));
+        let Tagged(status, version, _) = save(&api, (&id, Some(group)), resolved, &caller, own_tag).await?;
         Ok(Tagged(status, version, TagView { app_group: id.clone(), version, tag: input.tag.clone() }))
     })
     .await
 }
 
+/// A mistyped plane would leave its wave empty.
+async fn check_wave_planes(api: &Api, delivery: &Delivery) -> Result<(), Problem> {
+    let waves = delivery.strategy.iter().flat_map(|strategy| strategy.waves.iter().enumerate());
+    let named: BTreeMap<&PlaneId, usize> =
+        waves.flat_map(|(index, wave)| wave.planes.iter().map(move |id| (id, index))).collect();
+    for (id, index) in named {
+        if api.store.plane(id).await?.is_none_or(|plane| plane.request.status == Status::Deleted) {
+            let problem = format!("there is no plane {id}; create it first, or take it out of the wave");
+            return Err(Invalid::new(format!("strategy.waves[{index}].planes"), problem).into());
+        }
+    }
+    Ok(())
+}
+
+async fn has_tenants(api: &Api, state: &GroupState) -> Result<bool, Problem> {
+    let counts = try_join_all(state.planes.iter().map(|plane| api.store.member_count(plane))).await?;
+    Ok(counts.iter().any(|&count| count > 0))
+}
+
+/// `deployers_tag` is the tag that the save sets, if a deployer makes it.
 async fn save(
     api: &Api,
-    id: &GroupId,
-    earlier: Option<Stored<Group>>,
+    (id, earlier): (&GroupId, Option<Stored<Group>>),
     Resolved { content, warnings }: Resolved,
     caller: &Caller,
+    deployers_tag: Option<(RepositoryName, Tag)>,
 ) -> Result<Tagged<Group>, Problem> {
     if let Some(same) = earlier.as_ref().filter(|group| group.content == content) {
         return Ok(Tagged(StatusCode::OK, same.version, Group { warnings, ..Group::clone(same) }));
     }
     let mut state = api.store.group_state(id).await?;
+    // Until there has been a rollout, what the first tenants got counts as released.
+    if let Some(earlier) = earlier.as_ref().filter(|_| state.released_version.is_none())
+        && has_tenants(api, &state).await?
+    {
+        state.release(earlier.version);
+    }
     let saved = Group::next(id, earlier.as_deref(), (content, warnings), &mut state, caller.ask());
+    state.deployer_tags.extend(deployers_tag);
     api.store.commit([Store::group_writes(earlier.as_ref(), &saved)?, vec![state.write()?]].concat()).await?;
     Ok(Tagged(put_status(earlier.is_some()), saved.0.version, saved.0))
 }
@@ -164,10 +200,11 @@ async fn delete_group(
             )));
         }
         let mut writes = vec![group.delete()];
-        writes.extend(api.store.supersede_newest(&state, jiff::Timestamp::now()).await?);
-        state.newest_rollout = None;
-        (state.released_version, state.unreleased_rollout, state.has_unreleased_edit) = (None, None, false);
-        (state.completed, state.completed_before) = (None, None);
+        if let Some(mut newest) = api.store.newest_rollout(&state).await? {
+            newest.supersede(jiff::Timestamp::now());
+            writes.push(newest.write()?);
+        }
+        state.reset();
         writes.push(state.write()?);
         api.store.commit(writes).await?;
         Ok(StatusCode::NO_CONTENT)

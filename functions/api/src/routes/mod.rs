@@ -3,10 +3,11 @@ mod exceptions;
 mod export;
 mod groups;
 mod image_settings;
+mod launches;
 mod planes;
 mod plans;
-mod rollbacks;
 mod rollouts;
+mod tenant_changes;
 mod tenants;
 mod upkeep;
 
@@ -25,7 +26,8 @@ pub fn all() -> OpenApiRouter<Api> {
         .merge(groups::routes())
         .merge(plans::routes())
         .merge(rollouts::routes())
-        .merge(rollbacks::routes())
+        .merge(launches::routes())
+        .merge(tenant_changes::routes())
         .merge(exceptions::routes())
         .merge(planes::routes())
         .merge(tenants::routes())

@@ -1,30 +1,26 @@
-//! Planning a propagation or an upgrade, and starting it.
+//! Showing what a propagation, an upgrade or a rollback would do.
 
 use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::StatusCode;
 use futures::future::try_join_all;
 use serde::Deserialize;
-use tenantry_domain::access::Permission;
-use tenantry_domain::group::{Group, GroupState};
-use tenantry_domain::ids::{GroupId, PlaneId, TenantId};
-use tenantry_domain::manifest::Side;
+use tenantry_domain::Invalid;
+use tenantry_domain::ids::{GroupId, TenantId};
+use tenantry_domain::manifest::{Library, Side};
 use tenantry_domain::request::Route;
-use tenantry_domain::rollout::Rollout;
-use tenantry_domain::tenant::{Tenant, Upgrade};
-use tenantry_planner::Purpose;
-use tenantry_store::{Store, StoredTenant, Write, new_rollout_id};
+use tenantry_domain::rollout::Scope;
+use tenantry_domain::tenant::{Target, Tenant};
+use tenantry_store::StoredTenant;
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::{groups, planes, tenants};
-use crate::extract::{Body, Id, Paging, Params, Precondition};
-use crate::model::{PlanDiff, PlanGroup, PlanItem, PlanPage, PlanSummary, PropagateInput, Propagation, UpgradeInput};
-use crate::preview::{self, Losses, plan_item};
-use crate::problem::atomically;
+use crate::extract::{Id, Paging, Params};
+use crate::model::{FailedTenant, LossList, PlanDiff, PlanGroup, PlanItem, PlanPage, PlanSummary};
+use crate::preview::{self, Depth, Intent, Proposal, Survey};
 use crate::{Api, Caller, Problem};
 
 const MOST_LISTED: usize = 200;
@@ -33,9 +29,8 @@ pub fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
         .routes(routes!(plan))
         .routes(routes!(summarize_plan))
+        .routes(routes!(list_losses))
         .routes(routes!(diff_plan))
-        .routes(routes!(propagate))
-        .routes(routes!(upgrade))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -44,73 +39,101 @@ struct Kind {
     /// Plans an upgrade, and not a propagation.
     #[serde(default)]
     upgrade: bool,
-    /// For an upgrade, whose lines to keep in each conflict.
+    /// Plans a rollback.
+    #[serde(default)]
+    rollback: bool,
+    /// For a rollback, the version to go back to.
+    version: Option<u64>,
+    /// For a rollback, the one app to take back.
+    app: Option<String>,
+    /// For an upgrade or a rollback, whose lines to keep in each conflict.
     #[param(inline)]
     take: Option<Side>,
 }
 
 impl Kind {
-    fn upgrade(&self) -> Option<Upgrade> {
-        self.upgrade.then_some(Upgrade { take: self.take })
+    async fn propose(self, api: &Api, id: &GroupId, caller: &Caller) -> Result<Proposal, Problem> {
+        let Self { upgrade, rollback, version, app, take } = self;
+        let intent = match (upgrade, rollback) {
+            (true, true) => return Err(Invalid::new("rollback", "plan either an upgrade or a rollback").into()),
+            (_, true) => Intent::RollBack(Scope { version, app }, take),
+            _ if version.is_some() || app.is_some() => {
+                return Err(Invalid::new("rollback", "set it to true, or leave out version and app").into());
+            }
+            (true, _) => Intent::Upgrade(take),
+            (false, false) => Intent::Propagate,
+        };
+        let records = api.store.group_records(groups::existing(api, id).await?).await?;
+        Proposal::of(api, records, &intent, caller.ask()).await
     }
 }
 
-/// List what a propagation would do to each tenant
+/// One for each of `tenants`, in their order.
+async fn items(
+    api: &Api,
+    proposal: &Proposal,
+    tenants: &[Tenant],
+    survey: &mut Survey,
+) -> Result<Vec<PlanItem>, Problem> {
+    let (group, state) = (&proposal.records.group, &proposal.records.state);
+    let mut library =
+        Library { versions: [((group.id.clone(), group.version), group.content.clone())].into(), ..Library::default() };
+    api.store.add_origins(&mut library, tenants.iter().flat_map(Tenant::origins).collect()).await?;
+    let planes = try_join_all(state.planes.iter().map(|id| planes::existing(api, id))).await?;
+
+    let item = |tenant: &Tenant| {
+        let marked = proposal.marked(tenant);
+        let to = marked.as_ref().ok().and_then(|marked| marked.state.target.as_ref()).map(Target::version);
+        let copy = to.as_ref().filter(|to| to.group == group.id).and_then(|to| state.lineage.copy(to.version));
+        let plane = planes.iter().find(|plane| &plane.id == tenant.plane()).filter(|_| !tenant.is_leaving());
+        let plane = plane.filter(|_| proposal.launch.rollout.undo.is_none());
+        let behind = plane.map(|plane| tenant.behind(plane, (group.as_version(), &group.content), &library));
+        PlanItem {
+            tenant: tenant.id.clone(),
+            app_plane: tenant.plane().clone(),
+            route: marked.is_ok().then(|| tenant.route_for(Route::AppUpdate)),
+            skipped: marked.as_ref().err().copied(),
+            from_version: tenant.state.version().map(|held| held.version),
+            to_version: to.as_ref().map_or(proposal.launch.rollout.version, |to| to.version),
+            to_group: to.as_ref().map_or(&group.id, |to| &to.group).clone(),
+            copy_of: copy.map(|copy| copy.of),
+            behind: behind.iter().flatten().map(ToString::to_string).collect(),
+            changes: survey.changes.remove(&tenant.id).unwrap_or_default(),
+        }
+    };
+    Ok(tenants.iter().map(item).collect())
+}
+
+/// List what a propagation, an upgrade or a rollback would do to each tenant
 #[utoipa::path(get, path = "/v1/app-groups/{id}/plan", params(Paging, Kind), responses((status = OK, body = PlanPage)))]
 async fn plan(
     State(api): State<Api>,
     Id(id): Id<GroupId>,
     Params(paging): Params<Paging>,
     Params(kind): Params<Kind>,
+    caller: Caller,
 ) -> Result<Json<PlanPage>, Problem> {
-    let page = paging.page(200)?;
-    let group = groups::existing(&api, &id).await?;
-    let state = api.store.group_state(&id).await?;
+    let (page, proposal) = (paging.page(200)?, kind.propose(&api, &id, &caller).await?);
+    let (group, state) = (&proposal.records.group, &proposal.records.state);
     let ids = page.cut(try_join_all(state.planes.iter().map(|plane| api.store.member_ids(plane))).await?.concat());
-    let (tenants, mut items) = (api.store.tenants(&ids.items).await?, Vec::new());
-    for id in &state.planes {
-        let members: Vec<&Tenant> = tenants.iter().filter(|it| it.plane() == id).map(|it| &**it).collect();
-        let plane = planes::existing(&api, id).await?;
-        items.extend(preview::plan_items(&api, (&plane, &group), &members, kind.upgrade()).await?);
-    }
-    items.sort_by(|a, b| a.tenant.cmp(&b.tenant));
-    Ok(Json(PlanPage { id: group.plan_id(&state), items, next: ids.next }))
+    let tenants = Vec::from_iter(api.store.tenants(&ids.items).await?.into_iter().map(StoredTenant::into_value));
+    let mut survey = proposal.survey(&api, &tenants, Depth::Records).await?;
+    let items = items(&api, &proposal, &tenants, &mut survey).await?;
+    Ok(Json(PlanPage { id: group.plan_id(state), items, next: ids.next }))
 }
 
-#[derive(Default)]
-struct Survey {
-    tenants: Vec<StoredTenant>,
-    /// Only for [`Purpose::ListLosses`].
-    items: Vec<PlanItem>,
-    losses: Losses,
-}
-
-/// All the group's tenants, and what they would lose.
-async fn survey(
-    api: &Api,
-    (group, state): (&Group, &GroupState),
-    purpose: Purpose,
-    upgrade: Option<Upgrade>,
-) -> Result<Survey, Problem> {
-    let of_plane = async |id: &PlaneId| {
-        let (members, plane) = (api.store.members(id).await?, planes::existing(api, id).await?);
-        let tenants: Vec<&Tenant> = members.iter().map(|it| &**it).collect();
-        let mut items = match purpose {
-            Purpose::ListLosses => preview::plan_items(api, (&plane, group), &tenants, upgrade).await?,
-            Purpose::Apply => Vec::new(),
-        };
-        let upgrades = preview::try_upgrades(api, (&plane, group), (&tenants, &mut items), upgrade.unwrap_or_default());
-        let reached = Vec::from_iter(tenants.iter().copied().filter(|it| !it.is_leaving() && it.state.pin.is_none()));
-        let (losses, failures) = futures::join!(preview::losses(api, &plane, (group, &reached), purpose), upgrades);
-        Ok::<_, Problem>(Survey { tenants: members, items, losses: losses.merge(failures) })
-    };
-    let (planes, mut whole) = (Vec::from_iter(state.planes.iter().map(|id| Box::pin(of_plane(id)))), Survey::default());
-    for Survey { tenants, items, losses } in try_join_all(planes).await? {
-        whole.tenants.extend(tenants);
-        whole.items.extend(items);
-        whole.losses = whole.losses.merge(losses);
+/// The largest set first. A rollback's also go by version, since its tenants need not all get the same.
+fn group_alike(items: Vec<PlanItem>, by_version: bool) -> Vec<PlanGroup> {
+    let mut alike: BTreeMap<String, PlanGroup> = BTreeMap::new();
+    for PlanItem { tenant, skipped, changes, from_version, to_version, to_group, copy_of, .. } in items {
+        let from_version = from_version.filter(|_| by_version);
+        let key = format!("{skipped:?} {changes} {from_version:?} {to_group} {to_version}");
+        let set = PlanGroup { skipped, changes, from_version, to_version, to_group, copy_of, tenants: Vec::new() };
+        alike.entry(key).or_insert(set).tenants.push(tenant);
     }
-    Ok(whole)
+    let mut groups: Vec<PlanGroup> = alike.into_values().collect();
+    groups.sort_by_key(|set| std::cmp::Reverse(set.tenants.len()));
+    groups
 }
 
 /// Show the plan as a whole: the tenants by what happens to them, the waves, and what would be lost
@@ -119,48 +142,45 @@ async fn summarize_plan(
     State(api): State<Api>,
     Id(id): Id<GroupId>,
     Params(kind): Params<Kind>,
+    caller: Caller,
 ) -> Result<Json<PlanSummary>, Problem> {
-    let (group, state) = (groups::existing(&api, &id).await?, api.store.group_state(&id).await?);
-    let Survey { tenants, items, mut losses } =
-        survey(&api, (&group, &state), Purpose::ListLosses, kind.upgrade()).await?;
-    let behind = items.iter().filter(|item| !item.behind.is_empty()).count();
+    let proposal = kind.propose(&api, &id, &caller).await?;
+    let (group, rollout) = (&proposal.records.group, &proposal.launch.rollout);
+    let tenants = proposal.tenants(&api).await?;
+    let mut survey = proposal.survey(&api, &tenants, Depth::Changes).await?;
+    let items = items(&api, &proposal, &tenants, &mut survey).await?;
 
-    let mut alike: BTreeMap<String, PlanGroup> = BTreeMap::new();
-    let mut onboardings = 0;
-    for item in items {
-        onboardings += usize::from(item.route == Some(Route::Onboarding));
-        let key = format!("{:?} {}", item.skipped, item.changes);
-        let set =
-            alike.entry(key).or_insert(PlanGroup { skipped: item.skipped, changes: item.changes, tenants: Vec::new() });
-        set.tenants.push(item.tenant);
+    let mut waves = vec![0; rollout.strategy.waves.len() + 1];
+    for wave in rollout.strategy.assign(tenants.iter().filter_map(Tenant::as_member).collect()).into_values() {
+        waves[wave] += 1;
     }
-    let mut groups: Vec<PlanGroup> = alike.into_values().collect();
-    groups.sort_by_key(|set| std::cmp::Reverse(set.tenants.len()));
-
-    let strategy = group.content.delivery.strategy.clone().unwrap_or_default();
-    let mut waves = vec![0; strategy.waves.len() + 1];
-    strategy
-        .assign(tenants.iter().filter_map(|tenant| tenant.as_member()).collect())
-        .values()
-        .for_each(|&wave| waves[wave] += 1);
-
-    losses.unread.sort();
-    losses.unread.dedup();
+    let of_group = group.warnings.iter().filter(|_| rollout.undo.is_none()).cloned();
+    let failure =
+        |(tenant, failure): (&TenantId, _)| FailedTenant { tenant: tenant.clone(), trouble: Some(failure).into() };
     Ok(Json(PlanSummary {
-        id: group.plan_id(&state),
+        id: group.plan_id(&proposal.records.state),
         version: group.version,
-        groups,
-        onboardings,
+        onboardings: items.iter().filter(|item| item.route == Some(Route::Onboarding)).count(),
+        behind: items.iter().filter(|item| !item.behind.is_empty()).count(),
+        groups: group_alike(items, rollout.undo.is_some()),
+        warnings: rollout.strategy.warnings(&waves).into_iter().chain(of_group).collect(),
         waves,
-        confirmations: losses.confirmations(),
-        behind,
-        warnings: group.warnings.clone(),
-        failure_count: losses.failures.len(),
-        failures: losses.failures.into_iter().take(MOST_LISTED).collect(),
-        lost_edit_count: losses.edits.len(),
-        lost_edits: losses.edits.into_iter().take(MOST_LISTED).collect(),
-        unread: losses.unread.into_iter().take(MOST_LISTED).collect(),
+        losses: survey.costs.list(),
+        notes: proposal.launch.notes.clone(),
+        failure_count: survey.failures.len(),
+        failures: survey.failures.iter().take(MOST_LISTED).map(failure).collect(),
     }))
+}
+
+/// Show only what would be lost, which is quicker to find out
+#[utoipa::path(get, path = "/v1/app-groups/{id}/plan/losses", params(Kind), responses((status = OK, body = LossList)))]
+async fn list_losses(
+    State(api): State<Api>,
+    Id(id): Id<GroupId>,
+    Params(kind): Params<Kind>,
+    caller: Caller,
+) -> Result<Json<LossList>, Problem> {
+    Ok(Json(kind.propose(&api, &id, &caller).await?.costs(&api).await?.list()))
 }
 
 /// Show the change to one tenant's files
@@ -169,98 +189,16 @@ async fn diff_plan(
     State(api): State<Api>,
     Id((id, tenant)): Id<(GroupId, TenantId)>,
     Params(kind): Params<Kind>,
+    caller: Caller,
 ) -> Result<Json<PlanDiff>, Problem> {
-    let (group, tenant) = (groups::existing(&api, &id).await?, tenants::existing(&api, &tenant).await?);
+    let (proposal, tenant) = (kind.propose(&api, &id, &caller).await?, tenants::existing(&api, &tenant).await?);
     let plane = planes::existing(&api, tenant.plane()).await?;
     if plane.group() != &id {
         return Err(Problem::not_found("tenant", &format!("{} in {id}", tenant.id)));
     }
-    let diff = match plan_item(&tenant, &group).skipped {
-        Some(_) => Ok(String::new()),
-        None => preview::diff(&api, &plane, preview::aimed_at(&group, &tenant, kind.upgrade())).await?,
+    let diff = match proposal.marked(&tenant) {
+        Ok(marked) => preview::diff(&api, &plane, marked, proposal.library()).await?,
+        Err(_) => Ok(String::new()),
     };
     Ok(Json(PlanDiff { trouble: diff.as_ref().err().into(), diff: diff.unwrap_or_default() }))
-}
-
-/// Carry the group's present version to all its tenants
-///
-/// A rollout of the group that has not ended is superseded.
-#[utoipa::path(post, path = "/v1/app-groups/{id}/propagate", params(Precondition), request_body = Option<PropagateInput>,
-    responses((status = ACCEPTED, body = Propagation)))]
-async fn propagate(
-    State(api): State<Api>,
-    Id(id): Id<GroupId>,
-    caller: Caller,
-    precondition: Precondition,
-    Body(input): Body<PropagateInput>,
-) -> Result<(StatusCode, Json<Propagation>), Problem> {
-    atomically(|| start(&api, (&id, &precondition), &caller, (&input, None))).await
-}
-
-/// Propagate, and also bring running apps and `base/` to the group's template commit and values
-///
-/// Hand edits are merged. A conflict fails its tenant alone, and writes nothing of it.
-#[utoipa::path(post, path = "/v1/app-groups/{id}/upgrade", params(Precondition), request_body = Option<UpgradeInput>,
-    responses((status = ACCEPTED, body = Propagation)))]
-async fn upgrade(
-    State(api): State<Api>,
-    Id(id): Id<GroupId>,
-    caller: Caller,
-    precondition: Precondition,
-    Body(UpgradeInput { plan_id, confirm_removal, take }): Body<UpgradeInput>,
-) -> Result<(StatusCode, Json<Propagation>), Problem> {
-    let input = PropagateInput { plan_id, confirm_removal };
-    atomically(|| start(&api, (&id, &precondition), &caller, (&input, Some(Upgrade { take })))).await
-}
-
-async fn start(
-    api: &Api,
-    (id, precondition): (&GroupId, &Precondition),
-    caller: &Caller,
-    (input, upgrade): (&PropagateInput, Option<Upgrade>),
-) -> Result<(StatusCode, Json<Propagation>), Problem> {
-    let group = groups::existing(api, id).await?;
-    precondition.check(Some(group.version))?;
-    let mut state = api.store.group_state(id).await?;
-    if input.plan_id.as_ref().is_some_and(|plan| plan != &group.plan_id(&state)) {
-        let now = format!("it is at version {} now, on {} planes", group.version, state.planes.len());
-        return Err(Problem::conflict(format!("plan_id: {id} has changed since that plan; {now}; plan again")));
-    }
-    let is_more_than_tags = state.has_unpropagated_edit || state.has_unreleased_edit;
-    if is_more_than_tags {
-        let what = "propagating more than tags, which someone has saved and not every tenant has yet,";
-        caller.require(Permission::Propagate, what)?;
-    } else if input.confirm_removal {
-        caller.require(Permission::Propagate, "confirming a removal")?;
-    }
-    // New tags remove nothing, so a deployment is spared the survey.
-    if !input.confirm_removal && (is_more_than_tags || upgrade.is_some()) {
-        survey(api, (&group, &state), Purpose::Apply, None).await?.losses.require_none()?;
-    }
-    let mut writes = vec![group.write()?];
-    // Rolling an upgrade back must not also take tenants off a version that they had before it.
-    if upgrade.is_some() && is_any_tenants_target(api, &group, &state).await? {
-        let content = (group.content.clone(), group.warnings.clone());
-        let mut copy = Group::next(id, Some(&group), content, &mut state, caller.ask());
-        copy.1.summary = format!("upgrade to version {}", group.version);
-        writes = Store::group_writes(Some(&group), &copy)?;
-    }
-
-    writes.extend(api.store.supersede_newest(&state, caller.ask().now).await?);
-    let strategy = group.content.delivery.strategy.clone().unwrap_or_default();
-    let mut rollout = Rollout::start(new_rollout_id(), id.clone(), strategy, &mut state, caller.ask());
-    (rollout.confirms_removal, rollout.upgrade) = (input.confirm_removal, upgrade);
-    writes.extend([state.write()?, Write::new_rollout(&rollout)?]);
-    api.store.commit(writes).await?;
-    Ok((StatusCode::ACCEPTED, Json(Propagation { id: rollout.id })))
-}
-
-async fn is_any_tenants_target(api: &Api, group: &Group, state: &GroupState) -> Result<bool, Problem> {
-    for plane in &state.planes {
-        let states = api.store.member_states(plane).await?;
-        if states.values().flat_map(|it| &it.target).any(|target| target.version() == group.as_version()) {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }

@@ -1,14 +1,16 @@
 //! Watching and steering rollouts.
 
+use std::collections::BTreeMap;
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use futures::future::try_join_all;
 use serde::Deserialize;
 use tenantry_domain::ids::{GroupId, RolloutId};
-use tenantry_domain::join;
-use tenantry_domain::rollout::{Command, Counts, Outcome, Rollout, Stage};
-use tenantry_store::Stored;
+use tenantry_domain::rollout::{Command, Counts, Outcome, Rollout, RolloutRow, Stage};
+use tenantry_domain::{clip, join};
+use tenantry_store::{Page, Stored};
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -70,10 +72,15 @@ async fn list_rollout_tenants(
     Params(paging): Params<Paging>,
 ) -> Result<Json<List<RolloutTenant>>, Problem> {
     let rollout = existing(&api, &id).await?;
-    let mut page = api.store.rollout_row_page(&id, &paging.page(1_000)?).await?;
-    if !rollout.is_running() {
-        api.store.settle_rows(&rollout, &mut page.items).await?;
-    }
+    let request = paging.page(1_000)?;
+    let page = if rollout.has_current_rows() {
+        api.store.rollout_row_page(&id, &request).await?
+    } else {
+        let mut rows = api.store.rollout_standing(&rollout).await?;
+        let Page { items: ids, next } = request.cut(rows.iter().map(|row| row.tenant.clone()).collect());
+        rows.retain(|row| ids.binary_search(&row.tenant).is_ok());
+        Page { items: rows, next }
+    };
     Ok(Json(List { items: page.items.into_iter().map(Into::into).collect(), next: page.next }))
 }
 
@@ -153,8 +160,9 @@ async fn steer(api: &Api, id: &RolloutId, command: Command, at_wave: Option<usiz
         }
         rollout.obey(command, caller.ask());
         let mut writes = vec![rollout.write()?];
-        if let Some(undo) = rollout.undo.as_ref().filter(|_| command == Command::Retry)
-            && let Some(mut undone) = api.store.rollout(&undo.rollout).await?
+        if let Some(id) =
+            rollout.undo.as_ref().and_then(|undo| undo.rollout.as_ref()).filter(|_| command == Command::Retry)
+            && let Some(mut undone) = api.store.rollout(id).await?
         {
             // It follows its rollback again.
             undone.hand_over(caller.ask().now);
@@ -167,12 +175,7 @@ async fn steer(api: &Api, id: &RolloutId, command: Command, at_wave: Option<usiz
 }
 
 pub async fn view(api: &Api, rollout: &Rollout, most_named: usize) -> Result<RolloutView, Problem> {
-    let (mut rows, group) =
-        (api.store.rollout_rows(&rollout.id).await?, api.store.group_state(&rollout.app_group).await?);
-    if !rollout.is_running() {
-        // No execution follows the tenants that were under way when it stopped.
-        api.store.settle_rows(rollout, &mut rows).await?;
-    }
+    let (rows, group) = (api.store.rollout_standing(rollout).await?, api.store.group_state(&rollout.app_group).await?);
     let failed = rows.iter().filter_map(|row| match &row.outcome {
         Outcome::Failed { error } => Some(FailedTenant { tenant: row.tenant.clone(), trouble: Some(error).into() }),
         _ => None,
@@ -184,6 +187,12 @@ pub async fn view(api: &Api, rollout: &Rollout, most_named: usize) -> Result<Rol
         approved_by: rollout.approvals.iter().find(|it| it.wave == wave).map(|it| it.by.clone()),
     };
     let is_rollback = rollout.undo.is_some() || rollout.rolled_back_by.is_some();
+    let mut notes = rollout.notes.clone();
+    notes.extend(match &rollout.rolled_back_by {
+        Some(rollback) if rollout.strategy.auto_rollback => spared(&api.store.rollout_rows(rollback).await?),
+        _ => spared(&rows),
+    });
+    notes.extend(is_rollback.then(|| VOLUMES_DO_NOT_COME_BACK.to_owned()));
     Ok(RolloutView {
         id: rollout.id.clone(),
         app_group: rollout.app_group.clone(),
@@ -203,13 +212,28 @@ pub async fn view(api: &Api, rollout: &Rollout, most_named: usize) -> Result<Rol
         } else {
             None
         },
+        waiting_for: rollout.hold.clone(),
         auto_rollback: rollout.strategy.auto_rollback,
         commands: rollout.commands(Counts::of(&rows), &group),
         can_roll_back: rollout.is_newest(&group) && !is_rollback,
-        rollback_of: rollout.undo.as_ref().map(|undo| undo.rollout.clone()),
+        is_rollback: rollout.undo.is_some(),
+        rollback_of: rollout.undo.as_ref().and_then(|undo| undo.rollout.clone()),
         rolled_back_by: rollout.rolled_back_by.clone(),
-        notes: is_rollback.then(|| VOLUMES_DO_NOT_COME_BACK.to_owned()).into_iter().collect(),
+        notes,
         is_upgrade: rollout.upgrade.is_some(),
         behind: rows.iter().filter(|row| row.is_behind).count(),
     })
+}
+
+/// What an automatic rollback left as it was, in words.
+fn spared(rows: &[RolloutRow]) -> Vec<String> {
+    let mut tenants: BTreeMap<&String, Vec<_>> = BTreeMap::new();
+    for row in rows {
+        row.spared.iter().for_each(|part| tenants.entry(part).or_default().push(&row.tenant));
+    }
+    let note = |(part, tenants)| {
+        let tenants = clip(&join(tenants), 300);
+        format!("The automatic rollback left {part} as it is in {tenants}, where data or hand edits would be lost.")
+    };
+    tenants.into_iter().map(note).collect()
 }

@@ -7,9 +7,8 @@ use tenantry_domain::access::Permission;
 use tenantry_domain::ids::{PlaneId, TenantId};
 use tenantry_domain::inputs::Settings;
 use tenantry_domain::limits::TENANTS_ON_PLANE;
-use tenantry_domain::manifest::Side;
-use tenantry_domain::request::{Action, Route, Status};
-use tenantry_domain::tenant::{Tenant, TenantRequest, TenantSpec};
+use tenantry_domain::request::{Action, Status};
+use tenantry_domain::tenant::{Removed, Tenant, TenantRequest, TenantSpec};
 use tenantry_store::{StoredPlane, StoredTenant, Write};
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
@@ -24,10 +23,9 @@ pub fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
         .routes(routes!(list_tenants))
         .routes(routes!(get_tenant, put_tenant, delete_tenant))
-        .routes(routes!(retry_tenant))
         .routes(routes!(list_tenant_history))
         .routes(routes!(diagnose_tenant))
-        .routes(routes!(plan_offboarding))
+        .routes(routes!(plan_offboarding, super::tenant_changes::call_off_offboarding))
 }
 
 pub async fn existing(api: &Api, id: &TenantId) -> Result<StoredTenant, Problem> {
@@ -143,7 +141,13 @@ async fn put_tenant(
     Body(input): Body<TenantInput>,
 ) -> Result<Tagged<TenantView>, Problem> {
     let TenantInput { app_plane, display_name, labels, env, vars, protected } = input;
-    let spec = TenantSpec { app_plane, display_name, labels, settings: Settings { env, vars }, protected };
+    let spec = TenantSpec {
+        app_plane,
+        display_name,
+        labels,
+        settings: Settings { env, vars },
+        protected: protected == Some(true),
+    };
     spec.check()?;
     atomically(|| async {
         let ask = caller.ask();
@@ -152,9 +156,10 @@ async fn put_tenant(
             .check(stored.as_ref().filter(|tenant| !tenant.state.deleted).map(|tenant| tenant.request.version))?;
         match stored {
             Some(mut tenant) if tenant.state.plane.is_some() => {
+                let spec = TenantSpec { protected: protected.unwrap_or(tenant.spec().protected), ..spec.clone() };
                 check_edit(&tenant, &spec)?;
                 if tenant.spec() != spec || tenant.request.spec != spec || tenant.request.defect.is_some() {
-                    tenant.edit(spec.clone(), ask);
+                    tenant.edit(spec, ask);
                 }
                 save(&api, &tenant, None, put_status(true)).await
             }
@@ -171,7 +176,9 @@ async fn put_tenant(
 fn check_edit(tenant: &Tenant, spec: &TenantSpec) -> Result<(), Problem> {
     let (id, plane) = (&tenant.id, tenant.plane());
     if tenant.is_leaving() {
-        return Err(Problem::conflict(format!("{id} is being offboarded; wait until it is DELETED, or retry it")));
+        return Err(Problem::conflict(format!(
+            "{id} is being offboarded; wait until it is DELETED, retry it, or call that off"
+        )));
     }
     if plane != &spec.app_plane {
         let fix = format!("offboard {id}, then create it on {}", spec.app_plane);
@@ -232,48 +239,6 @@ async fn delete_tenant(
     .await
 }
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct Retry {
-    /// Repeat the onboarding, which applies the tenant's Terraform root again.
-    #[serde(default)]
-    provision: bool,
-    /// Allow it to remove an app that holds a volume claim, or every app.
-    #[serde(default)]
-    confirm_removal: bool,
-    /// For an upgrade that met a conflict: whose lines to keep there. All else is still merged.
-    #[param(inline)]
-    take: Option<Side>,
-}
-
-/// Run a tenant's failed work again, towards the same version
-#[utoipa::path(post, path = "/v1/tenants/{id}/retry", params(Precondition, Retry), responses((status = ACCEPTED, body = TenantView)))]
-async fn retry_tenant(
-    State(api): State<Api>,
-    Id(id): Id<TenantId>,
-    Params(Retry { provision, confirm_removal, take }): Params<Retry>,
-    caller: Caller,
-    precondition: Precondition,
-) -> Result<Tagged<TenantView>, Problem> {
-    atomically(|| async {
-        let mut tenant = existing(&api, &id).await?;
-        precondition.check(Some(tenant.request.version))?;
-        if tenant.state.deleted {
-            return Err(Problem::conflict(format!("{id} is deleted; PUT it to onboard it again")));
-        }
-        if confirm_removal {
-            tenant.confirm_removal();
-        }
-        if take.is_some() {
-            let none = || Problem::conflict(format!("take: {id} has no upgrade to finish; upgrade its group"));
-            tenant.pending_upgrade().ok_or_else(none)?.take = take;
-        }
-        tenant.retry(if provision { Route::Onboarding } else { Route::AppUpdate }, caller.ask());
-        save(&api, &tenant, None, StatusCode::ACCEPTED).await
-    })
-    .await
-}
-
 pub async fn save(
     api: &Api,
     tenant: &StoredTenant,
@@ -309,6 +274,9 @@ fn view(tenant: &Tenant) -> TenantView {
         adopted: state.adoption.is_some(),
         state_key: state.state_key().cloned(),
         upgrading: state.target.as_ref().is_some_and(|target| target.upgrade.is_some()),
+        has_conflict: status == Status::Failed && state.has_conflict(),
+        can_call_off: tenant.is_leaving() && matches!(state.removed(), Removed::Nothing | Removed::Unknown),
+        plan: None,
         rollback_to: state.target.as_ref().and_then(|target| target.fallback.clone()),
         deleted_objects: state.report.deleted.clone(),
         apps: apps().map(|(dir, _)| dir.clone()).collect(),

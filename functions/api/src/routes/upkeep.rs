@@ -5,13 +5,17 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use tenantry_domain::Invalid;
 use tenantry_domain::access::Permission;
+use tenantry_domain::group::Group;
 use tenantry_domain::ids::{PlaneId, TenantId};
 use tenantry_domain::limits::FOLDERS_IN_REQUEST;
+use tenantry_domain::plane::Plane;
 use tenantry_domain::request::Status;
+use tenantry_domain::tenant::Version;
 use tenantry_store::PageRequest;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use super::tenant_changes::content;
 use super::{groups, planes, tenants};
 use crate::adoption::{self, Scope};
 use crate::extract::{Body, Id, Paging, Params, Precondition};
@@ -55,6 +59,14 @@ async fn fix_drift(
     Ok((StatusCode::ACCEPTED, Json(page)))
 }
 
+/// Adopted tenants are compared with this version, and are at it afterwards.
+async fn group_for_new_tenants(api: &Api, plane: &Plane) -> Result<Group, Problem> {
+    let group = groups::existing(api, plane.group()).await?.into_value();
+    let version =
+        Version { version: api.store.group_state(&group.id).await?.version_for_new_tenant(), ..group.as_version() };
+    Ok(Group { content: content(api, &version).await?, version: version.version, ..group })
+}
+
 /// Show what adopting the plane's folders that have no record would write
 #[utoipa::path(get, path = "/v1/app-planes/{id}/adoption", params(Paging), responses((status = OK, body = AdoptionPage)))]
 async fn find_adoptable(
@@ -64,7 +76,7 @@ async fn find_adoptable(
     caller: Caller,
 ) -> Result<Json<AdoptionPage>, Problem> {
     let plane = planes::existing(&api, &id).await?;
-    let group = groups::existing(&api, plane.group()).await?;
+    let group = group_for_new_tenants(&api, &plane).await?;
     Ok(Json(
         adoption::survey(&api, (&plane, &group), Scope::Page(&paging.page(FOLDERS_IN_REQUEST)?), &caller).await?.page,
     ))
@@ -92,7 +104,7 @@ async fn adopt(
         return Err(Problem::conflict(format!("plane {id} is deleted, or being deleted")));
     }
     let (group, first) =
-        (groups::existing(&api, plane.group()).await?, PageRequest { after: None, size: FOLDERS_IN_REQUEST });
+        (group_for_new_tenants(&api, &plane).await?, PageRequest { after: None, size: FOLDERS_IN_REQUEST });
     let scope = tenants.as_deref().map_or(Scope::Page(&first), Scope::Named);
     let survey = adoption::survey(&api, (&plane, &group), scope, &caller).await?;
     Ok(Json(survey.adopt(&api, &plane, &state_keys).await?))

@@ -114,6 +114,11 @@ impl Application {
         Some(&operation?.sync_result.revision)
     }
 
+    /// The kind and name of each object that it deploys.
+    pub(super) fn resources(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.status.resources.iter().map(|it| (it.kind.as_str(), it.name.as_str()))
+    }
+
     /// The ApplicationSets that it syncs, each with its status.
     pub(super) fn sets(&self) -> impl Iterator<Item = (&str, &str)> {
         let sets = self.status.resources.iter().filter(|it| it.kind == "ApplicationSet");

@@ -9,6 +9,7 @@ pub mod secrets;
 #[cfg(test)]
 mod tests;
 pub mod verify;
+pub mod volumes;
 mod watch;
 
 pub use application::{Application, ApplicationSet, Currency};

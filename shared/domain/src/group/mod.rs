@@ -1,22 +1,25 @@
 //! An app group: which apps are offered, at which tags, from which template.
 
 mod delivery;
+mod lineage;
 mod save;
+mod state;
 mod summary;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
+use std::collections::BTreeMap;
 
 pub use delivery::Delivery;
 use jiff::Timestamp;
+pub use lineage::{Copied, Line, Lineage};
 pub use save::{Draft, DraftEntry, Resolved};
 use serde::{Deserialize, Serialize};
+pub use state::{GroupState, Milestone};
 pub use summary::summarize;
 use utoipa::ToSchema;
 
 use crate::catalogue::RegistryScope;
 use crate::git::{RefName, TemplateSource};
-use crate::ids::{AppDir, DisplayText, GroupId, PlaneId, RepositoryName, RolloutId, Tag};
+use crate::ids::{AppDir, DisplayText, GroupId, RepositoryName, Tag};
 use crate::inputs::Settings;
 use crate::manifest::Outline;
 use crate::tenant::Ask;
@@ -27,6 +30,10 @@ use crate::tenant::Version;
 pub struct Group {
     pub id: GroupId,
     pub version: u64,
+    /// A tenant at this version or a later one has all that the group gives. Only the strategy, the deadline and the
+    /// shared secrets have changed since. Null means `version`.
+    #[serde(default)]
+    pub unchanged_since: Option<u64>,
     #[serde(flatten)]
     pub content: GroupContent,
     #[serde(default)]
@@ -107,7 +114,10 @@ impl Group {
     ) -> (Self, GroupHistory) {
         let before = earlier.map(|group| &group.content);
         state.latest_version += 1;
-        state.has_unpropagated_edit |= before.is_some_and(|before| !before.differs_only_in_tags(&content));
+        state.is_gated = content.delivery.strategy.is_some();
+        state.deployer_tags.retain(|name, tag| content.entry(name).is_some_and(|info| &info.tag == tag));
+        let unchanged = earlier.filter(|earlier| earlier.content.differs_only_in_delivery(&content));
+        let unchanged_since = unchanged.map(|earlier| earlier.unchanged_since.unwrap_or(earlier.version));
         let (version, saved_by, saved_at) = (state.latest_version, ask.by.to_owned(), ask.now);
         let history = GroupHistory {
             version,
@@ -116,7 +126,7 @@ impl Group {
             summary: summarize(before, &content),
             docker_infos_before: before.map(|before| before.docker_infos.clone()).unwrap_or_default(),
         };
-        (Self { id: id.clone(), version, content, warnings, saved_by, saved_at }, history)
+        (Self { id: id.clone(), version, unchanged_since, content, warnings, saved_by, saved_at }, history)
     }
 
     /// Names a plan. It changes with the version, and with the planes that the group has.
@@ -147,8 +157,22 @@ impl GroupContent {
             .or_else(|| entries().position(|info| info.template_dir.as_ref().is_some_and(|dir| dir.as_str() == name)))
     }
 
-    fn differs_only_in_tags(&self, other: &Self) -> bool {
-        let mut retagged = self.clone();
+    pub fn entry(&self, repository: &RepositoryName) -> Option<&DockerInfo> {
+        self.docker_infos.iter().find(|info| &info.repository_name == repository)
+    }
+
+    /// The entry that fills the folder, on or off.
+    pub fn entry_in(&self, dir: &AppDir) -> Option<&DockerInfo> {
+        self.docker_infos.iter().find(|info| info.template_dir.as_ref() == Some(dir))
+    }
+
+    fn differs_only_in_delivery(&self, other: &Self) -> bool {
+        self.delivery != other.delivery && &Self { delivery: other.delivery.clone(), ..self.clone() } == other
+    }
+
+    /// The delivery is not compared, because no rollout carries it.
+    pub fn differs_only_in_tags(&self, other: &Self) -> bool {
+        let mut retagged = Self { delivery: other.delivery.clone(), ..self.clone() };
         retagged
             .docker_infos
             .iter_mut()
@@ -187,44 +211,4 @@ pub struct GroupHistory {
     pub saved_at: Timestamp,
     pub summary: String,
     pub docker_infos_before: Vec<DockerInfo>,
-}
-
-/// What Tenantry keeps about a group beside its versions. It outlives the group, so that a group made again
-/// under the same id never reuses a version number.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct GroupState {
-    pub latest_version: u64,
-    /// The version of the last rollout that reached every wave within its budget.
-    pub released_version: Option<u64>,
-    /// The last rollout that got to the end of its last wave, whatever failed. No rollback reaches back past it unasked.
-    pub completed: Option<Milestone>,
-    /// The one before it that had another version.
-    pub completed_before: Option<Milestone>,
-    /// The sequences of the rollouts that the last rollback undid.
-    pub undone: Range<u64>,
-    pub rollout_sequence: u64,
-    pub newest_rollout: Option<RolloutId>,
-    /// The newest rollout, until it succeeds.
-    pub unreleased_rollout: Option<RolloutId>,
-    /// Whether more than tags was saved since the last propagation.
-    pub has_unpropagated_edit: bool,
-    /// Whether such an edit was propagated, and no rollout has succeeded since.
-    pub has_unreleased_edit: bool,
-    pub planes: BTreeSet<PlaneId>,
-    /// Raised when tenants join during a rollout. That write stops the rollout from ending on an older listing.
-    pub late_joins: u64,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Milestone {
-    pub sequence: u64,
-    pub version: u64,
-}
-
-impl GroupState {
-    /// A version that is still being rolled out, or was stopped, is not given to new customers.
-    pub fn version_for_new_tenant(&self) -> u64 {
-        self.released_version.filter(|_| self.unreleased_rollout.is_some()).unwrap_or(self.latest_version)
-    }
 }

@@ -130,7 +130,7 @@ impl GroupContent {
         Ok(content)
     }
 
-    fn check_size(&self) -> Result<(), Invalid> {
+    pub(crate) fn check_size(&self) -> Result<(), Invalid> {
         check_count(self.docker_infos.len())?;
         match self.secret_value().len() {
             bytes if bytes > limits::DOCKER_INFOS_BYTES => Err(Invalid::new(

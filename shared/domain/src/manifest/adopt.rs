@@ -45,7 +45,7 @@ impl Found {
         let (mut apps, mut exceptions) = (BTreeMap::new(), Exceptions::new());
         for (dir, application) in applications {
             let app = inside(files, &Part::App(dir.clone()));
-            let entry = group.docker_infos.iter().find(|info| info.template_dir.as_ref() == Some(&dir));
+            let entry = group.entry_in(&dir);
             let repository = entry.map(|info| (info.repository_name.clone(), info.repository_uri.clone()));
             let repository = repository.or_else(|| own_repository(&dir, &app, &group.registry));
             let Some((repository_name, repository_uri)) = repository.filter(|_| !app.is_empty()) else {
@@ -70,7 +70,9 @@ impl Found {
                 let exception = Exception { is_use, tag: own_tag, repository_name, repository_uri, last_tag: tag };
                 exceptions.insert(dir.clone(), exception);
             }
-            apps.insert(dir, AppliedApp { image, application, inputs: inputs.id(), is_adopted: true });
+            let app =
+                AppliedApp { image, application, inputs: inputs.id(), is_adopted: true, digest: None, restarts: 0 };
+            apps.insert(dir, app);
         }
         for app in group.apps().filter(|app| !apps.contains_key(app.dir)) {
             let info = app.info.clone();

@@ -121,8 +121,31 @@ impl<'a> AppList<'a> {
         self.names(text).is_ok_and(|names| names.iter().any(|name| name == dir.as_str()))
     }
 
+    /// Each `key: value` of the app's element, as it is written.
+    pub fn fields(self, text: &str, dir: &AppDir) -> Option<Vec<String>> {
+        let yaml = Yaml::parse(text).ok()?;
+        let element = elements(self.set(&yaml)?)?.into_iter().find(|it| app_of(it, self.key) == Some(dir.as_str()))?;
+        let field = |(key, value): &(Node, Node)| text[key.span.start..value.span.end.max(key.span.end)].to_owned();
+        Some(element.entries().iter().map(field).collect())
+    }
+
     /// Adds an element for `dir`, unless there is one.
     pub fn add(self, text: &str, dir: &AppDir, application: &str) -> Result<String, Problem> {
+        self.add_with(text, dir, || match self.foreign {
+            Some(set) => set.fields(dir),
+            None => Ok(vec![
+                format!("{}: {}", self.key, scalar::string(dir.as_str())),
+                format!("name: {}", scalar::string(application)),
+            ]),
+        })
+    }
+
+    pub fn add_with(
+        self,
+        text: &str,
+        dir: &AppDir,
+        fields: impl FnOnce() -> Result<Vec<String>, Problem>,
+    ) -> Result<String, Problem> {
         if self.has(text, dir) {
             return Ok(text.to_owned());
         }
@@ -141,14 +164,7 @@ impl<'a> AppList<'a> {
         if !items.is_empty() && items.iter().all(|item| item.get(self.key).is_none()) {
             return Err(self.unknown_layout(dir));
         }
-        let fields = match self.foreign {
-            Some(set) => set.fields(dir)?,
-            None => vec![
-                format!("{}: {}", self.key, scalar::string(dir.as_str())),
-                format!("name: {}", scalar::string(application)),
-            ],
-        };
-        let edited = splice(text, list.insertion(text, dir, &fields));
+        let edited = splice(text, list.insertion(text, dir, &fields()?));
         self.confirm(&edited, &lists, dir, true)?;
         Ok(edited)
     }

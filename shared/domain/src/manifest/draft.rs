@@ -1,11 +1,12 @@
 //! A tenant's files and records while a plan is being made, and the plan that comes of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{File, Folder, Part, digest};
-use crate::ids::{AppDir, InputsId};
+use super::restart::{Configuration, is_chart_without_checksum, restamp};
+use super::{File, Folder, Losses, Part, digest};
+use crate::ids::AppDir;
 use crate::plan::AppChanges;
-use crate::tenant::{Applied, Pending, Rewrite};
+use crate::tenant::{Applied, Commits, Pending, Rewrite};
 
 /// Paths are inside the tenant's folder.
 #[derive(Debug, Clone, PartialEq)]
@@ -20,36 +21,45 @@ pub struct TenantEdit {
     pub changes: AppChanges,
     /// What is applied now, with the fate of an interrupted push worked out.
     pub before: Applied,
+    /// Where Git shows that push, if it landed.
+    pub landed: Commits,
     /// What is applied once the edits are pushed.
     pub after: Applied,
-    /// The parts that stay and come from other inputs, by their paths.
-    pub rewrites: BTreeMap<String, Rewrite>,
+    /// Of each part that `before` and `after` differ in.
+    pub digests: BTreeMap<Part, Rewrite>,
+    /// See [`Commits::inexact`].
+    pub inexact: BTreeSet<Part>,
+    pub losses: Losses,
+    /// The parts that an automatic rollback leaves as they are.
+    pub spared: BTreeSet<Part>,
     pub notes: Vec<String>,
 }
 
 impl TenantEdit {
-    /// Whether `after` refers to inputs that `before` does not, which must then be stored.
-    pub fn uses_new_inputs(&self) -> bool {
-        self.before.version.is_none() || !self.changes.added.is_empty() || !self.rewrites.is_empty()
+    /// The digests of a part that stays, and changes in more than its image. No tag tells its two states apart.
+    pub fn rewrite(&self, part: &Part) -> Option<&Rewrite> {
+        let is_rewrite =
+            self.before.version.is_some() && self.after.held(part)?.is_rewrite_of(&self.before.held(part)?);
+        self.digests.get(part).filter(|_| is_rewrite)
     }
 
     /// The apps whose files change.
     pub fn touched(&self) -> Vec<AppDir> {
-        let is_same =
-            |dir: &AppDir| self.rewrites.get(&Part::App(dir.clone()).to_string()).is_some_and(|it| it.from == it.to);
-        self.pending().apps.into_keys().filter(|dir| !is_same(dir)).collect()
+        let changed = self.digests.keys().filter(|part| self.rewrite(part).is_none_or(|it| it.from != it.to));
+        changed.filter_map(Part::dir).cloned().collect()
     }
 
     /// The note that is kept until the push is known to have landed or not.
     pub fn pending(&self) -> Pending {
-        let (before, after) = (&self.before, &self.after);
-        let touched =
-            before.apps.keys().chain(after.apps.keys()).filter(|dir| before.apps.get(dir) != after.apps.get(dir));
+        let apps = self.digests.keys().filter_map(Part::dir);
         Pending {
             parent: None,
-            apps: touched.map(|dir| (dir.clone(), after.apps.get(dir).cloned())).collect(),
-            base_inputs: self.rewrites.contains_key(&Part::Base.to_string()).then(|| after.base_inputs.clone()),
-            rewrites: self.rewrites.clone(),
+            version: self.after.as_version(),
+            apps: apps.map(|dir| (dir.clone(), self.after.apps.get(dir).cloned())).collect(),
+            base_inputs: self.rewrite(&Part::Base).map(|_| self.after.base_inputs.clone()),
+            rewrites: self.digests.clone(),
+            inexact: self.inexact.clone(),
+            is_removal: false,
         }
     }
 }
@@ -59,10 +69,20 @@ pub(super) struct Draft {
     pub files: Folder,
     pub applied: Applied,
     pub changes: AppChanges,
+    /// The parts whose files change in more than the image.
+    pub rewritten: BTreeSet<Part>,
+    pub inexact: BTreeSet<Part>,
+    pub losses: Losses,
+    spared: BTreeSet<Part>,
     pub notes: Vec<String>,
 }
 
 impl Draft {
+    pub fn new(files: Folder, applied: Applied) -> Self {
+        let (changes, rewritten, inexact, losses, spared, notes) = Default::default();
+        Self { files, applied, changes, rewritten, inexact, losses, spared, notes }
+    }
+
     pub fn write(&mut self, part: &Part, files: Folder) {
         self.files.extend(files.into_iter().map(|(path, file)| (format!("{part}/{path}"), file)));
     }
@@ -73,27 +93,53 @@ impl Draft {
         self.write(part, files);
     }
 
-    pub fn finish(self, before: Applied, present: &Folder) -> (TenantEdit, Vec<FileEdit>) {
-        let Self { files, applied: after, changes, notes } = self;
-        let earlier: BTreeMap<Part, &InputsId> = before.parts().filter(|_| before.version.is_some()).collect();
-        let remade = after.parts().filter(|(part, inputs)| earlier.get(part).is_some_and(|earlier| earlier != inputs));
-        let rewrite = |part: &Part| Rewrite { from: digest(&inside(present, part)), to: digest(&inside(&files, part)) };
-        let rewrites = remade.map(|(part, _)| (part.to_string(), rewrite(&part))).collect();
+    pub fn spare(&mut self, part: &Part, reason: &str) {
+        self.notes.push(format!("the automatic rollback left {} as it is: {reason}", part.name()));
+        self.spared.insert(part.clone());
+    }
+
+    /// Restarts the pods whose configuration the rewrites have changed. `present` are the files before them.
+    pub fn restart_readers(&mut self, before: &Applied, present: &Folder) {
+        if self.rewritten.is_empty() {
+            return;
+        }
+        let shared = [present, &self.files].map(|files| Configuration::default().with(&inside(files, &Part::Base)));
+        let parts = self.applied.parts().map(|(part, _)| part);
+        for part in Vec::from_iter(parts.filter(|part| shared[0] != shared[1] || self.rewritten.contains(part))) {
+            let (old, new) = (inside(present, &part), inside(&self.files, &part));
+            let configurations = (&shared[0].clone().with(&old), &shared[1].clone().with(&new));
+            if self.rewritten.contains(&part) && is_chart_without_checksum(&new) {
+                self.notes.push(format!("{part} has no checksum annotation, so new values may need a restart by hand"));
+            }
+            let Some((stamped, missed)) = restamp(&old, &new, configurations) else { continue };
+            for workload in missed {
+                let reason = "its pod template's metadata is not a block of YAML";
+                self.notes.push(format!("restart {workload} by hand for its new configuration: {reason}"));
+            }
+            if stamped == new {
+                continue;
+            }
+            let is_same = self.applied.held(&part).zip(before.held(&part)).is_some_and(|(a, b)| !a.is_rewrite_of(&b));
+            if let Some(app) = part.dir().filter(|_| is_same).and_then(|dir| self.applied.apps.get_mut(dir)) {
+                app.restarts += 1;
+            }
+            self.replace(&part, stamped);
+            self.rewritten.insert(part);
+        }
+    }
+
+    pub fn finish(self, (before, landed): (Applied, Commits), present: &Folder) -> (TenantEdit, Vec<FileEdit>) {
+        let Self { files, applied: after, changes, inexact, losses, spared, notes, .. } = self;
+        let parts: BTreeSet<Part> = before.parts().chain(after.parts()).map(|(part, _)| part).collect();
+        let digests = |part: &Part| Rewrite { from: digest(&inside(present, part)), to: digest(&inside(&files, part)) };
+        let touched = parts.into_iter().filter(|part| before.held(part) != after.held(part));
+        let digests = touched.map(|part| (part.clone(), digests(&part))).collect();
 
         let removed = present.keys().filter(|path| !files.contains_key(*path)).cloned().map(FileEdit::Remove);
         let mut edits: Vec<FileEdit> = removed.collect();
         let written = files.into_iter().filter(|(path, file)| present.get(path) != Some(file));
         edits.extend(written.map(|(path, file)| FileEdit::Write(path, file)));
-        (TenantEdit { changes, before, after, rewrites, notes }, edits)
-    }
-}
-
-impl Applied {
-    pub(super) fn set_inputs(&mut self, part: &Part, inputs: InputsId) {
-        match part {
-            Part::Base => self.base_inputs = inputs,
-            Part::App(dir) => self.apps.get_mut(dir).into_iter().for_each(|app| app.inputs = inputs.clone()),
-        }
+        (TenantEdit { changes, before, landed, after, digests, inexact, losses, spared, notes }, edits)
     }
 }
 

@@ -5,8 +5,11 @@ use utoipa::ToSchema;
 
 use super::Job;
 use super::draft::{Draft, inside};
-use super::removal::hand_edits;
-use super::{Folder, Library, Part, images};
+use super::loss::hand_edits;
+use super::moves::require_readable;
+use super::volumes::Volumes;
+use super::{Folder, Library, Loss, Part, Past, images};
+use crate::ids::CommitId;
 use crate::join;
 use crate::request::Failure;
 
@@ -59,10 +62,10 @@ impl Job {
     pub fn drift(&self, files: &Folder, entries: &[String], library: &Library) -> Vec<Result<Drift, Failure>> {
         use DriftKind::{ExtraEntry, ExtraFolder, HandEdit, MissingEntry, MissingFolder};
         let (applied, mut found) = (&self.applied, Vec::new());
-        for (part, _) in applied.parts() {
+        for (part, held) in applied.parts().filter_map(|(part, _)| Some((part.clone(), applied.held(&part)?))) {
             let (present, can_render) = (inside(files, &part), self.can_render_again(&part));
             let missing = |detail| Ok(Drift::new(MissingFolder, &part, detail).fixable_if(can_render));
-            found.extend(match self.render_as_applied(library, applied, &part) {
+            found.extend(match self.render_held(library, &part, &held) {
                 _ if present.is_empty() && part != Part::Base => Some(missing("the app is on, and has no folder")),
                 _ if present.is_empty() && !can_render => None,
                 Err(failure) => Some(Err(failure)),
@@ -117,14 +120,45 @@ impl Job {
         Some(Drift::new(DriftKind::HandEdit, part, format!("{} has {}, not {}", other.path, other.tag, image.tag)))
     }
 
-    /// Puts back the folders and list elements of the apps that stay, as they were rendered.
-    pub(super) fn mend(&self, draft: &mut Draft, library: &Library) -> Result<(), Failure> {
-        let (target, applied) = (self.target(library)?, draft.applied.clone());
+    /// The folders that a fix would put back. `files` are those of [`Self::paths`].
+    pub fn missing_parts(&self, files: &Folder) -> Vec<Part> {
+        let parts = self.applied.parts().map(|(part, _)| part).filter(|_| self.mends && self.applied.version.is_some());
+        let stays = |part: &Part| part.dir().is_none_or(|dir| !self.leaving.contains(dir));
+        parts.filter(|part| stays(part) && self.can_render_again(part) && inside(files, part).is_empty()).collect()
+    }
+
+    /// Has a missing folder come back from `commit`, which the plan must then be shown.
+    pub fn set_last_seen(&mut self, part: Part, commit: CommitId) {
+        self.last_seen.insert(part, commit);
+    }
+
+    /// Argo CD would prune a claim that people had added to the folder, so a fresh render is the last resort.
+    fn put_back(&self, draft: &mut Draft, part: &Part, past: &Past, library: &Library) -> Result<(), Failure> {
+        if let Some((commit, then)) = self.last_seen.get(part).and_then(|commit| past.get_key_value(commit)) {
+            let files = inside(then, part);
+            require_readable(part, &files, commit)?;
+            draft.replace(part, files);
+            return Ok(());
+        }
+        let Some(held) = self.applied.held(part) else { return Ok(()) };
+        let rendered = self.render_held(library, part, &held)?;
+        let doubts = ["no recent commit has the folder, so it is rendered afresh".to_owned()].into();
+        let volumes = Volumes { doubts, ..Volumes::default() };
+        let loss = Loss { part: part.clone(), is_removal: false, volumes, hand_edits: Default::default() };
+        if !rendered.is_empty() && self.admit(draft, loss) {
+            draft.replace(part, rendered);
+        }
+        Ok(())
+    }
+
+    /// Puts back the folders and list elements of the apps that stay.
+    pub(super) fn mend(&self, draft: &mut Draft, past: &Past, library: &Library) -> Result<(), Failure> {
+        let (applied, missing) = (&self.applied, self.missing_parts(&draft.files));
         let can_add = applied.applicationset.foreign.as_ref().is_none_or(|set| set.can_add());
-        for (part, _) in applied.parts().filter(|(part, _)| part.dir().is_none_or(|dir| target.app(dir).is_some())) {
+        for (part, _) in applied.parts().filter(|(part, _)| part.dir().is_none_or(|dir| !self.leaving.contains(dir))) {
             let before = draft.files.clone();
-            if inside(&draft.files, &part).is_empty() && self.can_render_again(&part) {
-                draft.replace(&part, self.render_as_applied(library, &applied, &part)?);
+            if missing.contains(&part) {
+                self.put_back(draft, &part, past, library)?;
             }
             if let Some(dir) = part.dir().filter(|_| can_add && !inside(&draft.files, &part).is_empty()) {
                 self.list_again(draft, dir)?;

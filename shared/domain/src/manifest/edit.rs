@@ -1,95 +1,142 @@
 //! The planner for one tenant's folder: from what is applied and what is wanted to a list of file edits.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::course::Move;
 use super::draft::{Draft, inside};
 use super::placeholder::Values;
-use super::{File, FileEdit, FileError, Folder, Library, Part, Past, Problem, TenantEdit};
-use super::{applicationset, digest, images, retag};
+use super::{File, FileEdit, FileError, Folder, Library, Part, Past, Problem, TenantEdit, applicationset, images};
+use crate::cluster::volumes::AppVolumes;
 use crate::git::{GitLocation, TemplateSource};
 use crate::group::GroupContent;
-use crate::ids::{AppDir, PlaneId, TenantId};
-use crate::inputs::Inputs;
+use crate::ids::{AppDir, CommitId, GroupId, InputsId, PlaneId, TenantId};
+use crate::inputs::{Inputs, Settings};
 use crate::plan::AppChanges;
 use crate::plane::Plane;
 use crate::request::{Failure, Route};
 use crate::tenant::{
-    Applied, AppliedApp, BaseRestorePoint, Exceptions, ImageRef, ListLocation, Pending, RestorePoint, Tenant, Upgrade,
+    Applied, Commits, Consent, Exceptions, Held, History, ImageRef, ListLocation, Pending, Tenant, Upgrade, Version,
 };
 
-/// Bringing one tenant to a group version, by onboarding or by an app update.
+/// Bringing one tenant to its target, whichever change set that. It is settled, then charted, then planned.
 pub struct Job {
     pub(super) tenant: TenantId,
     pub(super) route: Route,
     pub(super) plane: PlaneId,
     pub(super) git: GitLocation,
-    /// What apps that are added now get rendered from.
-    pub(super) inputs: Inputs,
-    pub(super) applied: Applied,
-    exceptions: Exceptions,
-    /// Empty unless this is a rollback.
-    pub(super) restore_points: BTreeMap<AppDir, RestorePoint>,
-    pub(super) base_restore_point: Option<BaseRestorePoint>,
-    pub(super) confirms_removal: bool,
-    pub(super) upgrade: Option<Upgrade>,
-    pub(super) mends: bool,
     pub(super) is_adopted: bool,
-    pub(super) pending: Option<Pending>,
     pub(super) has_written_before: bool,
     folder_exists: bool,
+
+    // What is wanted.
+    pub(super) version: Version,
+    exceptions: Exceptions,
+    /// The tenant's over its plane's.
+    own_settings: Settings,
+    pub(super) restores: bool,
+    pub(super) upgrade: Option<Upgrade>,
+    pub(super) mends: bool,
+    pub(super) keeps: BTreeSet<AppDir>,
+    pub(super) consent: Consent,
+    /// What apps that are added now get rendered from.
+    pub(super) inputs_id: InputsId,
+    /// Those inputs, and any others that are not stored yet.
+    pub(super) new_inputs: BTreeMap<InputsId, Inputs>,
+
+    // What is there.
+    pub(super) applied: Applied,
+    pub(super) history: History,
+    pub(super) volumes: Option<AppVolumes>,
+    pub(super) pending: Option<Pending>,
+    /// Of the interrupted push, once it is known to have landed.
+    pub(super) landed: Commits,
+    pub(super) interrupted_removals: Vec<AppDir>,
+    /// For each folder that is missing, the last commit that had it.
+    pub(super) last_seen: BTreeMap<Part, CommitId>,
+
+    // The way between.
+    pub(super) courses: BTreeMap<Part, Vec<Move>>,
+    pub(super) leaving: Vec<AppDir>,
 }
 
 impl Job {
-    /// A tenant whose whole folder is gone is rendered afresh.
-    pub fn new(tenant: &Tenant, route: Route, plane: &Plane, inputs: Inputs, folder_exists: bool) -> Self {
-        let Tenant { id: tenant, state, .. } = tenant;
-        let target = state.target.as_ref();
-        let restores = target.is_some_and(|target| target.restores);
+    /// `library` has the target's version. A tenant whose whole folder is gone is rendered afresh.
+    pub fn new(
+        tenant: &Tenant,
+        route: Route,
+        plane: &Plane,
+        library: &Library,
+        folder_exists: bool,
+    ) -> Result<Self, Failure> {
+        let Tenant { id, state, request } = tenant;
+        let target = state.target.as_ref().ok_or_else(|| Failure::new("the tenant has no target", "Retry."))?;
+        let inputs = Inputs::of(tenant, plane, (target.version(), library.version(&target.group, target.version)?));
+        let inputs_id = inputs.id();
         let fresh = || Applied {
-            group: inputs.group.clone(),
+            group: target.group.clone(),
             version: None,
-            namespace: tenant.to_string(),
+            namespace: id.to_string(),
             applicationset: ListLocation {
                 path: applicationset::FILE.to_owned(),
                 element_key: applicationset::ELEMENT_KEY.to_owned(),
                 foreign: None,
             },
-            base_inputs: inputs.id(),
+            base_inputs: inputs_id.clone(),
             apps: BTreeMap::new(),
         };
-        Self {
-            tenant: tenant.clone(),
+        Ok(Self {
+            tenant: id.clone(),
             route,
             plane: plane.id.clone(),
             git: plane.git().clone(),
-            applied: state.applied.clone().filter(|_| folder_exists).unwrap_or_else(fresh),
-            pending: state.pending.clone().filter(|_| folder_exists),
-            exceptions: state.exceptions.clone(),
-            restore_points: if restores { state.restore_points.clone() } else { BTreeMap::new() },
-            base_restore_point: state.base_restore_point.clone().filter(|_| restores),
-            confirms_removal: target.is_some_and(|target| target.confirms_removal),
-            upgrade: target.and_then(|target| target.upgrade),
-            mends: target.is_some_and(|target| target.mends),
             is_adopted: state.adoption.is_some(),
             has_written_before: state.applied.is_some(),
             folder_exists,
-            inputs,
-        }
+            applied: state.applied.clone().filter(|_| folder_exists).unwrap_or_else(fresh),
+            history: state.history.clone(),
+            volumes: state.claim.as_ref().and_then(|claim| claim.volumes.clone()),
+            pending: state.pending.clone().filter(|_| folder_exists),
+            landed: Commits::default(),
+            interrupted_removals: Vec::new(),
+            last_seen: BTreeMap::new(),
+            version: target.version(),
+            exceptions: state.exceptions.clone(),
+            own_settings: plane.request.spec.settings.clone().overridden_by(&request.spec.settings),
+            restores: target.restores,
+            upgrade: target.upgrade,
+            mends: target.mends,
+            keeps: target.keeps.clone(),
+            consent: target.consent.clone(),
+            new_inputs: [(inputs_id.clone(), inputs)].into(),
+            inputs_id,
+            courses: BTreeMap::new(),
+            leaving: Vec::new(),
+        })
     }
 
-    pub fn inputs(&self) -> &Inputs {
-        &self.inputs
+    /// For a preview, which asks the cluster itself.
+    pub fn set_volumes(&mut self, volumes: Option<AppVolumes>) {
+        self.volumes = volumes;
+    }
+
+    /// The inputs that `edit` is the first to refer to, which must then be stored.
+    pub fn inputs_to_store<'a>(&'a self, edit: &'a TenantEdit) -> impl Iterator<Item = (&'a InputsId, &'a Inputs)> {
+        let uses = |applied: &Applied, id| applied.version.is_some() && applied.parts().any(|(_, used)| used == id);
+        self.new_inputs.iter().filter(move |(id, _)| uses(&edit.after, *id) && !uses(&edit.before, *id))
     }
 
     pub(super) fn target<'a>(&self, library: &'a Library) -> Result<Cow<'a, GroupContent>, Failure> {
-        Ok(library.version(&self.inputs.group, self.inputs.version)?.with_exceptions(&self.exceptions))
+        Ok(library.version(&self.version.group, self.version.version)?.with_exceptions(&self.exceptions))
     }
 
-    pub(super) fn pending_apps(&self) -> impl Iterator<Item = (&AppDir, &Option<AppliedApp>)> {
-        self.pending.iter().flat_map(|pending| &pending.apps)
+    /// What the tenant would be rendered from now, at another version.
+    pub(super) fn inputs_at(&self, library: &Library, group: &GroupId, version: u64) -> Result<Inputs, Failure> {
+        let settings = library.version(group, version)?.settings.clone().overridden_by(&self.own_settings);
+        Ok(Inputs { group: group.clone(), version, settings, infra: self.new_inputs[&self.inputs_id].infra.clone() })
     }
 
+    /// What it costs is in the edit, and is for [`Self::guard`] to judge.
     pub fn plan(
         &self,
         (files, past): (&Folder, &Past),
@@ -110,163 +157,60 @@ impl Job {
         {
             return Err(self.not_ours(""));
         }
-        let before = self.settle(files, library)?;
-        let changes = AppChanges::between(&before.apps, &*self.target(library)?);
+        let before = &self.applied;
         let applied =
-            Applied { group: self.inputs.group.clone(), version: Some(self.inputs.version), ..before.clone() };
-        let mut draft = Draft { files: files.clone(), applied, changes, notes: Vec::new() };
-        if self.mends && before.version.is_some() {
-            self.mend(&mut draft, library)?;
+            Applied { group: self.version.group.clone(), version: Some(self.version.version), ..before.clone() };
+        let mut draft = Draft::new(files.clone(), applied);
+        if before.version.is_none() && inside(files, &Part::Base).is_empty() {
+            let base = Held::Base(self.inputs_id.clone());
+            draft.write(&Part::Base, self.render_held(library, &Part::Base, &base)?);
+            draft.applied.hold(&Part::Base, base);
+        } else if self.mends && before.version.is_some() {
+            self.mend(&mut draft, past, library)?;
         }
-        self.restore_base(&mut draft, past)?;
-        self.change_apps(&mut draft, &before, past, library)?;
-        match self.restore_list((&draft.files, past), &draft.changes, &before) {
+        self.remove_apps(&mut draft, library)?;
+        self.move_parts(&mut draft, past, library)?;
+        draft.restart_readers(before, files);
+
+        let mended = std::mem::take(&mut draft.changes.mended);
+        draft.changes = AppChanges { mended, ..AppChanges::of(&before.apps, &draft.applied.apps) };
+        self.name_rewrites(&mut draft.changes, draft.rewritten.iter(), library);
+        match self.list_as_it_was((&draft.files, past), &draft.changes) {
             Some(as_it_was) => drop(draft.files.insert(before.applicationset.path.clone(), as_it_was)),
-            None => self.edit_list(&mut draft)?,
+            None => self.edit_list(&mut draft, past)?,
         }
         self.name_applications(&mut draft);
-        if let Some(upgrade) = self.upgrade.filter(|_| before.version.is_some()) {
-            self.upgrade(&mut draft, library, upgrade)?;
-        }
-        Ok(draft.finish(before, files))
+        Ok(draft.finish((before.clone(), self.landed.clone()), files))
     }
 
-    fn change_apps(&self, draft: &mut Draft, before: &Applied, past: &Past, library: &Library) -> Result<(), Failure> {
-        let (target, changes) = (self.target(library)?, draft.changes.clone());
-        self.guard_removal(&draft.files, &changes.removed, target.apps().next().is_none())?;
-        if before.version.is_none() && inside(&draft.files, &Part::Base).is_empty() {
-            draft.write(&Part::Base, self.render(library, (&target.template.source, &Part::Base), &self.inputs, None)?);
-            draft.applied.base_inputs = self.inputs.id();
-        }
-        for dir in &changes.removed {
-            draft.replace(&Part::App(dir.clone()), Folder::new());
-            draft.applied.apps.remove(dir);
-        }
-        for app in target.apps() {
-            let (dir, part, image, running) =
-                (app.dir, Part::App(app.dir.clone()), app.image(), before.apps.get(app.dir));
-            if running.is_some_and(|running| running.image == image && !self.was_remade(dir, running)) {
-                continue;
-            }
-            let present = inside(&draft.files, &part);
-            let (app, mut files) = match (self.restore(past, dir, &image)?, running) {
-                (Some((app, files)), _) => self.guard_data(&part, &present, &files).map(|()| (app, files))?,
-                (None, Some(running)) => (running.clone(), present),
-                (None, None) => {
-                    let rendered = self.render(library, (app.template, &part), &self.inputs, Some((dir, &image)))?;
-                    if rendered.is_empty() {
-                        let cause = format!("the template has no {part} in version {}", self.inputs.version);
-                        return Err(Failure::new(cause, "Take the tenant's exception for it away."));
-                    } else if !present.is_empty() && present != rendered {
-                        return Err(self.not_ours(&part.to_string()));
-                    }
-                    let application = applicationset::application_name(&self.tenant, dir);
-                    (
-                        AppliedApp { image: image.clone(), application, inputs: self.inputs.id(), is_adopted: false },
-                        rendered,
-                    )
-                }
-            };
-            if app.image != image {
-                files.extend(self.retag(&files, library, (dir, &app), &image)?);
-            }
-            draft.replace(&part, files);
-            draft.applied.apps.insert(dir.clone(), AppliedApp { image, ..app });
-        }
-        Ok(())
-    }
-
-    /// Works out from the files whether an interrupted push landed, part by part.
-    fn settle(&self, files: &Folder, library: &Library) -> Result<Applied, Failure> {
-        let mut applied = self.applied.clone();
-        let Some(pending) = &self.pending else { return Ok(applied) };
-        let was_rewritten =
-            |part: &Part| Some(pending.rewrites.get(&part.to_string())?.to == digest(&inside(files, part)));
-        if let Some(inputs) = pending.base_inputs.clone().filter(|_| was_rewritten(&Part::Base) == Some(true)) {
-            applied.base_inputs = inputs;
-        }
-        for (dir, intended) in &pending.apps {
-            let part = Part::App(dir.clone());
-            let present = inside(files, &part);
-            let has_landed = match (self.applied.apps.get(dir), intended, was_rewritten(&part)) {
-                (_, _, Some(has_landed)) => has_landed,
-                (None, Some(_), _) => !present.is_empty() && self.is_listed(files, dir),
-                (Some(old), Some(new), _) => {
-                    // Not knowing is not the same as not landed, so an unreadable template is an error.
-                    if !old.is_adopted {
-                        library.template(library.origin(&old.inputs, &part)?.1, &part)?;
-                    }
-                    self.retag(&present, library, (dir, old), &new.image).is_ok_and(|changed| changed.is_empty())
-                }
-                (_, None, _) => present.is_empty(),
-            };
-            match intended.clone() {
-                _ if !has_landed => {}
-                Some(app) => drop(applied.apps.insert(dir.clone(), app)),
-                None => drop(applied.apps.remove(dir)),
-            }
-        }
-        Ok(applied)
-    }
-
-    pub(super) fn render(
-        &self,
-        library: &Library,
-        (source, part): (&TemplateSource, &Part),
-        Inputs { settings, infra, .. }: &Inputs,
-        app: Option<(&AppDir, &ImageRef)>,
-    ) -> Result<Folder, Failure> {
-        let (tenant, namespace) = (self.tenant.as_str(), self.applied.namespace.as_str());
-        let rendered = library.template(source, part)?.render(&Values { tenant, namespace, settings, infra, app });
-        let next_step = "Set the value on the tenant or its plane and retry, or mend the group and propagate.";
-        rendered.map_err(|error| Failure::new(error.to_string(), next_step))
-    }
-
-    /// `part` as it would be with no hand edit.
-    pub(super) fn render_as_applied(
-        &self,
-        library: &Library,
-        applied: &Applied,
+    /// The inputs with that id, and the template that `part` comes from with them.
+    pub(super) fn origin<'a>(
+        &'a self,
+        library: &'a Library,
         part: &Part,
-    ) -> Result<Folder, Failure> {
-        let app = part.dir().and_then(|dir| applied.apps.get_key_value(dir));
-        let (then, source) = library.origin(app.map_or(&applied.base_inputs, |(_, app)| &app.inputs), part)?;
-        // An adopted folder was never rendered, so a value that the template needs may have been set only since.
-        let mut inputs =
-            Inputs { settings: self.inputs.settings.clone().overridden_by(&then.settings), ..self.inputs.clone() };
-        inputs.infra.extend(then.infra.clone());
-        self.render(library, (source, part), &inputs, app.map(|(dir, app)| (dir, &app.image)))
+        id: &InputsId,
+    ) -> Result<(&'a Inputs, &'a TemplateSource), Failure> {
+        match self.new_inputs.get(id) {
+            Some(inputs) => Ok((inputs, library.version(&inputs.group, inputs.version)?.source(part))),
+            None => library.origin(id, part),
+        }
     }
 
-    /// Those of the app's `files` that change with its image.
-    fn retag(
-        &self,
-        files: &Folder,
-        library: &Library,
-        (dir, app): (&AppDir, &AppliedApp),
-        to: &ImageRef,
-    ) -> Result<Folder, Failure> {
-        let part = Part::App(dir.clone());
-        let fail = |error: FileError| {
-            let error =
-                self.locate(Problem { line: error.line, text: error.problem }, &format!("{part}/{}", error.path));
-            let cause = format!("{dir} cannot go from {} to {}: {error}", app.image.tag, to.tag);
-            Failure::new(cause, "Put the old or the new value in that file, then retry.")
-        };
-        if app.is_adopted {
-            return images::retag(&self.deployed(files, &app.image), &app.image, to).map_err(fail);
+    /// `part` as `held` has it, with no hand edit.
+    pub(super) fn render_held(&self, library: &Library, part: &Part, held: &Held) -> Result<Folder, Failure> {
+        let (then, source) = self.origin(library, part, held.inputs())?;
+        let (mut settings, mut infra) = (Cow::Borrowed(&then.settings), Cow::Borrowed(&then.infra));
+        if self.is_adopted {
+            // An adopted folder was never rendered, so a value that the template needs may have been set only since.
+            let now = self.new_inputs[&self.inputs_id].clone();
+            settings = Cow::Owned(now.settings.overridden_by(&then.settings));
+            infra = Cow::Owned(now.infra.into_iter().chain(then.infra.clone()).collect());
         }
-        let (inputs, source) = library.origin(&app.inputs, &part)?;
-        let render = |image| self.render(library, (source, &part), inputs, Some((dir, image)));
-        let (old, new) = (render(&app.image)?, render(to)?);
-        let mut changed = Folder::new();
-        for ((name, old), new) in old.iter().zip(new.values()).filter(|((_, old), new)| old != new) {
-            let (old, new) = (String::from_utf8_lossy(&old.bytes), String::from_utf8_lossy(&new.bytes));
-            let file = rewrite(files.get(name), |theirs| retag::retag(name, &old, &new, theirs));
-            changed.insert(name.clone(), file.map_err(|problem| fail(problem.in_file(name)))?);
-        }
-        changed.retain(|name, file| files.get(name) != Some(file));
-        Ok(changed)
+        let (tenant, namespace, app) =
+            (self.tenant.as_str(), self.applied.namespace.as_str(), part.dir().zip(held.image()));
+        let values = Values { tenant, namespace, settings: &settings, infra: &infra, app };
+        let next_step = "Set the value on the tenant or its plane and retry, or mend the group and propagate.";
+        library.template(source, part)?.render(&values).map_err(|error| Failure::new(error.to_string(), next_step))
     }
 
     pub(super) fn deployed(&self, app: &Folder, image: &ImageRef) -> Folder {
@@ -276,6 +220,11 @@ impl Job {
 
     pub(super) fn locate(&self, problem: Problem, path: &str) -> FileError {
         problem.in_file(format!("{}/{path}", self.git.tenant_folder(&self.tenant)))
+    }
+
+    /// `error` names a path inside `part`.
+    pub(super) fn locate_in(&self, part: &Part, error: FileError) -> FileError {
+        self.locate(Problem { line: error.line, text: error.problem }, &format!("{part}/{}", error.path))
     }
 
     pub(super) fn not_ours(&self, path: &str) -> Failure {

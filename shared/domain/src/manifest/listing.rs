@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::applicationset::{self, AppList};
+use super::course::Move;
 use super::draft::Draft;
 use super::edit::rewrite;
-use super::{File, FileKind, Folder, Job, Problem};
+use super::{File, FileKind, Folder, Job, Part, Past, Problem};
 use crate::ids::AppDir;
+use crate::plan::AppChanges;
 use crate::request::{Failure, Route};
 
 impl Job {
@@ -17,6 +19,36 @@ impl Job {
     pub(super) fn is_listed(&self, files: &Folder, dir: &AppDir) -> bool {
         let file = files.get(&self.applied.applicationset.path);
         file.is_some_and(|file| self.list().has(&String::from_utf8_lossy(&file.bytes), dir))
+    }
+
+    /// Whether people have added to the app's element in Tenantry's own set.
+    pub(super) fn has_edited_element(&self, files: &Folder, dir: &AppDir) -> bool {
+        let location = &self.applied.applicationset;
+        let text = files.get(&location.path).and_then(File::text).filter(|_| location.foreign.is_none());
+        text.and_then(|text| self.list().fields(text, dir)).is_some_and(|fields| fields.len() > 2)
+    }
+
+    /// The list from before the removal of an app that comes back.
+    fn earlier_list<'a>(&self, past: &'a Past, dir: &AppDir) -> Option<&'a File> {
+        let Move::Restore { commit, .. } = self.courses.get(&Part::App(dir.clone()))?.first()? else { return None };
+        past.get(commit)?.get(&self.applied.applicationset.path)
+    }
+
+    /// The list byte for byte as it was, if nothing but the change that is being undone has happened to it since.
+    pub(super) fn list_as_it_was(&self, (files, past): (&Folder, &Past), changes: &AppChanges) -> Option<File> {
+        let (path, list) = (&self.applied.applicationset.path, self.list());
+        let redo = |text: &str| {
+            let add = |text: String, dir: &AppDir| list.add(&text, dir, &self.applied.apps[dir].application);
+            let added = changes.removed.iter().try_fold(text.to_owned(), add).ok()?;
+            changes.added.iter().try_fold(added, |text, dir| list.remove(&text, dir)).ok()
+        };
+        let is_origin = |text: &str| {
+            changes.added.iter().all(|dir| list.has(text, dir))
+                && !changes.removed.iter().any(|dir| list.has(text, dir))
+                && redo(text).is_some_and(|text| files.get(path).is_some_and(|file| file.bytes == text.as_bytes()))
+        };
+        let mut earlier = changes.added.iter().filter_map(|dir| self.earlier_list(past, dir));
+        earlier.find(|old| old.text().is_some_and(is_origin)).cloned()
     }
 
     fn empty_list(&self) -> File {
@@ -36,13 +68,19 @@ impl Job {
     fn edited_list(
         &self,
         file: Option<&File>,
-        draft: &Draft,
+        (draft, past): (&Draft, &Past),
         (added, removed): (&[AppDir], &BTreeSet<&AppDir>),
     ) -> Result<File, Failure> {
         let list = self.list();
         let edit = |text: &str| -> Result<String, Problem> {
             // Adding first keeps the list from passing through `[]`, which would lose its indentation.
-            let add = |text: String, dir| list.add(&text, dir, &draft.applied.apps[dir].application);
+            let add = |text: String, dir| {
+                let fields = self.earlier_list(past, dir).and_then(|earlier| list.fields(earlier.text()?, dir));
+                match fields.and_then(|fields| list.add_with(&text, dir, || Ok(fields)).ok()) {
+                    Some(as_it_was) => Ok(as_it_was),
+                    None => list.add(&text, dir, &draft.applied.apps[dir].application),
+                }
+            };
             removed.iter().try_fold(added.iter().try_fold(text.to_owned(), add)?, |text, dir| list.remove(&text, dir))
         };
         rewrite(file, edit).map_err(|problem| {
@@ -51,28 +89,26 @@ impl Job {
         })
     }
 
-    pub(super) fn edit_list(&self, draft: &mut Draft) -> Result<(), Failure> {
+    pub(super) fn edit_list(&self, draft: &mut Draft, past: &Past) -> Result<(), Failure> {
         let location = &self.applied.applicationset;
         let present = draft.files.get(&location.path);
         let may_create =
             (self.route == Route::Onboarding || self.applied.version.is_none()) && location.foreign.is_none();
         let file = if (may_create && present.is_none()) || !self.has_written_before {
             let all = Vec::from_iter(draft.applied.apps.keys().cloned());
-            let file = self.edited_list(Some(&self.empty_list()), draft, (&all, &BTreeSet::new()))?;
+            let file = self.edited_list(Some(&self.empty_list()), (draft, past), (&all, &BTreeSet::new()))?;
             if present.is_some_and(|present| present != &file) {
                 return Err(self.not_ours(&location.path));
             }
             file
         } else {
             // An interrupted removal whose folder is gone may have been finished by hand, without the list.
-            let was_removed =
-                |dir: &&AppDir| self.applied.apps.contains_key(dir) && !draft.applied.apps.contains_key(dir);
-            let interrupted = self.pending_apps().map(|(dir, _)| dir).filter(was_removed);
+            let interrupted = self.interrupted_removals.iter().filter(|dir| !draft.applied.apps.contains_key(dir));
             let removed: BTreeSet<&AppDir> = draft.changes.removed.iter().chain(interrupted).collect();
             if draft.changes.added.is_empty() && removed.is_empty() {
                 return Ok(());
             }
-            self.edited_list(present, draft, (&draft.changes.added, &removed))?
+            self.edited_list(present, (draft, past), (&draft.changes.added, &removed))?
         };
         draft.files.insert(location.path.clone(), file);
         Ok(())
@@ -85,7 +121,8 @@ impl Job {
         let Some(present) = present.or_else(|| location.foreign.is_none().then(|| self.empty_list())) else {
             return Ok(());
         };
-        let file = self.edited_list(Some(&present), draft, (std::slice::from_ref(dir), &BTreeSet::new()))?;
+        let file =
+            self.edited_list(Some(&present), (draft, &Past::new()), (std::slice::from_ref(dir), &BTreeSet::new()))?;
         draft.files.insert(location.path.clone(), file);
         Ok(())
     }

@@ -1,15 +1,13 @@
 //! Merging three ways: what changed between two renders of a template goes into files that people may have edited.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 use utoipa::ToSchema;
 
-use super::object::id_of;
-use super::yaml::{Node, Yaml};
-use super::{BOM, File, FileError, Folder, Problem, is_yaml, line_break};
+use super::{BOM, File, FileError, Folder, Problem, conflict, is_yaml, line_break};
 
 /// Whose lines are kept where a template and a tenant have changed the same ones.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -19,21 +17,30 @@ pub enum Side {
     Tenant,
 }
 
+pub struct Merged {
+    pub files: Folder,
+    /// The files in which taking the template's side cost a hand edit.
+    pub overridden: Vec<String>,
+}
+
 /// Without a side to `take`, each file that has a conflict is an error.
-pub fn merge(old: &Folder, new: &Folder, theirs: &Folder, take: Option<Side>) -> Result<Folder, Vec<FileError>> {
-    let (mut merged, mut conflicts) = (Folder::new(), Vec::new());
+pub fn merge(old: &Folder, new: &Folder, theirs: &Folder, take: Option<Side>) -> Result<Merged, Vec<FileError>> {
+    let (mut merged, mut conflicts) = (Merged { files: Folder::new(), overridden: Vec::new() }, Vec::new());
     for path in old.keys().chain(new.keys()).chain(theirs.keys()).collect::<BTreeSet<_>>() {
-        let (new, theirs) = (new.get(path), theirs.get(path));
-        let file = match (merge_file(path, old.get(path), new, theirs, take), take) {
+        let (old, new, theirs) = (old.get(path), new.get(path), theirs.get(path));
+        let file = match (merge_file(path, old, new, theirs, None), take) {
             (Ok(file), _) => file,
-            (Err(_), Some(Side::Template)) => new.cloned(),
-            (Err(_), Some(Side::Tenant)) => theirs.cloned(),
             (Err(problem), None) => {
                 conflicts.push(problem.in_file(path));
                 continue;
             }
+            (Err(_), Some(side)) => {
+                merged.overridden.extend((side == Side::Template).then(|| path.clone()));
+                let whole = if side == Side::Template { new } else { theirs };
+                merge_file(path, old, new, theirs, take).unwrap_or_else(|_| whole.cloned())
+            }
         };
-        merged.extend(file.map(|file| (path.clone(), file)));
+        merged.files.extend(file.map(|file| (path.clone(), file)));
     }
     if conflicts.is_empty() { Ok(merged) } else { Err(conflicts) }
 }
@@ -56,73 +63,20 @@ fn merge_file(
     let (Some(old_text), Some(new_text), Some(their_text)) = (old.text(), new.text(), theirs.text()) else {
         return Err(Problem::new("both changed it, and it is not text"));
     };
-    let merged = match merge_text(old_text, new_text, their_text, None) {
-        Err(_) if take.is_some() => merge_text(old_text, new_text, their_text, take)?,
-        merged => {
-            match (merged?, is_yaml(path).then(|| renamed_and_edited(old_text, new_text, their_text)).flatten()) {
-                (_, Some(name)) => {
-                    return Err(Problem::new(format!("one side renames `{name}`, and the other edits it")));
-                }
-                (merged, None) => merged,
-            }
-        }
+    let texts = [old_text, new_text, their_text];
+    let merged = match (merge_text(old_text, new_text, their_text, take)?, take) {
+        (merged, _) if !is_yaml(path) => merged,
+        (merged, None) => conflict::check(texts, &merged).map(|()| merged)?,
+        (_, Some(side)) => conflict::resolve(texts, side)?,
     };
-    if is_yaml(path) && is_sound(new_text) && is_sound(their_text) && !is_sound(&merged) {
-        return Err(Problem::new("the two changes together are not valid YAML, or give a name or a key twice"));
-    }
     Ok(Some(File { kind: if theirs.kind == old.kind { new.kind } else { theirs.kind }, bytes: merged.into() }))
 }
 
-fn is_sound(text: &str) -> bool {
-    fn are_distinct<T: Ord>(mut names: impl Iterator<Item = T>) -> bool {
-        let mut seen = BTreeSet::new();
-        names.all(|name| seen.insert(name))
-    }
-    Yaml::parse(text).is_ok_and(|yaml| {
-        are_distinct(yaml.documents.iter().filter_map(id_of))
-            && yaml.nodes().into_iter().all(|(node, _)| {
-                are_distinct(node.entries().iter().filter_map(|(key, _)| key.text()))
-                    && are_distinct(node.items().iter().filter_map(|item| item.get("name")?.text()))
-            })
-    })
-}
-
-/// The list items that have a name, by the keys and names that lead to them.
-fn named_items(text: &str) -> BTreeMap<String, Node> {
-    fn visit(node: &Node, path: &str, found: &mut BTreeMap<String, Node>) {
-        for (key, value) in node.entries() {
-            visit(value, &format!("{path}/{}", key.text().unwrap_or_default()), found);
-        }
-        for item in node.items() {
-            let name = item.get("name").or(item.get("key")).and_then(Node::text);
-            let path = format!("{path}/{}", name.unwrap_or_default());
-            visit(item, &path, found);
-            found.extend(name.map(|_| (path, item.clone())));
-        }
-    }
-    let mut found = BTreeMap::new();
-    for (index, document) in Yaml::parse(text).iter().flat_map(|yaml| &yaml.documents).enumerate() {
-        let id = id_of(document).map_or(index.to_string(), |(kind, _)| kind);
-        visit(document, &id, &mut found);
-    }
-    found
-}
-
-/// Lines cannot tell a renamed item from another in its place, and an edit that was meant for the old one would go to it.
-fn renamed_and_edited(old: &str, new: &str, theirs: &str) -> Option<String> {
-    let [old, new, theirs] = [old, new, theirs].map(named_items);
-    let collides = |(path, item): &(&String, &Node)| match (new.get(*path), theirs.get(*path)) {
-        (None, Some(kept)) | (Some(kept), None) => kept != *item,
-        _ => false,
-    };
-    old.iter().find(collides).and_then(|(path, _)| Some(path.rsplit('/').next()?.to_owned()))
-}
-
 /// Lines of the old text that one side replaced with `length` others.
-struct Hunk {
+pub(super) struct Hunk {
     side: Side,
-    old: Range<usize>,
-    length: usize,
+    pub old: Range<usize>,
+    pub length: usize,
 }
 
 impl Hunk {
@@ -136,7 +90,7 @@ impl Hunk {
     }
 }
 
-fn hunks(side: Side, old: &[&str], changed: &[&str]) -> Vec<Hunk> {
+pub(super) fn hunks(side: Side, old: &[&str], changed: &[&str]) -> Vec<Hunk> {
     let mut hunks = Vec::new();
     for operation in capture_diff_slices(Algorithm::Patience, old, changed) {
         match operation.as_tag_tuple() {
@@ -151,7 +105,7 @@ fn hunks(side: Side, old: &[&str], changed: &[&str]) -> Vec<Hunk> {
 }
 
 /// Line breaks and a byte order mark are not compared, and stay as the tenant has them.
-fn merge_text(old: &str, new: &str, theirs: &str, take: Option<Side>) -> Result<String, Problem> {
+pub(super) fn merge_text(old: &str, new: &str, theirs: &str, take: Option<Side>) -> Result<String, Problem> {
     let [old_lines, new_lines, their_lines] =
         [old, new, theirs].map(|text| text.trim_start_matches(BOM).lines().collect::<Vec<_>>());
     let mut all = hunks(Side::Template, &old_lines, &new_lines);

@@ -10,7 +10,7 @@ use super::placeholder::Name;
 use super::{Folder, Library, Part, Template, digest};
 use crate::git::TemplateSource;
 use crate::group::GroupContent;
-use crate::ids::InputsId;
+use crate::ids::{AppDir, InputsId};
 use crate::inputs::Inputs;
 use crate::plane::Plane;
 use crate::tenant::{Applied, Tenant, Version};
@@ -59,6 +59,16 @@ impl GroupContent {
         self.template.parts.get(&part.to_string()).filter(|_| self.source(part) == &self.template.source)
     }
 
+    pub(crate) fn has_same_template(&self, other: &Self, part: &Part) -> bool {
+        let outlines = self.outline(part).zip(other.outline(part));
+        self.source(part) == other.source(part) || outlines.is_some_and(|(ours, theirs)| ours.digest == theirs.digest)
+    }
+
+    pub(crate) fn vars_used_by(&self, dir: &AppDir) -> impl Iterator<Item = &str> {
+        let uses = self.outline(&Part::App(dir.clone())).into_iter().flat_map(|outline| &outline.uses);
+        uses.filter_map(|name| name.strip_prefix("vars."))
+    }
+
     /// Versions that were saved without outlines cannot tell.
     fn has_withdrawn(&self, part: &Part) -> bool {
         !self.template.parts.is_empty() && self.source(part) == &self.template.source && self.outline(part).is_none()
@@ -79,31 +89,31 @@ impl Tenant {
         self.state.applied.iter().flat_map(Applied::parts).map(|(_, id)| id.clone())
     }
 
-    /// The folders that an upgrade to `version` would merge.
+    /// The folders that an upgrade to `version` would merge. Apps that go are not among them.
     pub fn behind(&self, plane: &Plane, (version, content): (Version, &GroupContent), library: &Library) -> Vec<Part> {
+        let Some(applied) = self.state.applied.as_ref().filter(|applied| applied.version.is_some()) else {
+            return Vec::new();
+        };
         let (wanted, target) =
             (Inputs::of(self, plane, (version, content)), content.with_exceptions(&self.state.exceptions));
-        self.state.applied.iter().flat_map(|applied| library.behind(applied, &wanted, &target)).collect()
+        let stays = |part: &Part| part.dir().is_none_or(|dir| target.app(dir).is_some());
+        let is_behind =
+            |part: &Part, id| library.inputs.get(id).is_some_and(|old| library.is_behind(part, old, &wanted));
+        applied.parts().filter(|(part, id)| stays(part) && is_behind(part, *id)).map(|(part, _)| part).collect()
     }
 }
 
 impl Library {
-    /// The parts that `wanted` would render otherwise. Apps that go are not among them.
-    pub(super) fn behind(&self, applied: &Applied, wanted: &Inputs, target: &GroupContent) -> Vec<Part> {
-        let is_behind = |part: &Part, id: &InputsId| {
-            let old = self.inputs.get(id)?;
-            let then = self.version(&old.group, old.version).ok()?;
-            let outlines = then.outline(part).zip(target.outline(part));
-            let has_same_files =
-                then.source(part) == target.source(part) || outlines.is_some_and(|(old, new)| old.digest == new.digest);
-            let has_same_values = match target.outline(part) {
-                Some(outline) => outline.uses.iter().all(|name| old.value(name) == wanted.value(name)),
-                None => (&old.settings, &old.infra) == (&wanted.settings, &wanted.infra),
-            };
-            Some(!(has_same_files && has_same_values))
+    /// Whether `wanted` would render the part otherwise than `old` did. The library has the versions of both.
+    pub(super) fn is_behind(&self, part: &Part, old: &Inputs, wanted: &Inputs) -> bool {
+        let [Ok(then), Ok(target)] = [old, wanted].map(|inputs| self.version(&inputs.group, inputs.version)) else {
+            return false;
         };
-        let stays = |part: &Part| part.dir().is_none_or(|dir| target.app(dir).is_some()) && !target.has_withdrawn(part);
-        let parts = applied.parts().filter(|(part, _)| applied.version.is_some() && stays(part));
-        parts.filter(|(part, id)| is_behind(part, id) == Some(true)).map(|(part, _)| part).collect()
+        let has_same_values = match target.outline(part) {
+            Some(outline) => outline.uses.iter().all(|name| old.value(name) == wanted.value(name)),
+            None => (&old.settings, &old.infra) == (&wanted.settings, &wanted.infra),
+        };
+        let is_same = then.has_same_template(target, part) && has_same_values;
+        !is_same && !target.has_withdrawn(part)
     }
 }

@@ -107,33 +107,57 @@ fn remove_stamps(text: &str) -> String {
     (0..lines.len()).filter(|&index| !is_left_empty(index)).map(|index| lines[index]).collect()
 }
 
-/// Gives `merged` the stamps that `present` has, and new ones where pods read something that has changed.
-/// Returns the workloads that need one and are written in a way that leaves no line for it.
-pub fn stamp(present: &Folder, merged: &mut Folder, (before, after): (&Configuration, &Configuration)) -> Vec<String> {
-    let mut stamps = BTreeMap::new();
-    for (_, _, yaml) in manifests(present) {
-        let stamp = |pod: &Node| Some(pod.get("metadata")?.get("annotations")?.get(STAMP)?.text()?.to_owned());
+/// The stamp of each workload.
+pub type Stamps = BTreeMap<Id, Option<String>>;
+
+pub fn stamps_of(folder: &Folder) -> Stamps {
+    let stamp = |pod: &Node| Some(pod.get("metadata")?.get("annotations")?.get(STAMP)?.text()?.to_owned());
+    let mut stamps = Stamps::new();
+    for (_, _, yaml) in manifests(folder) {
         stamps.extend(pod_templates(&yaml).map(|(id, pod)| (id, stamp(pod))));
     }
+    stamps
+}
+
+/// Puts `stamps` on a folder that has none. Also returns the workloads that leave no line for theirs.
+pub fn with_stamps(mut folder: Folder, stamps: &Stamps) -> (Folder, Vec<String>) {
     let (mut stamped, mut missed) = (Folder::new(), Vec::new());
-    for (path, text, yaml) in manifests(merged) {
+    for (path, text, yaml) in manifests(&folder).filter(|_| stamps.values().any(Option::is_some)) {
         let mut splices = Vec::new();
         for (id, pod) in pod_templates(&yaml) {
-            // A workload that is new starts anyway.
-            let Some(earlier) = stamps.get(&id) else { continue };
-            let (mut old, mut new) = (Vec::new(), Vec::new());
-            before.read_by(pod, &mut old);
-            after.read_by(pod, &mut new);
-            let renewed = (old != new).then(|| short_hash(serde_json::json!([earlier, new]).to_string(), 12));
-            match renewed.as_ref().or(earlier.as_ref()).map(|value| insertion(text, pod, value)) {
+            match stamps.get(&id).and_then(Option::as_ref).map(|value| insertion(text, pod, value)) {
                 Some(None) => missed.push(format!("{} {}", id.0, id.1)),
                 insertion => splices.extend(insertion.flatten()),
             }
         }
-        stamped.insert(path.clone(), File { kind: merged[path].kind, bytes: splice(text, splices).into() });
+        stamped.insert(path.clone(), File { kind: folder[path].kind, bytes: splice(text, splices).into() });
     }
-    merged.extend(stamped);
-    missed
+    folder.extend(stamped);
+    (folder, missed)
+}
+
+/// [`with_stamps`] for `changed`, with new ones where pods read something that has changed since `present`.
+/// `None` if no pod does.
+pub fn restamp(
+    present: &Folder,
+    changed: &Folder,
+    (before, after): (&Configuration, &Configuration),
+) -> Option<(Folder, Vec<String>)> {
+    let (earlier, mut stamps, mut is_renewed) = (stamps_of(present), stamps_of(changed), false);
+    for (_, _, yaml) in manifests(changed) {
+        for (id, pod) in pod_templates(&yaml) {
+            // A workload that is new starts anyway, and so does one that a rollback has given its earlier stamp.
+            let Some(earlier) = earlier.get(&id).filter(|earlier| stamps.get(&id) == Some(earlier)) else { continue };
+            let (mut old, mut new) = (Vec::new(), Vec::new());
+            before.read_by(pod, &mut old);
+            after.read_by(pod, &mut new);
+            if old != new {
+                stamps.insert(id, Some(short_hash(serde_json::json!([earlier, new]).to_string(), 12)));
+                is_renewed = true;
+            }
+        }
+    }
+    is_renewed.then(|| with_stamps(without_stamps(changed), &stamps))
 }
 
 fn insertion(text: &str, pod: &Node, value: &str) -> Option<Splice> {

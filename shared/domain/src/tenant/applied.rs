@@ -1,13 +1,14 @@
 //! What a tenant's state keeps about its folder in Git: what is there, what is about to be, and what was.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::Version;
 use crate::ids::{AppDir, CommitId, GroupId, InputsId, Tag, TenantId};
-use crate::manifest::ForeignSet;
+use crate::manifest::{ForeignSet, Part};
 
 /// What Tenantry has put in the tenant's folder, and so owns.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -22,6 +23,25 @@ pub struct Applied {
 }
 
 impl Applied {
+    pub fn as_version(&self) -> Option<Version> {
+        Some(Version { group: self.group.clone(), version: self.version? })
+    }
+
+    /// `None` for an app that is off.
+    pub fn held(&self, part: &Part) -> Option<Held> {
+        match part {
+            Part::Base => Some(Held::Base(self.base_inputs.clone())),
+            Part::App(dir) => self.apps.get(dir).cloned().map(Held::App),
+        }
+    }
+
+    pub(crate) fn hold(&mut self, part: &Part, held: Held) {
+        match (part, held) {
+            (Part::App(dir), Held::App(app)) => drop(self.apps.insert(dir.clone(), app)),
+            (_, held) => self.base_inputs = held.inputs().clone(),
+        }
+    }
+
     /// What no other tenant of the plane may have, in words.
     pub fn exclusive_names(&self, tenant: &TenantId) -> [String; 2] {
         let set = self.applicationset.foreign.as_ref().map_or(tenant.as_str(), |set| &set.name);
@@ -50,6 +70,56 @@ pub struct AppliedApp {
     /// People made its files, so its image is found by its repository.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_adopted: bool,
+    /// Of its folder with no hand edit, which tells without the template that there is none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
+    /// How often its pods were restarted for a change in `base/` alone.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub restarts: u32,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
+}
+
+/// What is applied of one part.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Held {
+    Base(InputsId),
+    App(AppliedApp),
+}
+
+impl Held {
+    pub fn inputs(&self) -> &InputsId {
+        match self {
+            Self::Base(inputs) | Self::App(AppliedApp { inputs, .. }) => inputs,
+        }
+    }
+
+    pub fn app(&self) -> Option<&AppliedApp> {
+        match self {
+            Self::Base(_) => None,
+            Self::App(app) => Some(app),
+        }
+    }
+
+    pub fn image(&self) -> Option<&ImageRef> {
+        self.app().map(|app| &app.image)
+    }
+
+    /// Whether the two differ in more than the image.
+    pub fn is_rewrite_of(&self, other: &Self) -> bool {
+        let restarts = |held: &Self| held.app().map(|app| app.restarts);
+        self.inputs() != other.inputs() || restarts(self) != restarts(other)
+    }
+
+    pub(crate) fn with_inputs(self, inputs: InputsId) -> Self {
+        match self {
+            Self::Base(_) => Self::Base(inputs),
+            Self::App(app) => Self::App(AppliedApp { inputs, ..app }),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -69,11 +139,18 @@ impl std::fmt::Display for ImageRef {
 pub struct Pending {
     /// `None` for a repository's first commit.
     pub parent: Option<CommitId>,
+    /// The version that the push brings.
+    pub version: Option<Version>,
     /// Each touched app as it will be; `None` for one that is removed.
     pub apps: BTreeMap<AppDir, Option<AppliedApp>>,
     /// Set if `base/` is among the rewrites.
     pub base_inputs: Option<InputsId>,
-    pub rewrites: BTreeMap<String, Rewrite>,
+    /// Of each touched part.
+    pub rewrites: BTreeMap<Part, Rewrite>,
+    /// As in [`super::Commits`].
+    pub inexact: BTreeSet<Part>,
+    /// An offboarding's push has followed, or is the only one.
+    pub is_removal: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -85,20 +162,7 @@ pub struct Commit {
     pub touched: Vec<AppDir>,
 }
 
-/// An app as it was before a change, and the commit that has it so.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct RestorePoint {
-    pub commit: CommitId,
-    pub app: AppliedApp,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct BaseRestorePoint {
-    pub commit: CommitId,
-    pub inputs: InputsId,
-}
-
-/// The digests of a folder before and after an upgrade or its rollback. No tag tells the two apart.
+/// The digests of a folder before and after a change.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Rewrite {
     pub from: String,

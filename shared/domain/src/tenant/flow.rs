@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Failed, Owed, Tenant, TenantRequest, TenantSpec, TenantState, Version};
+use super::{Failed, Owed, Tenant, TenantRequest, TenantSpec, TenantState};
 use crate::claim::{Claim, Finished, Phase};
 use crate::group::GroupState;
 use crate::ids::{GroupId, PlaneId, RunId, TenantId};
@@ -96,7 +96,7 @@ impl TenantState {
         }
     }
 
-    fn failed_route(&self) -> Option<Route> {
+    pub(super) fn failed_route(&self) -> Option<Route> {
         self.failed.as_ref().and_then(|failed| failed.route)
     }
 }
@@ -218,13 +218,13 @@ impl Tenant {
         self.show_status();
     }
 
-    fn stamp(&mut self, ask: Ask<'_>) {
+    pub(super) fn stamp(&mut self, ask: Ask<'_>) {
         self.request.version = self.request.version.max(self.state.predecessor_version) + 1;
         self.request.requested_by = Some(ask.by.to_owned());
         self.request.requested_at = Some(ask.now);
     }
 
-    fn show_status(&mut self) {
+    pub(super) fn show_status(&mut self) {
         self.request.status = self.state.status();
         if let Some(owed) = &mut self.state.owed {
             owed.request = self.request.fingerprint();
@@ -286,10 +286,10 @@ impl Tenant {
         let group = plane.group();
         let version = match &self.state.target {
             None => Some(group_state.version_for_new_tenant()),
-            Some(_) => (owed.to_latest && self.state.pin.is_none()).then_some(group_state.latest_version),
+            Some(_) => (owed.to_latest && self.state.pin.is_none()).then(|| group_state.version_for_outside_request()),
         };
         if let Some(version) = version {
-            self.state.advance(Version { group: group.clone(), version }, group, (false, &group_state.undone));
+            self.state.move_on(group, version);
         }
         let state = &mut self.state;
         state.build_is_done &= owed.route == Route::AppUpdate && route != Route::Offboarding;

@@ -26,7 +26,7 @@ fn rollout(sequence: u64, version: u64) -> Rollout {
 }
 
 fn mark(tenant: &mut Tenant, rollout: &Rollout) -> bool {
-    rollout.mark(tenant, None, NOW).outcome == Outcome::Pending
+    rollout.mark(tenant, None, &Default::default(), NOW).outcome == Outcome::Pending
 }
 
 fn new_tenant() -> Tenant {
@@ -249,7 +249,7 @@ fn a_recheck_skips_git_unless_other_work_waits_with_it() {
         });
         (tenant.state.applied, tenant.state.verified) = (Some(serde_json::from_value(applied).unwrap()), true);
         before(&mut tenant);
-        tenant.recheck(ASK);
+        tenant.recheck(Default::default(), ASK);
         after(&mut tenant);
         claim_on(&mut tenant, json!({ "context": "test" }));
         tenant.state.claim.unwrap().phase

@@ -2,29 +2,33 @@
 
 mod adoption;
 mod applied;
+mod consent;
 mod flow;
 #[cfg(test)]
 mod flow_tests;
+mod history;
 mod journal;
 mod observed;
+mod reprieve;
 mod target;
 
 use std::collections::BTreeMap;
 
 pub use adoption::{Adoption, StateKey};
-pub use applied::{
-    Applied, AppliedApp, BaseRestorePoint, Commit, ImageRef, ListLocation, Pending, RestorePoint, Rewrite,
-};
+pub use applied::{Applied, AppliedApp, Commit, Held, ImageRef, ListLocation, Pending, Rewrite};
+pub use consent::{Consent, Removal};
 pub use flow::Ask;
+pub use history::{Commits, History, Step};
 use jiff::Timestamp;
 pub use journal::{Journal, Stage};
 pub use observed::{BaseBefore, Deletion, Report, Touched, Unverified};
+pub use reprieve::Removed;
 use serde::{Deserialize, Serialize};
 pub use target::{Exception, Exceptions, Pin, Target, Upgrade, Version};
 use utoipa::ToSchema;
 
 use crate::claim::{Claim, Finished};
-use crate::ids::{AppDir, DisplayText, PlaneId, TenantId, is_word};
+use crate::ids::{DisplayText, PlaneId, TenantId, is_word};
 use crate::inputs::Settings;
 use crate::provisioning::Infra;
 use crate::request::{Action, Failure, Route, Status};
@@ -81,7 +85,7 @@ impl Tenant {
     pub fn without_bulk(&self) -> Self {
         let mut slim = self.clone();
         let Self { request, state, .. } = &mut slim;
-        (request.spec.settings, state.infra, state.report, state.journal, state.restore_points) = Default::default();
+        (request.spec.settings, state.infra, state.report, state.journal, state.history) = Default::default();
         state.applied.iter_mut().for_each(|applied| applied.apps.clear());
         slim
     }
@@ -153,9 +157,7 @@ pub struct TenantState {
     /// A push that was about to be made, and may or may not have landed.
     pub pending: Option<Pending>,
     pub last_commit: Option<Commit>,
-    /// For a rollback: each app that was removed, and each that has changed since the target's fallback.
-    pub restore_points: BTreeMap<AppDir, RestorePoint>,
-    pub base_restore_point: Option<BaseRestorePoint>,
+    pub history: History,
     pub unverified: Option<Unverified>,
     /// Whether the cluster showed the last change that was pushed.
     pub verified: bool,
@@ -171,7 +173,7 @@ pub struct TenantState {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Owed {
     pub route: Route,
-    /// Another program asked for the apps to be updated, which means the group's latest version.
+    /// Another program asked for the apps to be updated, which means the newest version that it may have.
     pub to_latest: bool,
     pub operator: String,
     /// A fingerprint of the request. A READY request that does not match it was written by another program.

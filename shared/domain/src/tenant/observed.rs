@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Applied, AppliedApp, Ask, BaseRestorePoint, RestorePoint, Rewrite, Tenant, TenantState, Upgrade};
+use super::{Applied, AppliedApp, Ask, Commits, Consent, Rewrite, Tenant, TenantState, Upgrade, Version};
 use crate::claim::Phase;
 use crate::ids::{AppDir, CommitId, InputsId};
 use crate::manifest::{Part, TenantEdit, Undone};
@@ -30,6 +30,16 @@ pub struct Unverified {
     pub apps: BTreeMap<AppDir, Touched>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base_before: Option<BaseBefore>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub redo: Option<Redo>,
+}
+
+/// What it takes to make an upgrade, or the rollback of one, again after someone has reverted it in Git.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Redo {
+    from: Version,
+    upgrade: Option<Upgrade>,
+    restores: bool,
 }
 
 /// `base/` before an upgrade changed it. A folder that has this digest again was reverted.
@@ -57,6 +67,9 @@ pub struct Touched {
 pub struct Report {
     /// About the last change: what was left alone, and why.
     pub notes: BTreeSet<String>,
+    /// The parts that an automatic rollback left as they were, because they would have lost something.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub spared: BTreeSet<Part>,
     /// Apps that the last change did not touch, and that were not well at its end.
     pub unwell: BTreeMap<AppDir, String>,
     /// The latest, oldest first.
@@ -82,12 +95,23 @@ impl Report {
 }
 
 impl Tenant {
-    /// Has the cluster asked again about each app that was well when the last change was verified.
-    pub fn recheck(&mut self, ask: Ask<'_>) {
+    /// Has the cluster asked again about the `unproven` apps, and each other that was well at the last verification.
+    pub fn recheck(&mut self, unproven: BTreeSet<AppDir>, ask: Ask<'_>) {
         let state = &mut self.state;
-        let Some(applied) = state.applied.as_ref().filter(|_| state.verified && state.is_idle()) else { return };
-        let well = applied.apps.iter().filter(|(dir, _)| !state.report.unwell.contains_key(dir));
-        let apps = well.map(|(dir, app)| (dir.clone(), Touched::unchanged(app))).collect();
+        let is_idle = state.is_idle();
+        // An idle tenant that is not verified has no cluster, or has failed.
+        let (Some(applied), Some(target), true) = (&state.applied, &mut state.target, state.verified || !is_idle)
+        else {
+            return;
+        };
+        let asked =
+            applied.apps.iter().filter(|(dir, _)| unproven.contains(dir) || !state.report.unwell.contains_key(dir));
+        let apps: BTreeMap<_, _> = asked.map(|(dir, app)| (dir.clone(), Touched::unchanged(app))).collect();
+        // Another change may come between, and its verification then stands in for this one.
+        target.proves.extend(apps.keys().cloned());
+        if !is_idle {
+            return self.retry(Route::AppUpdate, ask);
+        }
         (state.unverified, state.verified) =
             (Some(Unverified { is_recheck: true, apps, ..Unverified::of(applied) }), false);
         self.ask_for_recheck(ask);
@@ -106,9 +130,11 @@ impl TenantState {
     }
 
     /// Records what Git holds now, and with a cluster, that the difference is still to be verified.
-    /// `parent` is the commit before the one that made the difference, if Tenantry made it.
-    pub fn set_applied(&mut self, new: Option<Applied>, parent: Option<&CommitId>, has_cluster: bool) {
+    pub fn set_applied(&mut self, new: Option<Applied>, commits: &Commits, has_cluster: bool) {
         let old = std::mem::replace(&mut self.applied, new);
+        if let Some((old, new)) = old.as_ref().zip(self.applied.as_ref()).filter(|(old, new)| old != new) {
+            self.history.record(old, new, commits);
+        }
         let app = |applied: &Option<Applied>, dir: &AppDir| applied.as_ref()?.apps.get(dir).cloned();
         let dirs = old.iter().chain(&self.applied).flat_map(|applied| applied.apps.keys());
         let touched = dirs.filter_map(|dir| {
@@ -118,31 +144,22 @@ impl TenantState {
                 .then(|| (dir.clone(), Touched { application, before, is_seen: false, digest_before: None }))
         });
         let touched: BTreeMap<_, _> = touched.collect();
-        let has_new_base = |old: &&Applied| {
+        let has_new_base = old.as_ref().is_some_and(|old| {
             old.version.is_some() && self.applied.as_ref().is_some_and(|new| new.base_inputs != old.base_inputs)
-        };
-        let old_base = old.as_ref().filter(has_new_base).map(|old| old.base_inputs.clone());
-        if touched.is_empty() && old_base.is_none() && (old.is_none() || self.applied.is_some()) {
+        });
+        if touched.is_empty() && !has_new_base && (old.is_none() || self.applied.is_some()) {
             return;
-        }
-        if let Some((commit, inputs)) = parent.cloned().zip(old_base.clone()) {
-            self.base_restore_point.get_or_insert(BaseRestorePoint { commit, inputs });
-        }
-        for (dir, app) in touched.iter().filter(|_| self.applied.is_some()) {
-            if let Some((commit, app)) = parent.cloned().zip(app.before.clone()) {
-                self.restore_points.entry(dir.clone()).or_insert(RestorePoint { commit, app });
-            }
         }
         for (dir, exception) in &mut self.exceptions {
             app(&self.applied, dir).into_iter().for_each(|app| exception.last_tag = app.image.tag);
         }
-        // An app that failed a recheck is untouched as far as this change goes.
+        // The target still names the apps that a recheck was about.
         self.unverified.take_if(|unverified| unverified.is_recheck);
         self.verified = false;
         if let Some(applied) = old.as_ref().or(self.applied.as_ref()).filter(|_| has_cluster) {
             let unverified = self.unverified.get_or_insert_with(|| Unverified::of(applied));
             unverified.commit = None;
-            unverified.whole |= old_base.is_some();
+            unverified.whole |= has_new_base;
             unverified.apps.extend(touched);
         }
     }
@@ -157,16 +174,20 @@ impl TenantState {
         }
         let Some(unverified) = &mut self.unverified else { return };
         unverified.whole |= !mended.is_empty();
-        if let Some(Rewrite { from, to }) = edit.rewrites.get(&Part::Base.to_string()) {
+        let has_rewrites = edit.digests.keys().any(|part| edit.rewrite(part).is_some());
+        if let (true, Some(from), Some(target)) = (has_rewrites, edit.before.as_version(), &self.target) {
+            unverified.redo = Some(Redo { from, upgrade: target.upgrade, restores: target.restores });
+        }
+        if let Some(Rewrite { from, to }) = edit.rewrite(&Part::Base) {
             let before = BaseBefore { inputs: edit.before.base_inputs.clone(), digest: from.clone() };
             unverified.base_before = (from != to).then_some(before);
         }
         for (dir, app) in &edit.after.apps {
-            let part = Part::App(dir.clone()).to_string();
-            if mended.contains(&part) {
+            let part = Part::App(dir.clone());
+            if mended.contains(&part.to_string()) {
                 unverified.apps.entry(dir.clone()).or_insert_with(|| Touched::unchanged(app)).is_seen = false;
             }
-            if let Some((touched, rewrite)) = unverified.apps.get_mut(dir).zip(edit.rewrites.get(&part)) {
+            if let Some((touched, rewrite)) = unverified.apps.get_mut(dir).zip(edit.rewrite(&part)) {
                 touched.digest_before = (rewrite.from != rewrite.to).then(|| rewrite.from.clone());
             }
         }
@@ -177,10 +198,7 @@ impl TenantState {
         let Some(route) = self.claim.as_ref().map(|claim| claim.route) else { return };
         self.pending = None;
         if let Some(target) = self.target.as_mut().filter(|_| self.owed.is_none()) {
-            (target.confirms_removal, target.upgrade, target.mends) = (false, None, false);
-            if std::mem::take(&mut target.restores) {
-                self.forget_restore_points();
-            }
+            (target.consent, target.upgrade, target.mends, target.restores) = (Consent::default(), None, false, false);
         }
         if !has_cluster {
             return self.go_on_unverified();
@@ -195,6 +213,12 @@ impl TenantState {
                     applied.apps.iter().filter(|_| is_unknown).map(|(dir, app)| (dir.clone(), Touched::unchanged(app)));
                 unverified.apps.extend(all);
                 unverified.whole = true;
+            }
+            let proves = |dir: &AppDir| self.target.as_ref().is_some_and(|target| target.proves.contains(dir));
+            for (dir, app) in applied.apps.iter().filter(|(dir, _)| proves(dir)) {
+                let unverified = self.unverified.get_or_insert_with(|| Unverified::of(applied));
+                unverified.apps.entry(dir.clone()).or_insert_with(|| Touched::unchanged(app)).is_seen = false;
+                self.verified = false;
             }
         }
         if let Some(unverified) = self.unverified.as_mut().filter(|it| has_pushed || it.commit.is_none()) {
@@ -216,6 +240,9 @@ impl TenantState {
     /// Goes to the phase after verification, without one.
     pub fn go_on_unverified(&mut self) {
         (self.unverified, self.verified) = (None, false);
+        if let Some(target) = self.target.as_mut().filter(|_| self.owed.is_none()) {
+            target.proves.clear();
+        }
         let is_leaving = self.claim.as_ref().is_some_and(|claim| claim.route == Route::Offboarding);
         self.enter(if is_leaving && self.infra.may_exist { Phase::Build } else { Phase::Done });
     }
@@ -223,21 +250,27 @@ impl TenantState {
     /// Puts parts back as they were before a change that Git no longer holds, so that a retry makes it again.
     pub fn undo(&mut self, undone: &Undone) {
         let (Some(applied), Some(unverified)) = (&mut self.applied, &mut self.unverified) else { return };
+        let mut was_rewrite = false;
         if let Some(before) = unverified.base_before.take_if(|_| undone.base) {
-            applied.base_inputs = before.inputs;
-            self.target.iter_mut().for_each(|target| target.upgrade = target.upgrade.or(Some(Upgrade::default())));
+            (applied.base_inputs, was_rewrite) = (before.inputs, true);
+            self.history.forget_last(&Part::Base);
         }
         for dir in &undone.reverted {
-            let touched = unverified.apps.remove(dir);
-            if let Some(target) =
-                self.target.as_mut().filter(|_| touched.as_ref().is_some_and(|it| it.digest_before.is_some()))
-            {
-                target.upgrade.get_or_insert_default();
+            let Some(Touched { before, digest_before, .. }) = unverified.apps.remove(dir) else { continue };
+            was_rewrite |= digest_before.is_some();
+            if applied.apps.get(dir) != before.as_ref() {
+                self.history.forget_last(&Part::App(dir.clone()));
             }
-            match touched.map(|touched| touched.before) {
-                Some(Some(before)) => drop(applied.apps.insert(dir.clone(), before)),
-                Some(None) => drop(applied.apps.remove(dir)),
-                None => {}
+            match before {
+                Some(before) => drop(applied.apps.insert(dir.clone(), before)),
+                None => drop(applied.apps.remove(dir)),
+            }
+        }
+        if let (Some(redo), Some(target), true) = (&unverified.redo, &mut self.target, was_rewrite) {
+            (applied.group, applied.version) = (redo.from.group.clone(), Some(redo.from.version));
+            // A newer request has said by now what it wants.
+            if self.owed.is_none() {
+                (target.upgrade, target.restores) = (redo.upgrade, redo.restores);
             }
         }
     }
@@ -263,6 +296,7 @@ impl Unverified {
             is_recheck: false,
             apps: BTreeMap::new(),
             base_before: None,
+            redo: None,
         }
     }
 }

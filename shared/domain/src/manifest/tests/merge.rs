@@ -11,7 +11,7 @@ fn folder(text: &str) -> Folder {
 /// `-` is no file.
 fn merged([old, new, theirs]: [&str; 3], take: Option<Side>) -> Result<String, String> {
     let merged = merge(&folder(old), &folder(new), &folder(theirs), take).map_err(|errors| errors[0].to_string())?;
-    Ok(merged.get("a.yaml").map_or("-".into(), |file| String::from_utf8_lossy(&file.bytes).into_owned()))
+    Ok(merged.files.get("a.yaml").map_or("-".into(), |file| String::from_utf8_lossy(&file.bytes).into_owned()))
 }
 
 #[test]

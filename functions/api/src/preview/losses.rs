@@ -1,0 +1,91 @@
+//! What a change would cost its tenants, gathered for a person to read.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tenantry_domain::ids::TenantId;
+use tenantry_domain::manifest::{Loss, Losses, Part};
+use tenantry_domain::{clip, join};
+
+use crate::Problem;
+use crate::model::{LossList, LostEdit};
+
+const MOST_LISTED: usize = 200;
+
+#[derive(Default)]
+pub struct Costs {
+    losses: Vec<(TenantId, Loss)>,
+    emptied: Vec<TenantId>,
+    pub unread: BTreeSet<String>,
+}
+
+impl Costs {
+    pub(super) fn add(&mut self, tenant: &TenantId, Losses { parts, leaves_no_app }: Losses) {
+        self.losses.extend(parts.into_iter().map(|loss| (tenant.clone(), loss)));
+        self.emptied.extend(leaves_no_app.then(|| tenant.clone()));
+    }
+
+    pub(super) fn merge(&mut self, other: Self) {
+        self.losses.extend(other.losses);
+        self.emptied.extend(other.emptied);
+        self.unread.extend(other.unread);
+    }
+
+    fn with_edits(&self) -> impl Iterator<Item = &(TenantId, Loss)> {
+        self.losses.iter().filter(|(_, loss)| !loss.hand_edits.is_empty())
+    }
+
+    /// The folders whose hand edits would go.
+    pub fn edited_parts(&self) -> impl Iterator<Item = (TenantId, Part)> {
+        self.with_edits().map(|(tenant, loss)| (tenant.clone(), loss.part.clone()))
+    }
+
+    fn confirmations(&self) -> Vec<String> {
+        let mut alike: BTreeMap<String, (Vec<TenantId>, BTreeSet<&String>)> = BTreeMap::new();
+        for (tenant, loss) in &self.losses {
+            let (verb, details) = match (&loss.volumes.claims, &loss.volumes.doubts) {
+                (claims, _) if !claims.is_empty() => ("deletes a volume claim", claims),
+                (_, doubts) if !doubts.is_empty() => ("may delete a volume claim or a hand edit", doubts),
+                _ => continue,
+            };
+            let (tenants, all_details) = alike.entry(format!("{} {verb}", loss.action())).or_default();
+            tenants.push(tenant.clone());
+            all_details.extend(details);
+        }
+        let line = |(what, (tenants, details)): (String, (Vec<_>, _))| {
+            format!("{what} of {} ({})", who(&tenants), clip(&join(details), 300))
+        };
+        let emptied = (!self.emptied.is_empty()).then(|| format!("{} would have no app left", who(&self.emptied)));
+        alike.into_iter().map(line).chain(emptied).collect()
+    }
+
+    pub fn require_no_confirmation(&self) -> Result<(), Problem> {
+        match self.confirmations().join("; ") {
+            reasons if reasons.is_empty() => Ok(()),
+            reasons => Err(Problem::conflict(format!(
+                "confirm_removal: {}; confirm the removal if that is meant",
+                clip(&reasons, 1_800)
+            ))),
+        }
+    }
+
+    pub fn list(&self) -> LossList {
+        let edit = |(tenant, loss): &(TenantId, Loss)| LostEdit {
+            tenant: tenant.clone(),
+            app: loss.part.name().to_owned(),
+            files: loss.hand_edits.iter().cloned().collect(),
+        };
+        LossList {
+            lost_edits: self.with_edits().take(MOST_LISTED).map(edit).collect(),
+            lost_edit_count: self.with_edits().count(),
+            confirmations: self.confirmations(),
+            unread: self.unread.iter().take(MOST_LISTED).cloned().collect(),
+        }
+    }
+}
+
+fn who(tenants: &[TenantId]) -> String {
+    match tenants {
+        [only] => only.to_string(),
+        _ => format!("{} tenants", tenants.len()),
+    }
+}

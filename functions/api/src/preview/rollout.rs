@@ -1,0 +1,141 @@
+//! A rollout that is not stored yet. A plan shows it, and a start stores it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::future::try_join_all;
+use tenantry_domain::group::{Group, GroupContent, GroupState};
+use tenantry_domain::ids::PlaneId;
+use tenantry_domain::manifest::{Library, Side};
+use tenantry_domain::rollout::{Kind, Launch, Outcome, Refusal, RolloutStatus, Scope, riders};
+use tenantry_domain::tenant::{Ask, Tenant};
+use tenantry_store::{GroupRecords, Stored, new_rollout_id};
+
+use super::{Depth, Survey, survey};
+use crate::model::Skip;
+use crate::{Api, Problem};
+
+#[derive(Clone)]
+pub enum Intent {
+    Propagate,
+    Upgrade(Option<Side>),
+    RollBack(Scope, Option<Side>),
+}
+
+pub struct Proposal {
+    /// As the start leaves them.
+    pub records: GroupRecords,
+    pub launch: Launch,
+    /// What would ship that a deployer may not.
+    pub riders: Vec<String>,
+    /// Only tags have changed since a rollout that every tenant got, so there is nothing to lose.
+    pub is_routine: bool,
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Invalid(invalid) => invalid.into(),
+            Refusal::Conflict(detail) => Self::conflict(detail),
+        }
+    }
+}
+
+impl Proposal {
+    pub async fn of(api: &Api, mut records: GroupRecords, intent: &Intent, ask: Ask<'_>) -> Result<Self, Problem> {
+        let kind = match intent {
+            Intent::Propagate => Kind::Propagation,
+            &Intent::Upgrade(take) => {
+                Kind::Upgrade { take, is_held: is_any_tenants_target(api, &records.group, &records.state).await? }
+            }
+            Intent::RollBack(scope, take) => {
+                let facts = api.store.rollback_facts(&records, scope).await?;
+                let GroupRecords { group, state, newest } = &mut records;
+                let mut launch =
+                    Launch::back((new_rollout_id(), scope), (group, state), newest.as_deref_mut(), &facts, ask)?;
+                launch.rollout.consent.take = *take;
+                return Ok(Self { records, launch, riders: Vec::new(), is_routine: false });
+            }
+        };
+        let GroupRecords { group, state, newest } = &mut records;
+        let recorded =
+            [state.released_version, state.completed.map(|it| it.version), newest.as_ref().map(|it| it.version)];
+        let versions = api.store.versions_of(&group.id, recorded.into_iter().flatten().collect()).await?;
+        let riders = riders(&group.content, state, newest.as_deref(), &versions);
+        let is_routine = matches!(kind, Kind::Propagation) && is_routine(group, state, newest, &versions);
+        let launch = Launch::forward((new_rollout_id(), kind), (group, state), newest.as_deref_mut(), &versions, ask);
+        Ok(Self { records, launch, riders, is_routine })
+    }
+
+    /// A copy of the tenant as the rollout will mark it.
+    pub fn marked(&self, tenant: &Tenant) -> Result<Tenant, Skip> {
+        let (mut copy, rollout) = (tenant.clone(), &self.launch.rollout);
+        match rollout.mark(&mut copy, None, &self.records.state.lineage, rollout.started_at).outcome {
+            Outcome::Pending => Ok(copy),
+            Outcome::Pinned { .. } => Err(Skip::Pinned),
+            _ if tenant.is_leaving() => Err(Skip::Offboarding),
+            _ => Err(Skip::Unaffected),
+        }
+    }
+
+    /// What the planner cannot read from the table yet.
+    pub fn library(&self) -> Library {
+        let version = |(group, _): &(Group, _)| ((group.id.clone(), group.version), group.content.clone());
+        Library {
+            versions: self.launch.saves.iter().map(version).collect(),
+            lineages: [(self.records.group.id.clone(), self.records.state.lineage.clone())].into(),
+            ..Library::default()
+        }
+    }
+
+    /// `tenants` are as they are now.
+    pub async fn survey(&self, api: &Api, tenants: &[Tenant], depth: Depth) -> Result<Survey, Problem> {
+        let of_plane = async |id: &PlaneId| {
+            let marked =
+                tenants.iter().filter(|tenant| tenant.plane() == id).filter_map(|tenant| self.marked(tenant).ok());
+            let (marked, plane) = (Vec::from_iter(marked), api.store.existing_plane(id).await?);
+            survey(api, &plane, marked, self.library(), depth).await
+        };
+        let planes: BTreeSet<&PlaneId> = tenants.iter().map(Tenant::plane).collect();
+        let mut whole = Survey::default();
+        for survey in try_join_all(Vec::from_iter(planes.into_iter().map(|id| Box::pin(of_plane(id))))).await? {
+            whole.merge(survey);
+        }
+        Ok(whole)
+    }
+
+    /// All the group's tenants.
+    pub async fn tenants(&self, api: &Api) -> Result<Vec<Tenant>, Problem> {
+        let members = try_join_all(self.records.state.planes.iter().map(|plane| api.store.members(plane))).await?;
+        Ok(members.into_iter().flatten().map(tenantry_store::StoredTenant::into_value).collect())
+    }
+
+    /// What a start must know. A routine deployment is spared the reading.
+    pub async fn costs(&self, api: &Api) -> Result<super::Costs, Problem> {
+        if self.is_routine {
+            return Ok(super::Costs::default());
+        }
+        Ok(self.survey(api, &self.tenants(api).await?, Depth::Losses).await?.costs)
+    }
+}
+
+fn is_routine(
+    group: &Group,
+    state: &GroupState,
+    newest: &Option<Stored<tenantry_domain::rollout::Rollout>>,
+    versions: &BTreeMap<u64, GroupContent>,
+) -> bool {
+    let released = state.released_version.and_then(|version| versions.get(&version));
+    released.is_some_and(|released| released.differs_only_in_tags(&group.content))
+        && state.moved_planes.is_empty()
+        && newest.as_ref().is_none_or(|newest| newest.status == RolloutStatus::Success && newest.undo.is_none())
+}
+
+async fn is_any_tenants_target(api: &Api, group: &Group, state: &GroupState) -> Result<bool, Problem> {
+    for plane in &state.planes {
+        let states = api.store.member_states(plane).await?;
+        if states.values().flat_map(|it| &it.target).any(|target| target.version() == group.as_version()) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,234 @@
+//! Requests that change one tenant's files, and the guard that each of them passes.
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use serde::Deserialize;
+use tenantry_domain::Invalid;
+use tenantry_domain::group::GroupContent;
+use tenantry_domain::ids::TenantId;
+use tenantry_domain::manifest::{Library, Side};
+use tenantry_domain::plane::Plane;
+use tenantry_domain::request::Route;
+use tenantry_domain::tenant::{Removal, Removed, Tenant, Version};
+use tenantry_store::{StoredTenant, Write};
+use utoipa::IntoParams;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::{groups, planes, tenants};
+use crate::extract::{Body, Id, Params, Precondition, Tagged};
+use crate::model::{TenantPlan, TenantRollbackInput, TenantView, VOLUMES_DO_NOT_COME_BACK};
+use crate::preview::{self, Depth, Survey};
+use crate::problem::atomically;
+use crate::{Api, Caller, Problem};
+
+pub fn routes() -> OpenApiRouter<Api> {
+    OpenApiRouter::new().routes(routes!(retry_tenant)).routes(routes!(roll_back_tenant))
+}
+
+#[derive(Clone, Copy, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Guard {
+    /// Allows the change to delete volume claims and hand edits, and to remove every app.
+    #[serde(default)]
+    confirm_removal: bool,
+    /// Only replies with the `plan`.
+    #[serde(default)]
+    dry_run: bool,
+}
+
+pub async fn content(api: &Api, Version { group, version }: &Version) -> Result<GroupContent, Problem> {
+    let found = api.store.versions_of(group, [*version].into()).await?.remove(version);
+    Ok(found.ok_or_else(|| Invalid::new("version", format!("{group} has no version {version}")))?)
+}
+
+async fn survey(api: &Api, tenant: &Tenant, plane: Option<&Plane>, guard: Guard) -> Result<Survey, Problem> {
+    let has_work = tenant.state.owed.is_some() && tenant.state.target.is_some() && !tenant.is_leaving();
+    let depth = if guard.dry_run { Depth::Changes } else { Depth::Losses };
+    match plane.filter(|_| has_work) {
+        Some(plane) => Box::pin(preview::survey(api, plane, vec![tenant.clone()], Library::default(), depth)).await,
+        None => Ok(Survey::default()),
+    }
+}
+
+impl Guard {
+    /// Stores the change that was requested of `tenant`, unless it costs a volume claim that nobody has confirmed.
+    pub async fn save(
+        self,
+        api: &Api,
+        (mut tenant, plane): (StoredTenant, &Plane),
+        also: Option<Write>,
+    ) -> Result<Tagged<TenantView>, Problem> {
+        let survey = survey(api, &tenant, Some(plane), self).await?;
+        if tenant.is_changed() && tenant.state.owed.is_some() {
+            tenant.allow(self.removal(&survey)?);
+        }
+        self.reply(api, &tenant, survey, also).await
+    }
+
+    fn removal(self, survey: &Survey) -> Result<Removal, Problem> {
+        if self.confirm_removal || self.dry_run {
+            return Ok(Removal::Confirmed);
+        }
+        survey.costs.require_no_confirmation()?;
+        Ok(Removal::Listed(survey.costs.edited_parts().map(|(_, part)| part).collect()))
+    }
+
+    async fn reply(
+        self,
+        api: &Api,
+        tenant: &StoredTenant,
+        mut survey: Survey,
+        also: Option<Write>,
+    ) -> Result<Tagged<TenantView>, Problem> {
+        let mut reply = match self.dry_run {
+            true => tenants::save(api, &tenants::existing(api, &tenant.id).await?, None, StatusCode::OK).await?,
+            false => tenants::save(api, tenant, also, StatusCode::ACCEPTED).await?,
+        };
+        reply.2.plan = Some(TenantPlan {
+            to: tenant.state.target.as_ref().map(|target| target.version()),
+            changes: survey.changes.remove(&tenant.id).unwrap_or_default(),
+            losses: survey.costs.list(),
+            notes: survey.notes.remove(&tenant.id).unwrap_or_default(),
+            trouble: survey.failures.get(&tenant.id).into(),
+        });
+        Ok(reply)
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Retry {
+    /// Repeat the onboarding, which applies the tenant's Terraform root again.
+    #[serde(default)]
+    provision: bool,
+    /// After a conflict with a hand edit: whose lines to keep there. All else is still merged.
+    #[param(inline)]
+    take: Option<Side>,
+}
+
+/// Run a tenant's failed work again, towards the same version
+#[utoipa::path(post, path = "/v1/tenants/{id}/retry", params(Precondition, Retry, Guard), responses((status = ACCEPTED, body = TenantView)))]
+async fn retry_tenant(
+    State(api): State<Api>,
+    Id(id): Id<TenantId>,
+    Params(Retry { provision, take }): Params<Retry>,
+    Params(guard): Params<Guard>,
+    caller: Caller,
+    precondition: Precondition,
+) -> Result<Tagged<TenantView>, Problem> {
+    atomically(|| async {
+        let mut tenant = tenants::existing(&api, &id).await?;
+        precondition.check(Some(tenant.request.version))?;
+        if tenant.state.deleted {
+            return Err(Problem::conflict(format!("{id} is deleted; PUT it to onboard it again")));
+        }
+        if take.is_some() && !tenant.state.may_take_side() {
+            return Err(Problem::conflict(format!(
+                "take: {id} has no conflict, and no upgrade to finish; upgrade its group"
+            )));
+        }
+        let is_confirmed = tenant.consent().is_some_and(|consent| {
+            consent.take = take.or(consent.take);
+            consent.removal == Removal::Confirmed
+        });
+        tenant.retry(if provision { Route::Onboarding } else { Route::AppUpdate }, caller.ask());
+
+        let plane = match tenant.state.plane.as_ref().filter(|_| take.is_some() || guard.dry_run) {
+            Some(plane) => Some(planes::existing(&api, plane).await?),
+            None => None,
+        };
+        let survey = survey(&api, &tenant, plane.as_deref(), guard).await?;
+        // A plain retry asks for nothing new, so it agrees to nothing new.
+        if guard.confirm_removal || (take.is_some() && !is_confirmed) {
+            tenant.allow(guard.removal(&survey)?);
+        }
+        guard.reply(&api, &tenant, survey, None).await
+    })
+    .await
+}
+
+/// Roll one tenant back
+///
+/// The group's next rollout takes it forward again, unless it is pinned. Data in deleted volumes does not come back.
+#[utoipa::path(post, path = "/v1/tenants/{id}/rollback", params(Precondition, Guard), request_body = Option<TenantRollbackInput>,
+    responses((status = ACCEPTED, body = TenantView)))]
+async fn roll_back_tenant(
+    State(api): State<Api>,
+    Id(id): Id<TenantId>,
+    Params(guard): Params<Guard>,
+    caller: Caller,
+    precondition: Precondition,
+    Body(input): Body<TenantRollbackInput>,
+) -> Result<Tagged<TenantView>, Problem> {
+    let guard = Guard { confirm_removal: guard.confirm_removal || input.confirm_removal, ..guard };
+    atomically(|| async {
+        let (mut tenant, plane) = tenants::staying(&api, &id, &precondition).await?;
+        let target = tenant.state.target.as_ref();
+        let to = match input.version {
+            Some(version) if target.is_some_and(|it| &it.group == plane.group() && it.version <= version) => {
+                return Err(Invalid::new("version", format!("name one before the version of {id}")).into());
+            }
+            Some(version) => Some(Version { group: plane.group().clone(), version }),
+            None => target.and_then(|target| target.fallback.clone()),
+        };
+        let to =
+            to.ok_or_else(|| Problem::conflict(format!("version: name one, because {id} has had no earlier one")))?;
+        content(&api, &to).await?;
+        tenant.roll_back(to, &*groups::existing(&api, plane.group()).await?, caller.ask());
+        tenant.consent().into_iter().for_each(|consent| consent.take = input.take);
+        let mut reply = guard.save(&api, (tenant, &plane), None).await?;
+        reply.2.warnings.push(VOLUMES_DO_NOT_COME_BACK.to_owned());
+        Ok(reply)
+    })
+    .await
+}
+
+/// Call off an offboarding that has removed nothing
+///
+/// The tenant then catches up with any rollout that has skipped it.
+#[utoipa::path(delete, path = "/v1/tenants/{id}/offboarding", params(Precondition, Guard), responses((status = ACCEPTED, body = TenantView)))]
+pub async fn call_off_offboarding(
+    State(api): State<Api>,
+    Id(id): Id<TenantId>,
+    Params(guard): Params<Guard>,
+    caller: Caller,
+    precondition: Precondition,
+) -> Result<Tagged<TenantView>, Problem> {
+    atomically(|| async {
+        let mut tenant = tenants::existing(&api, &id).await?;
+        precondition.check(Some(tenant.request.version))?;
+        if !tenant.is_leaving() {
+            return Err(Problem::conflict(format!("{id} is not being offboarded")));
+        }
+        let plane = planes::existing(&api, tenant.plane()).await?;
+        require_intact(&api, &tenant, &plane).await?;
+
+        let mut group = api.store.group_state(plane.group()).await?;
+        let first = Version { group: plane.group().clone(), version: group.version_for_new_tenant() };
+        let wanted = content(&api, &tenant.state.target.as_ref().map_or(first, |target| target.version())).await?;
+        tenant.call_off_offboarding((plane.group(), &group), &wanted, caller.ask());
+        // A rollout that is about to end must list its tenants again.
+        group.late_joins += 1;
+        guard.save(&api, (tenant, &plane), Some(group.write()?)).await
+    })
+    .await
+}
+
+async fn require_intact(api: &Api, tenant: &Tenant, plane: &Plane) -> Result<(), Problem> {
+    let id = &tenant.id;
+    let too_late =
+        || Problem::conflict(format!("the offboarding of {id} has begun to remove it, and cannot be called off"));
+    match tenant.state.removed() {
+        Removed::Nothing => Ok(()),
+        Removed::Something => Err(too_late()),
+        Removed::Pushing => {
+            Err(Problem::conflict(format!("the removal of {id} is being pushed; if that fails, ask again")))
+        }
+        Removed::Unknown => {
+            let field = format!("the removal of {id} may have been pushed, and only Git can tell");
+            let branch = api.git.open_branch(plane.git()).await.map_err(|error| Problem::git(&field, &error))?;
+            if branch.has_folder(id) { Ok(()) } else { Err(too_late()) }
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Reading what the start of a rollout is decided from, and storing that start.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tenantry_domain::group::{Group, GroupContent, GroupState};
+use tenantry_domain::ids::{AppDir, GroupId, InputsId};
+use tenantry_domain::manifest::Part;
+use tenantry_domain::rollout::{Facts, Launch, Rollout, Scope};
+use tenantry_domain::tenant::{Step, TenantState};
+
+use crate::{Result, Store, Stored, Write};
+
+/// The records that a start changes. It is stored only if none of them has changed since it was read.
+pub struct GroupRecords {
+    pub group: Stored<Group>,
+    pub state: Stored<GroupState>,
+    pub newest: Option<Stored<Rollout>>,
+}
+
+impl Store {
+    pub async fn group_records(&self, group: Stored<Group>) -> Result<GroupRecords> {
+        let state = self.group_state(&group.id).await?;
+        Ok(GroupRecords { newest: self.newest_rollout(&state).await?, group, state })
+    }
+
+    pub async fn newest_rollout(&self, group: &GroupState) -> Result<Option<Stored<Rollout>>> {
+        match &group.newest_rollout {
+            Some(id) => self.rollout(id).await,
+            None => Ok(None),
+        }
+    }
+
+    /// Those of one group's `versions` that exist.
+    pub async fn versions_of(&self, id: &GroupId, versions: BTreeSet<u64>) -> Result<BTreeMap<u64, GroupContent>> {
+        let found = self.group_versions(&Vec::from_iter(versions.into_iter().map(|it| (id.clone(), it)))).await?;
+        Ok(found.into_iter().map(|((_, version), content)| (version, content)).collect())
+    }
+
+    pub async fn rollback_facts(&self, records: &GroupRecords, scope: &Scope) -> Result<Facts> {
+        let GroupRecords { group, state, newest } = records;
+        let (mut states, mut upgraded) = (Vec::new(), BTreeSet::new());
+        for plane in &state.planes {
+            for tenant in self.member_states(plane).await?.into_values() {
+                upgraded.extend(scope.app.iter().flat_map(|_| upgraded_apps(&tenant)));
+                states.push(TenantState {
+                    plane: tenant.plane,
+                    pin: tenant.pin,
+                    target: tenant.target,
+                    ..TenantState::default()
+                });
+            }
+        }
+        let versions = self.versions_of(&group.id, scope.versions((group, state), newest.as_deref(), &states)).await?;
+        let names = versions.values().flat_map(|content| {
+            content.docker_infos.iter().filter_map(|info| content.registry.image_name(&info.repository_name))
+        });
+        let settings = self.image_settings_of(&Vec::from_iter(names)).await?;
+
+        let inputs = self.inputs(&Vec::from_iter(upgraded.iter().map(|(_, id)| id.clone()))).await?;
+        let mut facts = Facts { states, versions, settings, upgraded: BTreeMap::new() };
+        for (app, id) in upgraded {
+            if let Some(inputs) = inputs.get(&id).filter(|inputs| inputs.group == group.id) {
+                let newest = facts.upgraded.entry(app).or_default();
+                *newest = inputs.version.max(*newest);
+            }
+        }
+        Ok(facts)
+    }
+
+    pub async fn launch(&self, GroupRecords { group, state, newest }: &GroupRecords, launch: &Launch) -> Result<()> {
+        let mut writes = vec![state.write()?, Write::new_rollout(&launch.rollout)?];
+        writes.extend(newest.as_ref().map(Stored::write).transpose()?);
+        match launch.saves.split_last() {
+            None => writes.push(group.write()?),
+            Some((last, others)) => {
+                writes.extend(Self::group_writes(Some(group), last)?);
+                for save in others {
+                    writes.extend(Self::version_writes(save)?);
+                }
+            }
+        }
+        self.commit(writes).await
+    }
+}
+
+/// The apps whose folders were rewritten since they were added, with what they come from now.
+fn upgraded_apps(tenant: &TenantState) -> Vec<(AppDir, InputsId)> {
+    let Some(applied) = &tenant.applied else { return Vec::new() };
+    let was_rewritten = |dir: &AppDir| {
+        let steps = tenant.history.steps(&Part::App(dir.clone()), applied);
+        steps.iter().take_while(|step| step.before.is_some()).any(Step::is_rewrite)
+    };
+    let apps = applied.apps.iter().filter(|(dir, _)| was_rewritten(dir));
+    apps.map(|(dir, app)| (dir.clone(), app.inputs.clone())).collect()
+}
