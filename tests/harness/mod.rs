@@ -4,6 +4,7 @@ mod git_host;
 mod handmade;
 mod program;
 mod repository;
+mod simulated_cluster;
 mod world;
 
 use std::sync::LazyLock;
@@ -15,6 +16,7 @@ pub use handmade::handmade;
 pub use program::{Ran, run};
 pub use repository::{Repository, git, git_command};
 use serde_json::Value;
+pub use simulated_cluster::SimulatedCluster;
 use tokio::runtime::Runtime;
 pub use world::{MANIFEST, World};
 
