@@ -1,7 +1,13 @@
-import { expect } from "@playwright/test";
+import { expect, type Page } from "@playwright/test";
 import { readFileSync } from "node:fs";
 import { button, heading, pageStatus, row, test } from "./support/fixtures";
 import { inspect } from "./support/inspect";
+
+async function planAndApply(page: Page, effect: string) {
+  await button(page, "Show the plan").click();
+  await expect(page.getByRole("list", { name: "Plan for" })).toContainText(effect);
+  await button(page, "Apply").click();
+}
 
 test("pins and exceptions are marked in the fleet and in its CSV", async ({ page, open, tenantry }) => {
   await tenantry.api("PUT", "/tenants/tenant-b", { ...(await tenantry.tenant("tenant-b")), display_name: '=T("x")' });
@@ -17,14 +23,15 @@ test("pins and exceptions are marked in the fleet and in its CSV", async ({ page
   await button(page, "Set an exception for auth-back").click();
   await expect(page.getByLabel("State").getByRole("option")).toHaveText(["As in the group", "On"]);
   await page.getByLabel("Tag", { exact: true }).fill("1.1.0-RELEASE");
-  await button(page, "Apply").click();
+  await planAndApply(page, "Updates auth-back 1.0.0-RELEASE → 1.1.0-RELEASE");
   await button(page, "Set an exception for notifier").click();
   await page.getByLabel("State").selectOption("On");
-  await button(page, "Apply").click();
+  await planAndApply(page, "Gains notifier");
   await button(page, "Set an exception for portal").click();
   await page.getByLabel("State").selectOption("Off");
-  await button(page, "Apply").click();
-  await expect(page.getByRole("alert")).toContainText("volume claim");
+  await button(page, "Show the plan").click();
+  await expect(page.getByLabel("I confirm this removal")).toHaveAccessibleDescription(/volume claim/);
+  await expect(button(page, "Apply")).toBeDisabled();
   await inspect(page, "exception");
   await page.getByLabel("I confirm this removal").check();
   await button(page, "Apply").click();
@@ -51,17 +58,20 @@ test("pins and exceptions are marked in the fleet and in its CSV", async ({ page
   const reports = async () => (await tenantry.tenant("tenant-a")).tags.reports;
   await open("/tenants/tenant-a");
   await button(page, "Unpin…").click();
+  await expect(page.getByRole("dialog")).toContainText("Updates reports 3.0.0 → 3.1.0");
   await inspect(page, "unpin");
   await button(page, "Unpin").click();
   await expect(pageStatus(page)).toHaveText("Up to date");
   expect(await reports()).toBe("3.1.0");
   await button(page, "Roll back…").click();
+  await expect(page.getByRole("dialog")).toContainText("Updates reports 3.1.0 → 3.0.0");
   await inspect(page, "tenant-rollback");
   await button(page, "Roll back").click();
   await expect.poll(reports).toBe("3.0.0");
 
   await open("/tenants/tenant-b");
   await button(page, "Clear the exception for notifier").click();
+  await expect(page.getByRole("dialog")).toContainText("Loses notifier");
   await button(page, "Clear").click();
   await expect.poll(() => tenantry.tenantsWith("notifier")).toEqual([]);
 });

@@ -1,5 +1,5 @@
 import { expect } from "@playwright/test";
-import { button, link, row, test } from "./support/fixtures";
+import { button, link, pageStatus, row, test } from "./support/fixtures";
 
 test("the matrix shows who is behind, and keeps its filters in the address", async ({ page, open, tenantry }) => {
   await tenantry.saveApp("c2c-park", { is_use: false });
@@ -21,6 +21,29 @@ test("the matrix shows who is behind, and keeps its filters in the address", asy
   await open("/tenants?app=c2c-park-back&q=newcomer");
   await button(page, "Clear the filters").click();
   await expect(tenants).toHaveCount(4);
+});
+
+test("a save of only the strategy leaves nobody behind", async ({ page, open, tenantry }) => {
+  await open("/groups/dev");
+  // The second save sends back a group that has `unchanged_since`.
+  for (const version of [2, 3]) {
+    await button(page, "Strategy").click();
+    await button(page, "Add a wave").click();
+    await page
+      .getByLabel("Percent")
+      .last()
+      .fill(String(version * 10));
+    await button(page, "Save").click();
+    await expect(page.getByText(`Saved as version ${version}`)).toBeVisible();
+  }
+  await link(page, "Fleet").click();
+  await expect(button(page, "Up to date 3")).toBeVisible();
+  await link(page, "tenant-a").click();
+  await expect(pageStatus(page)).toHaveText("Up to date");
+
+  await tenantry.saveApp("reports", { tag: "3.1.0" });
+  await open("/tenants");
+  await expect(button(page, "Behind 3")).toBeVisible();
 });
 
 test("of 3,000 tenants, only those near the view are in the document", async ({ page, open, tenantry }) => {

@@ -34,6 +34,8 @@ test("a template change is checked, planned and upgraded, and a conflict is sett
 
   await button(page, "Retry tenant-b").click();
   await page.getByLabel("In a conflict with a hand edit").selectOption("template");
+  await expect(dialog).toContainText("Upgrades apps/auth-back");
+  await inspect(page, "retry-conflict");
   await dialog.getByRole("button", { name: "Retry", exact: true }).click();
   await expect.poll(() => tenantry.tenantsGit("show", `main:tenants/tenant-b/${AUTH}`)).toContain("maxUnavailable: 1");
 });

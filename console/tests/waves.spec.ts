@@ -40,6 +40,7 @@ test("a change goes out in waves with an approval, and is rolled back", async ({
 
   await button(page, "Roll back…").click();
   await expect(page.getByRole("dialog")).toContainText("Data in deleted volumes does not come back");
+  await expect(page.getByRole("dialog")).toContainText(/v3 → v4 \(a copy of v1\)\s*3 tenants gain c2c-park-back/);
   await inspect(page, "rollback");
   await button(page, "Roll back").click();
   await expect(heading(page, "Rollout of dev v4")).toBeVisible();
@@ -52,7 +53,11 @@ test("a change goes out in waves with an approval, and is rolled back", async ({
   await expect(button(page, "Up to date 3")).toBeVisible();
 
   await open("/groups/dev/history");
+  // Version 2 was only saved, so going back to it would skip the waves.
   await button(page, "Roll back to v2…").click();
+  await expect(page.getByRole("alert")).toContainText(/This cannot be done.*got through the waves/);
+  await expect(button(page, "Roll back")).toBeDisabled();
+  await page.getByLabel("Back to", { exact: true }).selectOption("v3");
   await button(page, "Roll back").click();
   await expect(pageStatus(page)).toHaveText("Succeeded");
   expect(tenantry.tenantsWith("c2c-park-back")).toEqual([]);

@@ -44,7 +44,7 @@ api.use({
   onError: ({ error }) => new ApiError(0, error instanceof Error ? error.message : String(error)),
 });
 
-type Reply<T> = Promise<{ data?: T; response: Response }>;
+export type Reply<T> = Promise<{ data?: T; response: Response }>;
 
 export async function body<T>(reply: Reply<T>) {
   const { data, response } = await reply;

@@ -2,6 +2,7 @@ import type { components } from "./schema";
 
 type Schemas = components["schemas"];
 
+export type AppChanges = Schemas["AppChanges"];
 export type Candidate = Schemas["Candidate"];
 export type Command = Schemas["Command"];
 export type Counts = Schemas["Counts"];
@@ -11,6 +12,7 @@ export type Excluded = Schemas["Excluded"];
 export type FoundTenant = Schemas["FoundTenant"];
 export type Group = Schemas["Group"];
 export type ImageSetting = Schemas["ImageSettingRecord"];
+export type LossList = Schemas["LossList"];
 export type Me = Schemas["Me"];
 export type OffboardingPlan = Schemas["OffboardingPlan"];
 export type Permission = Schemas["Permission"];
@@ -21,5 +23,6 @@ export type Rollout = Schemas["RolloutView"];
 export type Side = Schemas["Side"];
 export type SignIn = Schemas["SignIn"];
 export type Tenant = Schemas["TenantView"];
+export type TenantPlan = Schemas["TenantPlan"];
 export type Trouble = Schemas["Trouble"];
 export type Wave = Schemas["Wave"];

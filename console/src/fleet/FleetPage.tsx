@@ -1,6 +1,6 @@
 import { useMemo } from "react";
-import { usePlanes, useTenants } from "../api/queries";
-import type { Plane, Tenant } from "../api/types";
+import { useGroups, usePlanes, useTenants } from "../api/queries";
+import type { Group, Plane, Tenant } from "../api/types";
 import { NewTenantButton } from "../tenants/TenantDialog";
 import { Empty, Loaded, together } from "../ui/Loaded";
 import { Page } from "../ui/Page";
@@ -16,7 +16,7 @@ import { useFilters } from "./useFilters";
 
 export function FleetPage() {
   const t = useText();
-  const query = together({ tenants: useTenants(), planes: usePlanes() });
+  const query = together({ tenants: useTenants(), planes: usePlanes(), groups: useGroups() });
   const isEmpty = query.data?.tenants.length === 0;
   return (
     <Page
@@ -29,11 +29,11 @@ export function FleetPage() {
   );
 }
 
-function Fleet({ tenants, planes }: { tenants: Tenant[]; planes: Plane[] }) {
+function Fleet({ tenants, planes, groups }: { tenants: Tenant[]; planes: Plane[]; groups: Group[] }) {
   const t = useText();
   const filters = useFilters();
   const [group, plane] = [filters.get("group"), filters.get("plane")];
-  const all = useMemo(() => fleetRows(tenants, planes), [tenants, planes]);
+  const all = useMemo(() => fleetRows(tenants, planes, groups), [tenants, planes, groups]);
   // The columns follow only these two filters, so that they hold still while someone types.
   const apps = useMemo(
     () => appsOf(all.filter((row) => (!group || row.group === group) && (!plane || row.tenant.app_plane === plane))),

@@ -1,6 +1,6 @@
 // How a tenant compares with what its plane's group has saved.
 import { isInFlight } from "../api/queries";
-import type { Plane, Tenant } from "../api/types";
+import type { Group, Plane, Tenant } from "../api/types";
 import { formatLabels } from "../ui/form";
 
 /** Tags by app folder. */
@@ -28,11 +28,13 @@ export function wantedBy(tenant: Tenant, listed: ReturnType<typeof listedOn>): T
 export const tagsOf = (tenant: Tenant): Tags => new Map(Object.entries(tenant.tags));
 
 /** A status for `<Status>`. Every busy tenant is IN_PROGRESS, and a settled one is PINNED, CURRENT or BEHIND. */
-export function standingOf(tenant: Tenant, plane?: Plane): string {
+export function standingOf(tenant: Tenant, group?: Group): string {
   if (isInFlight(tenant)) return tenant.action === "offboarding" ? "LEAVING" : "IN_PROGRESS";
-  if (tenant.status !== "SUCCESS" || !plane) return tenant.status;
+  if (tenant.status !== "SUCCESS" || !group) return tenant.status;
   if (tenant.pin) return "PINNED";
-  return tenant.app_group === plane.app_group && tenant.group_version === plane.group_version ? "CURRENT" : "BEHIND";
+  // A save of only the strategy, the deadline or the shared secrets gives a tenant nothing new.
+  const hasAll = (tenant.group_version ?? 0) >= (group.unchanged_since ?? group.version);
+  return tenant.app_group === group.id && hasAll ? "CURRENT" : "BEHIND";
 }
 
 export type FleetRow = {
@@ -44,7 +46,8 @@ export type FleetRow = {
   searchText: string;
 };
 
-export function fleetRows(tenants: Tenant[], planes: Plane[]): FleetRow[] {
+export function fleetRows(tenants: Tenant[], planes: Plane[], groups: Group[]): FleetRow[] {
+  const groupsById = new Map(groups.map((group) => [group.id, group]));
   const byId = new Map(planes.map((plane) => [plane.id, { plane, listed: listedOn(plane) }]));
   const rows = tenants.map((tenant) => {
     const { plane, listed = listedOn() } = byId.get(tenant.app_plane) ?? {};
@@ -52,7 +55,7 @@ export function fleetRows(tenants: Tenant[], planes: Plane[]): FleetRow[] {
     return {
       tenant,
       group: plane?.app_group,
-      standing: standingOf(tenant, plane),
+      standing: standingOf(tenant, plane && groupsById.get(plane.app_group)),
       has: tagsOf(tenant),
       wanted: wantedBy(tenant, listed),
       searchText,

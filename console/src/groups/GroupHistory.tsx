@@ -37,9 +37,7 @@ export function GroupHistory({ group }: { group: Group }) {
                         label={t.rollBackTo(save.version)}
                         look="quiet"
                         hidden={save.version === group.version || !can("propagate")}
-                        dialog={(close) => (
-                          <RollbackDialog group={id} from={group.version} version={save.version} close={close} />
-                        )}
+                        dialog={(close) => <RollbackDialog group={id} version={save.version} close={close} />}
                       />
                     </div>
                     <ChangeList changes={changesBetween(save.docker_infos_before, after)} />

@@ -7,6 +7,7 @@ import type { Group } from "../api/types";
 import { useCan } from "../auth/session";
 import { PlanButtons } from "../plan/PlanDialog";
 import { PlanTab } from "../plan/PlanTab";
+import { RollbackDialog } from "../rollouts/RollbackDialog";
 import { DialogButton } from "../ui/Dialog";
 import { Loaded, Loading } from "../ui/Loaded";
 import { ErrorNotice, Notice } from "../ui/Notice";
@@ -80,6 +81,13 @@ function GroupEditor({ group, refreshError, tab }: { group: Group; refreshError:
           dialog={(close) => <StrategyDialog group={group} onSaved={setSavedVersion} close={close} />}
         />
       )}
+      <DialogButton
+        label={`${t.rollBack}…`}
+        look="risky"
+        hidden={!can("propagate")}
+        disabled={draft.isDirty}
+        dialog={(close) => <RollbackDialog group={id} close={close} />}
+      />
       <PlanButtons group={id} disabled={draft.isDirty} />
     </>
   );

@@ -1,8 +1,10 @@
 import type { Plan, PlanGroup } from "../api/types";
 import { Notice, Remarks } from "../ui/Notice";
 import { Facts } from "../ui/Page";
+import { effectsOn } from "./Effects";
+import { Losses } from "./Losses";
 import { TenantDiff } from "./TenantDiff";
-import { effectsOn, TenantSet } from "./TenantSet";
+import { TenantSet } from "./TenantSet";
 import { useText } from "./text";
 import type { PlanKind } from "./usePlan";
 
@@ -10,15 +12,21 @@ const isChanging = (set: PlanGroup) => !set.skipped && effectsOn(set).length > 0
 
 export function PlanSummary({ group, plan, kind = {} }: { group: string; plan: Plan; kind?: PlanKind }) {
   const t = useText();
-  if (plan.groups.length === 0) return <Notice tone="info">{t.noTenants}</Notice>;
+  const notes = <Remarks tone="info" items={plan.notes} />;
+  if (plan.groups.length === 0)
+    return (
+      <>
+        <Notice tone="info">{t.noTenants}</Notice>
+        {notes}
+      </>
+    );
   const tenants = (matches: (set: PlanGroup) => boolean) => plan.groups.filter(matches).flatMap((set) => set.tenants);
   const changing = plan.groups.filter(isChanging);
   const removed = [...new Set(changing.flatMap((set) => set.removed))];
   const failures = plan.failures.map(({ tenant, error }) => `${tenant}: ${error}`);
-  const unlisted = plan.lost_edit_count - plan.lost_edits.length;
-  const lostEdits = plan.lost_edits.map(({ tenant, app, files }) => `${tenant}, ${app}: \`${files.join("`, `")}\``);
   return (
     <>
+      {notes}
       <Facts
         large
         facts={[
@@ -26,16 +34,20 @@ export function PlanSummary({ group, plan, kind = {} }: { group: string; plan: P
           [t.unchanged, tenants((set) => !set.skipped && !isChanging(set)).length],
           [t.skipped.pinned, tenants((set) => set.skipped === "pinned").length || null],
           [t.skipped.offboarding, tenants((set) => set.skipped === "offboarding").length || null],
+          [t.skipped.unaffected, tenants((set) => set.skipped === "unaffected").length || null],
         ]}
       />
+      <Remarks tone="bad" title={t.wouldFail(t.tenantCount(plan.failure_count))} items={failures} />
+      <Losses of={plan} />
       <ul className="card entries">
         {plan.groups.map((set, index) => (
-          <TenantSet key={index} set={set} />
+          <TenantSet key={index} {...{ group, kind, set }} />
         ))}
       </ul>
-      <p className="muted">{changing.length > 0 ? t.untouched : t.nothingToDo}</p>
+      {(changing.length > 0 || plan.failure_count === 0) && (
+        <p className="muted">{changing.length > 0 ? t.untouched : t.nothingToDo}</p>
+      )}
       {!kind.upgrade && plan.behind > 0 && <Notice tone="info">{t.behind(plan.behind)}</Notice>}
-      <Remarks tone="bad" title={t.wouldFail(t.tenantCount(plan.failure_count))} items={failures} />
       {plan.onboardings > 0 && <Notice tone="info">{t.onboardings(plan.onboardings)}</Notice>}
       {plan.waves.length > 1 && (
         <Facts facts={plan.waves.map((count, index) => [t.waveNumber(index + 1), t.tenantCount(count)])} />
@@ -50,8 +62,6 @@ export function PlanSummary({ group, plan, kind = {} }: { group: string; plan: P
           <p>{t.deletionHelp}</p>
         </Notice>
       )}
-      <Remarks tone="warn" title={t.lostEdits} items={unlisted > 0 ? [...lostEdits, t.andMore(unlisted)] : lostEdits} />
-      <Remarks tone="warn" title={t.unread} items={plan.unread} />
       <TenantDiff {...{ group, kind }} tenants={tenants((set) => !set.skipped).sort()} />
     </>
   );

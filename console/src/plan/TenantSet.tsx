@@ -1,43 +1,25 @@
 import type { PlanGroup } from "../api/types";
+import { Effects, effectsOn } from "./Effects";
 import { useText } from "./text";
+import type { PlanKind } from "./usePlan";
 
-const TONES = { removed: "bad", added: "good", retagged: "info", upgraded: "info" };
 const MOST_NAMES = 20;
 
-type Effect = { kind: keyof typeof TONES; app: string; detail?: string };
-
-export function effectsOn({ removed, added, retagged, upgraded = [] }: PlanGroup): Effect[] {
-  return [
-    ...removed.map((app) => ({ kind: "removed" as const, app })),
-    ...added.map((app) => ({ kind: "added" as const, app })),
-    ...retagged.map(({ app, from, to }) => {
-      const show = (image: typeof from) =>
-        from.repository === to.repository ? image.tag : `${image.repository}:${image.tag}`;
-      return { kind: "retagged" as const, app, detail: `${show(from)} → ${show(to)}` };
-    }),
-    ...upgraded.map((app) => ({ kind: "upgraded" as const, app })),
-  ];
-}
+type Props = { group: string; kind: PlanKind; set: PlanGroup };
 
 /** Tenants to which the same happens. */
-export function TenantSet({ set }: { set: PlanGroup }) {
+export function TenantSet({ group, kind, set }: Props) {
   const t = useText();
   const { skipped, tenants } = set;
-  const effects = skipped ? [] : effectsOn(set);
   const rest = tenants.slice(MOST_NAMES);
   return (
     <li className="stack tight">
-      {effects.map(({ kind, app, detail }) => (
-        <p key={kind + app}>
-          <span className={`badge ${TONES[kind]}`}>{t.effects[kind](tenants.length)}</span> <strong>{app}</strong>{" "}
-          {detail && <code>{detail}</code>}
-        </p>
-      ))}
-      {effects.length === 0 && (
-        <p>
-          <span className="badge">{skipped ? t.skipped[skipped] : t.unchanged}</span>
-        </p>
-      )}
+      {kind.rollback && <Versions {...{ group, kind, set }} />}
+      <Effects
+        effects={skipped ? [] : effectsOn(set)}
+        label={(effect) => t.effects[effect](tenants.length)}
+        none={skipped ? t.skipped[skipped] : t.unchanged}
+      />
       <p className="muted">{tenants.slice(0, MOST_NAMES).join(", ")}</p>
       {rest.length > 0 && (
         <details className="muted">
@@ -46,5 +28,21 @@ export function TenantSet({ set }: { set: PlanGroup }) {
         </details>
       )}
     </li>
+  );
+}
+
+/** A rollback's tenants need not all get the same version. */
+function Versions({ group, kind: { app }, set }: Props) {
+  const t = useText();
+  const { skipped, from_version, to_group, to_version, copy_of } = set;
+  const from = from_version ? `v${from_version}` : "";
+  if (skipped) return from && <strong>{from}</strong>;
+  return (
+    <p>
+      <strong>
+        {from} → {to_group !== group && `${to_group} `}v{to_version}
+      </strong>{" "}
+      {copy_of && <span className="muted">({app ? t.copyWithout(copy_of, app) : t.copyOf(copy_of)})</span>}
+    </p>
   );
 }

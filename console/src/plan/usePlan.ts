@@ -4,7 +4,7 @@ import { api, body } from "../api/client";
 import type { Side } from "../api/types";
 
 /** Empty for a propagation. */
-export type PlanKind = { upgrade?: boolean; take?: Side };
+export type PlanKind = { upgrade?: boolean; rollback?: boolean; version?: number; app?: string; take?: Side };
 
 /** A plan is never an old one from the cache, and does not change unannounced while it is being read. */
 export const usePlan = (id: string, query: PlanKind = {}) =>

@@ -1,29 +1,63 @@
-import { useLocation } from "wouter";
-import { api, body, ifVersion } from "../api/client";
-import { Dialog, type Closable } from "../ui/Dialog";
-import { useAsOpened } from "../ui/form";
-import { Notice } from "../ui/Notice";
+import { useState } from "react";
+import { api, body } from "../api/client";
+import { useGroup } from "../api/queries";
+import type { Side } from "../api/types";
+import { LaunchDialog, type Agreement } from "../plan/LaunchDialog";
+import { SideField } from "../plan/SideField";
+import type { Closable } from "../ui/Dialog";
+import { SelectField } from "../ui/Field";
 import { useText } from "./text";
 
-/** Undoes `rollout`, or takes a group that is at version `from` back to `version`. */
-type Props = Closable & { group: string; rollout?: string; from?: number; version?: number };
+/** `rollout` must still be the group's newest. `version` is only the first choice. */
+type Props = Closable & { group: string; rollout?: string; version?: number };
 
-export function RollbackDialog({ group: id, rollout, from, version, close }: Props) {
+export function RollbackDialog({ group: id, rollout, version: suggested, close }: Props) {
   const t = useText();
-  const [, navigate] = useLocation();
-  const seen = useAsOpened(from);
+  const group = useGroup(id).data;
+  const [version, setVersion] = useState(suggested);
+  const [app, setApp] = useState<string>();
+  const [take, setTake] = useState<Side>();
+  const scope = { version, app, take };
+  const apps = group?.docker_infos.flatMap((info) => info.template_dir ?? []).sort() ?? [];
+  const newest = (group?.version ?? 1) - 1;
+  const earlier = Array.from({ length: newest }, (_, index) => String(newest - index));
+  const versionNames = Object.fromEntries(earlier.map((number) => [number, `v${number}`]));
 
-  async function rollBack() {
-    const params = { path: { id }, header: seen ? ifVersion(seen) : undefined };
-    const rollback = await body(api.POST("/v1/app-groups/{id}/rollback", { params, body: { rollout, version } }));
-    navigate(`/rollouts/${rollback.id}`);
-  }
+  const start = (agreement: Agreement) =>
+    body(
+      api.POST("/v1/app-groups/{id}/rollback", { params: { path: { id } }, body: { ...scope, ...agreement, rollout } }),
+    );
 
   return (
-    <Dialog title={t.rollBackTitle(id, version)} submitLabel={t.rollBack} submit={rollBack} close={close} danger>
-      <p>{version ? t.allGoBackTo(version) : t.eachGoesBack}</p>
-      <p>{t.rollBackHelp}</p>
-      <Notice tone="warn">{t.volumesStayLost}</Notice>
-    </Dialog>
+    <LaunchDialog
+      group={id}
+      kind={{ rollback: true, ...scope }}
+      title={t.rollBackTitle(id, version)}
+      submitLabel={() => t.rollBack}
+      {...{ start, close }}
+    >
+      <p className="muted">
+        {t.rollBackHelp} <strong>{t.volumesStayLost}</strong>
+      </p>
+      <div className="columns">
+        <SelectField
+          label={t.whatGoesBack}
+          options={["", ...apps]}
+          names={{ "": t.everything }}
+          required={false}
+          value={app ?? ""}
+          onChange={({ target }) => setApp(target.value || undefined)}
+        />
+        <SelectField
+          label={t.backTo}
+          options={["", ...earlier]}
+          names={{ ...versionNames, "": app ? t.beforeLastChange : t.beforeRollout }}
+          required={false}
+          value={version ?? ""}
+          onChange={({ target }) => setVersion(Number(target.value) || undefined)}
+        />
+      </div>
+      <SideField side={take} onChange={setTake} isRollback />
+    </LaunchDialog>
   );
 }

@@ -68,7 +68,7 @@ function Origin({ rollout }: { rollout: Rollout }) {
 
 function Circumstances({ rollout }: { rollout: Rollout }) {
   const t = useText();
-  const { rollback_of, rolled_back_by, soak_until } = rollout;
+  const { is_rollback, rollback_of, rolled_back_by, soak_until, waiting_for } = rollout;
   const linkTo = (id: string, label: string) => (
     <Link href={`/rollouts/${id}`} className="button">
       {label}
@@ -76,7 +76,10 @@ function Circumstances({ rollout }: { rollout: Rollout }) {
   );
   return (
     <>
-      {rollback_of && <Notice tone="info" title={t.isRollback} actions={linkTo(rollback_of, t.seeUndone)} />}
+      {waiting_for && <Remarks tone="warn" title={t.whyApproval} items={[waiting_for]} />}
+      {is_rollback && (
+        <Notice tone="info" title={t.isRollback} actions={rollback_of && linkTo(rollback_of, t.seeUndone)} />
+      )}
       {rolled_back_by && <Notice tone="warn" title={t.hasRollback} actions={linkTo(rolled_back_by, t.seeRollback)} />}
       {rollout.is_upgrade && <Notice tone="info" title={t.isUpgrade} />}
       {rollout.behind > 0 && <Notice tone="info">{t.behind(rollout.behind)}</Notice>}

@@ -3,8 +3,8 @@ import { api } from "../api/client";
 import type { DockerInfo, Tenant } from "../api/types";
 import type { Closable } from "../ui/Dialog";
 import { SelectField, TextField } from "../ui/Field";
-import { useAsOpened, type Form } from "../ui/form";
-import { ConsentDialog } from "./ConsentDialog";
+import { useAsOpened } from "../ui/form";
+import { ChangeDialog, type Guard } from "./ChangeDialog";
 import { useText } from "./text";
 
 type Props = Closable & { tenant: Tenant; app: string; listed?: DockerInfo };
@@ -13,16 +13,30 @@ export function ExceptionDialog({ tenant, app, listed, close }: Props) {
   const t = useText();
   const old = useAsOpened(tenant.exceptions[app]);
   const [state, setState] = useState<string>(old?.is_use ? "on" : old?.is_use === false ? "off" : "follow");
+  const [tag, setTag] = useState(old?.tag ?? "");
+  const body = {
+    is_use: state === "follow" ? undefined : state === "on",
+    tag: (state !== "off" && tag.trim()) || undefined,
+  };
+  const followsGroup = body.is_use === undefined && !body.tag;
 
-  async function save(form: Form, query: { confirm_removal: boolean }) {
+  function send(query: Guard) {
     const params = { path: { id: tenant.id, app }, query };
-    const body = { is_use: state === "follow" ? undefined : state === "on", tag: form.optional("tag") };
-    if (body.is_use !== undefined || body.tag) await api.PUT("/v1/tenants/{id}/exceptions/{app}", { params, body });
-    else if (old) await api.DELETE("/v1/tenants/{id}/exceptions/{app}", { params });
+    return followsGroup
+      ? api.DELETE("/v1/tenants/{id}/exceptions/{app}", { params })
+      : api.PUT("/v1/tenants/{id}/exceptions/{app}", { params, body });
   }
 
   return (
-    <ConsentDialog title={t.exceptionFor(app)} submitLabel={t.apply} submit={save} close={close}>
+    <ChangeDialog
+      title={t.exceptionFor(app)}
+      submitLabel={t.apply}
+      send={send}
+      choices={JSON.stringify(body)}
+      plansOnRequest
+      blocked={followsGroup && !old}
+      close={close}
+    >
       <p>{t.exceptionHelp}</p>
       <SelectField
         label={t.state}
@@ -33,22 +47,28 @@ export function ExceptionDialog({ tenant, app, listed, close }: Props) {
         onChange={(event) => setState(event.target.value)}
       />
       {state !== "off" && (
-        <TextField name="tag" label={t.tag} help={t.tagHelp} defaultValue={old?.tag ?? ""} placeholder={listed?.tag} />
+        <TextField
+          label={t.tag}
+          help={t.tagHelp}
+          value={tag}
+          onChange={(event) => setTag(event.target.value)}
+          placeholder={listed?.tag}
+        />
       )}
-    </ConsentDialog>
+    </ChangeDialog>
   );
 }
 
 export function ClearExceptionDialog({ tenant: { id }, app, close }: Props) {
   const t = useText();
   return (
-    <ConsentDialog
+    <ChangeDialog
       title={t.clearFor(app)}
       submitLabel={t.clear}
-      submit={(_, query) => api.DELETE("/v1/tenants/{id}/exceptions/{app}", { params: { path: { id, app }, query } })}
+      send={(query) => api.DELETE("/v1/tenants/{id}/exceptions/{app}", { params: { path: { id, app }, query } })}
       close={close}
     >
       <p>{t.clearHelp}</p>
-    </ConsentDialog>
+    </ChangeDialog>
   );
 }

@@ -5,7 +5,7 @@ import { TextField } from "../ui/Field";
 import { useAsOpened, type Form } from "../ui/form";
 import { Notice } from "../ui/Notice";
 import { Time } from "../ui/Time";
-import { ConsentDialog } from "./ConsentDialog";
+import { ChangeDialog } from "./ChangeDialog";
 import { useText } from "./text";
 
 export function PinNotice({ pin }: Pick<Tenant, "pin">) {
@@ -27,15 +27,15 @@ export function PinDialog({ tenant, close }: Closable & { tenant: Tagged<Tenant>
   const path = { id: value.id };
   if (value.pin)
     return (
-      <ConsentDialog
+      <ChangeDialog
         title={t.unpinTitle(value.id)}
         submitLabel={t.unpin}
-        submit={(_, query) => api.DELETE("/v1/tenants/{id}/pin", { params: { path, query, header: ifMatch(etag) } })}
+        send={(query) => api.DELETE("/v1/tenants/{id}/pin", { params: { path, query, header: ifMatch(etag) } })}
         close={close}
       >
         <PinNotice pin={value.pin} />
         <p>{t.unpinHelp}</p>
-      </ConsentDialog>
+      </ChangeDialog>
     );
   // No If-Match: a pin is most needed while a rollout is changing the tenant.
   const pin = (form: Form) =>

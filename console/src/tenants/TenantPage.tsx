@@ -1,6 +1,6 @@
 import { Link } from "wouter";
 import type { Tagged } from "../api/client";
-import { usePlanes, useTenant } from "../api/queries";
+import { useGroups, usePlanes, useTenant } from "../api/queries";
 import type { Plane, Tenant } from "../api/types";
 import { useCan } from "../auth/session";
 import { standingOf } from "../fleet/standing";
@@ -12,6 +12,7 @@ import { Facts, lines, Page, Tabs } from "../ui/Page";
 import { Status } from "../ui/Status";
 import { Time } from "../ui/Time";
 import { ForgetButton } from "../upkeep/Adoption";
+import { CallOffButton } from "./CallOffButton";
 import { Diagnosis } from "./Diagnosis";
 import { OffboardDialog } from "./OffboardDialog";
 import { PinDialog, PinNotice } from "./Pin";
@@ -24,15 +25,16 @@ import { useText } from "./text";
 
 export function TenantPage({ id, tab }: { id: string; tab?: string }) {
   const t = useText();
-  const query = together({ tagged: useTenant(id), planes: usePlanes() });
+  const query = together({ tagged: useTenant(id), planes: usePlanes(), groups: useGroups() });
   const tagged = query.data?.tagged;
   const plane = query.data?.planes.find((plane) => plane.id === tagged?.value.app_plane);
+  const group = query.data?.groups.find((group) => group.id === plane?.app_group);
   const path = `/tenants/${id}`;
   return (
     <Page
       title={id}
       parent={{ href: "/tenants", label: t.fleet }}
-      badge={<span role="status">{tagged && <Status value={standingOf(tagged.value, plane)} />}</span>}
+      badge={<span role="status">{tagged && <Status value={standingOf(tagged.value, group)} />}</span>}
       help={tagged?.value.display_name}
       actions={tagged && <Actions tenant={tagged} />}
     >
@@ -62,7 +64,8 @@ export function TenantPage({ id, tab }: { id: string; tab?: string }) {
 function Actions({ tenant }: { tenant: Tagged<Tenant> }) {
   const t = useText();
   const can = useCan();
-  if (!can("manage_tenants") || tenant.value.action === "offboarding") return null;
+  if (!can("manage_tenants")) return null;
+  if (tenant.value.action === "offboarding") return <CallOffButton tenant={tenant.value} />;
   return (
     <>
       <DialogButton label={t.edit} dialog={(close) => <EditTenantDialog tenant={tenant} close={close} />} />

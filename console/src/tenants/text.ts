@@ -52,6 +52,9 @@ export const useText = dictionary(
     purge: "Purge its data",
     purgeHelp: "Also destroys data that would be kept, such as a bucket that is not empty.",
     typeName: (id: string) => `Type ${id} to confirm`,
+    callOff: "Call off the offboarding",
+    callOffTitle: (id: string) => `Keep ${id}?`,
+    callOffHelp: "Nothing of it has been removed. It stays, and catches up with any rollout that skipped it.",
 
     pin: "Pin",
     pinTitle: (id: string) => `Pin ${id}`,
@@ -62,7 +65,7 @@ export const useText = dictionary(
     rollBackTitle: (id: string) => `Roll ${id} back?`,
     goesBackTo: (group: string, version: number) =>
       `It goes back to ${group} v${version}. The group’s next rollout takes it forward again, unless you pin it.`,
-    removalHelp: "Removing an app deletes its volume claims too, and their data does not come back.",
+    removalHelp: "The retry may then delete hand edits and volume claims. A volume’s data does not come back.",
 
     setException: "Set",
     setFor: (app: string) => `Set an exception for ${app}`,
@@ -71,6 +74,7 @@ export const useText = dictionary(
     states: { follow: "As in the group", on: "On", off: "Off" },
     cannotBeOff: "A required app cannot be off.",
     tagHelp: "Leave it empty to follow the group’s tag.",
+    showPlan: "Show the plan",
     apply: "Apply",
     clear: "Clear",
     clearFor: (app: string) => `Clear the exception for ${app}`,
@@ -127,6 +131,9 @@ export const useText = dictionary(
     purge: "데이터 완전 삭제",
     purgeHelp: "비어 있지 않은 버킷처럼 원래 남겨 두는 데이터도 삭제합니다.",
     typeName: (id) => `확인을 위해 ${id} 입력`,
+    callOff: "오프보딩 철회",
+    callOffTitle: (id) => `${id} 테넌트를 유지할까요?`,
+    callOffHelp: "아직 삭제된 것이 없습니다. 테넌트는 유지되며, 그동안 건너뛴 롤아웃을 반영합니다.",
 
     pin: "고정",
     pinTitle: (id) => `${id} 고정`,
@@ -137,7 +144,7 @@ export const useText = dictionary(
     rollBackTitle: (id) => `${id} 테넌트를 롤백할까요?`,
     goesBackTo: (group, version) =>
       `${group} v${version} 버전으로 돌아갑니다. 고정하지 않으면 그룹의 다음 롤아웃이 다시 새 버전을 반영합니다.`,
-    removalHelp: "앱을 제거하면 볼륨 클레임도 삭제되며, 그 데이터는 돌아오지 않습니다.",
+    removalHelp: "재시도하면서 수동 변경과 볼륨 클레임이 삭제될 수 있습니다. 볼륨의 데이터는 돌아오지 않습니다.",
 
     setException: "설정",
     setFor: (app) => `${app} 예외 설정`,
@@ -146,6 +153,7 @@ export const useText = dictionary(
     states: { follow: "그룹 설정 따름", on: "켜짐", off: "꺼짐" },
     cannotBeOff: "필수 앱은 끌 수 없습니다.",
     tagHelp: "비워 두면 그룹의 태그를 따릅니다.",
+    showPlan: "계획 보기",
     apply: "적용",
     clear: "해제",
     clearFor: (app) => `${app} 예외 해제`,

@@ -1,11 +1,11 @@
 import { expect } from "@playwright/test";
 import { execFileSync, spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import type { Group, Tenant } from "../../src/api/types";
+import type { Group, Rollout, Tenant } from "../../src/api/types";
 
 const env = {
   PATH: process.env.PATH,
@@ -68,6 +68,13 @@ export class Tenantry {
     await this.api("PUT", "/app-groups/dev", { ...group, docker_infos, ...more });
   }
 
+  /** Starts a rollout of the example's group, waits for it to come to `status`, and returns its page's path. */
+  async rollOut(kind = "propagate", status = "SUCCESS") {
+    const path = `/rollouts/${(await this.api<Rollout>("POST", `/app-groups/dev/${kind}`, {})).id}`;
+    await expect.poll(async () => (await this.api<Rollout>("GET", path)).status).toBe(status);
+    return path;
+  }
+
   async untilSettled() {
     const statuses = async () => (await this.api<{ items: Tenant[] }>("GET", "/tenants")).items.map((it) => it.status);
     await expect.poll(statuses).toEqual(["SUCCESS", "SUCCESS", "SUCCESS"]);
@@ -80,6 +87,9 @@ export class Tenantry {
 
   /** Runs git in the example's bare tenants repository. */
   tenantsGit = (...args: string[]) => this.git(join(this.exampleDir, "tenants.git"), ...args);
+
+  /** A path is inside `tenants/`. */
+  fileInGit = (path: string) => this.tenantsGit("show", `main:tenants/${path}`);
 
   /** Pushes a hand commit that sets the tag of one tenant's auth-back. */
   setAuthTagByHand(tenant: string, tag: string) {
@@ -105,6 +115,13 @@ export class Tenantry {
     this.git(clone, "add", file);
     this.git(clone, "commit", "--quiet", "--message", `Edit ${path}`);
     this.git(clone, "push", "--quiet");
+  }
+
+  /** The tenants repository is out of reach until the returned function is called. Local pushes run no hooks. */
+  takeGitDown() {
+    const [home, away] = [join(this.exampleDir, "tenants.git"), join(this.root, "away.git")];
+    renameSync(home, away);
+    return () => renameSync(away, home);
   }
 
   /** The tenants that have this app's folder in Git. */

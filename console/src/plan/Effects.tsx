@@ -1,0 +1,36 @@
+import type { AppChanges } from "../api/types";
+
+const TONES = { removed: "bad", added: "good", retagged: "info", upgraded: "info", reverted: "info" };
+
+type Effect = { kind: keyof typeof TONES; app: string; detail?: string };
+
+export function effectsOn({ removed, added, retagged, upgraded = [], reverted = [] }: AppChanges): Effect[] {
+  return [
+    ...removed.map((app) => ({ kind: "removed" as const, app })),
+    ...added.map((app) => ({ kind: "added" as const, app })),
+    ...retagged.map(({ app, from, to }) => {
+      const show = (image: typeof from) =>
+        from.repository === to.repository ? image.tag : `${image.repository}:${image.tag}`;
+      return { kind: "retagged" as const, app, detail: `${show(from)} → ${show(to)}` };
+    }),
+    ...upgraded.map((app) => ({ kind: "upgraded" as const, app })),
+    ...reverted.map((app) => ({ kind: "reverted" as const, app })),
+  ];
+}
+
+type Props = { effects: Effect[]; label: (kind: Effect["kind"]) => string; none: string };
+
+export function Effects({ effects, label, none }: Props) {
+  if (effects.length === 0)
+    return (
+      <p>
+        <span className="badge">{none}</span>
+      </p>
+    );
+  return effects.map(({ kind, app, detail }) => (
+    <p key={kind + app}>
+      <span className={`badge ${TONES[kind]}`}>{label(kind)}</span> <strong>{app}</strong>{" "}
+      {detail && <code>{detail}</code>}
+    </p>
+  ));
+}

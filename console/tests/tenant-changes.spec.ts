@@ -1,0 +1,73 @@
+import { expect } from "@playwright/test";
+import { button, pageStatus, test } from "./support/fixtures";
+import { inspect } from "./support/inspect";
+
+const HPA = "tenant-a/apps/portal/hpa.yaml";
+
+test("hand edits are listed before an exception turns their app off", async ({ page, open, tenantry }) => {
+  tenantry.replaceByHand(HPA, /maxReplicas: \d+/, "maxReplicas: 40");
+  await open("/tenants/tenant-a");
+  await button(page, "Set an exception for portal").click();
+  await expect(button(page, "Show the plan")).toBeDisabled();
+  await page.getByLabel("Tag", { exact: true }).fill("no-such-tag");
+  await button(page, "Show the plan").click();
+  const dialog = page.getByRole("dialog");
+  await expect(dialog.getByRole("alert")).toContainText(/This cannot be done.*no-such-tag/);
+  await expect(button(page, "Apply")).toBeDisabled();
+
+  await page.getByLabel("State").selectOption("Off");
+  await button(page, "Show the plan").click();
+  await expect(dialog).toContainText("Loses portal");
+  await expect(dialog.getByRole("status").filter({ hasText: "Hand edits" })).toContainText("hpa.yaml");
+  await expect(page.getByLabel("I confirm this removal")).toHaveCount(0);
+  await inspect(page, "exception-edits");
+  expect((await tenantry.tenant("tenant-a")).exceptions).toEqual({});
+  expect(tenantry.fileInGit(HPA)).toContain("maxReplicas: 40");
+
+  // The claim comes after the plan, so the plan is read again.
+  tenantry.addClaimByHand("tenant-a", "portal");
+  await button(page, "Apply").click();
+  await expect(dialog.getByRole("alert")).toContainText("volume claim");
+  await page.getByLabel("I confirm this removal").check();
+  await button(page, "Apply").click();
+  await expect.poll(() => tenantry.tenantsWith("portal")).toEqual(["tenant-b", "tenant-c"]);
+});
+
+test("a retry can confirm the loss of hand edits alone", async ({ page, open, tenantry }) => {
+  await tenantry.saveApp("portal", { is_use: false }, { strategy: { waves: [{ percent: 100, approval: true }] } });
+  await open(await tenantry.rollOut("propagate", "AWAITING_APPROVAL"));
+  tenantry.replaceByHand(HPA, /maxReplicas: \d+/, "maxReplicas: 40");
+  await button(page, "Approve wave 1").click();
+  await expect(pageStatus(page)).toHaveText("Failed");
+
+  await open("/tenants/tenant-a");
+  await button(page, "Retry tenant-a").click();
+  await expect(page.getByRole("status").filter({ hasText: "Hand edits that" })).toContainText("hpa.yaml");
+  await expect(button(page, "Retry")).toBeDisabled();
+  await inspect(page, "retry-edits");
+  await page.getByLabel("I confirm this removal").check();
+  await button(page, "Retry").click();
+  await expect.poll(() => tenantry.tenantsWith("portal")).toEqual([]);
+});
+
+test("an offboarding that has removed nothing is called off", async ({ page, open, tenantry }) => {
+  const folder = () => tenantry.tenantsGit("rev-parse", "main:tenants/tenant-b");
+  const before = folder();
+  const bringGitBack = tenantry.takeGitDown();
+  await open("/tenants/tenant-b");
+  await expect(pageStatus(page)).toHaveText("Up to date");
+  await expect(button(page, "Call off the offboarding…")).toHaveCount(0);
+  await button(page, "Offboard…").click();
+  await page.getByLabel("Type tenant-b to confirm").fill("tenant-b");
+  await button(page, "Offboard").click();
+  await expect(pageStatus(page)).toHaveText("Failed");
+
+  await button(page, "Call off the offboarding…").click();
+  await expect(page.getByRole("dialog")).toContainText("No change to apps");
+  await inspect(page, "call-off");
+  await button(page, "Call off the offboarding").click();
+  await expect(pageStatus(page)).toHaveText("Up to date");
+  await expect(button(page, "Offboard…")).toBeVisible();
+  bringGitBack();
+  expect(folder()).toBe(before);
+});
