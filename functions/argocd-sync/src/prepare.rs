@@ -8,7 +8,7 @@ use tenantry_domain::cluster::secrets::{Entry, Secret, entry_names, is_made_for}
 use tenantry_domain::cluster::{Kind, TENANT_LABEL, adoption_command};
 use tenantry_domain::group::GroupContent;
 use tenantry_domain::ids::{AppDir, GroupId};
-use tenantry_domain::tenant::{Removal, Tenant};
+use tenantry_domain::tenant::Tenant;
 
 use crate::outcome::Look;
 use crate::round::{Round, Trouble};
@@ -16,7 +16,7 @@ use crate::round::{Round, Trouble};
 /// The apps that the cluster is to be asked about, if there are any.
 pub fn leaving_apps(tenant: &Tenant, versions: &BTreeMap<(GroupId, u64), GroupContent>) -> Option<Vec<AppDir>> {
     let state = &tenant.state;
-    let target = state.target.as_ref().filter(|target| target.consent.removal != Removal::Confirmed)?;
+    let target = state.target.as_ref().filter(|target| !target.consent.removal.is_confirmed())?;
     let wanted = versions.get(&(target.group.clone(), target.version))?.with_exceptions(&state.exceptions);
     let leaving = state.apps_in_git().map(|(dir, _)| dir).filter(|dir| wanted.app(dir).is_none());
     Some(Vec::from_iter(leaving.cloned())).filter(|leaving| !leaving.is_empty())

@@ -37,8 +37,8 @@ pub const PUSHES_KEPT: usize = 8;
 pub const VERSIONS_REMEMBERED: usize = 300;
 /// The copies that one rollback saves. They are one transaction.
 pub const COPIES_IN_ROLLBACK: usize = 20;
-/// Past this, a rollout keeps only which folders had hand edits, and not whose.
-pub const LISTED_EDITS: usize = 500;
+/// The hand edits that were listed for a change. Past this it forgets whose they were, and then which files.
+pub const LISTING_BYTES: usize = 32 << 10;
 pub const WAVES: usize = 20;
 pub const PLANES_IN_WAVE: usize = 100;
 pub const SOAK_SECONDS: u32 = 30 * 24 * 3_600;

@@ -40,6 +40,10 @@ impl App<'_> {
 }
 
 impl AppChanges {
+    pub fn upgraded_apps(&self) -> impl Iterator<Item = AppDir> {
+        self.upgraded.iter().filter_map(|part| part.strip_prefix("apps/")?.parse().ok())
+    }
+
     pub fn between(applied: &BTreeMap<AppDir, AppliedApp>, target: &GroupContent) -> Self {
         Self::towards(applied, &target.apps().map(|app| (app.dir, app.image())).collect())
     }

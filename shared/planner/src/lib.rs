@@ -161,7 +161,8 @@ impl Planner {
 
     /// For a tenant whose plan fails, what its removals will cost once that is mended.
     pub fn removal_losses(&self, id: &TenantId, branch: &Branch) -> Losses {
-        self.open(id, branch).map(|(job, files)| job.removal_losses(&files, &self.library)).unwrap_or_default()
+        let Ok((job, files)) = self.open(id, branch) else { return Losses::default() };
+        job.removal_losses((&files, self.past.get(id).unwrap_or(&Past::new())), &self.library)
     }
 
     pub fn drift(&self, id: &TenantId, branch: &Branch) -> Result<Vec<Result<Drift, Failure>>, Failure> {

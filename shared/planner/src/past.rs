@@ -86,7 +86,7 @@ impl Planner {
         Ok(())
     }
 
-    /// For a fix of drift: the last commit that had each folder which is missing now.
+    /// Finds the last commit that had each folder which is missing now.
     pub(crate) async fn find_missing_folders(
         &mut self,
         git: &Git,
@@ -94,7 +94,7 @@ impl Planner {
     ) -> Result<(), Error> {
         let mut missing: BTreeMap<TenantId, Vec<Part>> = BTreeMap::new();
         self.each_job(|id, job, _| {
-            if job.mends() {
+            if job.may_miss_parts() {
                 let parts = job.missing_parts(&branch.read(id, &job.paths()).map_err(failure)?);
                 missing.extend((!parts.is_empty()).then(|| (id.clone(), parts)));
             }

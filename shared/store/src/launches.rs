@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tenantry_domain::group::{Group, GroupContent, GroupState};
-use tenantry_domain::ids::{AppDir, GroupId, InputsId};
-use tenantry_domain::manifest::Part;
+use tenantry_domain::ids::GroupId;
 use tenantry_domain::rollout::{Facts, Launch, Rollout, Scope};
-use tenantry_domain::tenant::{Step, TenantState};
+use tenantry_domain::tenant::TenantState;
 
 use crate::{Result, Store, Stored, Write};
 
@@ -41,7 +40,7 @@ impl Store {
         let (mut states, mut upgraded) = (Vec::new(), BTreeSet::new());
         for plane in &state.planes {
             for tenant in self.member_states(plane).await?.into_values() {
-                upgraded.extend(scope.app.iter().flat_map(|_| upgraded_apps(&tenant)));
+                upgraded.extend(scope.app.iter().flat_map(|_| tenant.upgraded_apps()));
                 states.push(TenantState {
                     plane: tenant.plane,
                     pin: tenant.pin,
@@ -81,15 +80,4 @@ impl Store {
         }
         self.commit(writes).await
     }
-}
-
-/// The apps whose folders were rewritten since they were added, with what they come from now.
-fn upgraded_apps(tenant: &TenantState) -> Vec<(AppDir, InputsId)> {
-    let Some(applied) = &tenant.applied else { return Vec::new() };
-    let was_rewritten = |dir: &AppDir| {
-        let steps = tenant.history.steps(&Part::App(dir.clone()), applied);
-        steps.iter().take_while(|step| step.before.is_some()).any(Step::is_rewrite)
-    };
-    let apps = applied.apps.iter().filter(|(dir, _)| was_rewritten(dir));
-    apps.map(|(dir, app)| (dir.clone(), app.inputs.clone())).collect()
 }

@@ -22,7 +22,7 @@ pub const RETIRED: [&str; 6] = [
 /// Before version 3 a rollback confirmed its own removals, so that consent is not carried over.
 fn gather_consent(holder: &mut Value, is_self_confirmed: bool) {
     let is_confirmed = holder["confirms_removal"] == true && !is_self_confirmed;
-    let removal = if is_confirmed { json!("confirmed") } else { json!({ "listed": [] }) };
+    let removal = if is_confirmed { "unconditional" } else { "unconfirmed" };
     holder["consent"] = json!({ "removal": removal, "take": holder["upgrade"]["take"] });
     if holder["upgrade"].is_object() {
         holder["upgrade"] = json!({ "version": holder["version"] });

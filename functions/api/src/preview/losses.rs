@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tenantry_domain::ids::TenantId;
-use tenantry_domain::manifest::{Loss, Losses, Part};
+use tenantry_domain::manifest::{Loss, Losses};
+use tenantry_domain::tenant::{Listing, Removal};
 use tenantry_domain::{clip, join};
 
 use crate::Problem;
@@ -16,6 +17,8 @@ pub struct Costs {
     losses: Vec<(TenantId, Loss)>,
     emptied: Vec<TenantId>,
     pub unread: BTreeSet<String>,
+    /// A repository is among what could not be read.
+    pub(super) lacks_files: bool,
 }
 
 impl Costs {
@@ -28,15 +31,35 @@ impl Costs {
         self.losses.extend(other.losses);
         self.emptied.extend(other.emptied);
         self.unread.extend(other.unread);
+        self.lacks_files |= other.lacks_files;
     }
 
     fn with_edits(&self) -> impl Iterator<Item = &(TenantId, Loss)> {
         self.losses.iter().filter(|(_, loss)| !loss.hand_edits.is_empty())
     }
 
-    /// The folders whose hand edits would go.
-    pub fn edited_parts(&self) -> impl Iterator<Item = (TenantId, Part)> {
-        self.with_edits().map(|(tenant, loss)| (tenant.clone(), loss.part.clone()))
+    /// What the caller agrees to, or a refusal if that is too little.
+    pub fn removal(&self, is_confirmed: bool) -> Result<Removal, Problem> {
+        let reasons = self.confirmations().join("; ");
+        match is_confirmed {
+            true if self.lacks_files => Ok(Removal::Unconditional),
+            true => Ok(Removal::Confirmed),
+            false if reasons.is_empty() => Ok(Removal::Unconfirmed),
+            false => Err(Problem::conflict(format!(
+                "confirm_removal: {}; confirm the removal if that is meant",
+                clip(&reasons, 1_800)
+            ))),
+        }
+    }
+
+    /// The hand edits that would go, and the claims beside them if those are confirmed.
+    pub fn listings(&self, is_confirmed: bool) -> BTreeMap<TenantId, Listing> {
+        let mut listings: BTreeMap<TenantId, Listing> = BTreeMap::new();
+        for (tenant, loss) in self.with_edits() {
+            let names = loss.hand_edits.iter().chain(loss.volumes.claims.iter().filter(|_| is_confirmed));
+            listings.entry(tenant.clone()).or_default().add(Listing::of(loss.part.clone(), names.cloned()));
+        }
+        listings
     }
 
     fn confirmations(&self) -> Vec<String> {
@@ -56,16 +79,6 @@ impl Costs {
         };
         let emptied = (!self.emptied.is_empty()).then(|| format!("{} would have no app left", who(&self.emptied)));
         alike.into_iter().map(line).chain(emptied).collect()
-    }
-
-    pub fn require_no_confirmation(&self) -> Result<(), Problem> {
-        match self.confirmations().join("; ") {
-            reasons if reasons.is_empty() => Ok(()),
-            reasons => Err(Problem::conflict(format!(
-                "confirm_removal: {}; confirm the removal if that is meant",
-                clip(&reasons, 1_800)
-            ))),
-        }
     }
 
     pub fn list(&self) -> LossList {

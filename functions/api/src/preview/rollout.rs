@@ -1,14 +1,14 @@
 //! A rollout that is not stored yet. A plan shows it, and a start stores it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use futures::future::try_join_all;
-use tenantry_domain::group::{Group, GroupContent, GroupState};
+use tenantry_domain::group::{Group, GroupState};
 use tenantry_domain::ids::PlaneId;
 use tenantry_domain::manifest::{Library, Side};
-use tenantry_domain::rollout::{Kind, Launch, Outcome, Refusal, RolloutStatus, Scope, riders};
+use tenantry_domain::rollout::{Kind, Launch, Outcome, Refusal, Scope, riders};
 use tenantry_domain::tenant::{Ask, Tenant};
-use tenantry_store::{GroupRecords, Stored, new_rollout_id};
+use tenantry_store::{GroupRecords, StoredTenant, new_rollout_id};
 
 use super::{Depth, Survey, survey};
 use crate::model::Skip;
@@ -27,8 +27,6 @@ pub struct Proposal {
     pub launch: Launch,
     /// What would ship that a deployer may not.
     pub riders: Vec<String>,
-    /// Only tags have changed since a rollout that every tenant got, so there is nothing to lose.
-    pub is_routine: bool,
 }
 
 impl From<Refusal> for Problem {
@@ -53,7 +51,7 @@ impl Proposal {
                 let mut launch =
                     Launch::back((new_rollout_id(), scope), (group, state), newest.as_deref_mut(), &facts, ask)?;
                 launch.rollout.consent.take = *take;
-                return Ok(Self { records, launch, riders: Vec::new(), is_routine: false });
+                return Ok(Self { records, launch, riders: Vec::new() });
             }
         };
         let GroupRecords { group, state, newest } = &mut records;
@@ -61,9 +59,8 @@ impl Proposal {
             [state.released_version, state.completed.map(|it| it.version), newest.as_ref().map(|it| it.version)];
         let versions = api.store.versions_of(&group.id, recorded.into_iter().flatten().collect()).await?;
         let riders = riders(&group.content, state, newest.as_deref(), &versions);
-        let is_routine = matches!(kind, Kind::Propagation) && is_routine(group, state, newest, &versions);
         let launch = Launch::forward((new_rollout_id(), kind), (group, state), newest.as_deref_mut(), &versions, ask);
-        Ok(Self { records, launch, riders, is_routine })
+        Ok(Self { records, launch, riders })
     }
 
     /// A copy of the tenant as the rollout will mark it.
@@ -106,28 +103,12 @@ impl Proposal {
     /// All the group's tenants.
     pub async fn tenants(&self, api: &Api) -> Result<Vec<Tenant>, Problem> {
         let members = try_join_all(self.records.state.planes.iter().map(|plane| api.store.members(plane))).await?;
-        Ok(members.into_iter().flatten().map(tenantry_store::StoredTenant::into_value).collect())
+        Ok(members.into_iter().flatten().map(StoredTenant::into_value).collect())
     }
 
-    /// What a start must know. A routine deployment is spared the reading.
-    pub async fn costs(&self, api: &Api) -> Result<super::Costs, Problem> {
-        if self.is_routine {
-            return Ok(super::Costs::default());
-        }
-        Ok(self.survey(api, &self.tenants(api).await?, Depth::Losses).await?.costs)
+    pub async fn survey_losses(&self, api: &Api) -> Result<Survey, Problem> {
+        self.survey(api, &self.tenants(api).await?, Depth::Losses).await
     }
-}
-
-fn is_routine(
-    group: &Group,
-    state: &GroupState,
-    newest: &Option<Stored<tenantry_domain::rollout::Rollout>>,
-    versions: &BTreeMap<u64, GroupContent>,
-) -> bool {
-    let released = state.released_version.and_then(|version| versions.get(&version));
-    released.is_some_and(|released| released.differs_only_in_tags(&group.content))
-        && state.moved_planes.is_empty()
-        && newest.as_ref().is_none_or(|newest| newest.status == RolloutStatus::Success && newest.undo.is_none())
 }
 
 async fn is_any_tenants_target(api: &Api, group: &Group, state: &GroupState) -> Result<bool, Problem> {

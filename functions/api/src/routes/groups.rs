@@ -152,9 +152,11 @@ async fn check_wave_planes(api: &Api, delivery: &Delivery) -> Result<(), Problem
     Ok(())
 }
 
-async fn has_tenants(api: &Api, state: &GroupState) -> Result<bool, Problem> {
-    let counts = try_join_all(state.planes.iter().map(|plane| api.store.member_count(plane))).await?;
-    Ok(counts.iter().any(|&count| count > 0))
+/// Those that came with a plane from another group do not count, since they have that group's version still.
+async fn has_tenants(api: &Api, id: &GroupId, state: &GroupState) -> Result<bool, Problem> {
+    let planes = try_join_all(state.planes.iter().map(|plane| api.store.member_states(plane))).await?;
+    let mut tenants = planes.iter().flat_map(|states| states.values());
+    Ok(tenants.any(|tenant| tenant.target.as_ref().is_none_or(|target| &target.group == id)))
 }
 
 /// `deployers_tag` is the tag that the save sets, if a deployer makes it.
@@ -171,7 +173,7 @@ async fn save(
     let mut state = api.store.group_state(id).await?;
     // Until there has been a rollout, what the first tenants got counts as released.
     if let Some(earlier) = earlier.as_ref().filter(|_| state.released_version.is_none())
-        && has_tenants(api, &state).await?
+        && has_tenants(api, id, &state).await?
     {
         state.release(earlier.version);
     }

@@ -5,15 +5,15 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use tenantry_domain::access::Permission;
 use tenantry_domain::ids::{GroupId, RolloutId};
+use tenantry_domain::plan::AppChanges;
 use tenantry_domain::rollout::{Rollout, Scope};
-use tenantry_domain::tenant::Removal;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::{groups, rollouts};
 use crate::extract::{Body, Id, Precondition};
 use crate::model::{GroupRollbackInput, PropagateInput, Propagation, RolloutView, UpgradeInput};
-use crate::preview::{Intent, Proposal};
+use crate::preview::{Intent, Proposal, Survey};
 use crate::problem::atomically;
 use crate::{Api, Caller, Problem};
 
@@ -104,15 +104,17 @@ impl Start {
         }
         if self.confirm_removal {
             caller.require(Permission::Propagate, "confirming a removal")?;
-            proposal.launch.rollout.consent.removal = Removal::Confirmed;
         }
-        if proposal.launch.rollout.consent.removal != Removal::Confirmed {
-            let costs = Box::pin(proposal.costs(api)).await?;
-            costs.require_no_confirmation()?;
-            // A deployer cannot read a plan, so nothing counts as shown to it.
-            if caller.permissions.contains(&Permission::Propagate) {
-                proposal.launch.rollout.list_edits(costs.edited_parts());
+        // A deployer can neither read a plan nor confirm one, so a tenant that would lose something fails by itself.
+        if caller.permissions.contains(&Permission::Propagate) {
+            let Survey { costs, changes, .. } = Box::pin(proposal.survey_losses(api)).await?;
+            let rollout = &mut proposal.launch.rollout;
+            // An upgrade that is carried on brings its confirmation along.
+            if self.confirm_removal || !rollout.consent.removal.is_confirmed() {
+                rollout.consent.removal = costs.removal(self.confirm_removal)?;
             }
+            rollout.list(costs.listings(self.confirm_removal));
+            rollout.note_upgraded(changes.values().flat_map(AppChanges::upgraded_apps));
         }
         api.store.launch(&proposal.records, &proposal.launch).await?;
         Ok(proposal.launch.rollout)

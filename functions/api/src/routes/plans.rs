@@ -180,7 +180,7 @@ async fn list_losses(
     Params(kind): Params<Kind>,
     caller: Caller,
 ) -> Result<Json<LossList>, Problem> {
-    Ok(Json(kind.propose(&api, &id, &caller).await?.costs(&api).await?.list()))
+    Ok(Json(kind.propose(&api, &id, &caller).await?.survey_losses(&api).await?.costs.list()))
 }
 
 /// Show the change to one tenant's files

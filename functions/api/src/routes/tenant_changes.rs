@@ -9,7 +9,7 @@ use tenantry_domain::ids::TenantId;
 use tenantry_domain::manifest::{Library, Side};
 use tenantry_domain::plane::Plane;
 use tenantry_domain::request::Route;
-use tenantry_domain::tenant::{Removal, Removed, Tenant, Version};
+use tenantry_domain::tenant::{Removed, Tenant, Version};
 use tenantry_store::{StoredTenant, Write};
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
@@ -61,17 +61,16 @@ impl Guard {
     ) -> Result<Tagged<TenantView>, Problem> {
         let survey = survey(api, &tenant, Some(plane), self).await?;
         if tenant.is_changed() && tenant.state.owed.is_some() {
-            tenant.allow(self.removal(&survey)?);
+            self.allow(&mut tenant, &survey)?;
         }
         self.reply(api, &tenant, survey, also).await
     }
 
-    fn removal(self, survey: &Survey) -> Result<Removal, Problem> {
-        if self.confirm_removal || self.dry_run {
-            return Ok(Removal::Confirmed);
-        }
-        survey.costs.require_no_confirmation()?;
-        Ok(Removal::Listed(survey.costs.edited_parts().map(|(_, part)| part).collect()))
+    fn allow(self, tenant: &mut Tenant, survey: &Survey) -> Result<(), Problem> {
+        let is_confirmed = self.confirm_removal || self.dry_run;
+        let listed = survey.costs.listings(is_confirmed).remove(&tenant.id).unwrap_or_default();
+        tenant.allow(survey.costs.removal(is_confirmed)?, listed);
+        Ok(())
     }
 
     async fn reply(
@@ -128,20 +127,21 @@ async fn retry_tenant(
                 "take: {id} has no conflict, and no upgrade to finish; upgrade its group"
             )));
         }
-        let is_confirmed = tenant.consent().is_some_and(|consent| {
-            consent.take = take.or(consent.take);
-            consent.removal == Removal::Confirmed
-        });
+        tenant.consent().into_iter().for_each(|consent| consent.take = take.or(consent.take));
         tenant.retry(if provision { Route::Onboarding } else { Route::AppUpdate }, caller.ask());
 
-        let plane = match tenant.state.plane.as_ref().filter(|_| take.is_some() || guard.dry_run) {
-            Some(plane) => Some(planes::existing(&api, plane).await?),
-            None => None,
-        };
+        let plane =
+            match tenant.state.plane.as_ref().filter(|_| take.is_some() || guard.confirm_removal || guard.dry_run) {
+                Some(plane) => Some(planes::existing(&api, plane).await?),
+                None => None,
+            };
         let survey = survey(&api, &tenant, plane.as_deref(), guard).await?;
-        // A plain retry asks for nothing new, so it agrees to nothing new.
-        if guard.confirm_removal || (take.is_some() && !is_confirmed) {
-            tenant.allow(guard.removal(&survey)?);
+        let listed = survey.costs.listings(false).remove(&id).unwrap_or_default();
+        match (guard.confirm_removal, take, tenant.consent()) {
+            // A plain retry asks for nothing new, so it agrees to nothing new.
+            (false, None, _) => {}
+            (false, Some(_), Some(consent)) if consent.removal.is_confirmed() => consent.listed.add(listed),
+            _ => guard.allow(&mut tenant, &survey)?,
         }
         guard.reply(&api, &tenant, survey, None).await
     })
@@ -172,8 +172,8 @@ async fn roll_back_tenant(
             Some(version) => Some(Version { group: plane.group().clone(), version }),
             None => target.and_then(|target| target.fallback.clone()),
         };
-        let to =
-            to.ok_or_else(|| Problem::conflict(format!("version: name one, because {id} has had no earlier one")))?;
+        let why = "has had no earlier one, or its last change was a rollback";
+        let to = to.ok_or_else(|| Problem::conflict(format!("version: name one, because {id} {why}")))?;
         content(&api, &to).await?;
         tenant.roll_back(to, &*groups::existing(&api, plane.group()).await?, caller.ask());
         tenant.consent().into_iter().for_each(|consent| consent.take = input.take);

@@ -74,6 +74,15 @@ impl Lineage {
         from <= to && !turns.any(|version| from < version && version <= to)
     }
 
+    /// Whether a rollback has taken back any of what `version` has.
+    pub fn has_undone(&self, version: u64) -> bool {
+        let lacks_some = |copy: &Copied| {
+            let mut apps = copy.apps.keys().map(Some).chain([None]);
+            apps.any(|app| !Line { lineage: self, app }.includes(copy.version, version))
+        };
+        self.copies.iter().filter(|copy| copy.version > version).any(lacks_some)
+    }
+
     /// A rollback of one app gives each folder a line of its own.
     pub fn line<'a>(&'a self, part: &'a Part) -> Line<'a> {
         Line { lineage: self, app: part.dir() }

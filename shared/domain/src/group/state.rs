@@ -48,9 +48,9 @@ impl GroupState {
         self.released_version.filter(|_| is_held_back).unwrap_or(self.latest_version)
     }
 
-    /// What another program gets when it asks for a tenant's apps to be updated.
-    pub fn version_for_outside_request(&self) -> u64 {
-        self.released_version.filter(|_| self.is_gated).unwrap_or(self.latest_version)
+    /// What another program gets when it asks for a tenant's apps to be updated. `None` leaves the tenant as it is.
+    pub fn version_for_outside_request(&self) -> Option<u64> {
+        if self.is_gated { self.released_version } else { Some(self.latest_version) }
     }
 
     pub fn release(&mut self, version: u64) {

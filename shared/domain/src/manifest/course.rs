@@ -75,14 +75,26 @@ impl Job {
         let Some(held) = self.applied.as_version() else { return false };
         let is_straight = held.group != self.version.group
             || library.lineage(&held.group).is_straight(held.version, self.version.version);
-        self.restores || self.upgrade.is_some() || !is_straight
+        self.restores
+            || self.upgrade.is_some()
+            || !is_straight
+            || self.applied.parts().any(|(part, _)| self.was_spared(library, &part))
+    }
+
+    /// Whether the part still has an upgrade that a rollback took back from the rest.
+    fn was_spared(&self, library: &Library, part: &Part) -> bool {
+        let line = library.lineage(&self.version.group).line(part);
+        let is_unwanted =
+            |at: &Version| at.group == self.version.group && !line.includes(self.version.version, at.version);
+        self.history.last_change(part).is_some_and(is_unwanted)
+            && self.history.steps(part, &self.applied).first().is_some_and(Step::is_rewrite)
     }
 
     pub(super) fn is_going_back(&self, library: &Library, part: &Part) -> bool {
         let line = library.lineage(&self.version.group).line(part);
         let is_left =
             |held: Version| held.group == self.version.group && !line.includes(self.version.version, held.version);
-        self.restores || self.applied.as_version().is_some_and(is_left)
+        self.restores || self.applied.as_version().is_some_and(is_left) || self.was_spared(library, part)
     }
 
     fn plain_course(&self, part: &Part, held: Option<Held>, image: Option<ImageRef>) -> Vec<Move> {
@@ -184,9 +196,10 @@ impl Job {
         let at = |version| self.inputs_at(library, &self.version.group, version);
         let mut wanted = None;
 
-        // It was first rendered from a version that is being taken back, so it has nothing of its own to return to.
-        let is_handmade = held.app().map_or(self.is_adopted, |app| app.is_adopted);
-        if self.is_going_back(library, part) && !is_handmade && self.is_taken_back(line, origin) {
+        // It was first rendered, or adopted, at a version that is being taken back, so it has nothing of its own to return to.
+        // The `vars` of a version that took this app back are still those of the rest.
+        let lines = [line, library.lineage(&self.version.group).line(&Part::Base)];
+        if self.is_going_back(library, part) && lines.into_iter().any(|line| self.is_taken_back(line, origin)) {
             let earlier = at(line.original(self.version.version))?;
             // Only the group's side is compared, since a change of the tenant's own values is not being undone.
             let as_rendered = self.inputs_at(library, &origin.group, origin.version)?;

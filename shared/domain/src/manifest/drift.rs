@@ -9,7 +9,6 @@ use super::loss::hand_edits;
 use super::moves::require_readable;
 use super::volumes::Volumes;
 use super::{Folder, Library, Loss, Part, Past, images};
-use crate::ids::CommitId;
 use crate::join;
 use crate::request::Failure;
 
@@ -53,7 +52,7 @@ impl Drift {
 
 impl Job {
     /// What was adopted never came from the template, so a render would not be what it had.
-    fn can_render_again(&self, part: &Part) -> bool {
+    pub(super) fn can_render_again(&self, part: &Part) -> bool {
         part.dir().map_or(!self.is_adopted, |dir| self.applied.apps.get(dir).is_none_or(|app| !app.is_adopted))
     }
 
@@ -120,22 +119,9 @@ impl Job {
         Some(Drift::new(DriftKind::HandEdit, part, format!("{} has {}, not {}", other.path, other.tag, image.tag)))
     }
 
-    /// The folders that a fix would put back. `files` are those of [`Self::paths`].
-    pub fn missing_parts(&self, files: &Folder) -> Vec<Part> {
-        let parts = self.applied.parts().map(|(part, _)| part).filter(|_| self.mends && self.applied.version.is_some());
-        let stays = |part: &Part| part.dir().is_none_or(|dir| !self.leaving.contains(dir));
-        parts.filter(|part| stays(part) && self.can_render_again(part) && inside(files, part).is_empty()).collect()
-    }
-
-    /// Has a missing folder come back from `commit`, which the plan must then be shown.
-    pub fn set_last_seen(&mut self, part: Part, commit: CommitId) {
-        self.last_seen.insert(part, commit);
-    }
-
     /// Argo CD would prune a claim that people had added to the folder, so a fresh render is the last resort.
     fn put_back(&self, draft: &mut Draft, part: &Part, past: &Past, library: &Library) -> Result<(), Failure> {
-        if let Some((commit, then)) = self.last_seen.get(part).and_then(|commit| past.get_key_value(commit)) {
-            let files = inside(then, part);
+        if let Some((commit, files)) = self.as_last_seen(part, past) {
             require_readable(part, &files, commit)?;
             draft.replace(part, files);
             return Ok(());

@@ -168,7 +168,7 @@ impl Job {
         } else if self.mends && before.version.is_some() {
             self.mend(&mut draft, past, library)?;
         }
-        self.remove_apps(&mut draft, library)?;
+        self.remove_apps(&mut draft, past, library)?;
         self.move_parts(&mut draft, past, library)?;
         draft.restart_readers(before, files);
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::draft::{Draft, inside};
 use super::restart::without_stamps;
 use super::volumes::Volumes;
-use super::{Folder, Job, Library, Part, digest};
+use super::{Folder, Job, Library, Part, Past, digest};
 use crate::ids::AppDir;
 use crate::join;
 use crate::request::Failure;
@@ -34,14 +34,14 @@ impl Loss {
         format!("{} {}", if self.is_removal { "removing" } else { "changing" }, self.part.name())
     }
 
-    /// What it costs, or `None` for nothing. Hand edits count only `with_edits`.
-    fn cost(&self, with_edits: bool) -> Option<String> {
+    /// What it costs, or `None` for nothing.
+    fn cost(&self) -> Option<String> {
         let (action, Volumes { claims, doubts }) = (self.action(), &self.volumes);
         if !claims.is_empty() {
             Some(format!("{action} would delete a volume claim ({})", join(claims)))
         } else if !doubts.is_empty() {
             Some(format!("{action} may delete a volume claim or a hand edit ({})", join(doubts)))
-        } else if with_edits && !self.hand_edits.is_empty() {
+        } else if !self.hand_edits.is_empty() {
             Some(format!("{action} would drop the hand edits in {}", join(&self.hand_edits)))
         } else {
             None
@@ -53,9 +53,9 @@ impl Job {
     /// Fails a plan that costs more than was agreed to. The API asks first, but files change, and other programs
     /// do not come through it.
     pub fn guard(&self, losses: &Losses) -> Result<(), Failure> {
-        let Removal::Listed(listed) = &self.consent.removal else { return Ok(()) };
-        let costs = losses.parts.iter().filter_map(|loss| loss.cost(!listed.contains(&loss.part)));
-        let costs = Vec::from_iter(costs.chain(losses.leaves_no_app.then(|| "the change removes every app".into())));
+        let costs = losses.parts.iter().filter_map(|loss| self.consent.beyond(loss).cost());
+        let is_emptied = losses.leaves_no_app && !self.consent.removal.is_confirmed();
+        let costs = Vec::from_iter(costs.chain(is_emptied.then(|| "the change removes every app".into())));
         if costs.is_empty() {
             return Ok(());
         }
@@ -67,7 +67,7 @@ impl Job {
 
     /// Notes the loss, and returns whether the part is to be changed.
     pub(super) fn admit(&self, draft: &mut Draft, loss: Loss) -> bool {
-        let Some(cost) = loss.cost(true) else { return true };
+        let Some(cost) = loss.cost() else { return true };
         if self.consent.removal == Removal::Automatic {
             draft.spare(&loss.part, &cost);
             return false;
@@ -76,7 +76,7 @@ impl Job {
         true
     }
 
-    pub(super) fn remove_apps(&self, draft: &mut Draft, library: &Library) -> Result<(), Failure> {
+    pub(super) fn remove_apps(&self, draft: &mut Draft, past: &Past, library: &Library) -> Result<(), Failure> {
         let target = self.target(library)?;
         let kept = self.keeps.iter().filter(|dir| self.applied.apps.contains_key(dir) && target.app(dir).is_none());
         draft.notes.extend(kept.map(|dir| format!("{dir} stays on, because it is required")));
@@ -85,7 +85,7 @@ impl Job {
             let part = Part::App(dir.clone());
             if is_emptied && self.consent.removal == Removal::Automatic {
                 draft.spare(&part, "the tenant would have no app left");
-            } else if self.admit(draft, self.loss_of(dir, &draft.files, library)) {
+            } else if self.admit(draft, self.loss_of(dir, (&draft.files, past), library)) {
                 draft.replace(&part, Folder::new());
                 draft.applied.apps.remove(dir);
                 draft.losses.leaves_no_app = is_emptied;
@@ -95,35 +95,34 @@ impl Job {
     }
 
     /// What goes with the apps that are turned off, for a plan that fails for some other cause.
-    pub fn removal_losses(&self, files: &Folder, library: &Library) -> Losses {
+    pub fn removal_losses(&self, (files, past): (&Folder, &Past), library: &Library) -> Losses {
         let mut draft = Draft::new(files.clone(), self.applied.clone());
-        self.remove_apps(&mut draft, library).map(|()| draft.losses).unwrap_or_default()
+        self.remove_apps(&mut draft, past, library).map(|()| draft.losses).unwrap_or_default()
     }
 
     /// Whether the cluster is yet to be asked about an app that goes, because the target moved after the asking.
     pub fn lacks_volumes(&self) -> bool {
         let is_asked = |dir: &AppDir| self.volumes.as_ref().is_none_or(|volumes| volumes.contains_key(dir));
-        self.consent.removal != Removal::Confirmed && !self.leaving.iter().all(is_asked)
+        !self.consent.removal.is_confirmed() && !self.leaving.iter().all(is_asked)
     }
 
     /// Whether only the app's template can tell which of its `files` people have edited.
     pub(super) fn needs_template_for_edits(&self, dir: &AppDir, files: &Folder) -> bool {
-        let is_agreed = match &self.consent.removal {
-            Removal::Listed(listed) => listed.contains(&Part::App(dir.clone())),
-            Removal::Confirmed => true,
-            Removal::Automatic => false,
-        };
+        let is_agreed = self.consent.removal == Removal::Unconditional;
         let pristine = self.applied.apps.get(dir).and_then(|app| app.digest.as_ref());
         !is_agreed && !files.is_empty() && pristine != Some(&digest(&without_stamps(files)))
     }
 
-    fn loss_of(&self, dir: &AppDir, files: &Folder, library: &Library) -> Loss {
+    fn loss_of(&self, dir: &AppDir, (files, past): (&Folder, &Past), library: &Library) -> Loss {
         let part = Part::App(dir.clone());
         let present = inside(files, &part);
         let mut volumes = Volumes::of(&present);
         // Argo CD keeps what it has deployed from a folder that is gone, until the app leaves the list.
         if present.is_empty() && self.is_listed(files, dir) {
-            volumes.doubts.insert("its folder is missing".to_owned());
+            match self.as_last_seen(&part, past) {
+                Some((_, last)) => volumes = Volumes::of(&last),
+                None => drop(volumes.doubts.insert("its folder is missing".to_owned())),
+            }
         }
         if let Some(names) = self.volumes.as_ref().and_then(|volumes| volumes.get(dir)) {
             volumes.claims.extend(names.iter().map(|name| format!("PersistentVolumeClaim {name}")));

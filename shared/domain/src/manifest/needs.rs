@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::course::Move;
 use super::draft::inside;
-use super::{Folder, Job, Library, Part};
+use super::{Folder, Job, Library, Part, Past};
 use crate::git::TemplateSource;
 use crate::ids::{AppDir, CommitId, GroupId, InputsId};
 use crate::plan::AppChanges;
@@ -72,8 +72,32 @@ impl Job {
         !self.leaving.is_empty() || self.rewritten_parts().next().is_some() || self.mends || may_override
     }
 
-    pub fn mends(&self) -> bool {
-        self.mends
+    /// Whether [`Self::missing_parts`] can name any.
+    pub fn may_miss_parts(&self) -> bool {
+        self.mends || !self.leaving.is_empty()
+    }
+
+    /// The folders that are gone, and whose files matter: a fix puts them back, and a removal must know their claims.
+    pub fn missing_parts(&self, files: &Folder) -> Vec<Part> {
+        let matters = |part: &Part| match part.dir().filter(|dir| self.leaving.contains(dir)) {
+            Some(dir) => self.is_listed(files, dir),
+            None => self.mends && self.applied.version.is_some() && self.can_render_again(part),
+        };
+        self.applied
+            .parts()
+            .map(|(part, _)| part)
+            .filter(|part| inside(files, part).is_empty() && matters(part))
+            .collect()
+    }
+
+    /// Names the last commit that had a missing folder, which the plan must then be shown.
+    pub fn set_last_seen(&mut self, part: Part, commit: CommitId) {
+        self.last_seen.insert(part, commit);
+    }
+
+    pub(super) fn as_last_seen<'a>(&self, part: &Part, past: &'a Past) -> Option<(&'a CommitId, Folder)> {
+        let (commit, files) = past.get_key_value(self.last_seen.get(part)?)?;
+        Some((commit, inside(files, part)))
     }
 
     pub fn leaving(&self) -> &[AppDir] {
@@ -116,11 +140,7 @@ impl Job {
     }
 
     /// What the plan may render. `files` and `past` are the tenant's.
-    pub fn templates(
-        &self,
-        (files, past): (&Folder, &super::Past),
-        library: &Library,
-    ) -> BTreeSet<(TemplateSource, Part)> {
+    pub fn templates(&self, (files, past): (&Folder, &Past), library: &Library) -> BTreeSet<(TemplateSource, Part)> {
         let mut renders: Vec<(Part, Held)> = Vec::new();
         for (part, step) in self.moves() {
             let is_missing = |commit| past.get(commit).is_none_or(|then| inside(then, part).is_empty());

@@ -10,7 +10,7 @@ use super::placeholder::Name;
 use super::{Folder, Library, Part, Template, digest};
 use crate::git::TemplateSource;
 use crate::group::GroupContent;
-use crate::ids::{AppDir, InputsId};
+use crate::ids::InputsId;
 use crate::inputs::Inputs;
 use crate::plane::Plane;
 use crate::tenant::{Applied, Tenant, Version};
@@ -64,8 +64,8 @@ impl GroupContent {
         self.source(part) == other.source(part) || outlines.is_some_and(|(ours, theirs)| ours.digest == theirs.digest)
     }
 
-    pub(crate) fn vars_used_by(&self, dir: &AppDir) -> impl Iterator<Item = &str> {
-        let uses = self.outline(&Part::App(dir.clone())).into_iter().flat_map(|outline| &outline.uses);
+    pub(crate) fn vars_used_by<'a>(&'a self, part: &Part) -> impl Iterator<Item = &'a str> + use<'a> {
+        let uses = self.outline(part).into_iter().flat_map(|outline| &outline.uses);
         uses.filter_map(|name| name.strip_prefix("vars."))
     }
 

@@ -71,6 +71,12 @@ fn file_name(path: &str) -> &str {
     path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)
 }
 
+/// Whether `target`, named in the file at `path`, is a URL or lies outside the folder.
+fn leads_outside(path: &str, target: &str) -> bool {
+    let is_remote = target.contains(':') || target.starts_with("github.com/");
+    is_remote || target.starts_with('/') || target.matches("..").count() > path.matches('/').count()
+}
+
 fn is_kustomization(path: &str) -> bool {
     file_name(path).to_ascii_lowercase().starts_with("kustomization")
 }
@@ -90,7 +96,14 @@ impl Contents {
 
     fn open(&mut self, path: &str, file: &File, (depth, budget): (usize, &mut u64)) {
         let is_packed = path.ends_with(".tgz") || path.ends_with(".tar.gz");
-        let could_deploy = is_packed || is_yaml(path) || path.ends_with(".json") || file.kind == FileKind::Submodule;
+        let could_deploy = is_packed
+            || is_yaml(path)
+            || path.ends_with(".json")
+            || matches!(file.kind, FileKind::Submodule | FileKind::SymbolicLink);
+        // What a link leads to inside the folder is read under its own name.
+        if file.kind == FileKind::SymbolicLink && !leads_outside(path, &String::from_utf8_lossy(&file.bytes)) {
+            return;
+        }
         if let Some(text) = file.text() {
             self.texts.insert(path.to_owned(), text.to_owned());
             if !is_packed {
@@ -148,14 +161,11 @@ impl Contents {
             charts.map(|chart| format!("the chart {} {}", field(chart, "name"), field(chart, "version"))),
         );
 
-        let depth = path.matches('/').count();
-        let is_outside = |source: &&str| {
-            source.contains(':') || source.starts_with("github.com/") || source.matches("../").count() > depth
-        };
         let sources = ["resources", "bases", "components"].into_iter().flat_map(items).filter_map(Node::text);
         // A URL may hold a token.
         let shown = |source: &str| source.rsplit('@').next().unwrap_or(source).to_owned();
-        remote.extend(sources.filter(is_outside).filter(|_| is_kustomization(path)).map(shown));
+        remote
+            .extend(sources.filter(|source| leads_outside(path, source)).filter(|_| is_kustomization(path)).map(shown));
         let nested = id_of(document).filter(|(kind, _)| kind == "Application" || kind == "HelmRelease");
         remote.extend(nested.map(|(kind, name)| format!("what {kind} {name} deploys")));
         remote

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
+
 use crate::catalogue::ImageSetting;
 use crate::group::{DockerInfo, GroupContent};
 use crate::ids::{AppDir, ImageName};
@@ -35,6 +37,9 @@ impl Present<'_> {
     pub fn one_app(&self, earlier: &GroupContent, base: &GroupContent, dir: &AppDir) -> GroupContent {
         let mut content = base.clone();
         content.take_app(dir, earlier);
+        for (key, value) in earlier.values_of(dir).filter(|(key, _)| !base.is_used_beside(dir, key)) {
+            content.settings.vars.insert(key.to_owned(), value.clone());
+        }
         self.renewed(content, earlier)
     }
 
@@ -75,10 +80,24 @@ impl GroupContent {
 
         let kept_template = (!self.has_same_template(other, &Part::App(dir.clone()))).then(|| app.template.clone());
         self.docker_infos.insert(index, DockerInfo { kept_template, ..app.info.clone() });
-        for key in other.vars_used_by(dir) {
-            if let Some(value) = other.settings.vars.get(key) {
-                self.settings.vars.entry(key.to_owned()).or_insert_with(|| value.clone());
-            }
+        for (key, value) in other.values_of(dir) {
+            self.settings.vars.entry(key.to_owned()).or_insert_with(|| value.clone());
         }
+    }
+
+    /// The group's `vars` that the app uses.
+    fn values_of(&self, dir: &AppDir) -> impl Iterator<Item = (&str, &Value)> {
+        self.vars_used_by(&Part::App(dir.clone())).filter_map(|key| Some((key, self.settings.vars.get(key)?)))
+    }
+
+    fn is_used_beside(&self, dir: &AppDir, key: &str) -> bool {
+        let others = self.apps().filter(|app| app.dir != dir).map(|app| Part::App(app.dir.clone()));
+        others.chain([Part::Base]).any(|part| self.vars_used_by(&part).any(|used| used == key))
+    }
+
+    /// The `vars` that cannot go back to `earlier` with the app, because they are not its own.
+    pub(super) fn vars_that_stay<'a>(&self, dir: &AppDir, earlier: &'a Self) -> Vec<&'a str> {
+        let differs = |(key, value): &(&str, &Value)| self.settings.vars.get(*key).is_some_and(|now| now != *value);
+        earlier.values_of(dir).filter(differs).map(|(key, _)| key).filter(|key| self.is_used_beside(dir, key)).collect()
     }
 }

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::{Rollout, Strategy};
 use crate::group::{Group, GroupContent, GroupHistory, GroupState};
 use crate::ids::{AppDir, RolloutId, Tag, TenantId};
-use crate::limits::LISTED_EDITS;
+use crate::limits::LISTING_BYTES;
 use crate::manifest::{Part, Side};
-use crate::tenant::{Ask, Consent, Exceptions, Removal, TenantState, Upgrade, Version};
+use crate::tenant::{Ask, Consent, Exceptions, Listing, TenantState, Upgrade, Version};
 
 /// All that a start writes, beside the group's state and the rollout that was the newest.
 pub struct Launch {
@@ -36,6 +36,8 @@ pub enum Kind {
 pub enum Unproven {
     On(Tag),
     Off,
+    /// Only in its template or values.
+    Upgraded,
 }
 
 impl Launch {
@@ -68,6 +70,8 @@ impl Launch {
             }
             (Kind::Propagation, Some((open, upgrade))) if open.rolled_back_by.is_none() => {
                 (rollout.upgrade, rollout.consent.take) = (Some(upgrade), open.consent.take);
+                let upgraded = open.unproven.iter().filter(|(_, change)| **change == Unproven::Upgraded);
+                rollout.note_upgraded(upgraded.map(|(dir, _)| dir.clone()));
                 // What was agreed to for the upgrade holds, unless more than tags has come since.
                 if versions.get(&open.version).is_some_and(|it| it.differs_only_in_tags(&group.content))
                     && open.planes == state.planes
@@ -89,24 +93,28 @@ impl Launch {
 }
 
 impl Rollout {
-    /// Notes the hand edits that were listed to whoever starts it.
-    pub fn list_edits(&mut self, edits: impl IntoIterator<Item = (TenantId, Part)>) {
-        for (tenant, part) in edits {
-            self.listed.entry(tenant).or_default().insert(part);
+    /// Notes what was listed to whoever starts it.
+    pub fn list(&mut self, listings: BTreeMap<TenantId, Listing>) {
+        for (tenant, listing) in listings {
+            self.listed.entry(tenant).or_default().add(listing);
         }
-        if self.listed.values().map(BTreeSet::len).sum::<usize>() > LISTED_EDITS {
-            let parts = std::mem::take(&mut self.listed).into_values().flatten();
-            if let Removal::Listed(for_all) = &mut self.consent.removal {
-                for_all.extend(parts);
-            }
+        if self.listed.iter().map(|(tenant, listing)| tenant.as_str().len() + listing.bytes()).sum::<usize>()
+            > LISTING_BYTES
+        {
+            std::mem::take(&mut self.listed).into_values().for_each(|listing| self.consent.listed.add(listing));
+        }
+    }
+
+    /// Notes the apps whose files it upgrades in some tenant. No comparison of two versions shows those.
+    pub fn note_upgraded(&mut self, apps: impl IntoIterator<Item = AppDir>) {
+        for dir in apps {
+            self.unproven.entry(dir).or_insert(Unproven::Upgraded);
         }
     }
 
     pub(super) fn consent_for(&self, tenant: &TenantId) -> Consent {
         let mut consent = self.consent.clone();
-        if let Removal::Listed(parts) = &mut consent.removal {
-            parts.extend(self.listed.get(tenant).into_iter().flatten().cloned());
-        }
+        consent.listed.add(self.listed.get(tenant).cloned().unwrap_or_default());
         consent
     }
 
@@ -126,6 +134,7 @@ impl Rollout {
                     exception.is_use == Some(false) || exception.tag.as_ref().is_some_and(|own| own != tag)
                 }
                 Unproven::Off => exception.is_use == Some(true),
+                Unproven::Upgraded => exception.is_use == Some(false),
             })
         };
         self.unproven.iter().filter(is_held_back).map(|(dir, _)| dir.clone()).collect()

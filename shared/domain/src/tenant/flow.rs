@@ -286,10 +286,10 @@ impl Tenant {
         let group = plane.group();
         let version = match &self.state.target {
             None => Some(group_state.version_for_new_tenant()),
-            Some(_) => (owed.to_latest && self.state.pin.is_none()).then(|| group_state.version_for_outside_request()),
+            Some(_) => group_state.version_for_outside_request().filter(|_| owed.to_latest && self.state.pin.is_none()),
         };
         if let Some(version) = version {
-            self.state.move_on(group, version);
+            self.state.move_on((group, &group_state.lineage), version);
         }
         let state = &mut self.state;
         state.build_is_done &= owed.route == Route::AppUpdate && route != Route::Offboarding;

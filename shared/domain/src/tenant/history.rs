@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Applied, Held, Version};
-use crate::ids::CommitId;
+use super::{Applied, Held, TenantState, Version};
+use crate::ids::{AppDir, CommitId, InputsId};
 use crate::limits::PUSHES_KEPT;
 use crate::manifest::Part;
 
@@ -104,6 +104,11 @@ impl History {
         steps
     }
 
+    /// The version whose push changed the part last.
+    pub fn last_change(&self, part: &Part) -> Option<&Version> {
+        self.0.iter().rfind(|push| push.before.contains_key(part)).map(|push| &push.to)
+    }
+
     /// The parts that changed on the way to a later version than `released`, or in another group.
     pub fn changed_since(&self, released: &Version) -> impl Iterator<Item = &Part> {
         let is_later = move |push: &&Push| push.to.group == released.group && push.to.version > released.version;
@@ -122,5 +127,18 @@ impl History {
             commits.parent.take_if(|parent| parent == gone);
             commits.commit.take_if(|commit| commit == gone);
         }
+    }
+}
+
+impl TenantState {
+    /// The apps whose folders were rewritten since they were added, with what they come from now.
+    pub fn upgraded_apps(&self) -> Vec<(AppDir, InputsId)> {
+        let Some(applied) = &self.applied else { return Vec::new() };
+        let was_rewritten = |dir: &AppDir| {
+            let steps = self.history.steps(&Part::App(dir.clone()), applied);
+            steps.iter().take_while(|step| step.before.is_some()).any(Step::is_rewrite)
+        };
+        let apps = applied.apps.iter().filter(|(dir, _)| was_rewritten(dir));
+        apps.map(|(dir, app)| (dir.clone(), app.inputs.clone())).collect()
     }
 }

@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 
 pub use adoption::{Adoption, StateKey};
 pub use applied::{Applied, AppliedApp, Commit, Held, ImageRef, ListLocation, Pending, Rewrite};
-pub use consent::{Consent, Removal};
+pub use consent::{Consent, Listing, Removal};
 pub use flow::Ask;
 pub use history::{Commits, History, Step};
 use jiff::Timestamp;

@@ -1,0 +1,142 @@
+//! A rollback once it is planned: what it undoes, and where that takes each tenant.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Decision, Rollout, RolloutStatus};
+use crate::group::{GroupState, Lineage, Milestone};
+use crate::ids::{AppDir, RolloutId};
+use crate::join;
+use crate::manifest::Part;
+use crate::request::Failure;
+use crate::tenant::{Tenant, TenantState, Version};
+
+/// What a rollback undoes.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Undo {
+    /// The rollout that ends as `ROLLED_BACK`, if all of one is undone.
+    pub rollout: Option<RolloutId>,
+    /// The version that is gone back to. `None` if the group stays as it is, as after a plane's move.
+    pub source: Option<u64>,
+    /// Set if only this app goes back.
+    #[serde(default)]
+    pub app: Option<AppDir>,
+    /// The group's required apps at the start.
+    #[serde(default)]
+    pub required: BTreeSet<AppDir>,
+    /// A tenant that a rollout after this sequence moved may go back to an older version of its own.
+    /// `None` if the operator named the version or the app.
+    pub(super) since_sequence: Option<u64>,
+    /// For each version that tenants may be at, its copy. With none, all get the rollback's own version.
+    #[serde(default)]
+    pub(super) copies: Vec<(u64, u64)>,
+}
+
+impl Undo {
+    pub(super) fn copy_of(&self, version: u64) -> u64 {
+        self.copies.iter().find(|(base, _)| *base == version).map_or(version, |(_, copy)| *copy)
+    }
+
+    /// New tenants must not get what is being taken back, even before the rollback has ended.
+    pub(super) fn settle_ledger(&self, state: &mut GroupState, sequence: u64) {
+        // Tags that are not released now were stopped by whoever rolls back.
+        state.deployer_tags.clear();
+        let (Some(source), Some(&(_, first_copy))) = (self.source, self.copies.first()) else { return };
+        // The version that is gone back to may have reached the last wave and failed there.
+        let has_passed = |version| !state.is_gated || state.lineage.passed().contains(&version);
+        let (source_has_passed, completed_has_passed) =
+            (has_passed(source), state.completed.is_some_and(|it| has_passed(it.version)));
+        let mut completed = state.completed.map(|it| Milestone { version: self.copy_of(it.version), ..it });
+        let released = state.released_version.map(|version| self.copy_of(version));
+        if self.app.is_some() {
+            released.into_iter().for_each(|version| state.release(version));
+            completed.iter().filter(|_| completed_has_passed).for_each(|it| state.lineage.add_passed(it.version));
+        } else {
+            let version = completed.map(|it| it.version).or(released).unwrap_or(first_copy);
+            completed = Some(Milestone { sequence, version });
+            if source_has_passed {
+                state.lineage.add_passed(source);
+                state.release(version);
+            }
+        }
+        (state.completed, state.completed_before) = (completed, None);
+    }
+}
+
+impl Rollout {
+    /// The version that this rollout takes the tenant to, if any.
+    pub fn destination(&self, tenant: &Tenant, lineage: &Lineage) -> Option<Version> {
+        let in_group = |version| Version { group: self.app_group.clone(), version };
+        let target = tenant.state.target.as_ref();
+        let Some(undo) = &self.undo else {
+            let is_foreign = target.is_some_and(|target| target.group != self.app_group);
+            return (!is_foreign || self.planes.contains(tenant.plane())).then(|| in_group(self.version));
+        };
+        if let Some(own) = self.own_version(&tenant.state, lineage) {
+            return Some(own);
+        }
+        let (source, target) = (undo.source?, target.filter(|target| target.group == self.app_group)?);
+        let copy = undo.copies.iter().find(|(base, _)| *base == target.version).map(|(_, copy)| *copy);
+        if undo.app.is_some() {
+            return copy.map(in_group);
+        }
+        // A tenant that is further back has none of the change, and is not brought forward unless a version was named.
+        let line = lineage.line(&Part::Base);
+        if undo.since_sequence.is_some() && is_before(lineage, target.version, source) {
+            let is_on_its_way = tenant
+                .state
+                .version()
+                .is_some_and(|it| it.group == self.app_group && !line.includes(source, it.version));
+            return is_on_its_way.then(|| target.version());
+        }
+        // One that was pinned at the start has no copy of its own. One that came since has a copy already.
+        let first_copy = undo.copies.iter().map(|(_, copy)| *copy).min().unwrap_or(self.version);
+        copy.or((target.version < first_copy).then_some(first_copy)).map(in_group)
+    }
+
+    /// What the tenant had before the rollouts that are undone, if that is not the source and has none of their change.
+    pub(super) fn own_version(&self, state: &TenantState, lineage: &Lineage) -> Option<Version> {
+        let (undo, target) = (self.undo.as_ref()?, state.target.as_ref()?);
+        let own = target
+            .fallback
+            .clone()
+            .filter(|_| undo.since_sequence.is_some_and(|since| target.was_moved_after(&self.app_group, since)))?;
+        (own.group != self.app_group || undo.source.is_none_or(|source| is_before(lineage, own.version, source)))
+            .then_some(own)
+    }
+
+    /// For a rollback, whether the tenant's apps may change, and not only its version number.
+    pub(super) fn takes_back_from(&self, tenant: &Tenant, lineage: &Lineage) -> bool {
+        let source = self.undo.as_ref().and_then(|undo| undo.source);
+        let has_source =
+            tenant.state.target.as_ref().is_some_and(|it| it.group == self.app_group && Some(it.version) == source);
+        self.destination(tenant, lineage).is_some() && !has_source
+    }
+
+    /// A rollout that is being rolled back runs until that has ended, so that `ROLLED_BACK` means that it is over.
+    pub fn follow_rollback(&mut self, rollback: Option<&Self>, now: Timestamp) -> Decision {
+        let (status, next_step) = match rollback.map(|rollback| rollback.status) {
+            Some(RolloutStatus::Running) => return Decision::Poll,
+            Some(RolloutStatus::Success) => {
+                (RolloutStatus::RolledBack, "Mend each cause, then make the change again.".into())
+            }
+            Some(RolloutStatus::Superseded) => (RolloutStatus::Superseded, "See the newer rollout.".into()),
+            _ => (
+                RolloutStatus::Failed,
+                format!("Its rollback did not succeed; see rollout {}.", join(&self.rolled_back_by)),
+            ),
+        };
+        let by_hand = (status == RolloutStatus::Failed).then(|| "it was being rolled back".to_owned());
+        self.error = self.error.take().map(|error| error.cause).or(by_hand).map(|cause| Failure::new(cause, next_step));
+        self.end(status, now);
+        Decision::Stop
+    }
+}
+
+/// Whether `version` led to `later`, and is not the same.
+fn is_before(lineage: &Lineage, version: u64, later: u64) -> bool {
+    let line = lineage.line(&Part::Base);
+    line.original(version) != line.original(later) && line.includes(later, version)
+}
