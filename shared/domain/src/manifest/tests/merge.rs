@@ -60,6 +60,26 @@ fn a_conflict_is_named_and_either_side_can_be_taken() {
     }
 }
 
+#[test]
+fn taking_a_side_gives_up_only_the_edits_that_conflict() {
+    let old = "size: 1\nlist:\n- name: a\n  v: 1\n- name: z\n  v: 1\nmode: 1\n";
+    let edit =
+        |edits: &[(&str, &str)]| edits.iter().fold(old.to_owned(), |text, (from, to)| text.replacen(from, to, 1));
+    let (size, mode, other) = (("size: 1", "size: 9"), ("mode: 1", "mode: 2"), ("z\n  v: 1", "z\n  v: 5"));
+    // Each is an edit of the template, and one of the tenant that conflicts with it.
+    let cases = [
+        (("name: a", "name: b"), ("  v: 1", "  v: 2")),
+        (("  v: 1", "  v: 2"), ("name: a", "name: b")),
+        (("list:\n", "list:\n- name: n\n"), ("- name: z", "- name: n\n  v: 3\n- name: z")),
+    ];
+    for (ours, theirs) in cases {
+        let texts = [old, &edit(&[ours, mode]), &edit(&[size, other, theirs])];
+        assert!(merged(texts, None).is_err());
+        assert_eq!(merged(texts, Some(Side::Template)), Ok(edit(&[size, other, ours, mode])), "{ours:?}");
+        assert_eq!(merged(texts, Some(Side::Tenant)), Ok(edit(&[size, other, theirs, mode])), "{ours:?}");
+    }
+}
+
 proptest! {
     #![proptest_config(super::seeded())]
 

@@ -4,6 +4,7 @@ mod merge;
 mod render;
 mod retag;
 mod undone;
+mod volumes;
 
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::{Member, Strategy, Wave};
+use crate::rollout::{Member, Strategy, Wave};
 
 fn members(count: usize) -> Vec<Member> {
     let member = |number| Member {

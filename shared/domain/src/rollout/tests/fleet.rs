@@ -1,0 +1,223 @@
+//! A group and its tenants in memory, with maps for Git. Each step is a line of a few words.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use super::{ASK, NOW};
+use crate::catalogue::ImageSetting;
+use crate::group::{Group, GroupContent, GroupState};
+use crate::ids::{CommitId, ImageName};
+use crate::manifest::{File, FileEdit, FileKind, Folder, Job, Library, Outline, Part, Past, Template};
+use crate::plane::{Plane, PlaneRequest};
+use crate::request::Route;
+use crate::rollout::{Facts, Kind, Launch, Outcome, Rollout, Scope, Stage};
+use crate::tenant::{Commits, Exception, Pin, Removal, Tenant, TenantSpec};
+
+const APPS: [&str; 2] = ["auth", "billing"];
+const MANIFEST: &str = "size: ${{ vars.size }}\nnote: none\nimage: ${{ app.image }}\n";
+
+pub struct Fleet {
+    group: Group,
+    state: GroupState,
+    newest: Option<Rollout>,
+    plane: Plane,
+    settings: BTreeMap<ImageName, ImageSetting>,
+    library: Library,
+    /// Each with its files now, and in each commit.
+    tenants: BTreeMap<String, (Tenant, Folder, Past)>,
+    commits: usize,
+}
+
+fn file(text: &str) -> File {
+    File { kind: FileKind::Regular, bytes: text.into() }
+}
+
+impl Fleet {
+    /// With the tenant `a` at version 1, where both apps have the tag 1 and the size 1.
+    pub fn new() -> Self {
+        let entry = |app| json!({ "repository_name": app, "repository_uri": app, "tag": "1", "is_use": true, "is_required": false, "template_dir": app });
+        let template = json!({ "url": "/template.git", "path": "default", "commit": "0".repeat(40), "ref": "main" });
+        let content =
+            json!({ "vars": { "size": 1 }, "registry": {}, "template": template, "docker_infos": APPS.map(entry) });
+        let mut content: GroupContent = serde_json::from_value(content).unwrap();
+        let mut library = Library::default();
+        let apps =
+            APPS.map(|app| (Part::App(app.parse().unwrap()), Folder::from([("app.yaml".into(), file(MANIFEST))])));
+        for (part, files) in apps.into_iter().chain([(Part::Base, Folder::new())]) {
+            let template = Template::compile(String::new(), files.clone()).unwrap();
+            content.template.parts.insert(part.to_string(), Outline::of(&files, &template));
+            library.templates.insert((content.template.source.clone(), part), Ok(template));
+        }
+
+        let mut state = GroupState::default();
+        let group = Group::next(&"g".parse().unwrap(), None, (content, Vec::new()), &mut state, ASK).0;
+        state.release(1);
+        let request =
+            PlaneRequest::new(serde_json::from_value(json!({ "app_group": "g", "git": { "url": "/t.git" } })).unwrap());
+        let plane = Plane { id: "p".parse().unwrap(), request, state: Default::default() };
+        let (settings, tenants) = Default::default();
+        let mut fleet =
+            Self { group: group.clone(), state, newest: None, plane, settings, library, tenants, commits: 0 };
+        fleet.keep(group);
+        fleet.step("create a").unwrap();
+        fleet
+    }
+
+    /// From now on no template can be read.
+    pub fn lose_template(&mut self) {
+        self.library.templates.clear();
+    }
+
+    /// Such as `a: auth=2/1 billing=1/1*`, for the tag, the size and a hand edit.
+    pub fn files(&self) -> String {
+        let app = |(path, file): (&String, &File)| {
+            let text = String::from_utf8_lossy(&file.bytes);
+            let values = Vec::from_iter(text.lines().filter_map(|line| line.rsplit([':', ' ']).next()));
+            let edited = if values.get(1) == Some(&"none") { "" } else { "*" };
+            Some(format!("{}={}/{}{edited}", path.strip_prefix("apps/")?.split('/').next()?, values[2], values[0]))
+        };
+        let tenant = |(id, (_, files, _)): (&String, &(_, Folder, _))| {
+            format!("{id}: {}", Vec::from_iter(files.iter().filter_map(app)).join(" "))
+        };
+        Vec::from_iter(self.tenants.iter().map(tenant)).join(", ")
+    }
+
+    pub fn step(&mut self, line: &str) -> Result<(), String> {
+        let (group, content) = (self.group.id.clone(), self.group.content.clone());
+        let index = |app: &str| content.position(app).unwrap();
+        match line.split(' ').collect::<Vec<_>>()[..] {
+            ["tag", app, tag] => self.save(|content| content.docker_infos[index(app)].tag = tag.parse().unwrap()),
+            [switch @ ("on" | "off"), app] => {
+                self.save(|content| content.docker_infos[index(app)].is_use = switch == "on")
+            }
+            ["size", size] => {
+                self.save(|content| drop(content.settings.vars.insert("size".into(), size.parse().unwrap())))
+            }
+            ["require", app] => drop(
+                self.settings.insert(app.parse().unwrap(), ImageSetting { is_required: true, ..Default::default() }),
+            ),
+            ["propagate", ref only @ ..] => self.forward(Kind::Propagation, only),
+            ["upgrade", ref only @ ..] => self.forward(Kind::Upgrade { take: None, is_held: true }, only),
+            ["back"] => self.back(&Scope::default())?,
+            ["back", "to", version] => self.back(&Scope { version: version.parse().ok(), app: None })?,
+            ["back", app] => self.back(&Scope { version: None, app: Some(app.into()) })?,
+            ["back", app, "to", to] => self.back(&Scope { version: to.parse().ok(), app: Some(app.into()) })?,
+            ["create", id] => {
+                let tenant = Tenant::onboard(id.parse().unwrap(), TenantSpec::on(self.plane.id.clone()), None, ASK);
+                self.tenants.insert(id.into(), (tenant, Folder::new(), Past::new()));
+            }
+            ["pin", id] => {
+                self.tenant(id).pin(Pin { by: "x".into(), at: NOW, reason: "audit".parse().unwrap() }, &group)
+            }
+            ["unpin", id] => {
+                let state = self.state.clone();
+                self.tenant(id).unpin((&group, &state), ASK);
+            }
+            ["except", id, app, tag] => {
+                let (repository_name, repository_uri, last_tag) =
+                    (app.parse().unwrap(), app.into(), tag.parse().unwrap());
+                let exception =
+                    Exception { is_use: None, tag: tag.parse().ok(), repository_name, repository_uri, last_tag };
+                self.tenant(id).set_exception(app.parse().unwrap(), Some(exception), &group, ASK);
+            }
+            ["edit", id, app] => {
+                let edited = self.tenants.get_mut(id).unwrap().1.get_mut(&format!("apps/{app}/app.yaml")).unwrap();
+                *edited = file(&String::from_utf8_lossy(&edited.bytes).replace("none", "mine"));
+            }
+            _ => panic!("there is no step {line:?}"),
+        }
+        Vec::from_iter(self.tenants.keys().cloned()).iter().try_for_each(|id| self.push(id))
+    }
+
+    fn tenant(&mut self, id: &str) -> &mut Tenant {
+        &mut self.tenants.get_mut(id).unwrap().0
+    }
+
+    fn keep(&mut self, group: Group) {
+        self.library.versions.insert((group.id.clone(), group.version), group.content.clone());
+        self.group = group;
+    }
+
+    fn versions(&self) -> BTreeMap<u64, GroupContent> {
+        self.library.versions.iter().map(|((_, version), content)| (*version, content.clone())).collect()
+    }
+
+    fn save(&mut self, change: impl FnOnce(&mut GroupContent)) {
+        let mut content = self.group.content.clone();
+        change(&mut content);
+        let saved = Group::next(&self.group.id, Some(&self.group), (content, Vec::new()), &mut self.state, ASK).0;
+        self.keep(saved);
+    }
+
+    fn forward(&mut self, kind: Kind, only: &[&str]) {
+        let (id, versions) = (format!("r{}", self.state.rollout_sequence).parse().unwrap(), self.versions());
+        let launch = Launch::forward((id, kind), (&self.group, &mut self.state), self.newest.as_mut(), &versions, ASK);
+        self.roll_out(launch, only);
+    }
+
+    fn back(&mut self, scope: &Scope) -> Result<(), String> {
+        let states = Vec::from_iter(self.tenants.values().map(|(tenant, ..)| tenant.state.clone()));
+        let upgraded = states.iter().flat_map(|state| state.upgraded_apps());
+        let upgraded = upgraded.map(|(dir, inputs)| (dir, self.library.inputs[&inputs].version)).collect();
+        let facts = Facts { states, versions: self.versions(), settings: self.settings.clone(), upgraded };
+        let id = format!("r{}", self.state.rollout_sequence).parse().unwrap();
+        let launch = Launch::back((id, scope), (&self.group, &mut self.state), self.newest.as_mut(), &facts, ASK);
+        self.roll_out(launch.map_err(|refusal| refusal.to_string())?, &[]);
+        Ok(())
+    }
+
+    /// With tenants in `only`, it reaches those and stays open.
+    fn roll_out(&mut self, Launch { mut rollout, saves, .. }: Launch, only: &[&str]) {
+        saves.into_iter().for_each(|(group, _)| self.keep(group));
+        let all = Vec::from_iter(self.tenants.values().map(|(tenant, ..)| tenant.clone()));
+        rollout.assign(&all, &mut self.state);
+        rollout.consent.removal = Removal::Unconditional;
+        for (id, (tenant, ..)) in &mut self.tenants {
+            if only.is_empty() || only.contains(&id.as_str()) {
+                assert_ne!(rollout.mark(tenant, None, &self.state.lineage, NOW).outcome, Outcome::Superseded);
+            }
+        }
+        if only.is_empty() {
+            (rollout.wave, rollout.stage) = (rollout.last_wave(), Stage::Rolling);
+            rollout.judge(&[], false, &mut self.state, NOW);
+        }
+        self.newest = Some(rollout);
+    }
+
+    /// What the pipeline does for a tenant that waits.
+    fn push(&mut self, id: &str) -> Result<(), String> {
+        let (tenant, files, past) = self.tenants.get_mut(id).unwrap();
+        let Some(route) = tenant.waiting_route() else { return Ok(()) };
+        tenant.claim(&"run".parse().unwrap(), route, (&self.plane, &self.state), NOW);
+        self.library.lineages.insert(self.group.id.clone(), self.state.lineage.clone());
+        let library = &mut self.library;
+        let planned = Job::new(tenant, route, &self.plane, library, route != Route::Onboarding).and_then(|mut job| {
+            job.chart(library)?;
+            let (edit, file_edits) = job.plan((files, past), library)?;
+            job.guard(&edit.losses)?;
+            library.inputs.extend(job.inputs_to_store(&edit).map(|(id, inputs)| (id.clone(), inputs.clone())));
+            Ok((edit, file_edits))
+        });
+        let (edit, file_edits) = planned.map_err(|failure| failure.cause)?;
+
+        let mut commit = |files: &Folder| {
+            self.commits += 1;
+            let id: CommitId = format!("{:040}", self.commits).parse().unwrap();
+            past.insert(id.clone(), files.clone());
+            Some(id)
+        };
+        let parent = commit(files);
+        for file_edit in file_edits {
+            match file_edit {
+                FileEdit::Write(path, file) => drop(files.insert(path, file)),
+                FileEdit::Remove(path) => drop(files.remove(&path)),
+            }
+        }
+        let commits = Commits { parent, commit: commit(files), inexact: edit.inexact };
+        tenant.state.set_applied(Some(edit.after), &commits, false);
+        tenant.state.leave_git(commits.commit.as_ref(), true, false);
+        tenant.finish(&crate::request::Failure::abandoned());
+        Ok(())
+    }
+}
