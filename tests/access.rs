@@ -158,6 +158,46 @@ fn a_deployer_ships_a_tag_but_not_someone_elses_saved_change() {
 }
 
 #[test]
+fn a_deployer_ships_no_tag_that_an_operator_drafted_or_stopped() {
+    let world = World::with(&["canary", "rest"]);
+    world.put("tenants/canary", &json!({ "app_plane": "p", "labels": { "ring": "canary" } })).ok();
+    let api = deploy(&world, None);
+    let set_tag = |token, app: &str, tag: &str| {
+        call(&api, token, Method::PUT, &format!("app-groups/g/apps/{app}/tag"), &json!({ "tag": tag })).ok();
+    };
+    let propagate = |token| call(&api, token, Method::POST, "app-groups/g/propagate", &Value::Null);
+    let mut group = world.group(&["auth", "billing", "c2c-park"]);
+    group["strategy"] = json!({ "waves": [{ "labels": { "ring": "canary" } }, { "percent": 100, "approval": true }] });
+    group["deadline_seconds"] = json!(60);
+    world.put("app-groups/g", &group).ok();
+
+    set_tag(OPERATOR, "auth", "2.0.0");
+    set_tag(DEPLOYER, "auth", "2.0.0");
+    set_tag(DEPLOYER, "billing", "1.10");
+    propagate(DEPLOYER).assert_refused(403, &["saas/dev/auth:2.0.0, which someone else has saved"]);
+
+    // Two pipelines do not block each other, and neither does an edit of the strategy.
+    set_tag("other-ci//tenantry/deployer", "auth", "1.10");
+    let rollout = propagate(DEPLOYER).rollout();
+    world.expect(&rollout, "AWAITING_APPROVAL");
+    world.post(&format!("{rollout}/cancel")).ok();
+    set_tag(DEPLOYER, "billing", "2.0.0");
+    propagate(DEPLOYER).assert_refused(403, &["saas/dev/auth:1.10, which was stopped"]);
+    assert_eq!(world.image("rest", "auth-back"), "saas/dev/auth:1.0.0");
+
+    // An operator's upgrade that awaits approval is carried on, behind the same gate.
+    world.template.replace("tenants/default/apps/auth-back/app.yaml", "name: app", "name: server");
+    world.put("app-groups/g", &group).ok();
+    world.expect(&world.post("app-groups/g/upgrade").rollout(), "AWAITING_APPROVAL");
+    set_tag(DEPLOYER, "billing", "2.0.0");
+    let rollout = propagate(DEPLOYER).rollout();
+    world.expect(&rollout, "AWAITING_APPROVAL");
+    world.post(&format!("{rollout}/approve")).ok();
+    world.expect(&rollout, "SUCCESS");
+    assert_mentions(&world.tenants.read("tenants/rest/apps/auth-back/app.yaml"), &["name: server"]);
+}
+
+#[test]
 fn roles_are_data_and_every_write_is_audited() {
     let world = World::with(&[]);
     let api = deploy(&world, None);

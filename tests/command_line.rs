@@ -62,7 +62,7 @@ fn the_example_is_loaded_once_and_every_app_of_it_works() {
         assert!(run(&dev, &format!("{line} --json")).json().is_object());
     }
 
-    run(&dev, "tenant delete tenant-c --wait").ok();
+    run(&dev, "tenant delete tenant-c --yes --wait").ok();
     dev.kill();
     dev.start_again();
     assert_eq!(column(&run(&dev, "tenant list --json").json()["items"], "group_version"), [5, 5]);
@@ -84,7 +84,7 @@ fn awaited_work_that_fails_exits_non_zero() {
     let propagated = run(&world, "propagate g --wait");
     propagated.assert_failed(&["1 of 1 tenants failed"]);
     assert_mentions(&propagated.stdout, &["a: ", "protected"]);
-    for line in ["tenant retry a --wait", "tenant create b --plane p --wait", "tenant delete a --wait"] {
+    for line in ["tenant retry a --wait", "tenant create b --plane p --wait", "tenant delete a --yes --wait"] {
         run(&world, line).assert_failed(&["protected"]);
     }
     apply(&world, "{kind: Tenant, id: c, app_plane: p}").assert_failed(&["c failed", "protected"]);

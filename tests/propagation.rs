@@ -25,6 +25,7 @@ fn switching_apps_leaves_every_other_file_with_its_blob_id() {
     let plan = world.get("app-groups/g/plan");
     let expected = json!({
         "tenant": "a", "app_plane": "p", "route": "app-update", "skipped": null, "from_version": 1, "behind": ["apps/auth-back"], "to_version": 2,
+        "to_group": "g", "copy_of": null,
         "added": ["search"], "removed": ["c2c-park-back"], "retagged": [],
     });
     assert_eq!((&plan["items"][0], column(&plan["items"], "tenant").len()), (&expected, 2));

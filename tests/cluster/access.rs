@@ -13,6 +13,9 @@ fn a_401_or_403_is_an_error_and_never_gone() {
     let world = Attached::with("denied", &["auth", "billing"], &["denied-a"]);
     world.use_token("expired");
     world.roll_out(&["auth"], "FAILED");
+    world.failed("denied-a", &["401", "access entry"]);
+    assert_eq!(world.tenants.folders("tenants/denied-a/apps").len(), 2, "its volume claims are not known");
+    run(&world, "tenant retry denied-a --confirm-removal").ok();
     assert_eq!(world.failed("denied-a", &["401", "access entry"])["verified"], false);
 
     world.use_token(KUBERNETES.token("stranger"));

@@ -89,8 +89,8 @@ fn adopted_tenants_keep_their_parents_and_only_the_app_that_is_turned_off_goes()
     );
     eventually("the drift", || (out_of_sync() == ["billing-back-old-b"]).then_some(()));
 
-    plane.put("tenants/old-c", &json!({ "app_plane": "adopting" })).ok();
-    run(&plane, "tenant delete old-c --wait").ok();
+    plane.put("tenants/old-c", &json!({ "app_plane": "adopting", "protected": false })).ok();
+    run(&plane, "tenant delete old-c --yes --wait").ok();
     assert!(KUBERNETES.find("api/v1/namespaces/ns-old-c").is_some() && KUBERNETES.application("old-shared").is_some());
     assert!(!uids(&tenants).keys().any(|name| name.contains("old-c") && !name.contains("kube-root-ca")));
 }

@@ -44,7 +44,7 @@ fn apps_of_each_kind_come_and_go_and_their_neighbours_are_not_touched() {
     assert_eq!(KUBERNETES.objects("cycle-a")["rollouts/billing-back"], first["rollouts/billing-back"]);
     assert_eq!(world.verified("cycle-a")["warnings"], json!([]));
 
-    run(&world, "tenant delete cycle-a --wait").ok();
+    run(&world, "tenant delete cycle-a --yes --wait").ok();
     assert_eq!(world.expect("tenants/cycle-a", "DELETED")["verified"], true);
     assert_eq!(KUBERNETES.find("api/v1/namespaces/cycle-a"), None);
     for kind in ["applications", "applicationsets"] {

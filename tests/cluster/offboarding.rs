@@ -86,8 +86,8 @@ fn a_namespace_of_others_is_neither_used_nor_deleted_until_it_is_handed_over() {
     run(&world, "tenant delete owner-a").assert_failed(&["protected"]);
     world.verified("owner-a");
 
-    world.put("tenants/owner-a", &json!({ "app_plane": "owner" })).ok();
-    assert_mentions(&run(&world, "tenant delete owner-a --wait").stderr, &what_goes);
+    world.put("tenants/owner-a", &json!({ "app_plane": "owner", "protected": false })).ok();
+    assert_mentions(&run(&world, "tenant delete owner-a --yes --wait").stderr, &what_goes);
     world.expect("tenants/owner-a", "DELETED");
     assert_eq!(KUBERNETES.find("api/v1/namespaces/owner-a"), None);
 }

@@ -10,6 +10,15 @@ fn tree(world: &Attached) -> String {
     world.tenants.git(&["rev-parse", "main:tenants"])
 }
 
+/// Makes the canary's `billing` Degraded, and leaves the rollout paused in its soak.
+fn fall_sick_in_the_soak(world: &Attached, rollout: &str, canary: &str) {
+    eventually("the soak", || world.get(rollout)["soak_until"].is_string().then_some(()));
+    world.post(&format!("{rollout}/pause")).ok();
+    KUBERNETES.set_phase(canary, "billing-back", "Degraded");
+    let application = || KUBERNETES.application(&format!("{canary}--billing-back")).unwrap();
+    eventually("the app to be sick", || (application()["status"]["health"]["status"] == "Degraded").then_some(()));
+}
+
 #[test]
 #[ignore = "needs a cluster"]
 fn a_degraded_app_in_the_first_wave_is_rolled_back_and_the_rest_never_see_it() {
@@ -35,11 +44,7 @@ fn health_is_read_again_after_the_soak() {
     world.group_extras["strategy"] = json!({ "waves": [{ "labels": { "ring": "canary" }, "soak_seconds": 8 }] });
     world.hurry(&["auth", "billing"]);
     let rollout = world.propagate();
-    eventually("the soak", || world.get(&rollout)["soak_until"].is_string().then_some(()));
-    world.post(&format!("{rollout}/pause")).ok();
-    KUBERNETES.set_phase("soak-a", "billing-back", "Degraded");
-    let health = || KUBERNETES.application("soak-a--billing-back").unwrap()["status"]["health"]["status"].take();
-    eventually("the app to be sick", || (health() == "Degraded").then_some(()));
+    fall_sick_in_the_soak(&world, &rollout, "soak-a");
 
     // The second look needs only the cluster.
     world.host.state().is_down = true;
@@ -51,6 +56,44 @@ fn health_is_read_again_after_the_soak() {
     KUBERNETES.set_phase("soak-a", "billing-back", "Healthy");
     world.post(&format!("{rollout}/retry")).ok();
     assert_eq!(world.expect(&rollout, "SUCCESS")["counts"]["succeeded"], 2);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_tag_that_failed_its_soak_does_not_pass_with_the_next_deployment() {
+    let mut world = Attached::with("ride", &["auth", "billing"], &["ride-a", "ride-b"]);
+    world.put("tenants/ride-a", &json!({ "app_plane": "ride", "labels": { "ring": "canary" } })).ok();
+    world.group_extras["strategy"] = json!({ "waves": [{ "labels": { "ring": "canary" }, "soak_seconds": 8 }] });
+    world.hurry(&["auth", "billing:2.0.0"]);
+    let (rollout, objects) = (world.propagate(), KUBERNETES.objects("ride-b"));
+    fall_sick_in_the_soak(&world, &rollout, "ride-a");
+    world.post(&format!("{rollout}/resume")).ok();
+    world.expect(&rollout, "FAILED");
+
+    run(&world, "group set-tag g auth 2.0.0").ok();
+    let next = world.expect(&world.propagate(), "FAILED");
+    assert_mentions(&next["failed_tenants"], &["ride-a--billing-back is Synced and Degraded"]);
+    assert_eq!(world.get("tenants/ride-a")["verified"], false);
+    assert_eq!(KUBERNETES.objects("ride-b"), objects);
+    assert_mentions(&world.tenants.read("tenants/ride-b/apps/billing-back/rollout.yaml"), &["billing:1.0.0"]);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_claim_that_only_the_cluster_knows_needs_confirming() {
+    let world = Attached::with("claims", &["auth", "billing"], &["claims-a"]);
+    let owner = KUBERNETES.find(&format!("{ARGO}/namespaces/claims-a/rollouts/billing-back")).unwrap();
+    let owner = json!({ "apiVersion": owner["apiVersion"], "kind": "Rollout", "name": "billing-back", "uid": owner["metadata"]["uid"] });
+    let spec = json!({ "accessModes": ["ReadWriteOnce"], "resources": { "requests": { "storage": "1Gi" } } });
+    let claim = json!({ "metadata": { "name": "made-by-an-operator", "ownerReferences": [owner] }, "spec": spec });
+    KUBERNETES.create("api/v1/namespaces/claims-a/persistentvolumeclaims", &claim);
+    let before = tree(&world);
+
+    world.save(&["auth"]);
+    run(&world, "propagate g").assert_failed(&["PersistentVolumeClaim made-by-an-operator"]);
+    world.ask_from_outside("claims-a");
+    world.failed("claims-a", &["PersistentVolumeClaim made-by-an-operator", "--confirm-removal"]);
+    assert_eq!(tree(&world), before);
 }
 
 #[test]

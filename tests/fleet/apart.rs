@@ -15,9 +15,7 @@ fn a_pinned_tenant_stays_whoever_asks_and_catches_up_in_one_commit() {
     world.save(&["auth"]);
     assert_mentions(&run(&world, "plan g").ok(), &["skipped: pinned"]);
 
-    let mut request = world.current("TENANT#a");
-    (request["status"], request["change_spec"]) = (json!("READY"), json!("app-images:update:g"));
-    world.put_item(&request);
+    world.ask_from_outside("a");
     world.assert_apps("a", &FIRST_APPS);
     world.tenants.change(|checkout| std::fs::remove_dir_all(checkout.join("tenants/a")).unwrap());
     world.post("tenants/a/retry?provision=true").ok();

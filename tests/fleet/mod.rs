@@ -2,7 +2,10 @@
 
 mod apart;
 mod approvals;
+mod gates;
+mod going_back;
 mod limits;
+mod losses;
 mod plans;
 mod rollbacks;
 mod waves;
@@ -15,6 +18,12 @@ use serde_json::{Value, json};
 use crate::harness::{Reply, World};
 
 const FIRST_APPS: [&str; 3] = ["auth-back", "billing", "c2c-park-back"];
+const APPS: [&str; 3] = ["auth", "billing", "c2c-park"];
+const CLAIM: &str = "kind: PersistentVolumeClaim\nmetadata:\n  name: data\n";
+
+fn auth_of(tenant: &str) -> String {
+    format!("tenants/{tenant}/apps/auth-back/app.yaml")
+}
 
 impl World {
     fn post_json(&self, path: &str, body: &Value) -> Reply {

@@ -2,10 +2,8 @@
 
 use serde_json::json;
 
-use super::FIRST_APPS;
+use super::{CLAIM, FIRST_APPS};
 use crate::harness::{World, assert_mentions, git, run};
-
-const CLAIM: &str = "kind: PersistentVolumeClaim\n";
 
 #[test]
 fn the_plan_groups_tenants_lists_lost_edits_and_its_diff_is_the_commit() {
@@ -66,9 +64,7 @@ fn removing_a_volume_claim_or_every_app_needs_confirmation_whichever_way_it_come
     );
     world.post("app-groups/g/propagate").assert_refused(409, &["confirm_removal", "billing"]);
 
-    let mut request = world.current("TENANT#c");
-    (request["status"], request["change_spec"]) = (json!("READY"), json!("app-images:update:g"));
-    world.put_item(&request);
+    world.ask_from_outside("c");
     assert_mentions(&world.expect("tenants/c", "FAILED"), &["volume claim", "--confirm-removal"]);
     assert_eq!(world.tenants.folders("tenants/c/apps"), FIRST_APPS);
     run(&world, "tenant retry c --confirm-removal --wait").ok();

@@ -21,7 +21,6 @@ fn a_rollback_needs_no_registry_and_no_template_and_brings_hand_edits_back() {
     });
     let before = world.trees();
     let rollout = world.roll_out(&["auth:2.0.0", "c2c-park", "search"], "SUCCESS");
-    world.tenants.replace("tenants/b/apps/auth-back/app.yaml", ":2.0.0", ":tried-at-night");
     fs::write(world.dir.join("registry.json"), "down").unwrap();
     fs::remove_dir_all(&world.template.path).unwrap();
 
@@ -36,20 +35,22 @@ fn a_rollback_needs_no_registry_and_no_template_and_brings_hand_edits_back() {
 }
 
 #[test]
-fn each_tenant_goes_back_to_what_it_had_unless_a_version_is_named() {
+fn every_tenant_goes_back_to_the_version_before_unless_another_is_named() {
     let world = World::with(&["a", "b"]);
     world.post("app-groups/g/rollback").assert_refused(409, &["no rollout"]);
+    let before = world.trees();
     world.save(&["auth", "billing"]);
     world.onboard(&["c"]);
-    let before = world.trees();
     world.roll_out(&["auth"], "SUCCESS");
     world.onboard(&["d"]);
 
     run(&world, "rollback g --wait").ok();
     let mut after = world.trees();
-    after.remove("d");
+    for tenant in ["c", "d"] {
+        after.remove(tenant);
+        world.assert_apps(tenant, &FIRST_APPS);
+    }
     assert_eq!(after, before);
-    world.assert_apps("d", &FIRST_APPS);
     world.onboard(&["e"]);
     world.assert_apps("e", &FIRST_APPS);
 
@@ -154,19 +155,17 @@ fn hand_edits_come_back_however_the_rollback_reaches_the_tenant() {
 }
 
 #[test]
-fn a_named_version_needs_its_removals_confirmed_and_a_retried_rollback_ends_the_rollout() {
+fn a_rollback_that_is_retried_ends_the_rollout() {
     let world = World::with(&["a"]);
-    world.tenants.write([("tenants/a/apps/billing/data.yaml", "kind: PersistentVolumeClaim\n")]);
-    world.save(&["auth"]);
     world.save(&["auth:2.0.0", "billing", "c2c-park"]);
     let rollout = world.propagate();
     world.expect(&rollout, "SUCCESS");
-    run(&world, "tenant rollback a --to 2 --wait").assert_failed(&["volume claim"]);
-    let rollback = world.post_json("app-groups/g/rollback", &json!({ "version": 2 })).ok()["id"].take();
+    world.tenants.hook("pre-receive", "exit 1");
+    let rollback = world.post("app-groups/g/rollback").ok()["id"].take();
     assert_mentions(&world.expect(&rollout, "FAILED")["next_step"], &["rollback did not succeed"]);
-    assert_eq!(world.tenants.folders("tenants/a/apps"), FIRST_APPS);
 
-    run(&world, "tenant retry a --confirm-removal --wait").ok();
+    world.tenants.hook("pre-receive", "exit 0");
     run(&world, &format!("rollout retry {} --wait", rollback.as_str().unwrap())).ok();
     world.expect(&rollout, "ROLLED_BACK");
+    assert_eq!(world.image("a", "auth-back"), "saas/dev/auth:1.0.0");
 }

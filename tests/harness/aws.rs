@@ -22,7 +22,7 @@ fn plain(item: HashMap<String, AttributeValue>) -> Value {
     let is_state = item["SK"].as_s().is_ok_and(|sort| sort == "STATE");
     let value = |attribute| match attribute {
         AttributeValue::B(packed) => serde_json::from_reader(GzDecoder::new(packed.as_ref())).unwrap(),
-        AttributeValue::S(text) if is_state && text.starts_with('{') => text.parse().unwrap(),
+        AttributeValue::S(text) if is_state && text.starts_with(['{', '[']) => text.parse().unwrap(),
         other => serde_dynamo::from_attribute_value(other).unwrap(),
     };
     Value::Object(item.into_iter().map(|(name, attribute)| (name, value(attribute))).collect())

@@ -120,6 +120,13 @@ impl World {
         tenants.iter().for_each(|tenant| drop(self.expect(&format!("tenants/{tenant}"), "SUCCESS")));
     }
 
+    /// Writes the request by which another program has a tenant's apps updated.
+    pub fn ask_from_outside(&self, tenant: &str) {
+        let mut request = self.current(&format!("TENANT#{tenant}"));
+        (request["status"], request["change_spec"]) = (json!("READY"), json!("app-images:update:g"));
+        self.put_item(&request);
+    }
+
     /// Returns the rollout's path.
     #[track_caller]
     pub fn propagate(&self) -> String {

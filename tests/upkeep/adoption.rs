@@ -80,8 +80,8 @@ fn twenty_differing_tenants_are_adopted_with_an_empty_plan_and_then_change_like_
     // The root does not exist, so a build of any kind would fail.
     run(&world, "tenant retry t00 --provision --wait").ok();
     world.delete("tenants/t00").assert_refused(409, &["protected"]);
-    world.put("tenants/t00", &json!({ "app_plane": "p" })).ok();
-    run(&world, "tenant delete t00 --wait").ok();
+    world.put("tenants/t00", &json!({ "app_plane": "p", "protected": false })).ok();
+    run(&world, "tenant delete t00 --yes --wait").ok();
     assert!(!world.dir.join("builds").exists());
 }
 
@@ -205,7 +205,7 @@ fn what_export_prints_applies_unchanged_and_sets_up_another_installation() {
     let mut group = world.group(&["auth:1.10", "billing"]);
     group["strategy"] = json!({ "waves": [{ "percent": 10 }] });
     world.put("app-groups/g", &group).ok();
-    run(&world, "tenant delete gone --wait").ok();
+    run(&world, "tenant delete gone --yes --wait").ok();
 
     let (other, file) = (World::on(GitHost::http), world.root.path().join("all.yaml"));
     for format in ["export", "export --json"] {

@@ -163,10 +163,12 @@ fn an_upgrade_that_would_delete_a_volume_claim_needs_confirming() {
     world.set_up(&["a"]);
     world.template.replace(claim, "name: data", "name: ledger");
     world.save(&APPS);
-    assert_mentions(&world.get("app-groups/g/plan/summary?upgrade=true")["failures"], &["PersistentVolumeClaim data"]);
-    world.expect(&start(&world), "FAILED");
+    let plan = world.get("app-groups/g/plan/summary?upgrade=true");
+    assert_mentions(&plan["confirmations"], &["changing billing", "PersistentVolumeClaim data"]);
+    world.post("app-groups/g/upgrade").assert_refused(409, &["confirm_removal", "PersistentVolumeClaim data"]);
     assert_mentions(&world.tenants.read("tenants/a/apps/billing/data.yaml"), &["name: data"]);
-    run(&world, "tenant retry a --confirm-removal --wait").ok();
+    run(&world, "upgrade g --confirm-removal --wait").ok();
+    run(&world, "rollback g").assert_failed(&["PersistentVolumeClaim ledger"]);
     assert_mentions(&world.tenants.read("tenants/a/apps/billing/data.yaml"), &["name: ledger"]);
 }
 
