@@ -1,7 +1,7 @@
 //! The real functions and engines, with the stream, the executions and every AWS call scheduled by a seed.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
@@ -21,6 +21,7 @@ use tower::ServiceExt;
 
 use super::execution::Execution;
 use super::gate::{self, Call, Sign};
+use super::table::Table;
 use super::watch::Watch;
 use crate::harness::RUNTIME;
 
@@ -53,10 +54,15 @@ enum Work {
     },
 }
 
-/// The status and the body of the API's reply. A server error is an `Err`.
-pub async fn ask(functions: Arc<Functions>, request: Request<Body>) -> Result<Value, String> {
+/// The API as an administrator sees it. It is slow to build.
+fn api_of(functions: &Functions) -> Router {
     let operator = Identity { name: "operator".into(), is_administrator: true, ..Identity::default() };
-    let reply = functions.api.clone().router().layer(Extension(operator)).oneshot(request).await.unwrap();
+    functions.api.clone().router().layer(Extension(operator))
+}
+
+/// The status and the body of the API's reply. A server error is an `Err`.
+pub async fn ask(api: Router, request: Request<Body>) -> Result<Value, String> {
+    let reply = api.oneshot(request).await.unwrap();
     let (status, bytes) = (reply.status(), to_bytes(reply.into_body(), usize::MAX).await.unwrap());
     let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
     if status.is_server_error() {
@@ -67,9 +73,9 @@ pub async fn ask(functions: Arc<Functions>, request: Request<Body>) -> Result<Va
 }
 
 pub struct Cloud {
-    /// These call the engines directly.
-    pub direct: Arc<Functions>,
-    pub endpoint: String,
+    /// It calls the engines directly.
+    pub api: Router,
+    pub table: Table,
     /// Of the faults, for each thousand calls.
     pub fault_rate: u32,
     /// Words that mark an error as the result of a fault.
@@ -78,22 +84,24 @@ pub struct Cloud {
     pub trace: Vec<String>,
     rng: Rng,
     slots: Vec<Slot>,
+    /// Its calls wait in its slot.
+    gated_api: Router,
     reply: Option<Value>,
+    writes: u64,
     records: Vec<Value>,
     executions: Vec<Execution>,
     names: BTreeSet<String>,
     stream: Stream,
-    router: Router,
     _keep: (JoinSet<()>, Engines, Folder),
 }
 
 impl Cloud {
-    pub fn start(dir: &Path, rng: Rng) -> Self {
+    pub fn start(dir: &Path, kubeconfig: PathBuf, rng: Rng) -> Self {
         let (_runtime, folder, mut servers) = (RUNTIME.enter(), Folder::lock(dir).unwrap(), JoinSet::new());
         let listen = || {
             let listener = RUNTIME.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
             let endpoint = format!("http://{}", listener.local_addr().unwrap());
-            (listener, Arc::new(Functions::new(&folder, &endpoint, None).unwrap()), endpoint)
+            (listener, Arc::new(Functions::new(&folder, &endpoint, Some(kubeconfig.clone())).unwrap()), endpoint)
         };
         let mut serve = |listener, router| drop(servers.spawn(async { axum::serve(listener, router).await.unwrap() }));
         let (listener, direct, endpoint) = listen();
@@ -104,11 +112,14 @@ impl Cloud {
             serve(listener, gate::router(signs.0.clone()));
             Slot { functions, signs, running: None }
         };
+        let table = Table { engines: engines.router() };
+        let slots = Vec::from_iter((0..=API).map(slot));
         Self {
-            slots: (0..=API).map(slot).collect(),
-            watch: Watch::new(&endpoint),
-            direct,
-            endpoint,
+            api: api_of(&direct),
+            gated_api: api_of(&slots[API].functions),
+            slots,
+            writes: 0,
+            watch: Watch::new(&endpoint, table.clone()),
             rng,
             fault_rate: 0,
             excuses: ["injected"].into(),
@@ -118,7 +129,7 @@ impl Cloud {
             executions: Vec::new(),
             names: BTreeSet::new(),
             stream: Stream::open(&folder).unwrap(),
-            router: engines.router(),
+            table,
             _keep: (servers, engines, folder),
         }
     }
@@ -144,7 +155,7 @@ impl Cloud {
 
     fn next_work(&mut self) -> Option<Work> {
         let awake = Vec::from_iter((0..self.executions.len()).filter(|&it| !self.executions[it].sleeps));
-        if self.is_faulty(1) {
+        if self.is_faulty(1) && self.rng.u8(..3) == 0 {
             return Some(Work::Sweep(Timestamp::now()));
         } else if self.records.is_empty() || (!awake.is_empty() && self.rng.bool()) {
             return Some(Work::Step(self.executions.remove(*self.rng.choice(&awake)?)));
@@ -189,26 +200,26 @@ impl Cloud {
         }
     }
 
-    /// Goes on without faults until nothing is left to do, even for a sweep.
-    pub fn calm_down(&mut self) {
-        self.fault_rate = 0;
+    /// Wakes the executions again and again, until all that they do is look.
+    pub fn work_while_it_helps(&mut self) {
         for _ in 0..20 {
-            for _ in 0..3 {
-                self.wake();
-                while self.step() {}
-            }
-            self.let_time_pass();
-            self.records.extend(self.stream.next_batch().unwrap());
-            if self.executions.is_empty() && self.records.is_empty() {
+            let writes = self.writes;
+            self.wake();
+            while self.step() {}
+            if self.writes == writes {
                 return;
             }
         }
-        panic!("work stays in flight");
+    }
+
+    pub fn is_idle(&mut self) -> bool {
+        self.records.extend(self.stream.next_batch().unwrap());
+        self.executions.is_empty() && self.records.is_empty()
     }
 
     /// Other work goes on between the API's calls. `None` if it was killed or failed, which only `may_fail` allows.
     pub fn request(&mut self, request: Request<Body>, may_fail: bool) -> Option<Value> {
-        self.spawn(API, Work::Request { may_fail }, ask(self.slots[API].functions.clone(), request));
+        self.spawn(API, Work::Request { may_fail }, ask(self.gated_api.clone(), request));
         while self.slots[API].running.is_some() {
             if self.rng.bool() || !self.step() {
                 self.take_call(API);
@@ -318,9 +329,13 @@ impl Cloud {
                 .extend(self.names.insert(call.body["name"].to_string()).then(|| Execution::start(&call.body)));
             return Json(json!({ "executionArn": "started", "startDate": 0 })).into_response();
         }
-        let response = RUNTIME.block_on(call.carry_out(&self.router));
+        let response = RUNTIME.block_on(call.carry_out(&self.table.engines));
+        if !response.status().is_success() && call.is_write() {
+            return response;
+        }
+        self.writes += u64::from(call.is_write());
         self.watch.after(call, |run| match work {
-            Work::Step(execution) => execution.is_run(run.as_str()),
+            Work::Step(execution) => execution.is_run(run),
             Work::Sweep(cutoff) => *cutoff == Timestamp::MAX,
             _ => false,
         });

@@ -30,8 +30,9 @@ impl Execution {
             "mark" | "judge" => ("rollout", json!({ "step": step, "run": run })),
             "claim" | "finish" => ("lifecycle", json!({ "step": step, "run": run })),
             "update_git" => ("git-update", run.clone()),
+            "sync_cluster" => ("argocd-sync", run.clone()),
             "stop" => return None,
-            _ => panic!("no step {step} is due without a provisioner or a cluster"),
+            _ => panic!("no step {step} is due without a provisioner"),
         };
         Some(Self { function, event, sleeps: false, run, failures: 0 })
     }

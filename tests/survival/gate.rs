@@ -2,7 +2,7 @@
 
 use std::sync::mpsc::Sender;
 
-use axum::body::{Body, Bytes};
+use axum::body::Body;
 use axum::http::{HeaderMap, Request, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
@@ -19,15 +19,17 @@ pub enum Sign {
 pub struct Call {
     pub operation: String,
     pub body: Value,
+    /// The body as it was sent.
+    pub text: String,
     headers: HeaderMap,
     reply: oneshot::Sender<Response>,
 }
 
 pub fn router(signs: Sender<Sign>) -> Router {
-    Router::new().fallback(async move |headers: HeaderMap, body: Bytes| {
+    Router::new().fallback(async move |headers: HeaderMap, text: String| {
         let operation = headers["x-amz-target"].to_str().unwrap().rsplit('.').next().unwrap().to_owned();
         let (reply, replied) = oneshot::channel();
-        drop(signs.send(Sign::Calls(Call { operation, body: serde_json::from_slice(&body).unwrap(), headers, reply })));
+        drop(signs.send(Sign::Calls(Call { operation, body: text.parse().unwrap(), text, headers, reply })));
         replied.await.unwrap_or_else(|_| StatusCode::BAD_REQUEST.into_response())
     })
 }
@@ -41,8 +43,10 @@ impl Call {
         self.reply.is_closed()
     }
 
+    /// Good news from a cluster must last a second. It is stored as a century old, so that the next look confirms it.
     pub async fn carry_out(&self, engines: &Router) -> Response {
-        let mut request = Request::post("/").body(Body::from(self.body.to_string())).unwrap();
+        let body = self.text.replace(r#"\"good_since\":\"20"#, r#"\"good_since\":\"19"#);
+        let mut request = Request::post("/").body(Body::from(body)).unwrap();
         *request.headers_mut() = self.headers.clone();
         request.headers_mut().remove("content-length");
         engines.clone().oneshot(request).await.unwrap()

@@ -4,49 +4,13 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::actors::{Installation, NOTE, PLANES, plane_of};
-use super::model::Apps;
-use crate::harness::column;
-
-pub fn apps_in(docker_infos: &Value) -> Apps {
-    let text = |value: &Value| value.as_str().unwrap().to_owned();
-    let on = docker_infos.as_array().unwrap().iter().filter(|info| info["is_use"] == true);
-    on.map(|info| (text(&info["repository_name"]).replace("saas/", ""), text(&info["tag"]))).collect()
-}
+use super::files::{BASE, STEADY, folder_of};
+use super::installation::{Installation, PLANES, plane_of};
+use super::model::{Apps, entries_in};
+use super::saves::NOTE;
+use super::table::REQUEST;
 
 impl Installation {
-    /// Nothing is in flight, and what failed did so by a fault and says what to do. A retry then mends it.
-    pub fn settle(&mut self) {
-        for _ in 0..4 {
-            self.cloud.calm_down();
-            let (tenants, rollouts) = (self.get("tenants")["items"].take(), self.get("rollouts")["items"].take());
-            let mut retries = Vec::new();
-            for tenant in
-                tenants.as_array().unwrap().iter().filter(|it| it["status"] != "SUCCESS" && it["status"] != "DELETED")
-            {
-                let cause = tenant["error"].as_str().unwrap_or_default();
-                let is_broken = self.model.broken_lists.contains_key(tenant["id"].as_str().unwrap());
-                let is_by_fault = self.cloud.is_excused(cause)
-                    || cause.contains("stopped 3 times")
-                    || is_broken && cause.contains("applicationset.yaml");
-                assert!(tenant["status"] == "FAILED" && is_by_fault && tenant["next_step"].is_string(), "{tenant}");
-                retries.push(format!("tenants/{}/retry", tenant["id"].as_str().unwrap()));
-            }
-            assert!(!column(&rollouts, "status").contains(&&json!("RUNNING")), "{rollouts}");
-            for (_, verb) in
-                [("FAILED", "retry"), ("PAUSED", "resume")].iter().filter(|it| rollouts[0]["status"] == it.0)
-            {
-                retries.push(format!("rollouts/{}/{verb}", rollouts[0]["id"].as_str().unwrap()));
-            }
-            self.mend_lists();
-            if retries.is_empty() {
-                return;
-            }
-            retries.iter().for_each(|path| drop(self.call("POST", path, &Value::Null).unwrap()));
-        }
-        panic!("retries without faults keep failing");
-    }
-
     pub fn check(&mut self) {
         for id in Vec::from_iter(self.model.tenants.keys().cloned()) {
             self.check_tenant(&id);
@@ -55,9 +19,9 @@ impl Installation {
             let live = self.model.tenants.iter().filter(|(id, it)| !it.is_gone && plane_of(id) == plane).count();
             let view = self.get(&format!("app-planes/{plane}"));
             assert_eq!((&view["tenants"], &view["status"]), (&json!(live), &json!("SUCCESS")));
-            assert_eq!(self.request_of(format!("PLANE#{plane}"))["version"].as_n().unwrap(), "1");
+            assert_eq!(self.cloud.table.item(&format!("PLANE#{plane}"), REQUEST)["version"]["N"], "1");
             let drift = self.get(&format!("app-planes/{plane}/drift"));
-            let is_ours = |it: &Value| it["kind"] == "hand_edit" && it["subject"] == "apps/steady";
+            let is_ours = |it| self.is_hand_edit(it);
             assert!(drift["items"].as_array().unwrap().iter().all(is_ours) && drift["unread"] == json!([]), "{drift}");
         }
         self.check_secret();
@@ -65,59 +29,65 @@ impl Installation {
         self.model.propagated = None;
     }
 
-    /// From a calm, a rollback at any point of a propagation gives every tenant its files back.
-    pub fn check_rollback(&mut self) {
-        let before = self.tenants.blobs();
-        // A rollback would undo a cancelled rollout too.
-        if self.get("rollouts")["items"][0]["status"] == "CANCELLED" {
-            return;
-        }
-        self.start_storm();
-        for act in [Self::propagate, Self::roll_back] {
-            act(self);
-            (0..2).for_each(|_| self.let_work_go_on());
-        }
-        self.settle();
-        self.check();
-        assert_eq!(self.tenants.blobs(), before);
+    fn is_hand_edit(&self, drift: &Value) -> bool {
+        let parts = drift["tenant"].as_str().and_then(|id| self.seen.fleet.get(id));
+        let mut edited = parts.into_iter().flatten().filter(|(_, part)| !part.hand_edits().is_empty());
+        drift["kind"] == "hand_edit" && edited.any(|(name, _)| drift["subject"] == folder_of(name))
     }
 
     fn check_tenant(&mut self, id: &str) {
-        let (view, folder) = (self.get(&format!("tenants/{id}")), format!("{}/{id}", plane_of(id)));
-        assert_eq!(json!(self.request_of(format!("TENANT#{id}"))["status"].as_s().unwrap()), view["status"]);
-        let (expected, folders) = (&self.model.tenants[id], self.tenants.folders(&format!("{folder}/apps")));
+        let view = self.get(&format!("tenants/{id}"));
+        let request = self.cloud.table.item(&format!("TENANT#{id}"), REQUEST);
+        assert_eq!(request["status"]["S"], view["status"]);
+        let (expected, parts) = (&self.model.tenants[id], self.seen.fleet.get(id));
         if expected.is_gone {
-            return assert_eq!((&view["status"], folders), (&json!("DELETED"), Vec::new()), "{id}");
+            return assert_eq!((&view["status"], parts), (&json!("DELETED"), None), "{id}");
         }
-        let version = view["group_version"].as_u64().unwrap();
+        let (version, parts) = (view["group_version"].as_u64().unwrap(), parts.unwrap());
         assert!(expected.versions.as_ref().is_none_or(|it| it.contains(&version)), "{expected:?} {view}");
-        assert_eq!((view["pin"].is_object(), &view["verified"]), (expected.is_pinned, &json!(false)));
+        assert_eq!(view["pin"].is_object(), expected.is_pinned, "{view}");
+        assert_eq!(view["verified"], plane_of(id) == PLANES[0], "{view}");
 
-        let manifest = |app: &str| self.tenants.read(&format!("{folder}/apps/{app}/app.yaml"));
-        let tag =
-            |app: &str| manifest(app).split(&format!("saas/{app}:")).nth(1).unwrap().lines().next().unwrap().to_owned();
-        assert_eq!(
-            Apps::from_iter(folders.iter().map(|app| (app.clone(), tag(app)))),
-            self.model.versions[&version],
-            "{view}"
-        );
-        assert_eq!(view["tags"], json!(self.model.versions[&version]));
-        let note: Value = serde_saphyr::from_str(&self.tenants.read(&format!("{folder}/base/note.yaml"))).unwrap();
+        let mut in_git: Apps = parts.iter().filter_map(|(app, it)| Some((app.clone(), it.tag()?.to_owned()))).collect();
+        assert_eq!(view["tags"], json!(in_git));
+        let mut wanted = self.model.versions[&version].apps_with(&expected.exceptions);
+        // An automatic rollback leaves an app as it is rather than lose something, and says so.
+        if self.seen.rollouts.iter().any(|rollout| rollout.is_automatic) {
+            let warnings = view["warnings"].to_string();
+            for (app, _) in parts.iter().filter(|(app, part)| part.has_something_to_lose() && warnings.contains(*app)) {
+                in_git.remove(app);
+                wanted.remove(app);
+            }
+        }
+        assert_eq!(in_git, wanted, "{view}");
+        let note: Value = serde_saphyr::from_str(&parts[BASE].files["note.yaml"]).unwrap();
         assert_eq!(note, json!({ "note": NOTE }));
-        expected.hand_edit.iter().for_each(|edited| assert_eq!(&manifest("steady"), edited));
+        if !expected.is_pinned {
+            self.check_upgrade(id, version);
+        }
         let expected = self.model.tenant(id);
         (expected.versions, expected.follows_latest) = (Some([version].into()), false);
     }
 
+    /// A tenant at the version of an upgrade that has just succeeded has its template and values in every folder.
+    fn check_upgrade(&mut self, id: &str, version: u64) {
+        let is_upgrade = self.seen.rollouts.last().is_some_and(|it| it.is_upgrade && it.version == version);
+        if is_upgrade && self.newest_rollout().is_some_and(|rollout| rollout["status"] == "SUCCESS") {
+            for (name, part) in self.seen.fleet[id].iter().filter(|(name, _)| *name != STEADY) {
+                assert_eq!(part.inputs(), Some(self.model.versions[&version].inputs), "{name} of {id} is behind");
+            }
+        }
+    }
+
     /// It has only ever gone forward, and has arrived.
     fn check_secret(&self) {
-        let mut versions = self.model.versions.values().peekable();
+        let mut versions = self.model.versions.values().map(|version| &version.apps).peekable();
         for text in &self.cloud.watch.secrets {
             let list = serde_json::from_str::<Value>(text).unwrap()["DOCKER_INFOS"].as_str().unwrap().parse().unwrap();
-            while versions.next_if(|apps| **apps != apps_in(&list)).is_some() {}
+            while versions.next_if(|apps| **apps != entries_in(&list)).is_some() {}
             assert!(versions.peek().is_some(), "the secret went back to {list}");
         }
-        assert_eq!(versions.next(), self.model.versions.values().last());
+        assert_eq!(versions.next(), Some(&self.model.latest().apps));
     }
 
     /// No rival's commit is lost, and each of Tenantry's touches just the apps that its message names.
@@ -131,7 +101,11 @@ impl Installation {
             assert!(!paths.is_empty(), "{commit}");
             for parts in paths.iter().map(|path| Vec::from_iter(path.split('/'))) {
                 let line = message.lines().find(|line| line.split(' ').nth(1) == Some(parts[1])).expect(commit);
-                let is_named = parts[2] == "applicationset.yaml" || line.contains(parts[3]) && parts[3] != "steady";
+                let is_named = match parts[2] {
+                    "applicationset.yaml" => true,
+                    BASE => line.contains(BASE),
+                    _ => line.contains(parts[3]) && parts[3] != STEADY,
+                };
                 assert!(is_named || !line.starts_with("app-update"), "{commit}");
             }
         }

@@ -1,16 +1,29 @@
 //! Random work under random faults, by seed. `TENANTRY_SEEDS=0..200` runs others than the usual ones.
 
 mod actors;
+mod by_hand;
 mod cloud;
 mod execution;
+mod files;
 mod gate;
+mod installation;
 mod invariants;
+mod losses;
 mod model;
+mod observer;
+mod rollbacks;
+mod rollouts;
+mod saves;
+mod settling;
+mod table;
+mod tenants;
+mod time;
 mod watch;
+mod waves;
 
 use std::sync::Mutex;
 
-use actors::Installation;
+use installation::Installation;
 
 const STORMS: usize = 3;
 const ACTS_IN_STORM: usize = 8;
@@ -23,7 +36,8 @@ fn survive(seed: u64) {
             installation.act();
             installation.let_work_go_on();
         }
-        installation.settle();
+        let side = if installation.rng.bool() { "template" } else { "tenant" };
+        installation.settle(side);
         installation.check();
     }
     installation.check_rollback();

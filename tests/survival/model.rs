@@ -2,12 +2,63 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::Value;
+
+use super::files::Inputs;
+
 /// Each app's folder, with its tag.
 pub type Apps = BTreeMap<String, String>;
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct Version {
+    pub apps: BTreeMap<String, Entry>,
+    pub inputs: Inputs,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub tag: String,
+    pub is_on: bool,
+}
+
+#[derive(Debug)]
+pub struct Exception {
+    pub is_use: Option<bool>,
+    pub tag: Option<String>,
+}
+
+pub fn entries_in(docker_infos: &Value) -> BTreeMap<String, Entry> {
+    let entry = |info: &Value| {
+        let entry = Entry { tag: info["tag"].as_str().unwrap().to_owned(), is_on: info["is_use"] == true };
+        (info["repository_name"].as_str().unwrap().replace("saas/", ""), entry)
+    };
+    docker_infos.as_array().unwrap().iter().map(entry).collect()
+}
+
+impl Version {
+    /// The apps that are on for a tenant with these exceptions.
+    pub fn apps_with(&self, exceptions: &BTreeMap<String, Exception>) -> Apps {
+        let mut apps = Apps::new();
+        for (app, entry) in &self.apps {
+            let exception = exceptions.get(app);
+            if exception.and_then(|it| it.is_use).unwrap_or(entry.is_on) {
+                apps.insert(app.clone(), exception.and_then(|it| it.tag.clone()).unwrap_or(entry.tag.clone()));
+            }
+        }
+        apps
+    }
+}
+
+impl std::fmt::Display for Version {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{:?} from {:?}", self.apps_with(&BTreeMap::new()), self.inputs)
+    }
+}
+
 #[derive(Default)]
 pub struct Model {
-    pub versions: BTreeMap<u64, Apps>,
+    pub versions: BTreeMap<u64, Version>,
+    pub has_had_strategy: bool,
     pub tenants: BTreeMap<String, Expected>,
     /// Of a propagation since the last calm. It may yet reach any tenant.
     pub propagated: Option<u64>,
@@ -20,12 +71,14 @@ pub struct Model {
 #[derive(Default, Debug)]
 pub struct Expected {
     pub is_gone: bool,
+    /// An offboarding has taken its folder out of Git.
+    pub was_removed: bool,
     pub is_pinned: bool,
     /// `None` allows any.
     pub versions: Option<BTreeSet<u64>>,
     /// It has a request for whichever version is the latest when that runs.
     pub follows_latest: bool,
-    pub hand_edit: Option<String>,
+    pub exceptions: BTreeMap<String, Exception>,
 }
 
 impl Expected {
@@ -35,7 +88,11 @@ impl Expected {
 }
 
 impl Model {
-    fn latest(&self) -> u64 {
+    pub fn latest(&self) -> &Version {
+        &self.versions[&self.latest_number()]
+    }
+
+    pub fn latest_number(&self) -> u64 {
         *self.versions.keys().last().unwrap()
     }
 
@@ -47,20 +104,19 @@ impl Model {
         self.tenants.get_mut(id).unwrap()
     }
 
-    pub fn saved(&mut self, version: u64, apps: Apps) {
-        self.versions.insert(version, apps);
+    pub fn saved(&mut self, version: u64, content: Version) {
+        self.versions.insert(version, content);
         self.unpinned().filter(|tenant| tenant.follows_latest).for_each(|tenant| tenant.allow(version));
     }
 
-    pub fn propagate(&mut self) {
-        let latest = self.latest();
-        self.propagated = Some(latest);
-        self.unpinned().for_each(|tenant| tenant.versions = Some([latest].into()));
+    pub fn propagate(&mut self, version: u64) {
+        self.propagated = Some(version);
+        self.unpinned().for_each(|tenant| tenant.versions = Some([version].into()));
     }
 
     /// After a rollback or a cancel, each tenant is at a version of its own.
     pub fn unsettle(&mut self) {
-        self.propagated = Some(self.latest());
+        self.propagated = Some(self.latest_number());
         self.unpinned().for_each(|tenant| tenant.versions = None);
     }
 
@@ -73,6 +129,13 @@ impl Model {
         self.tenants.insert(id.to_owned(), Expected { follows_latest: true, ..Expected::default() });
     }
 
+    /// Rollouts have skipped it meanwhile, and an open one may yet take it.
+    pub fn call_off_offboarding(&mut self, id: &str) {
+        let tenant = self.tenant(id);
+        assert!(!tenant.was_removed, "the offboarding of {id} was called off after it had removed the folder");
+        (tenant.is_gone, tenant.versions) = (false, None);
+    }
+
     pub fn pin(&mut self, id: &str, at: Option<u64>) {
         (self.tenant(id).is_pinned, self.tenant(id).versions) = (true, at.map(|version| [version].into()));
     }
@@ -81,12 +144,13 @@ impl Model {
         (self.tenant(id).is_pinned, self.tenant(id).versions) = (false, None);
     }
 
-    /// Another program has written a request that may ask for the latest apps.
+    /// Another program has written a request that may ask for the latest apps, or with a strategy the released.
     pub fn outside_request(&mut self, id: &str) {
-        let (latest, tenant) = (self.latest(), self.tenant(id));
+        let (latest, has_had_strategy, tenant) = (self.latest_number(), self.has_had_strategy, self.tenant(id));
         tenant.follows_latest = true;
         if !tenant.is_pinned {
-            tenant.allow(latest);
+            let lowest = tenant.versions.as_ref().and_then(BTreeSet::first).filter(|_| has_had_strategy);
+            (*lowest.unwrap_or(&latest)..=latest).for_each(|version| tenant.allow(version));
         }
     }
 }

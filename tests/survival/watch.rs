@@ -1,33 +1,44 @@
 //! What must hold at every call, and not only when all is quiet.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
-use tenantry_domain::ids::{RunId, TenantId};
 use tenantry_local::{TABLE, sdk_config};
-use tenantry_store::Store;
 
-use super::actors::TENANTS;
 use super::gate::Call;
+use super::installation::TENANTS;
+use super::table::Table;
 use crate::harness::RUNTIME;
 
 pub struct Watch {
     /// Each value that the group's secret has had.
     pub secrets: Vec<String>,
-    holders: BTreeMap<TenantId, RunId>,
-    store: Store,
+    /// Whether one may have been written since this was last cleared.
+    pub has_new_version: bool,
+    /// The ids of those that may have been started since this was last cleared.
+    pub new_rollouts: Vec<String>,
+    rollouts: BTreeSet<String>,
+    holders: BTreeMap<&'static str, String>,
+    table: Table,
     secrets_manager: aws_sdk_secretsmanager::Client,
 }
 
 impl Watch {
-    pub fn new(endpoint: &str) -> Self {
-        let aws = sdk_config(endpoint);
-        let (store, secrets_manager) = (Store::new(&aws, TABLE.into()), aws_sdk_secretsmanager::Client::new(&aws));
-        Self { secrets: Vec::new(), holders: BTreeMap::new(), store, secrets_manager }
+    pub fn new(endpoint: &str, table: Table) -> Self {
+        let secrets_manager = aws_sdk_secretsmanager::Client::new(&sdk_config(endpoint));
+        Self {
+            secrets: Vec::new(),
+            has_new_version: false,
+            new_rollouts: Vec::new(),
+            rollouts: BTreeSet::new(),
+            holders: BTreeMap::new(),
+            table,
+            secrets_manager,
+        }
     }
 
     /// `may_release` says whether the caller may end the claim of a run.
-    pub fn after(&mut self, call: &Call, may_release: impl Fn(&RunId) -> bool) {
+    pub fn after(&mut self, call: &Call, may_release: impl Fn(&str) -> bool) {
         match call.operation.as_str() {
             "GetItem" | "Query" => assert_consistent(&call.body),
             "BatchGetItem" => assert_consistent(&call.body["RequestItems"][TABLE]),
@@ -35,17 +46,33 @@ impl Watch {
                 let read = self.secrets_manager.get_secret_value().secret_id("tenantry/app-groups/g/docker-infos");
                 self.secrets.extend(RUNTIME.block_on(read.send()).ok().and_then(|value| value.secret_string));
             }
-            _ if call.body.to_string().contains("\"STATE\"") => self.check_claims(may_release),
-            _ => {}
+            _ => {
+                self.note_news(&call.text);
+                if call.text.contains("\"claim\"") {
+                    self.check_claims(&call.text, may_release);
+                }
+            }
+        }
+    }
+
+    fn note_news(&mut self, write: &str) {
+        self.has_new_version |= write.contains("\"VERSION#");
+        for id in write.split("\"ROLLOUT#").skip(1).filter_map(|rest| rest.split('"').next()) {
+            if self.rollouts.insert(id.to_owned()) {
+                self.new_rollouts.push(id.to_owned());
+            }
         }
     }
 
     /// A tenant has one pipeline at a time.
-    fn check_claims(&mut self, may_release: impl Fn(&RunId) -> bool) {
-        let states = RUNTIME.block_on(self.store.tenant_states(TENANTS.map(|id| id.parse().unwrap()).into())).unwrap();
-        let holders = states.into_iter().filter_map(|(id, state)| Some((id, state.claim?.lease.run))).collect();
-        for (id, run) in std::mem::replace(&mut self.holders, holders) {
-            assert!(self.holders.get(&id) == Some(&run) || may_release(&run), "{id} was taken from {run}");
+    fn check_claims(&mut self, write: &str, may_release: impl Fn(&str) -> bool) {
+        for id in TENANTS.into_iter().filter(|id| write.contains(&format!("\"TENANT#{id}\""))) {
+            let claim = self.table.claim(id).map(|claim| claim.parse::<Value>().unwrap());
+            let holder = claim.map(|claim| claim["run"].as_str().unwrap().to_owned());
+            if let Some(run) = self.holders.remove(id) {
+                assert!(holder.as_ref() == Some(&run) || may_release(&run), "{id} was taken from {run}");
+            }
+            self.holders.extend(holder.map(|run| (id, run)));
         }
     }
 }

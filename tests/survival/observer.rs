@@ -1,0 +1,113 @@
+//! Reading what has happened since the last look: new versions, new rollouts, and each push by Tenantry.
+//!
+//! The oracles learn of nothing else between two looks, so this judges each push as if it had just been made.
+
+use std::collections::BTreeMap;
+
+use serde_dynamo::Item;
+use serde_json::Value;
+
+use super::files::{Fleet, Inputs, fleet_at};
+use super::installation::Installation;
+use super::model::{Version, entries_in};
+
+#[derive(Default)]
+pub struct Seen {
+    /// Of the tenants repository.
+    pub commit: String,
+    /// At that commit.
+    pub fleet: Fleet,
+    /// The oldest first.
+    pub rollouts: Vec<Rollout>,
+    /// By rollout, for those that were cut short.
+    pub final_counts: BTreeMap<String, Value>,
+}
+
+pub struct Rollout {
+    pub id: String,
+    pub version: u64,
+    pub is_upgrade: bool,
+    pub is_rollback: bool,
+    pub is_automatic: bool,
+}
+
+pub struct Push<'a> {
+    pub message: &'a str,
+    pub before: &'a Fleet,
+    pub after: &'a Fleet,
+}
+
+impl Installation {
+    pub fn observe(&mut self) {
+        if std::mem::take(&mut self.cloud.watch.has_new_version) {
+            self.read_versions();
+        }
+        for id in std::mem::take(&mut self.cloud.watch.new_rollouts) {
+            self.read_rollout(id);
+        }
+        if self.tenants.tip().unwrap() != self.seen.commit {
+            let log =
+                self.tenants.git(&["log", "--reverse", "-z", "--format=%H %B", &format!("{}..main", self.seen.commit)]);
+            for (commit, message) in log.split('\0').filter_map(|entry| entry.split_once(' ')) {
+                self.judge_push(commit, message);
+            }
+        }
+    }
+
+    fn read_versions(&mut self) {
+        loop {
+            let number = self.model.versions.len() as u64 + 1;
+            let item = self.cloud.table.item("APP#g", &format!("VERSION#{number:010}"));
+            let Some(item) = serde_json::from_value::<Option<Item>>(item).unwrap() else { return };
+            let group: Value = serde_dynamo::from_item(item).unwrap();
+            let revision = self.drafts.revisions[group["template"]["commit"].as_str().unwrap()];
+            let inputs = Inputs { revision, size: group["vars"]["size"].as_u64().unwrap() };
+            let version = Version { apps: entries_in(&group["docker_infos"]), inputs };
+            self.note(format!("version {number} is {version}"));
+            self.model.saved(number, version);
+        }
+    }
+
+    fn read_rollout(&mut self, id: String) {
+        let Ok(view) = self.call("GET", &format!("rollouts/{id}"), &Value::Null) else { return };
+        let rollout = Rollout {
+            id,
+            version: view["version"].as_u64().unwrap(),
+            is_upgrade: view["is_upgrade"] == true,
+            is_rollback: !view["rollback_of"].is_null(),
+            is_automatic: view["started_by"].as_str().unwrap().starts_with("auto_rollback"),
+        };
+        self.note(format!("{} started {} of version {}", view["started_by"], rollout.id, rollout.version));
+        if rollout.is_rollback {
+            self.model.unsettle();
+        } else {
+            self.model.propagate(rollout.version);
+        }
+        self.waves.iter_mut().for_each(|waves| waves.start(&rollout, &self.model));
+        self.seen.rollouts.push(rollout);
+    }
+
+    fn judge_push(&mut self, commit: &str, message: &str) {
+        self.note(format!("pushed: {message:?}"));
+        let after = fleet_at(&self.tenants, commit);
+        for (id, parts) in &after {
+            parts.iter().for_each(|(name, part)| part.assert_is_whole(id, name));
+        }
+        for id in self.seen.fleet.keys().filter(|id| !after.contains_key(*id)) {
+            let tenant = self.model.tenant(id);
+            assert!(tenant.is_gone, "{id} was removed, and is not being offboarded: {message}");
+            tenant.was_removed = true;
+        }
+        let push = Push { message, before: &self.seen.fleet, after: &after };
+        self.losses.check(&push);
+        self.waves.iter_mut().for_each(|waves| waves.check(&push, &self.model));
+        (self.seen.commit, self.seen.fleet) = (commit.to_owned(), after);
+    }
+
+    /// The tenant's apps that have a sick tag in Git.
+    pub fn sick_apps(&self, id: &str) -> Vec<&String> {
+        let (Some(waves), Some(parts)) = (&self.waves, self.seen.fleet.get(id)) else { return Vec::new() };
+        let sick = parts.iter().filter(|(_, part)| part.tag().is_some_and(|tag| waves.sick.contains(tag)));
+        sick.map(|(app, _)| app).collect()
+    }
+}

@@ -1,0 +1,147 @@
+//! From a calm, a rollback gives every tenant the earlier version's files, and keeps the hand edits made since.
+
+use serde_json::json;
+
+use super::files::{APPS, Edit, Fleet};
+use super::installation::Installation;
+use super::losses::Answer;
+
+/// In a conflict, so that no hand edit goes.
+const SIDE: &str = "tenant";
+
+impl Installation {
+    pub fn check_rollback(&mut self) {
+        let kind = self.rng.u8(..3);
+        let version = self.bring_to_one_version(kind == 0);
+        let (mut expected, known) = (self.seen.fleet.clone(), self.seen.rollouts.len());
+        let lists = self.lists();
+        self.note(format!("a rollback is to bring back the files of {}", self.seen.commit));
+        let body = match kind {
+            0 => {
+                self.change_anything(&mut expected);
+                json!({})
+            }
+            1 => {
+                self.change_anything(&mut expected);
+                self.change_tag_or_inputs(&mut expected);
+                json!({ "version": version })
+            }
+            _ => json!({ "app": self.change_two_apps(&mut expected) }),
+        };
+        self.start_storm();
+        let result = self.roll_back(body, Answer::Confirm);
+        self.let_work_go_on();
+        self.edit_by_hand(&mut expected);
+        self.let_work_go_on();
+        self.settle(SIDE);
+        self.check();
+
+        // That may have undone another change than was meant, and may have left apps on.
+        if !self.seen.rollouts[known..].iter().any(|rollout| rollout.is_automatic) {
+            result.unwrap();
+            for (id, parts) in &expected {
+                assert_eq!(&self.seen.fleet[id], parts, "after the rollback, {id} has the left and not the right");
+            }
+            assert_eq!(self.lists(), lists);
+        }
+    }
+
+    /// Each file that is in no part.
+    fn lists(&self) -> Vec<(String, String)> {
+        self.tenants.blobs().into_iter().filter(|(path, _)| path.split('/').count() <= 3).collect()
+    }
+
+    /// Returns the version that the group's last rollout brought to every tenant that is not pinned.
+    fn bring_to_one_version(&mut self, may_be_behind: bool) -> u64 {
+        let rollout = self.newest_rollout().filter(|rollout| rollout["status"] == "SUCCESS");
+        let version = rollout.filter(|it| it["rollback_of"].is_null()).and_then(|it| it["version"].as_u64());
+        let mut unpinned = self.model.tenants.values().filter(|tenant| !tenant.is_gone && !tenant.is_pinned);
+        let fits = |held: &u64| Some(*held) == version || (may_be_behind && Some(*held) < version);
+        let has_drafts = version != Some(self.model.latest_number());
+        if !has_drafts && unpinned.all(|tenant| tenant.versions.iter().flatten().all(fits)) {
+            return self.model.latest_number();
+        }
+        self.waves.iter_mut().for_each(|waves| waves.failing_in_soak.clear());
+        self.propagate(Answer::Confirm);
+        self.settle(SIDE);
+        self.check();
+        self.model.latest_number()
+    }
+
+    /// Tags, apps, and perhaps an upgrade. It may have come to any point when this returns.
+    fn change_anything(&mut self, expected: &mut Fleet) {
+        let mut apps = self.model.latest().apps.clone();
+        for app in APPS {
+            let entry = apps.get_mut(app).unwrap();
+            entry.tag = self.drafts.new_tag();
+            entry.is_on ^= self.rng.u8(..3) == 0;
+        }
+        self.start_storm();
+        if self.rng.bool() {
+            self.change_inputs();
+            self.save(apps);
+            self.upgrade(Some(SIDE), Answer::Confirm);
+        } else {
+            self.save(apps);
+            self.propagate(Answer::Confirm);
+        }
+        self.go_on_and_edit(expected);
+    }
+
+    fn change_tag_or_inputs(&mut self, expected: &mut Fleet) {
+        if self.rng.bool() {
+            self.change_inputs();
+            self.save_tags(&[]);
+            self.upgrade(Some(SIDE), Answer::Confirm);
+        } else {
+            self.save_tags(&APPS[..1]);
+            self.propagate(Answer::Confirm);
+        }
+        self.go_on_and_edit(expected);
+    }
+
+    /// Deploys two apps, and returns the one that is to go back. The other is expected to stay as it is now.
+    fn change_two_apps(&mut self, expected: &mut Fleet) -> &'static str {
+        let mut apps = APPS;
+        self.rng.shuffle(&mut apps);
+        apps.sort_by_key(|app| !self.model.latest().apps[*app].is_on);
+        let [back, staying, _] = apps;
+        let mut entries = self.model.latest().apps.clone();
+        let entry = entries.get_mut(back).unwrap();
+        (entry.tag, entry.is_on) = (self.drafts.new_tag(), !entry.is_on || self.rng.u8(..3) > 0);
+        self.save(entries);
+        if self.rng.bool() {
+            self.propagate(Answer::Confirm);
+            self.settle(SIDE);
+        }
+        self.save_tags(&[staying]);
+        self.propagate(Answer::Confirm);
+        self.settle(SIDE);
+        for (id, parts) in expected.iter_mut() {
+            parts.extend(self.seen.fleet[id].get(staying).map(|part| (staying.to_owned(), part.clone())));
+        }
+        self.edit_by_hand(expected);
+        back
+    }
+
+    fn go_on_and_edit(&mut self, expected: &mut Fleet) {
+        self.let_work_go_on();
+        if self.rng.bool() {
+            self.settle(SIDE);
+        } else {
+            self.let_work_go_on();
+        }
+        self.edit_by_hand(expected);
+    }
+
+    /// An edit of an app that the earlier version does not have goes with that app.
+    fn edit_by_hand(&mut self, expected: &mut Fleet) {
+        for (id, parts) in expected {
+            let kind = self.rng.choice([Edit::Comment, Edit::Claim]).unwrap();
+            let edit = kind(self.rng.u32(..));
+            if let Some(part) = self.edit_any_part(id, edit).and_then(|name| parts.get_mut(&name)) {
+                part.edit(edit);
+            }
+        }
+    }
+}

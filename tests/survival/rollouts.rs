@@ -1,0 +1,101 @@
+//! What an operator asks of the whole group.
+
+use serde_json::{Value, json};
+
+use super::files::APPS;
+use super::installation::Installation;
+use super::losses::{Answer, Consent};
+
+impl Installation {
+    pub fn propagate(&mut self, answer: Answer) {
+        let refusal = self.start_rollout("propagate", json!({}), answer).err();
+        assert!(refusal.as_ref().is_none_or(|it| it.starts_with("confirm_removal")), "{refusal:?}");
+    }
+
+    pub fn upgrade(&mut self, take: Option<&str>, answer: Answer) {
+        let refusal = self.start_rollout("upgrade", json!({ "take": take }), answer).err();
+        assert!(refusal.as_ref().is_none_or(|it| it.starts_with("confirm_removal")), "{refusal:?}");
+    }
+
+    pub fn any_side(&mut self) -> Option<&'static str> {
+        self.rng.choice([None, None, Some("template"), Some("tenant")]).unwrap()
+    }
+
+    pub fn roll_back_at_random(&mut self, answer: Answer) {
+        let mut body = match self.rng.u8(..4) {
+            0 => json!({ "version": self.rng.choice(self.model.versions.keys()) }),
+            1 => json!({ "app": self.rng.choice(APPS) }),
+            _ => json!({}),
+        };
+        body["take"] = json!(self.any_side());
+        drop(self.roll_back(body, answer));
+    }
+
+    pub fn roll_back(&mut self, body: Value, answer: Answer) -> Result<(), String> {
+        let named = body["version"].as_u64();
+        self.start_rollout("rollback", body, answer)?;
+        if let Some(named) = named {
+            assert_eq!(self.model.latest(), &self.model.versions[&named], "the group is not as at version {named}");
+        }
+        Ok(())
+    }
+
+    /// Reads what would be lost, and asks. If that needs confirming, `answer` says whether to ask again with it.
+    fn start_rollout(&mut self, verb: &str, mut body: Value, answer: Answer) -> Result<(), String> {
+        let mut query = Vec::from_iter((verb != "propagate").then(|| format!("{verb}=true")));
+        for (name, value) in body.as_object().unwrap().iter().filter(|(_, value)| !value.is_null()) {
+            query.push(format!("{name}={}", value.to_string().trim_matches('"')));
+        }
+        let plan = self.call("GET", &format!("app-groups/g/plan/losses?{}", query.join("&")), &Value::Null);
+        let listed = Consent::to_listed(&plan.unwrap_or_default(), None);
+        match self.post_with(listed, verb, &body) {
+            Err(refusal) if answer.confirms(&refusal) => {
+                body["confirm_removal"] = json!(true);
+                self.post_with(Consent::to_anything(None), verb, &body)
+            }
+            result => result,
+        }
+    }
+
+    fn post_with(&mut self, consent: Consent, verb: &str, body: &Value) -> Result<(), String> {
+        self.note(format!("{consent:?}"));
+        self.losses.consents.push(consent);
+        let known = self.seen.rollouts.len();
+        let reply = self.call("POST", &format!("app-groups/g/{verb}"), body);
+        // A request that was killed may have started a rollout, even if its repeat is refused.
+        let has_started = self.seen.rollouts[known..].iter().any(|rollout| !rollout.is_automatic);
+        assert!(has_started || reply.is_err(), "{verb} started no rollout");
+        if !has_started {
+            self.losses.consents.pop();
+        }
+        reply.map(drop)
+    }
+
+    /// The view of the newest rollout.
+    pub fn newest_rollout(&mut self) -> Option<Value> {
+        let id = self.seen.rollouts.last()?.id.clone();
+        Some(self.get(&format!("rollouts/{id}")))
+    }
+
+    pub fn steer_at_random(&mut self) {
+        let Some(rollout) = self.newest_rollout() else { return };
+        let verb = match rollout["status"].as_str().unwrap() {
+            "AWAITING_APPROVAL" => self.rng.choice(["approve", "approve", "cancel"]),
+            _ => self.rng.choice(["pause", "resume", "cancel"]),
+        };
+        drop(self.steer(&rollout, verb.unwrap()));
+    }
+
+    pub fn steer(&mut self, rollout: &Value, verb: &str) -> Result<(), String> {
+        let mut path = format!("rollouts/{}/{verb}", rollout["id"].as_str().unwrap());
+        if verb == "approve" {
+            self.waves.as_mut().expect("a strategy without gates asks for approval").approve(rollout);
+            path += &format!("?wave={}", rollout["wave"]);
+        }
+        self.call("POST", &path, &Value::Null)?;
+        if verb == "cancel" {
+            self.model.unsettle();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! New versions of the group: tags, apps that are on or off, template commits and values.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::files::{APPS, BASE, Inputs, STEADY, commit, folder_of, template};
+use super::installation::Installation;
+use super::model::{Entry, Version};
+
+/// A value that would change the structure of YAML, if it were pasted in.
+pub const NOTE: &str = "a\nb: c # \"'";
+const TAGS: usize = 120;
+
+/// What the next save starts from, beside the group's latest version.
+#[derive(Default)]
+pub struct Drafts {
+    /// The revision of each commit of the template.
+    pub revisions: BTreeMap<String, u64>,
+    size: u64,
+    tags_used: usize,
+}
+
+/// Each looks like a number that ends in a zero.
+pub fn all_tags() -> Vec<String> {
+    (0..TAGS).map(|number| format!("1.{number}0")).collect()
+}
+
+impl Drafts {
+    /// One that nothing has had, so a tenant's files show where it came from.
+    pub fn new_tag(&mut self) -> String {
+        self.tags_used += 1;
+        all_tags().swap_remove(self.tags_used)
+    }
+
+    fn inputs(&self) -> Inputs {
+        Inputs { revision: self.revisions.len() as u64, size: self.size }
+    }
+}
+
+impl Installation {
+    pub fn save_first_version(&mut self) {
+        self.commit_template();
+        let mut apps = BTreeMap::new();
+        for app in APPS.into_iter().chain([STEADY]) {
+            let is_on = app == STEADY || self.rng.u8(..3) > 0;
+            apps.insert(app.to_owned(), Entry { tag: self.drafts.new_tag(), is_on });
+        }
+        self.save(apps);
+    }
+
+    fn commit_template(&mut self) {
+        let revision = self.drafts.inputs().revision + 1;
+        let part = |part| (format!("tenants/default/{}", folder_of(part)), template(part, revision));
+        let id = commit(&self.template, APPS.into_iter().chain([STEADY, BASE]).map(part));
+        self.drafts.revisions.insert(id, revision);
+    }
+
+    /// The next save takes it up.
+    pub fn change_inputs(&mut self) {
+        if self.rng.u8(..3) == 0 {
+            self.drafts.size += 1;
+        } else {
+            self.commit_template();
+        }
+    }
+
+    pub fn save_at_random(&mut self) {
+        if self.rng.u8(..6) == 0 {
+            self.change_inputs();
+        }
+        let mut apps = self.model.latest().apps.clone();
+        for app in APPS {
+            let entry = apps.get_mut(app).unwrap();
+            entry.is_on ^= self.rng.u8(..4) == 0;
+            match self.rng.u8(..10) {
+                0 => entry.tag = self.rng.choice(self.model.versions.values()).unwrap().apps[app].tag.clone(),
+                1..=3 => entry.tag = self.new_tag_of_any_health(),
+                _ => {}
+            }
+            // No canary runs an app that is off, yet an exception may turn it on elsewhere.
+            if !entry.is_on && self.waves.as_ref().is_some_and(|waves| waves.is_bad(&entry.tag)) {
+                entry.tag = self.drafts.new_tag();
+            }
+        }
+        self.save(apps);
+    }
+
+    fn new_tag_of_any_health(&mut self) -> String {
+        let tag = self.drafts.new_tag();
+        match (&mut self.waves, self.rng.u8(..10)) {
+            (Some(_), 0) => self.set_sick(&tag, true),
+            (Some(waves), 1) => drop(waves.failing_in_soak.insert(tag.clone())),
+            _ => {}
+        }
+        tag
+    }
+
+    pub fn set_sick(&mut self, tag: &str, is_sick: bool) {
+        self.note(format!("the tag {tag} is {}", if is_sick { "sick" } else { "well" }));
+        self.cluster.set_sick(tag, is_sick);
+        self.waves.as_mut().unwrap().set_sick(tag, is_sick);
+    }
+
+    /// Gives each of `retagged` a new tag that is well.
+    pub fn save_tags(&mut self, retagged: &[&str]) {
+        let mut apps = self.model.latest().apps.clone();
+        for app in retagged {
+            apps.get_mut(*app).unwrap().tag = self.drafts.new_tag();
+        }
+        self.save(apps);
+    }
+
+    pub fn save(&mut self, apps: BTreeMap<String, Entry>) {
+        let version = Version { apps, inputs: self.drafts.inputs() };
+        let info = |(app, entry): (&String, &Entry)| json!({ "repository_name": format!("saas/{app}"), "tag": entry.tag, "is_use": entry.is_on });
+        let strategy = match &self.waves {
+            Some(waves) => Some(waves.strategy()),
+            None => (self.rng.u8(..3) == 0).then(|| json!({ "waves": [{ "percent": 40 }] })),
+        };
+        self.model.has_had_strategy |= strategy.is_some();
+        let group = json!({
+            "env": "dev",
+            "vars": { "replicas": 2, "note": NOTE, "size": version.inputs.size },
+            "registry": { "prefix": "saas/" },
+            "template": { "url": self.template.path },
+            "docker_infos": Value::from_iter(version.apps.iter().map(info)),
+            "strategy": strategy,
+        });
+        let saved = self.call("PUT", "app-groups/g", &group).unwrap();
+        assert_eq!(self.model.versions[&saved["version"].as_u64().unwrap()], version);
+    }
+}

@@ -1,0 +1,101 @@
+//! After a storm, an operator mends what has failed and lets each rollout end.
+
+use serde_json::Value;
+
+use super::files::{APPS, Part};
+use super::installation::Installation;
+use super::losses::{Answer, Consent};
+use super::waves::CANARY;
+use crate::harness::column;
+
+impl Installation {
+    /// Nothing is in flight, and what failed did so for a reason and says what to do. Doing that then mends it.
+    /// `side` is taken in each conflict.
+    pub fn settle(&mut self, side: &str) {
+        self.calm_down();
+        if !self.sick_apps(CANARY).is_empty() && self.rng.u8(..4) > 0 {
+            self.deploy_past_sick_canary();
+        }
+        for _ in 0..12 {
+            let mut failed = self.get("tenants")["items"].as_array().unwrap().clone();
+            failed.retain(|tenant| tenant["status"] != "SUCCESS" && tenant["status"] != "DELETED");
+            failed.iter().for_each(|tenant| self.assert_is_explained(tenant));
+            let rollouts = self.get("rollouts")["items"].take();
+            assert!(!column(&rollouts, "status").contains(&&"RUNNING".into()), "{rollouts}");
+            rollouts.as_array().unwrap().iter().for_each(|rollout| self.assert_stays_if_over(rollout));
+
+            self.mend_lists();
+            for tag in self.waves.as_ref().map(|waves| waves.sick.clone()).unwrap_or_default() {
+                self.set_sick(&tag, false);
+            }
+            failed.iter().for_each(|tenant| self.retry(tenant, side));
+            let verb = match rollouts[0]["status"].as_str() {
+                Some("FAILED") => Some("retry"),
+                Some("PAUSED") => Some("resume"),
+                Some("AWAITING_APPROVAL") => Some("approve"),
+                _ => None,
+            };
+            match verb {
+                Some(verb) => self.steer(&rollouts[0], verb).unwrap(),
+                None if failed.is_empty() => return self.losses.consents.clear(),
+                None => {}
+            }
+            self.calm_down();
+        }
+        panic!("retries without faults keep failing");
+    }
+
+    /// Someone deploys another app, and does not look at why the last rollout halted.
+    fn deploy_past_sick_canary(&mut self) {
+        let sick = self.sick_apps(CANARY);
+        let Some(app) = APPS.into_iter().find(|app| !sick.iter().any(|sick| sick == app)) else { return };
+        self.save_tags(&[app]);
+        self.propagate(Answer::Confirm);
+        self.calm_down();
+        if let Some(rollout) = self.newest_rollout().filter(|it| it["status"] == "AWAITING_APPROVAL") {
+            self.steer(&rollout, "approve").unwrap();
+            self.calm_down();
+        }
+    }
+
+    /// Nothing can take these up again.
+    fn assert_stays_if_over(&mut self, rollout: &Value) {
+        if rollout["status"] == "CANCELLED" || rollout["status"] == "SUPERSEDED" {
+            let first = self.seen.final_counts.entry(rollout["id"].to_string()).or_insert(rollout["counts"].clone());
+            assert_eq!(*first, rollout["counts"], "the record of a rollout changed after its end: {rollout}");
+        }
+    }
+
+    fn assert_is_explained(&self, tenant: &Value) {
+        let (id, cause) = (tenant["id"].as_str().unwrap(), tenant["error"].as_str().unwrap_or_default());
+        let parts = Vec::from_iter(self.seen.fleet.get(id).into_iter().flat_map(|parts| parts.values()));
+        let is_by_fault = self.cloud.is_excused(cause) || cause.contains("stopped 3 times");
+        let is_broken = self.model.broken_lists.contains_key(id) && cause.contains("applicationset.yaml");
+        let is_sick = !self.sick_apps(id).is_empty() && cause.contains("Degraded");
+        let has_conflict = has_conflict(tenant) && parts.iter().copied().any(Part::has_edited_probe);
+        let would_lose = needs_confirming(tenant) && parts.iter().copied().any(Part::has_something_to_lose);
+        let is_explained = is_by_fault || is_broken || is_sick || has_conflict || would_lose;
+        assert!(tenant["status"] == "FAILED" && is_explained && tenant["next_step"].is_string(), "{tenant}");
+    }
+
+    fn retry(&mut self, tenant: &Value, side: &str) {
+        let id = tenant["id"].as_str().unwrap();
+        let route = if has_conflict(tenant) { format!("retry?take={side}&") } else { "retry?".to_owned() };
+        self.note(format!("{id} has failed: {}", tenant["error"]));
+        let reply = if needs_confirming(tenant) {
+            let path = format!("tenants/{id}/{route}confirm_removal=true");
+            self.call_with(Consent::to_anything(Some(id)), ("POST", &path), &Value::Null)
+        } else {
+            self.change_tenant(id, ("POST", &route), &Value::Null, Answer::Confirm)
+        };
+        reply.unwrap();
+    }
+}
+
+fn has_conflict(tenant: &Value) -> bool {
+    tenant["has_conflict"] == true
+}
+
+fn needs_confirming(tenant: &Value) -> bool {
+    tenant["next_step"].as_str().is_some_and(|step| step.contains("--confirm-removal"))
+}
