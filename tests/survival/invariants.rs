@@ -69,12 +69,12 @@ impl Installation {
         (expected.versions, expected.follows_latest) = (Some([version].into()), false);
     }
 
-    /// A tenant at the version of an upgrade that has just succeeded has its template and values in every folder.
+    /// A tenant at the version of an upgrade that has just succeeded has no folder from before it.
     fn check_upgrade(&mut self, id: &str, version: u64) {
-        let is_upgrade = self.seen.rollouts.last().is_some_and(|it| it.is_upgrade && it.version == version);
-        if is_upgrade && self.newest_rollout().is_some_and(|rollout| rollout["status"] == "SUCCESS") {
+        let upgrade = self.seen.rollouts.last().filter(|it| it.version == version).and_then(|it| it.upgrade);
+        if upgrade.is_some() && self.newest_rollout().is_some_and(|rollout| rollout["status"] == "SUCCESS") {
             for (name, part) in self.seen.fleet[id].iter().filter(|(name, _)| *name != STEADY) {
-                assert_eq!(part.inputs(), Some(self.model.versions[&version].inputs), "{name} of {id} is behind");
+                assert!(part.inputs() >= upgrade, "{name} of {id} is behind");
             }
         }
     }

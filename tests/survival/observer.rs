@@ -19,6 +19,8 @@ pub struct Seen {
     pub fleet: Fleet,
     /// The oldest first.
     pub rollouts: Vec<Rollout>,
+    /// The last request to start one: `propagate`, `upgrade` or `rollback`.
+    pub verb: String,
     /// By rollout, for those that were cut short.
     pub final_counts: BTreeMap<String, Value>,
 }
@@ -26,7 +28,8 @@ pub struct Seen {
 pub struct Rollout {
     pub id: String,
     pub version: u64,
-    pub is_upgrade: bool,
+    /// What it brings running folders to. A propagation may carry this on from the rollout before.
+    pub upgrade: Option<Inputs>,
     pub is_rollback: bool,
     pub is_automatic: bool,
 }
@@ -70,13 +73,15 @@ impl Installation {
 
     fn read_rollout(&mut self, id: String) {
         let Ok(view) = self.call("GET", &format!("rollouts/{id}"), &Value::Null) else { return };
-        let rollout = Rollout {
-            id,
-            version: view["version"].as_u64().unwrap(),
-            is_upgrade: view["is_upgrade"] == true,
-            is_rollback: !view["rollback_of"].is_null(),
-            is_automatic: view["started_by"].as_str().unwrap().starts_with("auto_rollback"),
+        let version = view["version"].as_u64().unwrap();
+        let is_automatic = view["started_by"].as_str().unwrap().starts_with("auto_rollback");
+        let is_rollback = is_automatic || self.seen.verb == "rollback";
+        let upgrade = match self.seen.verb.as_str() {
+            _ if is_rollback || view["is_upgrade"] != true => None,
+            "upgrade" => Some(self.model.versions[&version].inputs),
+            _ => self.seen.rollouts.last().and_then(|earlier| earlier.upgrade),
         };
+        let rollout = Rollout { id, version, upgrade, is_rollback, is_automatic };
         self.note(format!("{} started {} of version {}", view["started_by"], rollout.id, rollout.version));
         if rollout.is_rollback {
             self.model.unsettle();

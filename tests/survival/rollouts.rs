@@ -60,6 +60,7 @@ impl Installation {
     fn post_with(&mut self, consent: Consent, verb: &str, body: &Value) -> Result<(), String> {
         self.note(format!("{consent:?}"));
         self.losses.consents.push(consent);
+        self.seen.verb = verb.to_owned();
         let known = self.seen.rollouts.len();
         let reply = self.call("POST", &format!("app-groups/g/{verb}"), body);
         // A request that was killed may have started a rollout, even if its repeat is refused.

@@ -40,7 +40,7 @@ enum Change {
 /// How far one propagation or upgrade may go.
 struct Passage {
     version: Version,
-    is_upgrade: bool,
+    upgrade: Option<Inputs>,
     /// The tenants that have simply followed the group since it began.
     followers: BTreeSet<String>,
     /// What the canary had when its soak ended.
@@ -113,7 +113,7 @@ impl Waves {
         let followers = model.tenants.iter().filter(|(_, it)| !it.is_gone && !it.is_pinned && it.exceptions.is_empty());
         let passage = Passage {
             version,
-            is_upgrade: rollout.is_upgrade,
+            upgrade: rollout.upgrade,
             followers: followers.map(|(id, _)| id.clone()).collect(),
             soaked: None,
             is_waived: false,
@@ -187,20 +187,20 @@ impl Waves {
     }
 
     fn allows(&self, id: &str, change: &Change, model: &Model) -> bool {
-        let brings = |passage: &&Passage| self.offers(&passage.version, passage.is_upgrade, id, change);
+        let brings = |passage: &&Passage| self.offers(&passage.version, passage.upgrade, id, change);
         self.has_had(id, change)
-            || self.offers(&model.versions[&1], false, id, change)
+            || self.offers(&model.versions[&1], None, id, change)
             || self.passages.values().filter(brings).any(|passage| self.has_come_to(passage, id, change))
     }
 
-    fn offers(&self, version: &Version, is_upgrade: bool, id: &str, change: &Change) -> bool {
+    fn offers(&self, version: &Version, upgrade: Option<Inputs>, id: &str, change: &Change) -> bool {
         match change {
             Change::Tag { app, tag } => {
                 let entry = &version.apps[app];
                 entry.tag == *tag && (entry.is_on || self.turned_on.contains(&(id.to_owned(), app.clone())))
             }
-            Change::Render(inputs) => version.inputs == *inputs,
-            Change::Upgrade(inputs) => is_upgrade && version.inputs == *inputs,
+            Change::Render(inputs) => version.inputs == *inputs || upgrade == Some(*inputs),
+            Change::Upgrade(inputs) => upgrade == Some(*inputs),
         }
     }
 
