@@ -41,6 +41,7 @@ fn survive(seed: u64) {
         installation.check();
     }
     installation.check_rollback();
+    installation.check_failed_soak();
 }
 
 fn survive_each(seeds: impl Iterator<Item = u64> + Send) {

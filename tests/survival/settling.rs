@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::files::{APPS, Part};
 use super::installation::Installation;
 use super::losses::{Answer, Consent};
+use super::model::Entry;
 use super::waves::CANARY;
 use crate::harness::column;
 
@@ -43,6 +44,22 @@ impl Installation {
             self.calm_down();
         }
         panic!("retries without faults keep failing");
+    }
+
+    /// A tag that has failed its soak stays at the canary when another app is deployed. Storms seldom come to this.
+    pub fn check_failed_soak(&mut self) {
+        let canary = &self.model.tenants[CANARY];
+        let can_try = !canary.is_gone && !canary.is_pinned && canary.exceptions.is_empty();
+        let Some(waves) = self.waves.as_mut().filter(|waves| can_try && !waves.auto_rollback) else { return };
+        let tag = self.drafts.new_tag();
+        waves.failing_in_soak = [tag.clone()].into();
+        let mut apps = self.model.latest().apps.clone();
+        apps.insert(APPS[0].to_owned(), Entry { tag, is_on: true });
+        apps.insert(APPS[1].to_owned(), Entry { tag: self.drafts.new_tag(), is_on: true });
+        self.save(apps);
+        self.propagate(Answer::Confirm);
+        self.calm_down();
+        self.deploy_past_sick_canary();
     }
 
     /// Someone deploys another app, and does not look at why the last rollout halted.

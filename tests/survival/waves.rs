@@ -52,7 +52,7 @@ struct Passage {
 
 pub struct Waves {
     needs_approval: bool,
-    auto_rollback: bool,
+    pub auto_rollback: bool,
     pub sick: BTreeSet<String>,
     /// These are well until they have soaked.
     pub failing_in_soak: BTreeSet<String>,
