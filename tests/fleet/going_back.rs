@@ -356,3 +356,30 @@ fn a_value_that_only_one_app_uses_goes_back_with_it() {
     world.onboard(&["new"]);
     ["a", "new"].iter().for_each(|tenant| assert_mentions(&world.tenants.read(&auth_of(tenant)), &["colour: red"]));
 }
+
+#[test]
+fn one_app_goes_back_past_an_upgrade_that_failed_in_another() {
+    let world = World::with(&["a"]);
+    world.tenants.replace(&auth_of("a"), "replicas: 2", "replicas: 30");
+    let before = world.trees();
+    world.deploy("billing", "2.0.0");
+    let mut group = world.group(&["auth", "billing:2.0.0", "c2c-park"]);
+    group["vars"]["replicas"] = json!(5);
+    world.put("app-groups/g", &group).ok();
+    run(&world, "upgrade g --wait").assert_failed(&["1 of 1 tenants failed"]);
+    run(&world, "rollback g --app billing --wait").ok();
+    assert_eq!(world.trees(), before);
+}
+
+#[test]
+fn a_plane_that_has_left_the_group_is_named_and_goes_back_once_it_has_returned() {
+    let world = World::with(&["a"]);
+    let before = world.trees();
+    world.deploy("auth", "2.0.0");
+    world.put("app-groups/h", &world.group(&APPS)).ok();
+    run(&world, "plane move p h").ok();
+    assert_mentions(&run(&world, "rollback g --dry-run").ok(), &["It skips plane p"]);
+    run(&world, "plane move p g").ok();
+    run(&world, "rollback g --wait").ok();
+    assert_eq!(world.trees(), before);
+}

@@ -35,8 +35,12 @@ pub struct Undo {
 }
 
 impl Undo {
+    fn copy(&self, version: u64) -> Option<u64> {
+        self.copies.iter().find(|(base, _)| *base == version).map(|(_, copy)| *copy)
+    }
+
     pub(super) fn copy_of(&self, version: u64) -> u64 {
-        self.copies.iter().find(|(base, _)| *base == version).map_or(version, |(_, copy)| *copy)
+        self.copy(version).unwrap_or(version)
     }
 
     /// New tenants must not get what is being taken back, even before the rollback has ended.
@@ -78,9 +82,13 @@ impl Rollout {
             return Some(own);
         }
         let (source, target) = (undo.source?, target.filter(|target| target.group == self.app_group)?);
-        let copy = undo.copies.iter().find(|(base, _)| *base == target.version).map(|(_, copy)| *copy);
-        if undo.app.is_some() {
-            return copy.map(in_group);
+        let copy = undo.copy(target.version);
+        if let Some(app) = &undo.app {
+            // The rest of a change that failed must neither ride along nor stand in the way.
+            let held = tenant.state.stuck_at().filter(|held| held.group == self.app_group).map(|held| held.version);
+            let lacks_change = |held: &u64| lineage.line(&Part::App(app.clone())).includes(source, *held);
+            let from_held = held.and_then(|held| undo.copy(held).or(Some(held).filter(lacks_change)));
+            return copy.map(|copy| in_group(from_held.unwrap_or(copy)));
         }
         // A tenant that is further back has none of the change, and is not brought forward unless a version was named.
         let line = lineage.line(&Part::Base);
