@@ -13,6 +13,8 @@ pub type Apps = BTreeMap<String, String>;
 pub struct Version {
     pub apps: BTreeMap<String, Entry>,
     pub inputs: Inputs,
+    /// What each app renders from that a rollback of that app has given an earlier template.
+    pub kept: BTreeMap<String, Inputs>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -65,7 +65,12 @@ impl Installation {
             let group: Value = serde_dynamo::from_item(item).unwrap();
             let revision = self.drafts.revisions[group["template"]["commit"].as_str().unwrap()];
             let inputs = Inputs { revision, size: group["vars"]["size"].as_u64().unwrap() };
-            let version = Version { apps: entries_in(&group["docker_infos"]), inputs };
+            let kept = |info: &Value| {
+                let revision = self.drafts.revisions[info["kept_template"]["commit"].as_str()?];
+                Some((info["template_dir"].as_str().unwrap().to_owned(), Inputs { revision, ..inputs }))
+            };
+            let kept = group["docker_infos"].as_array().unwrap().iter().filter_map(kept).collect();
+            let version = Version { apps: entries_in(&group["docker_infos"]), inputs, kept };
             self.note(format!("version {number} is {version}"));
             self.model.saved(number, version);
         }

@@ -112,7 +112,7 @@ impl Installation {
     }
 
     pub fn save(&mut self, apps: BTreeMap<String, Entry>) {
-        let version = Version { apps, inputs: self.drafts.inputs() };
+        let version = Version { apps, inputs: self.drafts.inputs(), kept: Default::default() };
         let info = |(app, entry): (&String, &Entry)| json!({ "repository_name": format!("saas/{app}"), "tag": entry.tag, "is_use": entry.is_on });
         let strategy = match &self.waves {
             Some(waves) => Some(waves.strategy()),

@@ -158,7 +158,10 @@ impl Waves {
             for (name, part) in parts {
                 for change in self.changes(name, before.get(id).and_then(|parts| parts.get(name)), part) {
                     let what = if self.is_sick(&change) { "the sick" } else { "the unproven" };
-                    assert!(self.allows(id, &change, model), "{name} of {id} got {what} {change:?}, by: {message}");
+                    assert!(
+                        self.allows((id, name), &change, model),
+                        "{name} of {id} got {what} {change:?}, by: {message}"
+                    );
                 }
             }
         }
@@ -186,20 +189,22 @@ impl Waves {
         self.own.get(id).is_some_and(|own| own.contains(change))
     }
 
-    fn allows(&self, id: &str, change: &Change, model: &Model) -> bool {
-        let brings = |passage: &&Passage| self.offers(&passage.version, passage.upgrade, id, change);
+    fn allows(&self, (id, name): (&str, &str), change: &Change, model: &Model) -> bool {
+        let brings = |passage: &&Passage| self.offers(&passage.version, passage.upgrade, (id, name), change);
         self.has_had(id, change)
-            || self.offers(&model.versions[&1], None, id, change)
+            || self.offers(&model.versions[&1], None, (id, name), change)
             || self.passages.values().filter(brings).any(|passage| self.has_come_to(passage, id, change))
     }
 
-    fn offers(&self, version: &Version, upgrade: Option<Inputs>, id: &str, change: &Change) -> bool {
+    fn offers(&self, version: &Version, upgrade: Option<Inputs>, (id, name): (&str, &str), change: &Change) -> bool {
         match change {
             Change::Tag { app, tag } => {
                 let entry = &version.apps[app];
                 entry.tag == *tag && (entry.is_on || self.turned_on.contains(&(id.to_owned(), app.clone())))
             }
-            Change::Render(inputs) => version.inputs == *inputs || upgrade == Some(*inputs),
+            Change::Render(inputs) => {
+                [Some(version.inputs), version.kept.get(name).copied(), upgrade].contains(&Some(*inputs))
+            }
             Change::Upgrade(inputs) => upgrade == Some(*inputs),
         }
     }
