@@ -200,7 +200,7 @@ impl Job {
         // The `vars` of a version that took this app back are still those of the rest.
         let lines = [line, library.lineage(&self.version.group).line(&Part::Base)];
         if self.is_going_back(library, part) && lines.into_iter().any(|line| self.is_taken_back(line, origin)) {
-            let earlier = at(line.original(self.version.version))?;
+            let earlier = at(self.turning_point(line))?;
             // Only the group's side is compared, since a change of the tenant's own values is not being undone.
             let as_rendered = self.inputs_at(library, &origin.group, origin.version)?;
             wanted = library.is_behind(part, &as_rendered, &earlier).then_some(earlier);
@@ -216,6 +216,14 @@ impl Job {
             }
         }
         Ok(wanted)
+    }
+
+    /// The version at which the way back ends. A template that was saved after it reaches a folder only by an upgrade.
+    pub(super) fn turning_point(&self, line: Line<'_>) -> u64 {
+        match self.applied.as_version().filter(|held| held.group == self.version.group) {
+            Some(held) => line.fork(held.version, self.version.version),
+            None => line.original(self.version.version),
+        }
     }
 
     fn is_taken_back(&self, line: Line<'_>, origin: &Inputs) -> bool {

@@ -35,7 +35,7 @@ impl Job {
         let (lineage, version) = (library.lineage(&self.version.group), self.version.version);
         let mut versions = BTreeSet::from_iter(self.upgrade.map(|upgrade| upgrade.version));
         for part in target.apps().map(|app| Part::App(app.dir.clone())).chain([Part::Base]) {
-            versions.insert(lineage.line(&part).original(version));
+            versions.insert(self.turning_point(lineage.line(&part)));
             versions.extend(lineage.line(&part).upgrade_between(0, version));
         }
         versions.into_iter().map(|version| (self.version.group.clone(), version)).collect()

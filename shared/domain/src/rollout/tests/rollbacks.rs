@@ -66,6 +66,11 @@ fn the_template_serves_where_the_history_cannot() {
         ("size 2; upgrade; create b; back auth", "a: auth=1/1 billing=1/2, b: auth=1/1 billing=1/2"),
         ("size 2; upgrade; back auth; create b; back to 1", "a: auth=1/1 billing=1/1, b: auth=1/1 billing=1/1"),
         ("tag auth 2; propagate; back; tag billing 2; back auth to 2", "a: auth=2/1 billing=1/1"),
+        // Size 3 was never part of an upgrade.
+        (
+            "size 2; upgrade; create b; pin b; back; size 3; propagate; unpin b",
+            "a: auth=1/1 billing=1/1, b: auth=1/1 billing=1/1",
+        ),
         ("size 2; upgrade; back; back to 3", "a: auth=1/2 billing=1/2"),
         ("pin a; size 2; tag auth 2; upgrade; size 3; propagate; unpin a", "a: auth=2/2 billing=1/2"),
         ("create b; pin a; size 2; upgrade; back auth; unpin a", "a: auth=1/1 billing=1/2, b: auth=1/1 billing=1/2"),
