@@ -54,7 +54,7 @@ impl Installation {
     /// Returns the version that the group's last rollout brought to every tenant that is not pinned.
     fn bring_to_one_version(&mut self, may_be_behind: bool) -> u64 {
         let rollout = self.newest_rollout().filter(|rollout| rollout["status"] == "SUCCESS");
-        let version = rollout.filter(|it| it["rollback_of"].is_null()).and_then(|it| it["version"].as_u64());
+        let version = rollout.filter(|it| it["is_rollback"] == false).and_then(|it| it["version"].as_u64());
         let mut unpinned = self.model.tenants.values().filter(|tenant| !tenant.is_gone && !tenant.is_pinned);
         let fits = |held: &u64| Some(*held) == version || (may_be_behind && Some(*held) < version);
         let has_drafts = version != Some(self.model.latest_number());
