@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use tenantry_cluster::Scope;
 use tenantry_domain::cluster::verify::Sight;
 use tenantry_domain::cluster::{ApplicationSet, Finding, Object, root_name};
+use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::ids::TenantId;
-use tenantry_domain::request::Failure;
 use tenantry_domain::tenant::Tenant;
 use tokio::sync::OnceCell;
 
@@ -113,6 +113,7 @@ impl<'a> Batch<'a> {
         let (seconds, id) = (self.round.patience(tenant).as_secs(), &tenant.id);
         let what = if tenant.state.is_rechecking() { "its apps healthy after the soak," } else { "the change" };
         Failure::new(
+            Code::DeadlinePassed,
             format!("the cluster did not show {what} within {seconds} s: {}", reasons.join("; ")),
             format!(
                 "`tenantry diagnose {id}` shows more. Mend the cause, or raise the group's deadline_seconds, then retry."

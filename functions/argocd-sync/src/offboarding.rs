@@ -2,6 +2,7 @@
 
 use tenantry_domain::cluster::verify::Sight;
 use tenantry_domain::cluster::{Kind, Object, adoption_command, is_application_of};
+use tenantry_domain::failure::Code;
 use tenantry_domain::join;
 use tenantry_domain::tenant::Tenant;
 
@@ -19,6 +20,7 @@ impl Round<'_> {
                 adoption_command(name, plane)
             );
             look.fail(
+                Code::UnconfirmedLoss,
                 format!("Argo CD would delete the namespace {name}, which Tenantry neither made nor adopted"),
                 next_step,
             );
@@ -32,7 +34,7 @@ impl Batch<'_> {
         let (view, name) = (self.view(&tenant.id).await?, tenant.namespace());
         if let Some(taken_back) = view.taken_back.as_ref().map_err(Trouble::clone)? {
             let cause = format!("{} put the tenant's folder back", taken_back.by);
-            look.fail(cause, "If that was not meant, retry to remove it again.");
+            look.fail(Code::ChangeUndone, cause, "If that was not meant, retry to remove it again.");
             return Ok(());
         }
         let is_first_look = tenant.state.claim.as_ref().is_some_and(|claim| claim.watch.is_none());

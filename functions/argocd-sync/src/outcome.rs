@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use tenantry_domain::claim::Phase;
 use tenantry_domain::cluster::volumes::AppVolumes;
 use tenantry_domain::cluster::{Finding, Verdict, Watch};
+use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::ids::AppDir;
 use tenantry_domain::manifest::Undone;
-use tenantry_domain::request::Failure;
 use tenantry_domain::tenant::{Deletion, TenantState};
 
 #[derive(Default)]
@@ -31,8 +31,8 @@ impl Look {
         self.findings.push(Finding::Waiting(reason));
     }
 
-    pub fn fail(&mut self, cause: String, next_step: impl Into<String>) {
-        self.findings.push(Finding::Fatal(Failure::new(cause, next_step)));
+    pub fn fail(&mut self, code: Code, cause: String, next_step: impl Into<String>) {
+        self.findings.push(Finding::Fatal(Failure::new(code, cause, next_step)));
     }
 
     pub fn note_deletion(&mut self, object: String) {

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use tenantry_cluster::Scope;
 use tenantry_domain::cluster::secrets::{Entry, Secret, entry_names, is_made_for};
 use tenantry_domain::cluster::{Kind, TENANT_LABEL, adoption_command};
+use tenantry_domain::failure::Code;
 use tenantry_domain::group::GroupContent;
 use tenantry_domain::ids::{AppDir, GroupId};
 use tenantry_domain::tenant::Tenant;
@@ -33,7 +34,11 @@ impl Round<'_> {
             match self.entry(tenant, &app).await? {
                 Some((_, Ok(entry))) => entries.push((app, entry)),
                 Some((name, Err(problem))) => {
-                    look.fail(format!("the secret {name} cannot be used: {problem}"), "Correct it, then retry.");
+                    look.fail(
+                        Code::InvalidSecret,
+                        format!("the secret {name} cannot be used: {problem}"),
+                        "Correct it, then retry.",
+                    );
                 }
                 None => {}
             }
@@ -49,7 +54,7 @@ impl Round<'_> {
         if is_new && cluster.application(id.as_str()).await?.is_some_and(|it| it.metadata.label(TENANT_LABEL).is_none())
         {
             let cause = format!("Argo CD has an Application {id} that is not a tenant's");
-            look.fail(cause, "Offboard this tenant, and choose another id.");
+            look.fail(Code::NameTaken, cause, "Offboard this tenant, and choose another id.");
             return Ok(());
         }
         match namespace {
@@ -60,6 +65,7 @@ impl Round<'_> {
             }
             Some(namespace) if namespace.belongs_to(&self.plane.id) => {}
             Some(_) => look.fail(
+                Code::NameTaken,
                 format!("the namespace {name} exists, and Tenantry neither made nor adopted it"),
                 format!(
                     "To hand it over, so that offboarding deletes it, run `{}`, then retry.",

@@ -11,10 +11,11 @@ use tenantry_domain::claim::Phase;
 use tenantry_domain::cluster::volumes::AppVolumes;
 use tenantry_domain::cluster::{Finding, Verdict, Watch};
 use tenantry_domain::describe;
+use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::group::{Delivery, GroupContent};
 use tenantry_domain::ids::{AppDir, GroupId, TenantId};
 use tenantry_domain::plane::Plane;
-use tenantry_domain::request::{Failure, Route};
+use tenantry_domain::request::Route;
 use tenantry_domain::tenant::Tenant;
 use tenantry_store::StoredTenant;
 
@@ -131,9 +132,11 @@ impl<'a> Round<'a> {
             Trouble::Cluster(error) => error.finding(&self.plane.id),
             Trouble::Git(error) if error.fault.may_pass() => Finding::Waiting(describe(trouble)),
             Trouble::Git(error) => Finding::Fault(Failure::from(&**error)),
-            Trouble::Secrets(_) => {
-                Finding::Fault(Failure::new(describe(trouble), "Let argocd-sync read that secret, then retry."))
-            }
+            Trouble::Secrets(_) => Finding::Fault(Failure::new(
+                Code::ServiceAccess,
+                describe(trouble),
+                "Let argocd-sync read that secret, then retry.",
+            )),
         }
     }
 }

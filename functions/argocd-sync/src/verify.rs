@@ -2,9 +2,9 @@
 
 use tenantry_domain::cluster::verify::Judgement;
 use tenantry_domain::cluster::{Finding, bootstrap_advice, root_name};
+use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::ids::AppDir;
 use tenantry_domain::join;
-use tenantry_domain::request::Failure;
 use tenantry_domain::tenant::Tenant;
 
 use crate::batch::Batch;
@@ -23,12 +23,17 @@ impl Batch<'_> {
                 let what = join(undone.reverted.iter().map(AppDir::as_str).chain(undone.base.then_some("base/")));
                 let what = if what.is_empty() { "the tenant's folder" } else { &what };
                 look.fail(
+                    Code::ChangeUndone,
                     format!("{by} reverted the change to {what}"),
                     "If that was not meant, retry to make it again.",
                 );
             } else {
                 let next_step = "Put the group's tag back there and retry, or give the group that tag and propagate.";
-                look.fail(format!("{by} moved {} to another tag", join(&undone.moved_on)), next_step);
+                look.fail(
+                    Code::ChangeUndone,
+                    format!("{by} moved {} to another tag", join(&undone.moved_on)),
+                    next_step,
+                );
             }
             look.undone = undone.clone();
             return Ok(());
@@ -69,8 +74,11 @@ impl Batch<'_> {
         let name = root_name(plane);
         let Some(root) = self.root().await? else {
             let cause = format!("the cluster has no root ApplicationSet {name}");
-            look.findings
-                .push(Finding::Fault(Failure::new(cause, format!("{}. Then retry.", bootstrap_advice(plane)))));
+            look.findings.push(Finding::Fault(Failure::new(
+                Code::ClusterAccess,
+                cause,
+                format!("{}. Then retry.", bootstrap_advice(plane)),
+            )));
             return Ok(());
         };
         if let Some(error) = root.error() {

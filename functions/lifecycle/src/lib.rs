@@ -5,7 +5,8 @@ mod tenants;
 
 use serde::Deserialize;
 use tenantry_domain::claim::Claim;
-use tenantry_domain::request::{Failure, Route};
+use tenantry_domain::failure::{Code, Failure};
+use tenantry_domain::request::Route;
 use tenantry_domain::run::{Next, Run};
 use tenantry_runtime::StepError;
 use tenantry_store::Store;
@@ -36,7 +37,11 @@ impl Caught {
         let reply: serde_json::Value = serde_json::from_str(&self.cause).unwrap_or_default();
         let cause =
             reply["errorMessage"].as_str().map_or_else(|| format!("{} {}", self.error, self.cause), str::to_owned);
-        Failure::new(cause, "It failed several times in a row. Check that service, then retry.")
+        Failure::new(
+            Code::ServiceUnavailable,
+            cause,
+            "It failed several times in a row. Check that service, then retry.",
+        )
     }
 }
 

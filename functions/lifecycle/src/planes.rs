@@ -1,12 +1,12 @@
 use jiff::Timestamp;
+use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::ids::PlaneId;
 use tenantry_domain::plane::Plane;
-use tenantry_domain::request::Failure;
 use tenantry_domain::run::{Next, Run, Step};
 use tenantry_store::{Error, LinkRefusal, Store, on_conflict_again};
 
 fn refused(refusal: &LinkRefusal) -> Failure {
-    Failure::new(refusal.to_string(), "Save the plane again.")
+    Failure::new(Code::InvalidRequest, refusal.to_string(), "Save the plane again.")
 }
 
 pub async fn claim(store: &Store, run: &Run) -> Result<Next, Error> {
@@ -41,12 +41,20 @@ pub async fn finish(store: &Store, run: &Run, error: Option<Failure>) -> Result<
 pub async fn registered(store: &Store, id: &PlaneId) -> Result<Result<Plane, Failure>, Error> {
     let plane = match store.plane(id).await {
         Err(error @ Error::Malformed { .. }) => {
-            return Ok(Err(Failure::new(tenantry_domain::describe(&error), "Mend the plane's record, then retry.")));
+            return Ok(Err(Failure::new(
+                Code::InvalidRecord,
+                tenantry_domain::describe(&error),
+                "Mend the plane's record, then retry.",
+            )));
         }
         plane => plane?,
     };
     let Some(mut plane) = plane else {
-        return Ok(Err(Failure::new(format!("there is no plane {id}"), "Create it, then retry.")));
+        return Ok(Err(Failure::new(
+            Code::InvalidRequest,
+            format!("there is no plane {id}"),
+            "Create it, then retry.",
+        )));
     };
     // Another program may write a plane and its tenants at once, so that their run comes before the plane's.
     if plane.state.links.is_none() {

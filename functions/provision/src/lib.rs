@@ -9,8 +9,9 @@ use jiff::{SignedDuration, Timestamp};
 use subject::{Due, Subject};
 use tenantry_domain::claim::Claim;
 use tenantry_domain::describe;
+use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::provisioning::{Build, Order};
-use tenantry_domain::request::{Failure, Route};
+use tenantry_domain::request::Route;
 use tenantry_domain::run::{Next, Run, Step};
 use tenantry_runtime::StepError;
 use tenantry_store::Store;
@@ -75,7 +76,11 @@ impl Provision {
         match &subject.infra.build {
             Some(build) if build.requested_at + START_PATIENCE < Timestamp::now() => {
                 subject
-                    .settle(&self.store, run, Err(Failure::new(cause, "Check the CodeBuild project, then retry.")))
+                    .settle(
+                        &self.store,
+                        run,
+                        Err(Failure::new(Code::BuildFailed, cause, "Check the CodeBuild project, then retry.")),
+                    )
                     .await
             }
             _ => subject.keep_alive(&self.store, run).await,

@@ -2,11 +2,12 @@
 
 use jiff::Timestamp;
 use tenantry_domain::claim::{Claim, Phase};
+use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::ids::{GroupId, TenantId};
 use tenantry_domain::manifest::Library;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::provisioning::{Build, Infra, Order};
-use tenantry_domain::request::{Action, Failure, Route, Status};
+use tenantry_domain::request::{Action, Route, Status};
 use tenantry_domain::run::Run;
 use tenantry_domain::tenant::{Tenant, TenantState};
 use tenantry_store::{Error, Store, StoredTenant};
@@ -144,6 +145,7 @@ fn due(order: Order, claim: &Claim, plane: &Plane, tenant: Option<&Tenant>) -> D
     match plane.request.status {
         Status::Ready | Status::InProgress if needs_cluster => Due::Later,
         Status::Failed if needs_cluster => Due::Never(Failure::new(
+            Code::BuildFailed,
             format!("the build of plane {} failed", plane.id),
             "Mend and retry the plane, then retry.",
         )),

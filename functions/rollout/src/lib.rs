@@ -7,8 +7,8 @@ mod marking;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::group::GroupState;
-use tenantry_domain::request::Failure;
 use tenantry_domain::rollout::{Counts, Decision, Launch, Outcome, Rollout, RolloutRow, Scope, Stage};
 use tenantry_domain::run::RolloutRun;
 use tenantry_domain::tenant::{Ask, Removal};
@@ -164,7 +164,7 @@ impl RolloutDriver {
         let (cause, now) = (rollout.overspend(rows).unwrap_or_default(), Timestamp::now());
         let Some(group) = self.store.group(&rollout.app_group).await? else { return self.halt(rollout, cause).await };
         let (by, as_judged) = (format!("auto_rollback of {}", rollout.id), rollout.clone());
-        rollout.error = Some(Failure::new(&cause, "Mend each cause, then make the change again."));
+        rollout.error = Some(Failure::new(Code::TenantsFailed, &cause, "Mend each cause, then make the change again."));
 
         let (mut records, scope) = (GroupRecords { group, state, newest: Some(rollout) }, Scope::default());
         let facts = self.store.rollback_facts(&records, &scope).await?;

@@ -1,7 +1,7 @@
 use tenantry_domain::cluster::{Finding, bootstrap_advice, rights_advice};
 use tenantry_domain::describe;
+use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::ids::PlaneId;
-use tenantry_domain::request::Failure;
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
@@ -45,7 +45,11 @@ impl Error {
     pub fn finding(&self, plane: &PlaneId) -> Finding {
         match self.may_pass() {
             true => Finding::Waiting(describe(self)),
-            false => Finding::Fault(Failure::new(describe(self), format!("{}. Then retry.", self.fix(plane)))),
+            false => Finding::Fault(Failure::new(
+                Code::ClusterAccess,
+                describe(self),
+                format!("{}. Then retry.", self.fix(plane)),
+            )),
         }
     }
 }

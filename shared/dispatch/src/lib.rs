@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
+use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::ids::{PlaneId, RolloutId, TenantId};
 use tenantry_domain::limits::TENANTS_ON_PLANE;
-use tenantry_domain::request::{Failure, Route};
+use tenantry_domain::request::Route;
 use tenantry_domain::run::RolloutRun;
 use tenantry_domain::tenant::Tenant;
 use tenantry_store::stream::Wakes;
@@ -97,10 +98,14 @@ impl Dispatcher {
             };
             match &plane {
                 _ if tenant.is_leaving() => tenant.discard(),
-                None => tenant.refuse(Failure::new(format!("there is no plane {name}"), "Create it, then retry.")),
+                None => tenant.refuse(Failure::new(
+                    Code::InvalidRequest,
+                    format!("there is no plane {name}"),
+                    "Create it, then retry.",
+                )),
                 Some(_) if self.store.member_count(&name).await? >= TENANTS_ON_PLANE.into() => {
                     let cause = format!("plane {name} is at its limit of {TENANTS_ON_PLANE} tenants");
-                    tenant.refuse(Failure::new(cause, "Put the tenant on another plane."));
+                    tenant.refuse(Failure::new(Code::InvalidRequest, cause, "Put the tenant on another plane."));
                 }
                 Some(_) => tenant.state.plane = Some(name),
             }

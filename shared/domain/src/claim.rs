@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::cluster::Watch;
 use crate::cluster::volumes::AppVolumes;
+use crate::failure::Failure;
 use crate::ids::RunId;
 use crate::lease::{Lease, STEP_LEASE};
-use crate::request::{Action, Failure, Route, Status};
+use crate::request::{Action, Route, Status};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Claim {

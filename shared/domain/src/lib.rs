@@ -6,6 +6,7 @@ pub mod claim;
 pub mod cluster;
 pub mod commit_message;
 pub mod event;
+pub mod failure;
 pub mod git;
 pub mod group;
 pub mod ids;

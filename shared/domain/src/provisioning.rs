@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
+use crate::failure::{Code, Failure};
 use crate::group::GroupContent;
 use crate::ids::{BadName, RunId, checked_string, is_word, require};
 use crate::inputs::{Vars, check_vars};
 use crate::plane::Plane;
-use crate::request::{Action, Failure};
+use crate::request::Action;
 use crate::tenant::Tenant;
 use crate::{Invalid, short_hash};
 
@@ -128,7 +129,11 @@ impl Order {
         };
         let (Some(provisioner), Some(root)) = (&plane.request.spec.provisioner, root) else {
             let cause = format!("there is infrastructure to look after, but plane {} has no {field}", plane.id);
-            return Err(Failure::new(cause, "Put it back in the plane's provisioner, then retry."));
+            return Err(Failure::new(
+                Code::InvalidRequest,
+                cause,
+                "Put it back in the plane's provisioner, then retry.",
+            ));
         };
         let infra = tenant.map_or(&plane.state.infra, |tenant| &tenant.state.infra);
         let root =

@@ -1,6 +1,6 @@
 use tenantry_domain::describe;
+use tenantry_domain::failure::{Code, Failure, Kind};
 use tenantry_domain::git::GitUrl;
-use tenantry_domain::request::Failure;
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
@@ -45,9 +45,22 @@ impl Fault {
         Error { url: url.clone(), fault: self }
     }
 
+    pub fn code(&self) -> Code {
+        match self {
+            Self::CredentialRefused | Self::CredentialMissing(_) | Self::CredentialUnusable(_) | Self::Forbidden(_) => {
+                Code::GitAccess
+            }
+            Self::NoRepository | Self::Redirected(_) | Self::PathRefused => Code::RepositoryMissing,
+            Self::NoRevision(_) => Code::RevisionMissing,
+            Self::Rejected { .. } => Code::PushRejected,
+            Self::Content(_) => Code::InvalidFiles,
+            Self::Moved | Self::Unreachable(_) => Code::GitUnreachable,
+        }
+    }
+
     /// Whether trying again later can help with nothing changed.
     pub fn may_pass(&self) -> bool {
-        matches!(self, Self::Unreachable(_) | Self::Moved)
+        self.code().kind() == Kind::Outage
     }
 
     pub fn fix(&self) -> &'static str {
@@ -73,6 +86,6 @@ impl From<git2::Error> for Fault {
 
 impl From<&Error> for Failure {
     fn from(error: &Error) -> Self {
-        Self::new(describe(error), format!("{}, then retry.", error.fault.fix()))
+        Self::new(error.fault.code(), describe(error), format!("{}, then retry.", error.fault.fix()))
     }
 }

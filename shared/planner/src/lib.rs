@@ -6,11 +6,12 @@ mod past;
 use std::collections::BTreeMap;
 
 use tenantry_domain::cluster::volumes::AppVolumes;
+use tenantry_domain::failure::Failure;
 use tenantry_domain::ids::TenantId;
 use tenantry_domain::manifest::{Drift, FileEdit, Folder, Job, Library, Losses, Past, TenantEdit};
 use tenantry_domain::plan::AppChanges;
 use tenantry_domain::plane::Plane;
-use tenantry_domain::request::{Failure, Route};
+use tenantry_domain::request::Route;
 use tenantry_domain::tenant::Tenant;
 use tenantry_gitops::{Branch, Git};
 use tenantry_store::Store;

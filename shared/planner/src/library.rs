@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::git::TemplateSource;
 use tenantry_domain::ids::GroupId;
 use tenantry_domain::manifest::{Job, Library, Part};
-use tenantry_domain::request::Failure;
 use tenantry_gitops::{Git, TemplateError};
 use tenantry_store::{Error, Store};
 
@@ -51,9 +51,11 @@ pub async fn add_templates(library: &mut Library, git: &Git, templates: Vec<(Tem
             let template = match &snapshot {
                 Ok(snapshot) => snapshot.template(&source.path, &part).map_err(|error| match error {
                     TemplateError::Git(error) => unreadable(&error),
-                    TemplateError::File(error) => {
-                        Failure::new(error.to_string(), "Mend the template, then save and propagate.")
-                    }
+                    TemplateError::File(error) => Failure::new(
+                        Code::InvalidTemplate,
+                        error.to_string(),
+                        "Mend the template, then save and propagate.",
+                    ),
                 }),
                 Err(error) => Err(unreadable(error)),
             };
@@ -63,6 +65,6 @@ pub async fn add_templates(library: &mut Library, git: &Git, templates: Vec<(Tem
 }
 
 fn unreadable(error: &tenantry_gitops::Error) -> Failure {
-    let Failure { cause, next_step, .. } = error.into();
-    Failure::new(format!("the template cannot be read: {cause}"), next_step)
+    let Failure { code, cause, next_step, .. } = error.into();
+    Failure::new(code, format!("the template cannot be read: {cause}"), next_step)
 }

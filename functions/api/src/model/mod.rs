@@ -20,13 +20,14 @@ use tenantry_domain::access::{Permission, RoleSpec};
 use tenantry_domain::catalogue::{Candidate, Excluded, ImageSetting, RegistryScope};
 use tenantry_domain::cluster::Cluster;
 use tenantry_domain::cluster::leftovers::LeftoverRule;
+use tenantry_domain::failure::Failure;
 use tenantry_domain::git::{GitLocation, GitUrl, RefName, RepoPath};
 use tenantry_domain::group::{DockerInfo, DraftEntry};
 use tenantry_domain::ids::{AppDir, Env, GroupId, PlaneId, Tag};
 use tenantry_domain::inputs::Vars;
 use tenantry_domain::plane::PlaneSpec;
 use tenantry_domain::provisioning::Provisioner;
-use tenantry_domain::request::{Action, Failure, Status};
+use tenantry_domain::request::{Action, Status};
 use tenantry_domain::rollout::Strategy;
 
 use utoipa::ToSchema;

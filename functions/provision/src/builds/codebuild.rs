@@ -3,8 +3,8 @@ use std::collections::BTreeMap;
 use aws_sdk_codebuild::error::ProvideErrorMetadata;
 use aws_sdk_codebuild::types::{self, EnvironmentVariable, EnvironmentVariableType, StatusType};
 
+use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::provisioning::{Build, Order, ProjectName};
-use tenantry_domain::request::Failure;
 
 use super::{Error, Progress, Start, failure, outputs};
 
@@ -59,6 +59,7 @@ impl CodeBuild {
             Some("InvalidInputException" | "ResourceNotFoundException" | "AccessDeniedException") => {
                 let cause = format!("CodeBuild refused to start {project}: {}", error.message().unwrap_or_default());
                 Ok(Start::Refused(Failure::new(
+                    Code::ServiceAccess,
                     cause,
                     "Check that the project exists and that Tenantry may start it, then retry.",
                 )))
@@ -103,7 +104,11 @@ impl CodeBuild {
         let mut progress = BTreeMap::new();
         for id in ids {
             let state = match builds.iter().find(|build| build.id() == Some(&id)) {
-                None => Progress::Ended(Err(Failure::new(format!("CodeBuild no longer has the build {id}"), "Retry."))),
+                None => Progress::Ended(Err(Failure::new(
+                    Code::BuildFailed,
+                    format!("CodeBuild no longer has the build {id}"),
+                    "Retry.",
+                ))),
                 Some(build) => match build.build_status() {
                     None | Some(StatusType::InProgress) => Progress::Running,
                     Some(StatusType::Succeeded) => {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::object::{Conditions, or_default};
 use super::{Condition, Finding, Meta};
-use crate::request::Failure;
+use crate::failure::{Code, Failure};
 use crate::{clip, join};
 
 #[derive(Debug, Clone, Deserialize)]
@@ -160,7 +160,11 @@ impl Application {
         let Self { metadata: Meta { name, .. }, status, .. } = self;
         let waiting = |text: String| Some(Finding::Waiting(format!("Application {name} {text}")));
         let fault = |text: &str, next_step: &str| {
-            Some(Finding::Fault(Failure::new(format!("Application {name}: {}", clip(text, 900)), next_step)))
+            Some(Finding::Fault(Failure::new(
+                Code::SyncFailed,
+                format!("Application {name}: {}", clip(text, 900)),
+                next_step,
+            )))
         };
         if self.metadata.is_deleting() {
             return waiting("is being deleted".into());

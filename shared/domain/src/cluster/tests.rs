@@ -5,7 +5,7 @@ use super::application::Demand;
 use super::leftovers::{Fate, LeftoverRule, fate};
 use super::secrets::{Entry, Secret};
 use super::*;
-use crate::request::Failure;
+use crate::failure::{Code, Failure};
 
 fn at(seconds: i64) -> Timestamp {
     Timestamp::UNIX_EPOCH + SignedDuration::from_secs(seconds)
@@ -17,7 +17,7 @@ fn object(kind: Kind, meta: Value) -> Object {
 
 #[test]
 fn good_news_must_last_and_a_fault_must_too() {
-    let failure = Failure::new("broken", "Mend it.");
+    let failure = Failure::new(Code::SyncFailed, "broken", "Mend it.");
     let (fault, waiting) = ([Finding::Fault(failure.clone())], [Finding::Waiting("slow".into())]);
     let mut watch = Watch::until(at(100));
     let looks: [(&[Finding], i64); 6] = [(&[], 0), (&waiting, 1), (&[], 2), (&fault, 3), (&waiting, 17), (&fault, 18)];

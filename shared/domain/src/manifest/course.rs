@@ -4,10 +4,10 @@
 //! pushes in reverse, which the tenants repository can serve with no template.
 
 use super::{Job, Library, Part, applicationset};
+use crate::failure::Failure;
 use crate::group::Line;
 use crate::ids::{AppDir, CommitId};
 use crate::inputs::Inputs;
-use crate::request::Failure;
 use crate::tenant::{AppliedApp, Held, ImageRef, Step, Version};
 
 #[derive(Debug, Clone, PartialEq)]

@@ -9,8 +9,8 @@ use super::loss::hand_edits;
 use super::moves::require_readable;
 use super::volumes::Volumes;
 use super::{Folder, Library, Loss, Part, Past, images};
+use crate::failure::Failure;
 use crate::join;
-use crate::request::Failure;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]

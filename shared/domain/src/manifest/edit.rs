@@ -6,17 +6,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::course::Move;
 use super::draft::{Draft, inside};
 use super::placeholder::Values;
-use super::{File, FileEdit, FileError, Folder, Library, Part, Past, Problem, TenantEdit, applicationset, images};
+use super::{File, FileEdit, FileError, Folder, Library, Part, Past, Problem, TenantEdit, applicationset};
 use crate::cluster::volumes::AppVolumes;
+use crate::failure::{Code, Failure};
 use crate::git::{GitLocation, TemplateSource};
 use crate::group::GroupContent;
 use crate::ids::{AppDir, CommitId, GroupId, InputsId, PlaneId, TenantId};
 use crate::inputs::{Inputs, Settings};
 use crate::plan::AppChanges;
 use crate::plane::Plane;
-use crate::request::{Failure, Route};
+use crate::request::Route;
 use crate::tenant::{
-    Applied, Commits, Consent, Exceptions, Held, History, ImageRef, ListLocation, Pending, Tenant, Upgrade, Version,
+    Applied, Commits, Consent, Exceptions, Held, History, ListLocation, Pending, Tenant, Upgrade, Version,
 };
 
 /// Bringing one tenant to its target, whichever change set that. It is settled, then charted, then planned.
@@ -70,7 +71,8 @@ impl Job {
         folder_exists: bool,
     ) -> Result<Self, Failure> {
         let Tenant { id, state, request } = tenant;
-        let target = state.target.as_ref().ok_or_else(|| Failure::new("the tenant has no target", "Retry."))?;
+        let target =
+            state.target.as_ref().ok_or_else(|| Failure::new(Code::Internal, "the tenant has no target", "Retry."))?;
         let inputs = Inputs::of(tenant, plane, (target.version(), library.version(&target.group, target.version)?));
         let inputs_id = inputs.id();
         let fresh = || Applied {
@@ -146,6 +148,7 @@ impl Job {
             let cause =
                 self.locate(Problem::new("the folder is gone, and no template can make an adopted one again"), "");
             return Err(Failure::new(
+                Code::FolderMissing,
                 cause.to_string(),
                 "Restore it from Git's history and retry, or forget the tenant.",
             ));
@@ -210,12 +213,10 @@ impl Job {
             (self.tenant.as_str(), self.applied.namespace.as_str(), part.dir().zip(held.image()));
         let values = Values { tenant, namespace, settings: &settings, infra: &infra, app };
         let next_step = "Set the value on the tenant or its plane and retry, or mend the group and propagate.";
-        library.template(source, part)?.render(&values).map_err(|error| Failure::new(error.to_string(), next_step))
-    }
-
-    pub(super) fn deployed(&self, app: &Folder, image: &ImageRef) -> Folder {
-        let overlay = self.applied.applicationset.foreign.as_ref().and_then(|set| set.overlay.as_deref());
-        images::deployed(app, overlay, &image.repository)
+        library
+            .template(source, part)?
+            .render(&values)
+            .map_err(|error| Failure::new(Code::InvalidTemplate, error.to_string(), next_step))
     }
 
     pub(super) fn locate(&self, problem: Problem, path: &str) -> FileError {
@@ -229,7 +230,7 @@ impl Job {
 
     pub(super) fn not_ours(&self, path: &str) -> Failure {
         let error = self.locate(Problem::new("it exists already, and Tenantry did not make it"), path);
-        Failure::new(error.to_string(), "Move it away or delete it, then retry.")
+        Failure::new(Code::NameTaken, error.to_string(), "Move it away or delete it, then retry.")
     }
 }
 

@@ -4,11 +4,11 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 use super::Template;
+use crate::failure::{Code, Failure};
 use crate::git::TemplateSource;
 use crate::group::{GroupContent, Lineage};
 use crate::ids::{AppDir, BadName, GroupId, InputsId};
 use crate::inputs::Inputs;
-use crate::request::Failure;
 
 /// A folder of a template, and the same folder of a tenant.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -65,7 +65,11 @@ pub struct Library {
 }
 
 fn lost(what: String) -> Failure {
-    Failure::new(format!("{what} is missing from the table"), "Restore the item from a backup, then retry.")
+    Failure::new(
+        Code::InvalidRecord,
+        format!("{what} is missing from the table"),
+        "Restore the item from a backup, then retry.",
+    )
 }
 
 impl Library {
@@ -87,7 +91,7 @@ impl Library {
     pub(super) fn template(&self, source: &TemplateSource, part: &Part) -> Result<&Template, Failure> {
         match self.templates.get(&(source.clone(), part.clone())) {
             Some(template) => template.as_ref().map_err(Failure::clone),
-            None => Err(Failure::new(format!("the template's {part} was not read"), "Retry.")),
+            None => Err(Failure::new(Code::Internal, format!("the template's {part} was not read"), "Retry.")),
         }
     }
 }

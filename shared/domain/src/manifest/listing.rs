@@ -7,9 +7,10 @@ use super::course::Move;
 use super::draft::Draft;
 use super::edit::rewrite;
 use super::{File, FileKind, Folder, Job, Part, Past, Problem};
+use crate::failure::{Code, Failure};
 use crate::ids::AppDir;
 use crate::plan::AppChanges;
-use crate::request::{Failure, Route};
+use crate::request::Route;
 
 impl Job {
     pub(super) fn list(&self) -> AppList<'_> {
@@ -85,7 +86,7 @@ impl Job {
         };
         rewrite(file, edit).map_err(|problem| {
             let cause = self.locate(problem, &self.applied.applicationset.path);
-            Failure::new(cause.to_string(), "Mend or restore that file, then retry.")
+            Failure::new(Code::InvalidFiles, cause.to_string(), "Mend or restore that file, then retry.")
         })
     }
 

@@ -6,9 +6,9 @@ use super::draft::{Draft, inside};
 use super::restart::without_stamps;
 use super::volumes::Volumes;
 use super::{Folder, Job, Library, Part, Past, digest};
+use crate::failure::{Code, Failure};
 use crate::ids::AppDir;
 use crate::join;
-use crate::request::Failure;
 use crate::tenant::{Held, Removal};
 
 /// What one folder of one tenant would lose.
@@ -60,6 +60,7 @@ impl Job {
             return Ok(());
         }
         Err(Failure::new(
+            Code::UnconfirmedLoss,
             format!("{}, and nobody has confirmed that", costs.join("; ")),
             format!("If that is meant, run `tenantry tenant retry {} --confirm-removal`.", self.tenant),
         ))

@@ -9,8 +9,8 @@ use super::merge::{Merged, merge};
 use super::restart::{stamps_of, with_stamps, without_stamps};
 use super::volumes::Volumes;
 use super::{FileError, FileKind, Folder, Job, Library, Loss, Part, Problem, Side, digest, images, retag};
+use crate::failure::{Code, Failure};
 use crate::ids::CommitId;
-use crate::request::Failure;
 use crate::tenant::{Held, ImageRef};
 
 /// The tenant's files in earlier commits.
@@ -79,11 +79,11 @@ impl Job {
         let more = conflicts.len().checked_sub(MOST_NAMED + 1).map(|more| format!("; and {} more", more + 1));
         let (what, retry) =
             (if self.restores { "rollback" } else { "template" }, format!("tenantry tenant retry {}", self.tenant));
-        let failure = Failure::new(
+        Failure::new(
+            Code::HandEditConflict,
             format!("the {what} conflicts with hand edits: {}{}", named.join("; "), more.unwrap_or_default()),
             format!("Choose with `{retry} --take template` or `--take tenant`, or edit the file and retry."),
-        );
-        Failure { is_conflict: true, ..failure }
+        )
     }
 
     fn make(
@@ -99,7 +99,9 @@ impl Job {
                 let rendered = self.render_held(library, part, to)?;
                 if rendered.is_empty() {
                     let cause = format!("the template has no {part} in version {}", self.version.version);
-                    return Err(Failure::new(cause, "Take the tenant's exception for it away.").into());
+                    return Err(
+                        Failure::new(Code::InvalidTemplate, cause, "Take the tenant's exception for it away.").into()
+                    );
                 }
                 self.put(part, moving, pristine(to, &rendered), rendered)
             }
@@ -250,6 +252,11 @@ impl Job {
         Ok(())
     }
 
+    pub(super) fn deployed(&self, app: &Folder, image: &ImageRef) -> Folder {
+        let overlay = self.applied.applicationset.foreign.as_ref().and_then(|set| set.overlay.as_deref());
+        images::deployed(app, overlay, &image.repository)
+    }
+
     fn cannot_retag(&self, part: &Part, (from, to): (&Held, &Held), error: FileError) -> Failure {
         let [old, new] = [from, to].map(|held| crate::join(held.image().map(|image| &image.tag)));
         let cause = format!("{} cannot go from {old} to {new}: {}", part.name(), self.locate_in(part, error));
@@ -257,7 +264,7 @@ impl Job {
         let or_take = format!(" `tenantry tenant retry {} --take template` puts the new one there.", self.tenant);
         let next_step =
             format!("Put the old or the new value in that file, then retry.{}", if may_take { &or_take } else { "" });
-        Failure { is_conflict: may_take, ..Failure::new(cause, next_step) }
+        Failure::new(if may_take { Code::HandEditConflict } else { Code::ImageOverridden }, cause, next_step)
     }
 
     /// Whether `files` need no change to have the image of `to`.
@@ -289,6 +296,7 @@ fn names_image(files: &Folder, image: &ImageRef) -> bool {
 pub(super) fn require_readable(part: &Part, files: &Folder, commit: &CommitId) -> Result<(), Failure> {
     match files.iter().find(|(_, file)| matches!(file.kind, FileKind::Submodule | FileKind::Oversized)) {
         Some((path, _)) => Err(Failure::new(
+            Code::InvalidFiles,
             format!("{part}/{path} cannot be restored, because it is a submodule or over 4 MB"),
             format!("Save and propagate that version instead, then copy the file back from commit {commit:.7}."),
         )),

@@ -2,9 +2,9 @@
 
 use super::draft::inside;
 use super::{Folder, Job, Library, Part, digest};
+use crate::failure::Failure;
 use crate::git::TemplateSource;
 use crate::ids::CommitId;
-use crate::request::Failure;
 use crate::tenant::{Commits, Held, Pending};
 
 /// The commit that followed the parent of an interrupted push, with the tenant's files in it.

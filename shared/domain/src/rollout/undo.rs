@@ -6,11 +6,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Decision, Rollout, RolloutStatus};
+use crate::failure::{Code, Failure};
 use crate::group::{GroupState, Lineage, Milestone};
 use crate::ids::{AppDir, RolloutId};
 use crate::join;
 use crate::manifest::Part;
-use crate::request::Failure;
 use crate::tenant::{Tenant, TenantState, Version};
 
 /// What a rollback undoes.
@@ -137,7 +137,12 @@ impl Rollout {
             ),
         };
         let by_hand = (status == RolloutStatus::Failed).then(|| "it was being rolled back".to_owned());
-        self.error = self.error.take().map(|error| error.cause).or(by_hand).map(|cause| Failure::new(cause, next_step));
+        self.error = self
+            .error
+            .take()
+            .map(|error| error.cause)
+            .or(by_hand)
+            .map(|cause| Failure::new(Code::TenantsFailed, cause, next_step));
         self.end(status, now);
         Decision::Stop
     }

@@ -4,11 +4,12 @@ use jiff::Timestamp;
 
 use super::{Failed, Owed, Tenant, TenantRequest, TenantSpec, TenantState};
 use crate::claim::{Claim, Finished, Phase};
+use crate::failure::{Code, Failure};
 use crate::group::GroupState;
 use crate::ids::{GroupId, PlaneId, RunId, TenantId};
 use crate::lease::MOST_TAKEOVERS;
 use crate::plane::Plane;
-use crate::request::{Action, Failure, Route, Status};
+use crate::request::{Action, Route, Status};
 use crate::short_hash;
 
 const APP_IMAGES: &str = "app-images:";
@@ -153,12 +154,16 @@ impl Tenant {
             return Some(Failure::unreadable(defect));
         }
         if self.request.action == Action::Offboarding {
-            let refusal = Failure::new("the tenant is protected", "Set protected to false, then delete it.");
+            let refusal = Failure::new(
+                Code::TenantProtected,
+                "the tenant is protected",
+                "Set protected to false, then delete it.",
+            );
             return self.spec().protected.then_some(refusal);
         }
         if let Some(plane) = self.state.plane.as_ref().filter(|plane| *plane != &spec.app_plane) {
             let cause = format!("app_plane cannot change from {plane} to {}", spec.app_plane);
-            return Some(Failure::new(cause, format!("Set app_plane back to {plane}.")));
+            return Some(Failure::new(Code::InvalidRequest, cause, format!("Set app_plane back to {plane}.")));
         }
         spec.check().err().map(|invalid| Failure::unreadable(&invalid.to_string()))
     }

@@ -3,6 +3,7 @@ use serde_json::json;
 
 use super::*;
 use crate::claim::Phase;
+use crate::failure::{Code, Failure};
 use crate::group::GroupState;
 use crate::ids::RunId;
 use crate::lease::STEP_LEASE;
@@ -50,7 +51,7 @@ fn claim_on(tenant: &mut Tenant, cluster: serde_json::Value) -> Route {
 
 fn finish(tenant: &mut Tenant, phase: Phase) {
     tenant.state.claim.as_mut().unwrap().phase = phase;
-    tenant.finish(&Failure::new("stopped", "Retry."));
+    tenant.finish(&Failure::new(Code::Internal, "stopped", "Retry."));
 }
 
 fn onboarded() -> Tenant {
@@ -226,7 +227,7 @@ fn an_onboarding_that_reached_the_cluster_is_built_again_only_when_that_is_asked
         tenant.state.claim.unwrap().phase == Phase::Build
     };
     fn fail(tenant: &mut Tenant) -> &mut Tenant {
-        finish(tenant, Phase::Failed(Failure::new("late", "Retry.")));
+        finish(tenant, Phase::Failed(Failure::new(Code::DeadlinePassed, "late", "Retry.")));
         tenant
     }
     assert!(!builds(|tenant| fail(tenant).retry(Route::AppUpdate, ASK)));
@@ -263,7 +264,10 @@ fn a_recheck_skips_git_unless_other_work_waits_with_it() {
     for work in other_work {
         assert_eq!((first_phase(work, |_| {}), first_phase(|_| {}, work)), (Phase::Prepare, Phase::Prepare));
     }
-    assert_eq!(first_phase(|tenant| tenant.refuse(Failure::new("refused", "Retry.")), |_| {}), Phase::Prepare);
+    assert_eq!(
+        first_phase(|tenant| tenant.refuse(Failure::new(Code::InvalidRequest, "refused", "Retry.")), |_| {}),
+        Phase::Prepare
+    );
 }
 
 #[test]

@@ -28,10 +28,11 @@ pub use target::{Exception, Exceptions, Pin, Target, Upgrade, Version};
 use utoipa::ToSchema;
 
 use crate::claim::{Claim, Finished};
+use crate::failure::Failure;
 use crate::ids::{DisplayText, PlaneId, TenantId, is_word};
 use crate::inputs::Settings;
 use crate::provisioning::Infra;
-use crate::request::{Action, Failure, Route, Status};
+use crate::request::{Action, Route, Status};
 use crate::{Invalid, clip, limits};
 
 #[derive(Debug, Clone, PartialEq)]

@@ -217,7 +217,7 @@ impl Fleet {
         let commits = Commits { parent, commit: commit(files), inexact: edit.inexact };
         tenant.state.set_applied(Some(edit.after), &commits, false);
         tenant.state.leave_git(commits.commit.as_ref(), true, false);
-        tenant.finish(&crate::request::Failure::abandoned());
+        tenant.finish(&crate::failure::Failure::abandoned());
         Ok(())
     }
 }

@@ -3,8 +3,8 @@
 use jiff::SignedDuration;
 
 use super::{ASK, NOW};
+use crate::failure::{Code, Failure};
 use crate::group::GroupState;
-use crate::request::Failure;
 use crate::rollout::{Command, Decision, Outcome, Rollout, RolloutRow, RolloutStatus, Stage, Strategy, Wave};
 use crate::tenant::Pin;
 
@@ -15,7 +15,7 @@ fn rows(first_wave: &str) -> Vec<RolloutRow> {
             'w' => Outcome::Waiting,
             'p' => Outcome::Pending,
             's' | 'e' => Outcome::Succeeded,
-            'f' => Outcome::Failed { error: Failure::new("sick", "Retry.") },
+            'f' => Outcome::Failed { error: Failure::new(Code::DeadlinePassed, "sick", "Retry.") },
             'i' => Outcome::Pinned { pin: Pin { by: "x".into(), at: NOW, reason: "audit".parse().unwrap() } },
             _ => Outcome::Skipped,
         };
