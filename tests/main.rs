@@ -12,9 +12,11 @@ mod docker_infos;
 mod fleet;
 mod git_hosts;
 mod harness;
+mod images;
 mod lambda_events;
 #[cfg(target_os = "linux")]
 mod limits;
+mod merging;
 mod outside_writers;
 mod propagation;
 mod provisioning;
@@ -23,4 +25,5 @@ mod records;
 mod released;
 mod sites;
 mod survival;
+mod templates;
 mod upkeep;

@@ -6,6 +6,7 @@ mod adoption;
 mod attached;
 mod diagnosis;
 mod example;
+mod images;
 mod kubernetes;
 mod leftovers;
 mod offboarding;

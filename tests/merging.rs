@@ -1,0 +1,1 @@
+//! Upgrades merge by structure, and diffs hide what people wrote.
