@@ -1,11 +1,12 @@
 //! Finding images by their repositories, in files that no template explains.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::yaml::{Node, Style, Value, Yaml};
-use super::{File, FileError, Folder, Problem, Splice, is_yaml, line_number, line_start, scalar, splice};
-use crate::ids::{RepositoryName, Tag};
-use crate::tenant::ImageRef;
+use super::{File, FileError, Folder, Part, Problem, Splice, inside, is_yaml, line_number, line_start, scalar, splice};
+use crate::ids::{AppDir, RepositoryName, Tag, TenantId};
+use crate::tenant::{Applied, AppliedApp, ImageRef};
 
 /// A place that gives a repository its tag.
 pub struct Mention {
@@ -164,4 +165,12 @@ pub fn retag(app: &Folder, from: &ImageRef, to: &ImageRef) -> Result<Folder, Fil
 /// The files that change when the tags of `repository` become placeholders, which makes a template of a plain copy.
 pub fn with_tag_placeholders(app: &Folder, repository: &str) -> Folder {
     rewrite(app, &mentions_of(app, repository), |mention| vec![(mention.tag_span.clone(), "${{ app.tag }}".into())])
+}
+
+/// The tags at which a tenant's `files` deploy the image of its app `dir`. Empty if they do not tell.
+pub fn tags_held(_tenant: &TenantId, applied: &Applied, dir: &AppDir, files: &Folder) -> BTreeSet<Tag> {
+    let Some(AppliedApp { image, .. }) = applied.apps.get(dir) else { return BTreeSet::new() };
+    let overlay = applied.applicationset.foreign.as_ref().and_then(|set| set.overlay.as_deref());
+    let app = deployed(&inside(files, &Part::App(dir.clone())), overlay, &image.repository);
+    mentions_of(&app, &image.repository).into_iter().map(|mention| mention.tag).collect()
 }
