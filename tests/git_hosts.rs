@@ -1,13 +1,14 @@
 //! Credentials, and hosts that say no.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use axum::Json;
 use axum::http::HeaderMap;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use serde_json::{Value, json};
 
-use crate::harness::{GitHost, World, assert_mentions, serve};
+use crate::harness::{GitHost, Refusal, World, assert_mentions, eventually, serve};
 
 fn token(world: &World, token: &str) {
     world.set_git_credentials(&json!({ world.host.name(): { "type": "token", "token": token } }));
@@ -80,11 +81,14 @@ fn a_malformed_git_secret_is_named_and_not_quoted() {
 }
 
 #[test]
-fn a_github_app_trades_a_signed_proof_for_a_token() {
+fn a_github_app_trades_a_signed_proof_for_one_token_that_the_host_may_not_know_at_first() {
     let world = World::on(GitHost::http);
     let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_RSA_SHA256).unwrap();
     let public = Arc::new(DecodingKey::from_rsa_pem(key.public_key_pem().as_bytes()).unwrap());
+    let mints = Arc::new(AtomicUsize::new(0));
+    let count = mints.clone();
     let mint = async move |headers: HeaderMap| {
+        count.fetch_add(1, Ordering::Relaxed);
         let proof = headers["authorization"].to_str().unwrap().strip_prefix("Bearer ").unwrap();
         let claims = jsonwebtoken::decode::<Value>(proof, &public, &Validation::new(Algorithm::RS256)).unwrap().claims;
         Json(json!({ "token": format!("for-app-{}", claims["iss"].as_str().unwrap()) }))
@@ -93,8 +97,17 @@ fn a_github_app_trades_a_signed_proof_for_a_token() {
     let app = json!({ "type": "github_app", "app_id": 12, "installation_id": "34", "private_key": key.serialize_pem(), "api_url": api_url });
     world.set_git_credentials(&json!({ world.host.name(): app }));
     world.host.state().required = Some("x-access-token:for-app-12".into());
-    world.set_up(&["a"]);
+    std::thread::scope(|scope| {
+        world.host.state().refusal = Some(Refusal { path: "", status: 401, retry_after: None });
+        let set_up = scope.spawn(|| world.set_up(&["a"]));
+        for (seen, next) in [(1, Some(403)), (2, Some(404)), (3, None)] {
+            eventually("a try", || (world.host.state().refused.len() >= seen).then_some(()));
+            world.host.state().refusal = next.map(|status| Refusal { path: "", status, retry_after: None });
+        }
+        set_up.join().unwrap();
+    });
     assert_eq!(world.tenants.folders("tenants"), ["a"]);
+    assert_eq!(mints.load(Ordering::Relaxed), 1);
 }
 
 #[test]
@@ -119,19 +132,6 @@ fn a_protected_branch_fails_at_once_in_the_hosts_words() {
     world.tenants.hook("pre-receive", "exit 0");
     world.expect(&world.propagate(), "SUCCESS");
     world.assert_apps("b", &["auth-back"]);
-}
-
-#[test]
-fn a_host_that_stays_down_ends_in_failed_and_frees_the_plane() {
-    let world = World::with(&["a"]);
-    world.save(&["auth"]);
-    world.host.state().is_down = true;
-    world.expect(&world.propagate(), "FAILED");
-    assert_mentions(&world.get("tenants/a")["error"], &["tenants.git", "503"]);
-
-    world.host.state().is_down = false;
-    world.post("tenants/a/retry").ok();
-    world.assert_apps("a", &["auth-back"]);
 }
 
 #[test]

@@ -157,7 +157,8 @@ fn each_finished_change_is_one_event() {
 #[test]
 fn events_are_counted_as_embedded_metrics() {
     use tenantry_domain::request::Status::{Failed, Success};
-    let event = |status| tenantry_domain::event::Event::Plane { app_plane: "p".parse().unwrap(), status, error: None };
+    let event =
+        |status| tenantry_domain::event::Event::Plane { app_plane: "p".parse().unwrap(), status, error: None.into() };
     let lines = json!(tenantry_router::metrics("prod", &[Success, Failed, Success].map(event)));
     assert_eq!(
         json!(["Status", "Changes"].map(|field| crate::harness::column(&lines, field))),

@@ -17,6 +17,7 @@ mod lambda_events;
 #[cfg(target_os = "linux")]
 mod limits;
 mod merging;
+mod outages;
 mod outside_writers;
 mod propagation;
 mod provisioning;

@@ -171,10 +171,12 @@ fn an_offboarding_that_has_removed_nothing_can_be_called_off() {
     for tenant in ["a", "skipped"] {
         world.delete(&format!("tenants/{tenant}")).ok();
     }
-    assert_eq!(world.expect("tenants/a", "FAILED")["can_call_off"], true);
-    world.expect("tenants/skipped", "FAILED");
+    assert_eq!(world.waiting("a", "503")["can_call_off"], true);
     run(&world, "tenant keep a --wait").ok();
+    world.host.state().required = Some("nobody".into());
     world.host.state().is_down = false;
+    world.expect("tenants/skipped", "FAILED");
+    world.host.state().required = None;
     run(&world, "tenant retry a --wait").ok();
     assert_eq!(world.trees(), before);
 

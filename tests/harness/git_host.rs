@@ -4,6 +4,7 @@ use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Instant;
 
 use axum::Router;
 use axum::body::Bytes;
@@ -34,8 +35,19 @@ pub struct State {
     pub seen: Vec<String>,
     pub pushes: usize,
     pub is_down: bool,
+    pub refusal: Option<Refusal>,
+    /// When each request came that `refusal` answered.
+    pub refused: Vec<Instant>,
     pub redirect_to: Option<String>,
     hold: Option<(Moment, Sender<()>, Receiver<bool>)>,
+}
+
+/// The answer to every request whose path holds `path`.
+#[derive(Clone, Copy)]
+pub struct Refusal {
+    pub path: &'static str,
+    pub status: u16,
+    pub retry_after: Option<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -125,6 +137,12 @@ impl Request {
         state.seen.extend(sent.clone());
         if state.is_down {
             return StatusCode::SERVICE_UNAVAILABLE.into_response();
+        }
+        if let Some(Refusal { status, retry_after, .. }) = state.refusal.filter(|it| self.uri.path().contains(it.path))
+        {
+            state.refused.push(Instant::now());
+            let header = retry_after.map(|seconds| [("retry-after", seconds.to_string())]);
+            return (StatusCode::from_u16(status).unwrap(), header, ()).into_response();
         }
         if let Some(other) = &state.redirect_to {
             return Redirect::temporary(&format!("{other}{}", self.uri)).into_response();

@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 pub use dev::{Dev, Reply, tenantry};
-pub use git_host::{GitHost, Moment};
+pub use git_host::{GitHost, Moment, Refusal};
 pub use handmade::handmade;
 pub use program::{Ran, run};
 pub use repository::{Repository, git, git_command};

@@ -120,6 +120,13 @@ impl World {
         tenants.iter().for_each(|tenant| drop(self.expect(&format!("tenants/{tenant}"), "SUCCESS")));
     }
 
+    /// The tenant, once it waits for something that is described with `words`.
+    #[track_caller]
+    pub fn waiting(&self, tenant: &str, words: &str) -> Value {
+        let waits = |view: &Value| view["waiting_for"].to_string().contains(words);
+        super::eventually(words, || Some(self.get(&format!("tenants/{tenant}"))).filter(waits))
+    }
+
     /// Writes the request by which another program has a tenant's apps updated.
     pub fn ask_from_outside(&self, tenant: &str) {
         let mut request = self.current(&format!("TENANT#{tenant}"));

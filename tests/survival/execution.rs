@@ -45,7 +45,6 @@ impl Execution {
     pub fn after(mut self, result: Result<Value, String>) -> Option<Self> {
         let is_last = !self.event["error"].is_null();
         match result {
-            Ok(_) if is_last => None,
             Ok(reply) => {
                 let step = reply["step"].as_str().or(reply["next"].as_str()).unwrap();
                 let next = Self::at(step, reply.get("run").cloned().unwrap_or(self.run))?;

@@ -1,8 +1,9 @@
 use axum::Json;
 use axum::http::StatusCode;
-use axum::http::header::CONTENT_TYPE;
+use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
+use tenantry_domain::failure::{Code, Kind};
 use tenantry_domain::{Invalid, clip, describe};
 use tenantry_store::LinkRefusal;
 use utoipa::ToSchema;
@@ -10,25 +11,52 @@ use utoipa::ToSchema;
 /// An RFC 9457 problem document.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Problem {
+    /// `urn:tenantry:problem:` and the code.
     #[serde(rename = "type")]
-    pub kind: String,
+    pub uri: String,
+    pub code: Code,
+    pub kind: Kind,
     pub title: String,
     pub status: u16,
     /// The field at fault, what is wrong, and how to mend it.
     pub detail: String,
     #[serde(skip)]
     lost_a_race: bool,
+    #[serde(skip)]
+    retry_after_seconds: Option<u32>,
+}
+
+fn uri(code: Code) -> String {
+    format!("urn:tenantry:problem:{code}")
 }
 
 impl Problem {
+    /// Its code is the one that its status stands for.
     pub fn new(status: StatusCode, detail: impl AsRef<str>) -> Self {
+        let code = match status.as_u16() {
+            401 => Code::NotSignedIn,
+            403 => Code::Forbidden,
+            404 => Code::NotFound,
+            409 => Code::Conflict,
+            412 => Code::StaleWrite,
+            400..500 => Code::InvalidRequest,
+            502..=504 => Code::ServiceUnavailable,
+            _ => Code::Internal,
+        };
         Self {
-            kind: "about:blank".to_owned(),
+            uri: uri(code),
+            code,
+            kind: code.kind(),
             title: status.canonical_reason().unwrap_or_default().to_owned(),
             status: status.as_u16(),
             detail: clip(detail.as_ref(), 2_000),
             lost_a_race: false,
+            retry_after_seconds: None,
         }
+    }
+
+    pub(crate) fn with_code(self, code: Code) -> Self {
+        Self { uri: uri(code), code, kind: code.kind(), ..self }
     }
 
     pub(crate) fn not_found(kind: &str, id: &impl std::fmt::Display) -> Self {
@@ -42,7 +70,9 @@ impl Problem {
     /// A Git error that the caller's `field` led to.
     pub(crate) fn git(field: &str, error: &tenantry_gitops::Error) -> Self {
         let status = if error.fault.may_pass() { StatusCode::BAD_GATEWAY } else { StatusCode::UNPROCESSABLE_ENTITY };
-        Self::new(status, format!("{field}: {}. {}.", describe(error), error.fault.fix()))
+        let problem = Self::new(status, format!("{field}: {}. {}.", describe(error), error.fault.fix()));
+        let retry_after_seconds = error.fault.retry_after().and_then(|pause| pause.as_secs().try_into().ok());
+        Self { retry_after_seconds, ..problem.with_code(error.fault.code()) }
     }
 }
 
@@ -59,7 +89,8 @@ impl IntoResponse for Problem {
         if status.is_server_error() {
             tracing::warn!(status = self.status, detail = self.detail, "request failed");
         }
-        (status, [(CONTENT_TYPE, "application/problem+json")], Json(self)).into_response()
+        let retry_after = self.retry_after_seconds.map(|seconds| [(RETRY_AFTER, seconds.to_string())]);
+        (status, retry_after, [(CONTENT_TYPE, "application/problem+json")], Json(self)).into_response()
     }
 }
 
@@ -75,7 +106,9 @@ impl From<tenantry_store::Error> for Problem {
             tenantry_store::Error::Conflict => {
                 Self { lost_a_race: true, ..Self::conflict(format!("{error}; try again")) }
             }
-            tenantry_store::Error::Malformed { .. } => Self::new(StatusCode::INTERNAL_SERVER_ERROR, describe(&error)),
+            tenantry_store::Error::Malformed { .. } => {
+                Self::new(StatusCode::INTERNAL_SERVER_ERROR, describe(&error)).with_code(Code::InvalidRecord)
+            }
             tenantry_store::Error::Unavailable { .. } => Self::new(StatusCode::SERVICE_UNAVAILABLE, describe(&error)),
             tenantry_store::Error::NoPlane(id) => Self::not_found("plane", &id),
         }

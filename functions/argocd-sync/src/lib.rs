@@ -17,7 +17,7 @@ use tenantry_cluster::Clusters;
 use tenantry_domain::claim::{Claim, Phase};
 use tenantry_domain::ids::TenantId;
 use tenantry_domain::plane::Plane;
-use tenantry_domain::run::{Next, Run, Step};
+use tenantry_domain::run::{Next, Run};
 use tenantry_domain::tenant::TenantState;
 use tenantry_gitops::Git;
 use tenantry_runtime::StepError;
@@ -33,9 +33,14 @@ pub struct ArgoCdSync {
 
 impl ArgoCdSync {
     pub async fn handle(&self, run: Run) -> Result<Next, StepError> {
+        self.round(run).await.map_err(StepError::of_table)
+    }
+
+    async fn round(&self, run: Run) -> Result<Next, tenantry_store::Error> {
         let held = self.store.claimed(&run.plane, |claim| claim.is_held_by(&run.id)).await?;
+        let is_due = |claim: &Claim| claim.waits_for_cluster() && claim.rests_until(Timestamp::now()).is_none();
         let (mut tenants, others): (Vec<_>, Vec<_>) =
-            held.into_iter().partition(|it| it.state.claim.as_ref().is_some_and(Claim::waits_for_cluster));
+            held.into_iter().partition(|it| it.state.claim.as_ref().is_some_and(is_due));
         if !tenants.is_empty() {
             let plane = self.store.existing_plane(&run.plane).await?;
             tenants = match self.clusters.why_detached(&plane) {
@@ -43,10 +48,9 @@ impl ArgoCdSync {
                 Some(_) => self.store.update_states(tenants, |_, state| skip(state, &run)).await?,
             };
         }
-        Ok(match Next::for_claims(&run, tenants.iter().chain(&others).flat_map(|tenant| &tenant.state.claim)).step {
-            step @ (Step::Provision | Step::SyncCluster) => Next::later(step, &run, Timestamp::now()),
-            step => Next::now(step),
-        })
+        let now = Timestamp::now();
+        let next = Next::for_claims(&run, tenants.iter().chain(&others).flat_map(|tenant| &tenant.state.claim), now);
+        Ok(if next.is_poll() { next.after_pause(&run, now) } else { next })
     }
 
     async fn look(

@@ -9,6 +9,7 @@ use tenantry_domain::cluster::{Finding, Verdict, Watch};
 use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::ids::AppDir;
 use tenantry_domain::manifest::Undone;
+use tenantry_domain::outage::Patience;
 use tenantry_domain::tenant::{Deletion, TenantState};
 
 #[derive(Default)]
@@ -44,19 +45,28 @@ pub struct Outcome {
     /// The phase that the look was for.
     pub phase: Phase,
     pub look: Look,
-    pub watch: Watch,
-    pub verdict: Verdict,
+    pub news: News,
+}
+
+pub enum News {
+    Seen(Watch, Verdict),
+    /// The look did not get to its end, and so says nothing about the change.
+    Outage(Failure, Patience),
 }
 
 impl Outcome {
     pub fn record(&self, state: &mut TenantState) {
-        let Self { phase, look, watch, verdict } = self;
+        let Self { phase, look, news } = self;
         let Some(claim) = state.claim.as_mut().filter(|claim| &claim.phase == phase) else { return };
-        claim.watch = Some(watch.clone());
+        state.report.add(&look.notes, &look.deleted);
+        let (watch, verdict) = match news {
+            News::Seen(watch, verdict) => (watch, verdict),
+            News::Outage(failure, patience) => return state.meet(failure, *patience),
+        };
+        (claim.watch, claim.outage) = (Some(watch.clone()), None);
         if phase == &Phase::Prepare {
             claim.volumes = Some(look.volumes.clone());
         }
-        state.report.add(&look.notes, &look.deleted);
         state.undo(&look.undone);
         let has_ended = phase == &Phase::Verify && verdict != &Verdict::Wait;
         for (dir, app) in state.unverified.iter_mut().flat_map(|unverified| &mut unverified.apps) {

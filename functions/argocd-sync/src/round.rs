@@ -10,10 +10,10 @@ use tenantry_cluster::Cluster;
 use tenantry_domain::claim::Phase;
 use tenantry_domain::cluster::volumes::AppVolumes;
 use tenantry_domain::cluster::{Finding, Verdict, Watch};
-use tenantry_domain::describe;
-use tenantry_domain::failure::{Code, Failure};
+use tenantry_domain::failure::Failure;
 use tenantry_domain::group::{Delivery, GroupContent};
 use tenantry_domain::ids::{AppDir, GroupId, TenantId};
+use tenantry_domain::outage::Patience;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::request::Route;
 use tenantry_domain::tenant::Tenant;
@@ -21,7 +21,7 @@ use tenantry_store::StoredTenant;
 
 use crate::ArgoCdSync;
 use crate::batch::{Batch, Shared};
-use crate::outcome::{Look, Outcome};
+use crate::outcome::{Look, News, Outcome};
 use crate::prepare::leaving_apps;
 
 const TENANTS_AT_ONCE: usize = 16;
@@ -107,16 +107,24 @@ impl<'a> Round<'a> {
                 (_, Route::Offboarding) => batch.verify_offboarding(tenant, &mut look).await,
                 _ => batch.verify(tenant, &mut look).await,
             };
-            look.findings.extend(result.err().map(|trouble| self.finding(&trouble)));
+            let (now, phase) = (Timestamp::now(), claim.phase.clone());
+            let is_doomed = look.findings.iter().any(|finding| matches!(finding, Finding::Fatal(_)));
+            match result.map_err(|trouble| self.failure(&trouble)) {
+                Err(failure) if failure.may_pass() && !is_doomed => {
+                    let news = News::Outage(failure, Patience { limit: self.delivery.deadline(), now });
+                    return Some((tenant.id.clone(), Outcome { phase, look, news }));
+                }
+                Err(failure) => look.findings.push(Finding::Fault(failure)),
+                Ok(()) => {}
+            }
 
-            let now = Timestamp::now();
             let mut watch = claim.watch.clone().unwrap_or_else(|| Watch::until(now + self.patience(tenant)));
             let verdict = match watch.observe(&look.findings, now) {
                 _ if claim.phase == Phase::Prepare && look.findings.is_empty() => Verdict::Passed,
                 Some(verdict) => verdict,
                 None => Verdict::Failed(batch.late(tenant, &look.findings).await),
             };
-            Some((tenant.id.clone(), Outcome { phase: claim.phase.clone(), look, watch, verdict }))
+            Some((tenant.id.clone(), Outcome { phase, look, news: News::Seen(watch, verdict) }))
         };
         let looks: Vec<_> = tenants.into_iter().map(|tenant| Box::pin(look(tenant))).collect();
         stream::iter(looks).buffer_unordered(TENANTS_AT_ONCE).collect::<Vec<_>>().await.into_iter().flatten().collect()
@@ -127,16 +135,11 @@ impl<'a> Round<'a> {
         self.delivery.deadline().min(if tenant.state.is_rechecking() { RECHECK_PATIENCE } else { SignedDuration::MAX })
     }
 
-    fn finding(&self, trouble: &Trouble) -> Finding {
+    fn failure(&self, trouble: &Trouble) -> Failure {
         match trouble {
-            Trouble::Cluster(error) => error.finding(&self.plane.id),
-            Trouble::Git(error) if error.fault.may_pass() => Finding::Waiting(describe(trouble)),
-            Trouble::Git(error) => Finding::Fault(Failure::from(&**error)),
-            Trouble::Secrets(_) => Finding::Fault(Failure::new(
-                Code::ServiceAccess,
-                describe(trouble),
-                "Let argocd-sync read that secret, then retry.",
-            )),
+            Trouble::Cluster(error) => error.failure(&self.plane.id),
+            Trouble::Git(error) => Failure::from(&**error),
+            Trouble::Secrets(error) => Failure::from(&**error),
         }
     }
 }

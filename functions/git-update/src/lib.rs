@@ -7,12 +7,14 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use staging::Staged;
-use tenantry_domain::claim::Phase;
+use tenantry_domain::claim::{Claim, Phase};
 use tenantry_domain::commit_message::{Entry, commit_message};
 use tenantry_domain::failure::Failure;
-use tenantry_domain::git::GitLocation;
 use tenantry_domain::ids::TenantId;
+use tenantry_domain::outage::Patience;
+use tenantry_domain::plane::Plane;
 use tenantry_domain::run::{Next, Run, Step};
+use tenantry_domain::tenant::TenantState;
 use tenantry_gitops::{Branch, Fault, Git};
 use tenantry_runtime::StepError;
 use tenantry_store::{Store, StoredTenant};
@@ -60,7 +62,8 @@ impl GitUpdate {
                     tokio::time::sleep(Duration::from_millis(fastrand::u64(..100 * attempt))).await;
                     attempt += 1;
                 }
-                Err(error) => return Err(error.into()),
+                Err(Error::Git(error)) => return Err(error.into()),
+                Err(Error::Table(error)) => return Err(StepError::of_table(error)),
             }
         }
         self.store.update_turn(&run.plane, |turn| turn.leave(&run.id)).await?;
@@ -72,18 +75,24 @@ impl GitUpdate {
             return Ok(Turn::Lost);
         }
         let plane = self.store.existing_plane(&run.plane).await?;
-        let waiting = self.store.claimed(&run.plane, |claim| claim.phase == Phase::Git);
-        let (tenants, branch) = tokio::join!(waiting, self.git.open_branch(plane.git()));
-        let tenants = tenants?;
+        let now = Timestamp::now();
+        let is_due = |claim: &Claim| claim.phase == Phase::Git && claim.rests_until(now).is_none();
+        let tenants = self.store.claimed(&run.plane, is_due).await?;
         if tenants.is_empty() {
             return Ok(Turn::Used);
         }
-        match async { staging::stage(self, &plane, &tenants, branch?).await }.await.map_err(Error::from) {
-            Ok(staged) => self.push((run, plane.git()), tenants, staged).await,
-            // A refused token or a protected branch will not mend itself, so there is no retry.
-            Err(Error::Git(error)) if !error.fault.may_pass() => {
-                let failure = Failure::from(&error);
-                self.store.update_states(tenants, |_, state| state.fail_in_git(&failure)).await?;
+        let staged = async { staging::stage(self, &plane, &tenants, self.git.open_branch(plane.git()).await?).await };
+        match staged.await.map_err(Error::from) {
+            Ok(staged) => self.push((run, &plane), tenants, staged).await,
+            Err(Error::Git(error)) => {
+                let (failure, patience) = (Failure::from(&error), self.store.patience(&plane).await?);
+                tracing::warn!(plane = %run.plane, execution = %run.id, cause = failure.cause, "Git cannot be read");
+                let meet = |_: &TenantId, state: &mut TenantState| {
+                    if state.waits_for_git() {
+                        state.meet(&failure, patience);
+                    }
+                };
+                self.store.update_states(tenants, meet).await?;
                 Ok(Turn::Used)
             }
             Err(error) => Err(error),
@@ -98,19 +107,19 @@ impl GitUpdate {
     /// that is newer than its successor's. Intents are recorded before the push, so a crash loses nothing.
     async fn push(
         &self,
-        (run, git): (&Run, &GitLocation),
+        (run, plane): (&Run, &Plane),
         tenants: Vec<StoredTenant>,
         (mut branch, staged): (Branch, BTreeMap<TenantId, Staged>),
     ) -> Result<Turn, Error> {
         if !self.renew_turn(run).await? {
             return Ok(Turn::Lost);
         }
-        let (parent, now) = (branch.tip(), Timestamp::now());
-        let intend = |id: &TenantId, state: &mut _| staged[id].intend(state, parent.as_ref(), now);
+        let (parent, patience) = (branch.tip(), self.store.patience(plane).await?);
+        let intend = |id: &TenantId, state: &mut _| staged[id].intend(state, parent.as_ref(), patience);
         let mut tenants = self.store.update_states(tenants, intend).await?;
 
         // What is left are the tenants that have a change to push, under a claim that still holds.
-        tenants.retain(|tenant| staged[&tenant.id].is_current(&tenant.state));
+        tenants.retain(|tenant| staged[&tenant.id].is_to_be_pushed(&tenant.state));
         let pushing: BTreeMap<&TenantId, &Staged> =
             tenants.iter().filter_map(|tenant| staged.get_key_value(&tenant.id)).collect();
         staged.keys().filter(|id| !pushing.contains_key(id)).for_each(|id| branch.unstage(id));
@@ -118,21 +127,22 @@ impl GitUpdate {
             return Ok(Turn::Used);
         }
         let entries: Vec<Entry<'_>> = pushing.iter().map(|(id, staged)| staged.entry(id)).collect();
-        if git.url.is_on_github() {
+        if plane.git().url.is_on_github() {
             self.store.update_turn(&run.plane, |turn| turn.count_push(Timestamp::now())).await?;
         }
         let commit = match branch.push(commit_message(&entries)).await {
-            Err(error) if !error.fault.may_pass() => {
-                self.store
-                    .update_states(tenants, |id, state| staged[id].withdraw(state, &Failure::from(&error)))
-                    .await?;
+            Err(error) if !matches!(error.fault, Fault::Moved) => {
+                let (failure, patience) = (Failure::from(&error), Patience { now: Timestamp::now(), ..patience });
+                tracing::warn!(plane = %run.plane, execution = %run.id, cause = failure.cause, "the push failed");
+                self.store.update_states(tenants, |id, state| staged[id].miss(state, &failure, patience)).await?;
                 return Ok(Turn::Used);
             }
             pushed => pushed?,
         };
         tracing::info!(plane = %run.plane, execution = %run.id, %commit, tenants = entries.len(), "pushed");
 
-        self.store.update_states(tenants, |id, state| staged[id].record(state, &commit, parent.as_ref(), now)).await?;
+        let record = |id: &TenantId, state: &mut _| staged[id].record(state, &commit, parent.as_ref(), patience.now);
+        self.store.update_states(tenants, record).await?;
         Ok(Turn::Used)
     }
 }

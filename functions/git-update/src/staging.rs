@@ -7,8 +7,8 @@ use tenantry_domain::claim::{Claim, Phase};
 use tenantry_domain::commit_message::Entry;
 use tenantry_domain::failure::Failure;
 use tenantry_domain::ids::{CommitId, RolloutId, TenantId};
-use tenantry_domain::lease::Lease;
 use tenantry_domain::manifest::{Library, TenantEdit};
+use tenantry_domain::outage::Patience;
 use tenantry_domain::plan::AppChanges;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::request::Route;
@@ -93,7 +93,12 @@ fn edit(id: &TenantId, planner: &Planner, branch: &mut Branch) -> Result<Work, H
         return Err(Halt::Overtaken);
     }
     let Plan { edit, file_edits, .. } = planner.plan(id, branch)?;
-    job.guard(&edit.losses)?;
+    let verdict = job.guard(&edit.losses);
+    // Without the template, a file that nobody has touched may be taken for a hand edit.
+    if let Some(outage) = planner.template_outage().filter(|_| verdict.is_err() || !edit.spared.is_empty()) {
+        return Err(outage.clone().into());
+    }
+    verdict?;
     Ok(Work { edit: Some(edit), changes_git: branch.stage(id, &file_edits).map_err(|error| Failure::from(&error))? })
 }
 
@@ -116,17 +121,23 @@ impl Staged {
     }
 
     /// Whether the tenant still waits for Git under the claim that this was staged for.
-    pub fn is_current(&self, state: &TenantState) -> bool {
+    fn is_current(&self, state: &TenantState) -> bool {
         state.waits_for_git() && state.claim.as_ref().is_some_and(|claim| claim.is_held_by(&self.claim.lease.run))
     }
 
+    /// After [`Self::intend`].
+    pub fn is_to_be_pushed(&self, state: &TenantState) -> bool {
+        self.work.is_ok() && self.is_current(state)
+    }
+
     /// Before the push: settles a tenant that has nothing to push, and otherwise notes what is about to change.
-    pub fn intend(&self, state: &mut TenantState, parent: Option<&CommitId>, now: Timestamp) {
+    pub fn intend(&self, state: &mut TenantState, parent: Option<&CommitId>, patience: Patience) {
         if !self.is_current(state) {
             return;
         }
+        let now = patience.now;
         match &self.work {
-            Err(Halt::Failed(failure)) => state.fail_in_git(failure),
+            Err(Halt::Failed(failure)) => state.meet(failure, patience),
             Err(Halt::Overtaken) => state.enter(Phase::Overtaken),
             Ok(Work { changes_git: false, .. }) => {
                 // A pending push that leaves nothing to do has landed, at the tip or before it.
@@ -143,7 +154,7 @@ impl Staged {
                 self.settle(state, parent, None);
             }
             Ok(Work { edit, .. }) => {
-                state.claim = Some(Claim { lease: Lease::new(&self.claim.lease.run, now), ..self.claim.clone() });
+                state.claim.iter_mut().for_each(|claim| claim.start_push(now));
                 self.catch_up(state);
                 let fresh =
                     Pending { parent: parent.cloned(), ..edit.as_ref().map(TenantEdit::pending).unwrap_or_default() };
@@ -156,14 +167,18 @@ impl Staged {
         }
     }
 
-    /// After a push that is known not to have landed, so that a later hand edit is not taken for it.
-    pub fn withdraw(&self, state: &mut TenantState, failure: &Failure) {
-        if self.is_current(state) {
+    /// After a push that failed. One that was cut off may have landed, so its note stays for the next try.
+    pub fn miss(&self, state: &mut TenantState, failure: &Failure, patience: Patience) {
+        if !self.is_current(state) {
+            return;
+        }
+        // Otherwise a later hand edit could be taken for the push.
+        if !failure.may_pass() {
             state.pending.take_if(|_| self.edit().is_some());
             state.withdraw_removal();
             state.applied.take_if(|_| self.is_first_write);
-            state.fail_in_git(failure);
         }
+        state.meet(failure, patience);
     }
 
     /// After the push. A tenant whose claim was lost meanwhile keeps its pending note for the next run.

@@ -3,13 +3,15 @@
 mod planes;
 mod tenants;
 
+use jiff::Timestamp;
 use serde::Deserialize;
-use tenantry_domain::claim::Claim;
 use tenantry_domain::failure::{Code, Failure};
+use tenantry_domain::group::Delivery;
+use tenantry_domain::outage::Patience;
 use tenantry_domain::request::Route;
 use tenantry_domain::run::{Next, Run};
 use tenantry_runtime::StepError;
-use tenantry_store::Store;
+use tenantry_store::{Error, Store};
 
 pub struct Lifecycle {
     pub store: Store,
@@ -37,30 +39,54 @@ impl Caught {
         let reply: serde_json::Value = serde_json::from_str(&self.cause).unwrap_or_default();
         let cause =
             reply["errorMessage"].as_str().map_or_else(|| format!("{} {}", self.error, self.cause), str::to_owned);
-        Failure::new(
-            Code::ServiceUnavailable,
-            cause,
-            "It failed several times in a row. Check that service, then retry.",
-        )
+        let (code, next_step) = match self.error.as_str() {
+            StepError::BAD_RECORD => (Code::InvalidRecord, "Mend that record, then retry."),
+            StepError::FAILED => (Code::ServiceUnavailable, "Check that service, then retry."),
+            // Lambda's own trouble is named so. `Lambda.Unknown` is a function that ran out of time or memory.
+            name if name.starts_with("Lambda.") && name.ends_with("Exception") => {
+                (Code::ServiceUnavailable, "Check Lambda and its quotas, then retry.")
+            }
+            _ => (Code::Internal, "Look in the function's log for timeouts and crashes, then retry."),
+        };
+        Failure::new(code, cause, next_step)
     }
 }
 
-/// A claim ends when it has a result, or with `error` when the run has failed. Builds that go on keep theirs.
-fn ending(claim: Option<&Claim>, run: &Run, error: Option<&Failure>) -> Option<Failure> {
-    let claim = claim.filter(|claim| claim.is_held_by(&run.id))?;
-    error.cloned().or_else(|| claim.has_result().then(Failure::abandoned))
+/// The failure of a whole step, which each claim of the run meets that has no result of its own.
+struct Setback {
+    failure: Failure,
+    patience: Patience,
+}
+
+impl Setback {
+    async fn of(store: &Store, run: &Run, caught: &Caught) -> Result<Self, Error> {
+        let patience = match store.existing_plane(&run.plane).await {
+            Ok(plane) => store.patience(&plane).await?,
+            Err(error @ Error::Unavailable { .. }) => return Err(error),
+            Err(_) => Patience { limit: Delivery::default().deadline(), now: Timestamp::now() },
+        };
+        Ok(Self { failure: caught.failure(), patience })
+    }
 }
 
 impl Lifecycle {
     pub async fn handle(&self, call: Call) -> Result<Next, StepError> {
+        self.step(call).await.map_err(StepError::of_table)
+    }
+
+    async fn step(&self, call: Call) -> Result<Next, Error> {
+        let store = &self.store;
         match call {
-            Call::Claim { run } if run.route == Route::Plane => Ok(planes::claim(&self.store, &run).await?),
-            Call::Claim { run } => Ok(tenants::claim(&self.store, &run).await?),
+            Call::Claim { run } if run.route == Route::Plane => planes::claim(store, &run).await,
+            Call::Claim { run } => tenants::claim(store, &run).await,
             Call::Finish { run, error } => {
-                let error = error.as_ref().map(Caught::failure);
+                let setback = match &error {
+                    Some(caught) => Some(Setback::of(store, &run, caught).await?),
+                    None => None,
+                };
                 match run.route {
-                    Route::Plane => Ok(planes::finish(&self.store, &run, error).await?),
-                    _ => Ok(tenants::finish(&self.store, &run, error).await?),
+                    Route::Plane => planes::finish(store, &run, setback).await,
+                    _ => tenants::finish(store, &run, setback).await,
                 }
             }
         }

@@ -5,6 +5,8 @@ use tenantry_domain::plane::Plane;
 use tenantry_domain::run::{Next, Run, Step};
 use tenantry_store::{Error, LinkRefusal, Store, on_conflict_again};
 
+use crate::Setback;
+
 fn refused(refusal: &LinkRefusal) -> Failure {
     Failure::new(Code::InvalidRequest, refusal.to_string(), "Save the plane again.")
 }
@@ -22,39 +24,30 @@ pub async fn claim(store: &Store, run: &Run) -> Result<Next, Error> {
             writes.extend(plane.writes()?);
             store.commit(writes).await?;
         }
-        Ok(Next::for_claims(run, &plane.state.claim))
+        Ok(Next::for_claims(run, &plane.state.claim, Timestamp::now()))
     };
     on_conflict_again(cycle, Error::is_conflict).await
 }
 
-pub async fn finish(store: &Store, run: &Run, error: Option<Failure>) -> Result<Next, Error> {
+pub async fn finish(store: &Store, run: &Run, setback: Option<Setback>) -> Result<Next, Error> {
     let finish = |plane: &mut Plane| {
-        if let Some(otherwise) = crate::ending(plane.state.claim.as_ref(), run, error.as_ref()) {
-            plane.finish(&otherwise);
+        let Some(claim) = plane.state.claim.as_mut().filter(|claim| claim.is_held_by(&run.id)) else { return };
+        if let Some(Setback { failure, patience }) = setback.as_ref().filter(|_| !claim.has_result()) {
+            claim.meet(failure, *patience);
+        }
+        if claim.has_result() {
+            plane.finish(&Failure::abandoned());
         }
     };
     let plane = store.update_plane(&run.plane, finish).await?;
-    Ok(Next::for_claims(run, plane.iter().flat_map(|plane| &plane.state.claim)))
+    Ok(Next::for_claims(run, plane.iter().flat_map(|plane| &plane.state.claim), Timestamp::now()))
 }
 
 /// The plane, registered with its group and branch, or why its tenants cannot run.
 pub async fn registered(store: &Store, id: &PlaneId) -> Result<Result<Plane, Failure>, Error> {
-    let plane = match store.plane(id).await {
-        Err(error @ Error::Malformed { .. }) => {
-            return Ok(Err(Failure::new(
-                Code::InvalidRecord,
-                tenantry_domain::describe(&error),
-                "Mend the plane's record, then retry.",
-            )));
-        }
+    let mut plane = match store.existing_plane(id).await {
+        Err(error @ (Error::Malformed { .. } | Error::NoPlane(_))) => return Ok(Err(Failure::from(&error))),
         plane => plane?,
-    };
-    let Some(mut plane) = plane else {
-        return Ok(Err(Failure::new(
-            Code::InvalidRequest,
-            format!("there is no plane {id}"),
-            "Create it, then retry.",
-        )));
     };
     // Another program may write a plane and its tenants at once, so that their run comes before the plane's.
     if plane.state.links.is_none() {

@@ -7,7 +7,7 @@ use tenantry_domain::tenant::Tenant;
 use tenantry_domain::turn::Admission;
 use tenantry_store::{Error, Store, on_conflict_again};
 
-use crate::planes;
+use crate::{Setback, planes};
 
 /// Most turns are over within this many looks. A Wait state takes whole seconds, so it gets only the long ones.
 const LOOKS: u32 = 40;
@@ -62,18 +62,24 @@ async fn claim_waiting(store: &Store, run: &Run) -> Result<Next, Error> {
     if !store.commit_each(changes.collect::<Result<_, _>>()?).await?.is_empty() {
         return Err(Error::Conflict);
     }
-    Ok(Next::for_claims(run, tenants.iter().flat_map(|tenant| &tenant.state.claim)))
+    Ok(Next::for_claims(run, tenants.iter().flat_map(|tenant| &tenant.state.claim), Timestamp::now()))
 }
 
-/// `error` is the result of the tenants that have none of their own.
-pub async fn finish(store: &Store, run: &Run, error: Option<Failure>) -> Result<Next, Error> {
-    if error.is_some() {
+/// Ends each claim that has a result. Builds that go on, and waits, keep theirs.
+pub async fn finish(store: &Store, run: &Run, setback: Option<Setback>) -> Result<Next, Error> {
+    if setback.is_some() {
         // A step that failed has not given the turn back.
         store.update_turn(&run.plane, |turn| turn.leave(&run.id)).await?;
     }
+    let is_open = |tenant: &Tenant| tenant.state.claim.as_ref().is_some_and(|claim| !claim.has_result());
     let finish = |tenant: &mut Tenant| {
-        if let Some(otherwise) = crate::ending(tenant.state.claim.as_ref(), run, error.as_ref()) {
-            tenant.finish(&otherwise);
+        if tenant.is_claimed_by(&run.id) {
+            if let Some(Setback { failure, patience }) = setback.as_ref().filter(|_| is_open(tenant)) {
+                tenant.state.meet(failure, *patience);
+            }
+            if !is_open(tenant) {
+                tenant.finish(&Failure::abandoned());
+            }
         }
         Ok(Vec::new())
     };
@@ -85,16 +91,15 @@ pub async fn finish(store: &Store, run: &Run, error: Option<Failure>) -> Result<
             Some(failed) => {
                 tracing::warn!(tenant = %id, rollout, execution = %run.id, cause = failed.error.cause, "{} failed", run.route)
             }
-            None if state.owed.is_some() && state.unverified.is_some() => {
+            None if state.owed.is_some() && (state.unverified.is_some() || state.pending.is_some()) => {
                 tracing::info!(tenant = %id, rollout, execution = %run.id, "{} handed on to a newer request", run.route)
             }
             None => tracing::info!(tenant = %id, rollout, execution = %run.id, "{} finished", run.route),
         }
     }
     let has_ended_any = tenants.iter().any(|tenant| tenant.state.claim.is_none());
-    Ok(match Next::for_claims(run, tenants.iter().flat_map(|tenant| &tenant.state.claim)).step {
-        // With no pause, tenants that finish one after another would use up the execution's history.
-        step @ (Step::Provision | Step::SyncCluster) if has_ended_any => Next::later(step, run, Timestamp::now()),
-        step => Next::now(step),
-    })
+    let now = Timestamp::now();
+    let next = Next::for_claims(run, tenants.iter().flat_map(|tenant| &tenant.state.claim), now);
+    // With no pause, tenants that finish one after another would use up the execution's history.
+    Ok(if next.is_poll() && has_ended_any { next.after_pause(run, now) } else { next })
 }

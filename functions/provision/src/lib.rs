@@ -37,6 +37,13 @@ enum Error {
 
 impl Provision {
     pub async fn handle(&self, run: Run) -> Result<Next, StepError> {
+        self.round(run).await.map_err(|error| match error {
+            Error::Table(error) => StepError::of_table(error),
+            Error::Builds(error) => error.into(),
+        })
+    }
+
+    async fn round(&self, run: Run) -> Result<Next, Error> {
         let plane = self.store.existing_plane(&run.plane).await?;
         let held = match run.route {
             Route::Plane => Vec::new(),
@@ -59,7 +66,7 @@ impl Provision {
         }
         let claims = || subjects.iter().flat_map(|subject| &subject.claim);
         let has_cluster_waits = had_cluster_waits || claims().any(Claim::waits_for_cluster);
-        Ok(match Next::for_claims(&run, claims()).step {
+        Ok(match Next::for_claims(&run, claims(), Timestamp::now()).step {
             // That step then makes the pause.
             Step::Provision if has_cluster_waits => Next::now(Step::SyncCluster),
             Step::Provision => Next::later(Step::Provision, &run, Timestamp::now()),

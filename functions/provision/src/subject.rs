@@ -115,6 +115,7 @@ impl Subject {
         let apply = |claim: &mut Option<Claim>, infra: &mut Infra| {
             if let Some(claim) = claim.as_mut().filter(|claim| claim.is_building_for(&run.id)) {
                 claim.keep_alive(Timestamp::now());
+                claim.outage = None;
                 change(claim, infra);
             }
         };

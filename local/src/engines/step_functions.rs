@@ -14,7 +14,6 @@ use rustack_stepfunctions_core::{
 use rustack_stepfunctions_http::{RequestScope, StepFunctionsHttpConfig, StepFunctionsHttpService};
 use serde_json::{Value, json};
 use tenantry_dispatch::StateMachines;
-use tenantry_runtime::StepError;
 
 use super::{ACCOUNT, REGION};
 use crate::functions::Functions;
@@ -108,7 +107,7 @@ async fn invoke(functions: Arc<Functions>, mut parameters: Value) -> Result<Payl
             let reply = Payload::from_value(&json!({ "StatusCode": 200, "Payload": reply }));
             return reply.map_err(|_| TaskFailure::service_exception());
         }
-        Ok(Ok(Err(error))) => (StepError::NAME, error.to_string()),
+        Ok(Ok(Err(error))) => (error.name, error.to_string()),
         Ok(Err(elapsed)) => ("Sandbox.Timedout", elapsed.to_string()),
         Err(panic) => ("Runtime.ExitError", panic.to_string()),
     };

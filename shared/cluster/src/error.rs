@@ -1,4 +1,4 @@
-use tenantry_domain::cluster::{Finding, bootstrap_advice, rights_advice};
+use tenantry_domain::cluster::{bootstrap_advice, rights_advice};
 use tenantry_domain::describe;
 use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::ids::PlaneId;
@@ -42,14 +42,8 @@ impl Error {
         }
     }
 
-    pub fn finding(&self, plane: &PlaneId) -> Finding {
-        match self.may_pass() {
-            true => Finding::Waiting(describe(self)),
-            false => Finding::Fault(Failure::new(
-                Code::ClusterAccess,
-                describe(self),
-                format!("{}. Then retry.", self.fix(plane)),
-            )),
-        }
+    pub fn failure(&self, plane: &PlaneId) -> Failure {
+        let code = if self.may_pass() { Code::ClusterUnreachable } else { Code::ClusterAccess };
+        Failure::new(code, describe(self), format!("{}. Then retry.", self.fix(plane)))
     }
 }

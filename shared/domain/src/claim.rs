@@ -8,6 +8,7 @@ use crate::cluster::volumes::AppVolumes;
 use crate::failure::Failure;
 use crate::ids::RunId;
 use crate::lease::{Lease, STEP_LEASE};
+use crate::outage::Outage;
 use crate::request::{Action, Route, Status};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -24,6 +25,8 @@ pub struct Claim {
     /// What the cluster said, before the push, of the apps that are to go. `None` if there is no cluster to ask.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub volumes: Option<AppVolumes>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outage: Option<Outage>,
 }
 
 /// Onboarding goes through these in order, and an app update starts after the build. Offboarding has its
@@ -40,13 +43,13 @@ pub enum Phase {
     Verify,
     Done,
     Failed(Failure),
-    /// A newer request came during a wait for the cluster. Its run verifies this change too.
+    /// A newer request came during a wait. Its run finishes this change too.
     Overtaken,
 }
 
 impl Claim {
     pub fn new(run: &RunId, route: Route, operator: String, phase: Phase, now: Timestamp) -> Self {
-        Self { lease: Lease::new(run, now), route, operator, phase, watch: None, volumes: None }
+        Self { lease: Lease::new(run, now), route, operator, phase, watch: None, volumes: None, outage: None }
     }
 
     pub fn waits_for_cluster(&self) -> bool {

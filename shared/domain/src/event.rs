@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::failure::{Code, Failure, Kind};
 use crate::ids::{CommitId, GroupId, PlaneId, RolloutId, TenantId};
 use crate::plane::PlaneState;
 use crate::request::{Route, Status};
@@ -21,20 +22,42 @@ pub enum Event {
         rollout: Option<RolloutId>,
         last_commit: Option<CommitId>,
         verified: bool,
-        error: Option<String>,
+        #[serde(flatten)]
+        error: EventError,
     },
     Plane {
         app_plane: PlaneId,
         status: Status,
-        error: Option<String>,
+        #[serde(flatten)]
+        error: EventError,
     },
     Rollout {
         rollout: RolloutId,
         app_group: GroupId,
         group_version: u64,
         status: RolloutStatus,
-        error: Option<String>,
+        #[serde(flatten)]
+        error: EventError,
     },
+}
+
+/// All are null unless the change failed.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct EventError {
+    error: Option<String>,
+    error_code: Option<Code>,
+    error_kind: Option<Kind>,
+}
+
+impl From<Option<Failure>> for EventError {
+    fn from(failure: Option<Failure>) -> Self {
+        let failure = failure.as_ref();
+        Self {
+            error: failure.map(Failure::to_string),
+            error_code: failure.map(|failure| failure.code),
+            error_kind: failure.map(|failure| failure.kind),
+        }
+    }
 }
 
 impl Event {
@@ -51,13 +74,13 @@ impl Event {
             rollout: new.target.and_then(|target| target.rollout),
             last_commit: new.last_commit.map(|commit| commit.id),
             verified: new.verified,
-            error: new.failed.map(|failed| failed.error.to_string()),
+            error: new.failed.map(|failed| failed.error).into(),
         })
     }
 
     pub fn of_plane(app_plane: PlaneId, old: PlaneState, new: PlaneState) -> Option<Self> {
         let finished = new.finished.filter(|finished| Some(finished) != old.finished.as_ref())?;
-        Some(Self::Plane { app_plane, status: finished.status, error: new.error.map(|error| error.to_string()) })
+        Some(Self::Plane { app_plane, status: finished.status, error: new.error.into() })
     }
 
     pub fn of_rollout(old: &Rollout, new: Rollout) -> Option<Self> {
@@ -66,7 +89,7 @@ impl Event {
             app_group: new.app_group,
             group_version: new.version,
             status: new.status,
-            error: new.error.map(|error| error.to_string()),
+            error: new.error.into(),
         })
     }
 

@@ -1,5 +1,6 @@
 //! Why a change failed. Programs go by the code and its kind, and people by the words.
 
+use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -14,6 +15,9 @@ pub struct Failure {
     pub kind: Kind,
     pub cause: String,
     pub next_step: String,
+    /// How long the service has asked to be left alone.
+    #[serde(skip)]
+    pub retry_after: Option<SignedDuration>,
 }
 
 /// The name of a failure, which keeps its meaning from release to release.
@@ -53,6 +57,13 @@ pub enum Code {
     DeadlinePassed,
     TenantsFailed,
 
+    // Only the API refuses with these.
+    NotSignedIn,
+    Forbidden,
+    NotFound,
+    Conflict,
+    StaleWrite,
+
     /// Also what a failure has that was stored with no code.
     #[default]
     Internal,
@@ -81,7 +92,12 @@ impl Code {
     pub fn kind(self) -> Kind {
         match self {
             Self::GitUnreachable | Self::ClusterUnreachable | Self::ServiceUnavailable => Kind::Outage,
-            Self::GitAccess | Self::PushRejected | Self::ClusterAccess | Self::ServiceAccess => Kind::Access,
+            Self::GitAccess
+            | Self::PushRejected
+            | Self::ClusterAccess
+            | Self::ServiceAccess
+            | Self::NotSignedIn
+            | Self::Forbidden => Kind::Access,
             Self::RepositoryMissing
             | Self::RevisionMissing
             | Self::BranchMissing
@@ -91,12 +107,15 @@ impl Code {
             | Self::InvalidRecord
             | Self::InvalidTemplate
             | Self::InvalidFiles
-            | Self::InvalidSecret => Kind::Invalid,
+            | Self::InvalidSecret
+            | Self::NotFound => Kind::Invalid,
             Self::HandEditConflict
             | Self::ImageOverridden
             | Self::UnconfirmedLoss
             | Self::TenantProtected
-            | Self::ChangeUndone => Kind::Decision,
+            | Self::ChangeUndone
+            | Self::Conflict
+            | Self::StaleWrite => Kind::Decision,
             Self::BuildFailed | Self::SyncFailed | Self::WrongImage | Self::DeadlinePassed | Self::TenantsFailed => {
                 Kind::Unhealthy
             }
@@ -113,7 +132,8 @@ impl std::fmt::Display for Code {
 
 impl Failure {
     pub fn new(code: Code, cause: impl AsRef<str>, next_step: impl Into<String>) -> Self {
-        Self { code, kind: code.kind(), cause: clip(cause.as_ref(), 2_000), next_step: next_step.into() }
+        let (cause, next_step) = (clip(cause.as_ref(), 2_000), next_step.into());
+        Self { code, kind: code.kind(), cause, next_step, retry_after: None }
     }
 
     pub fn abandoned() -> Self {

@@ -15,6 +15,7 @@ mod invalid;
 pub mod lease;
 pub mod limits;
 pub mod manifest;
+pub mod outage;
 pub mod plan;
 pub mod plane;
 pub mod provisioning;

@@ -7,6 +7,8 @@ use crate::claim::{Claim, Phase};
 use crate::ids::{PlaneId, RolloutId, RunId};
 use crate::request::Route;
 
+const LONGEST_PAUSE_SECONDS: i64 = 30;
+
 /// One execution of the pipeline. It serves every tenant of the plane that waits for its route.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -40,20 +42,35 @@ impl Next {
         Self { step, wait_seconds: 0 }
     }
 
-    /// The pause grows with the run's age, which keeps a short run quick and a long one's history small.
     pub fn later(step: Step, run: &Run, now: Timestamp) -> Self {
-        Self { step, wait_seconds: (now.duration_since(run.started_at).as_secs() / 10).clamp(1, 30) }
+        Self::now(step).after_pause(run, now)
+    }
+
+    /// The pause grows with the run's age, which keeps a short run quick and a long one's history small.
+    pub fn after_pause(self, run: &Run, now: Timestamp) -> Self {
+        let pause = (now.duration_since(run.started_at).as_secs() / 10).clamp(1, LONGEST_PAUSE_SECONDS);
+        Self { wait_seconds: self.wait_seconds.max(pause), ..self }
     }
 
     /// The step for those of `claims` that `run` holds. Waits come last, so that no tenant shares another's.
-    pub fn for_claims<'a>(run: &Run, claims: impl IntoIterator<Item = &'a Claim>) -> Self {
-        let step = |claim: &Claim| match claim.phase {
-            Phase::Git => Step::UpdateGit,
-            Phase::Done | Phase::Failed(_) | Phase::Overtaken => Step::Finish,
-            Phase::Prepare | Phase::Verify => Step::SyncCluster,
-            Phase::Build => Step::Provision,
+    pub fn for_claims<'a>(run: &Run, claims: impl IntoIterator<Item = &'a Claim>, now: Timestamp) -> Self {
+        let due = |claim: &Claim| {
+            let step = match claim.phase {
+                Phase::Git => Step::UpdateGit,
+                Phase::Done | Phase::Failed(_) | Phase::Overtaken => Step::Finish,
+                Phase::Prepare | Phase::Verify => Step::SyncCluster,
+                Phase::Build => Step::Provision,
+            };
+            (claim.rests_until(now).map_or(0, |next_try| now.duration_until(next_try).as_secs() + 1), step)
         };
-        Self::now(claims.into_iter().filter(|claim| claim.is_held_by(&run.id)).map(step).min().unwrap_or(Step::Stop))
+        let first = claims.into_iter().filter(|claim| claim.is_held_by(&run.id)).map(due).min();
+        let (seconds, step) = first.unwrap_or((0, Step::Stop));
+        Self { step, wait_seconds: seconds.min(LONGEST_PAUSE_SECONDS) }
+    }
+
+    /// Whether the step looks at something that takes its own time, and so must not follow without a pause.
+    pub fn is_poll(&self) -> bool {
+        matches!(self.step, Step::Provision | Step::SyncCluster)
     }
 }
 

@@ -159,7 +159,13 @@ impl Branch {
         }
         // Hosts word a lost race in their own ways, so only the ref tells one from a refusal.
         std::thread::sleep(RIVAL_GRACE);
-        match self.remote.refs()?.tips.get(&name).copied() {
+        let tips = match self.remote.refs() {
+            Ok(refs) => refs.tips,
+            // The push may have landed, whatever keeps the host from saying so.
+            Err(_) if fault.may_pass() => return Err(fault),
+            Err(other) => return Err(other),
+        };
+        match tips.get(&name).copied() {
             Some(tip) if tip == commit => Ok(commit_id(commit)),
             tip if tip == self.tip => Err(fault),
             _ => Err(Fault::Moved),

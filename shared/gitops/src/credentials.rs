@@ -1,37 +1,38 @@
 //! The credential for a Git host. The secret maps each host to one, so no other host is ever sent it.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, SystemTime};
+use std::time::{Instant, SystemTime};
 
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
 use aws_sigv4::sign::v4::{calculate_signature, generate_signing_key};
 use jiff::Timestamp;
-use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use serde::Deserialize;
-use serde_json::{Value, json};
-use tenantry_domain::git::is_private;
+use serde_json::Value;
 use tenantry_domain::short_hash;
 use tenantry_secrets::Secrets;
 use url::Url;
 
-use crate::{Fault, blocking, http};
+use crate::Fault;
+use crate::github_app::{App, Tokens};
 
 const SECRET: &str = "git-credentials";
-const GITHUB_USER: &str = "x-access-token";
+pub const GITHUB_USER: &str = "x-access-token";
 
 /// HTTP basic authentication. It has no `Debug`, so that it cannot reach a log.
 #[derive(Clone)]
 pub struct Credential {
     pub username: String,
     pub password: String,
+    /// Set for a GitHub App's token.
+    pub minted_at: Option<Instant>,
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
 enum Entry {
     Token { token: String, username: Option<String> },
-    GithubApp { app_id: Value, installation_id: Value, private_key: String, api_url: Option<String> },
+    GithubApp(App),
     Codecommit { region: Option<String> },
 }
 
@@ -44,8 +45,9 @@ pub async fn for_url(
     url: &Url,
     secrets: &Secrets,
     role: Option<&SharedCredentialsProvider>,
+    tokens: &Tokens,
 ) -> Result<Option<Credential>, Fault> {
-    let Some(text) = secrets.read(SECRET).await.map_err(|error| Fault::Unreachable(error.into()))? else {
+    let Some(text) = secrets.read(SECRET).await.map_err(|error| Fault::Secret(error.into()))? else {
         return Ok(None);
     };
     // A parser's own message may quote the secret, so none is passed on.
@@ -62,14 +64,12 @@ pub async fn for_url(
         serde_json::from_value(entry).map_err(|_| unusable(format!("must give {host} an entry of {shapes}")))?;
 
     Ok(Some(match entry {
-        Entry::Token { token, username } => {
-            Credential { username: username.unwrap_or_else(|| GITHUB_USER.into()), password: token.trim().into() }
-        }
-        Entry::GithubApp { app_id, installation_id, private_key, api_url } => {
-            let api = api_url.unwrap_or_else(|| default_github_api(url));
-            let mint = move || github_token(&api, &plain(&app_id), &plain(&installation_id), &private_key);
-            Credential { username: GITHUB_USER.into(), password: blocking(mint).await? }
-        }
+        Entry::Token { token, username } => Credential {
+            username: username.unwrap_or_else(|| GITHUB_USER.into()),
+            password: token.trim().into(),
+            minted_at: None,
+        },
+        Entry::GithubApp(app) => tokens.credential(url, app).await?,
         Entry::Codecommit { region } => {
             let region = region.or_else(|| Some(host.strip_prefix("git-codecommit")?.split('.').nth(1)?.to_owned()));
             let region = region.ok_or_else(|| unusable(format!("must give the region of {host}")))?;
@@ -78,41 +78,6 @@ pub async fn for_url(
             codecommit(url, &region, &keys, Timestamp::now())
         }
     }))
-}
-
-/// GitHub shows its ids as numbers, and people store them either way.
-fn plain(id: &Value) -> String {
-    id.as_str().map_or_else(|| id.to_string(), str::to_owned)
-}
-
-fn default_github_api(url: &Url) -> String {
-    match host_of(url).as_str() {
-        "github.com" => "https://api.github.com".into(),
-        host => format!("{}://{host}/api/v3", url.scheme()),
-    }
-}
-
-fn github_token(api: &str, app: &str, installation: &str, private_key: &str) -> Result<String, Fault> {
-    let unusable = |problem: &str| Fault::CredentialUnusable(format!("the GitHub App's {problem}"));
-    let endpoint = Url::parse(&format!("{}/app/installations/{installation}/access_tokens", api.trim_end_matches('/')));
-    let endpoint = endpoint.ok().filter(is_private);
-    let endpoint = endpoint.ok_or_else(|| unusable("api_url is not an https:// URL"))?;
-
-    // GitHub allows ten minutes, and advises a start in the past against clock drift.
-    let now = Timestamp::now().as_second();
-    let claims = json!({ "iss": app, "iat": now - 60, "exp": now + 480 });
-    let proof = EncodingKey::from_rsa_pem(private_key.as_bytes())
-        .and_then(|key| jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, &key))
-        .map_err(|_| unusable("private_key is not an RSA key in PEM form"))?;
-
-    let request = http::client(&endpoint)?.post(endpoint).bearer_auth(proof).timeout(Duration::from_secs(10));
-    let unreachable = |error: reqwest::Error| Fault::Unreachable(error.into());
-    let reply = request.header("Accept", "application/vnd.github+json").send().map_err(unreachable)?;
-    if reply.status().is_client_error() && reply.status() != 429 {
-        return Err(unusable(&format!("ids or key were refused ({})", reply.status())));
-    }
-    let body: Value = reply.error_for_status().and_then(|reply| reply.json()).map_err(unreachable)?;
-    body["token"].as_str().map(str::to_owned).ok_or_else(|| unusable("API sent no token"))
 }
 
 /// CodeCommit's password is a SigV4 signature over a request form of its own, which no stock signer makes.
@@ -131,6 +96,7 @@ fn codecommit(url: &Url, region: &str, keys: &Credentials, now: Timestamp) -> Cr
     Credential {
         username: format!("{}{session}", keys.access_key_id()),
         password: format!("{time}Z{}", calculate_signature(key, to_sign.as_bytes())),
+        minted_at: None,
     }
 }
 

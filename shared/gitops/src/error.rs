@@ -1,3 +1,5 @@
+use jiff::SignedDuration;
+use reqwest::StatusCode;
 use tenantry_domain::describe;
 use tenantry_domain::failure::{Code, Failure, Kind};
 use tenantry_domain::git::GitUrl;
@@ -38,6 +40,14 @@ pub enum Fault {
     Content(String),
     #[error("the repository could not be reached")]
     Unreachable(#[source] Cause),
+    #[error("the host answered {status}, and asks for a pause of {} s", pause.as_secs())]
+    Busy { status: StatusCode, pause: SignedDuration },
+    #[error("the host answered {0} to a GitHub App token that is seconds old, and that it may not know yet")]
+    NewToken(StatusCode),
+    #[error("the host answered {0}")]
+    Declined(StatusCode),
+    #[error("the Git credential could not be read")]
+    Secret(#[source] Box<tenantry_secrets::Error>),
 }
 
 impl Fault {
@@ -47,20 +57,27 @@ impl Fault {
 
     pub fn code(&self) -> Code {
         match self {
-            Self::CredentialRefused | Self::CredentialMissing(_) | Self::CredentialUnusable(_) | Self::Forbidden(_) => {
-                Code::GitAccess
-            }
+            Self::CredentialRefused
+            | Self::CredentialMissing(_)
+            | Self::CredentialUnusable(_)
+            | Self::Forbidden(_)
+            | Self::Declined(_) => Code::GitAccess,
             Self::NoRepository | Self::Redirected(_) | Self::PathRefused => Code::RepositoryMissing,
             Self::NoRevision(_) => Code::RevisionMissing,
             Self::Rejected { .. } => Code::PushRejected,
             Self::Content(_) => Code::InvalidFiles,
-            Self::Moved | Self::Unreachable(_) => Code::GitUnreachable,
+            Self::Moved | Self::Unreachable(_) | Self::Busy { .. } | Self::NewToken(_) => Code::GitUnreachable,
+            Self::Secret(error) => Failure::from(&**error).code,
         }
     }
 
     /// Whether trying again later can help with nothing changed.
     pub fn may_pass(&self) -> bool {
         self.code().kind() == Kind::Outage
+    }
+
+    pub fn retry_after(&self) -> Option<SignedDuration> {
+        if let Self::Busy { pause, .. } = self { Some(*pause) } else { None }
     }
 
     pub fn fix(&self) -> &'static str {
@@ -73,7 +90,9 @@ impl Fault {
             Self::NoRevision(_) => "Push it, or name one that exists",
             Self::Rejected { .. } => "Allow Tenantry's credential to push to the branch",
             Self::Content(_) => "Mend that in the repository",
-            Self::Moved | Self::Unreachable(_) => "Check the Git host",
+            Self::Moved | Self::Unreachable(_) | Self::Busy { .. } | Self::Declined(_) => "Check the Git host",
+            Self::NewToken(_) => "If that lasts, install the GitHub App on the repository",
+            Self::Secret(_) => "Check Secrets Manager, and Tenantry's right to read and decrypt the secret",
         }
     }
 }
@@ -86,6 +105,7 @@ impl From<git2::Error> for Fault {
 
 impl From<&Error> for Failure {
     fn from(error: &Error) -> Self {
-        Self::new(error.fault.code(), describe(error), format!("{}, then retry.", error.fault.fix()))
+        let failure = Self::new(error.fault.code(), describe(error), format!("{}, then retry.", error.fault.fix()));
+        Self { retry_after: error.fault.retry_after(), ..failure }
     }
 }

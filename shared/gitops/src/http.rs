@@ -9,8 +9,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use git2::transport::{Service, SmartSubtransport, SmartSubtransportStream, Transport};
+use jiff::{SignedDuration, Timestamp};
 use reqwest::blocking::{Client, RequestBuilder, Response};
-use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, LOCATION};
 use tenantry_domain::clip;
 use tenantry_domain::git::is_loopback;
 use url::Url;
@@ -39,6 +40,30 @@ pub fn client(url: &Url) -> Result<&'static Client, Fault> {
     let builder = if is_plain_loopback { builder.no_proxy().tls_certs_only([]) } else { builder };
     let client = builder.build().map_err(|error| Fault::Unreachable(error.into()))?;
     Ok(slot.get_or_init(|| client))
+}
+
+/// The fault, if the reply says that the host is down or is limiting requests.
+pub fn outage(reply: &Response) -> Option<Fault> {
+    let status = reply.status();
+    let is_passing = status.is_server_error() || [408, 409, 423, 425, 429].contains(&status.as_u16());
+    // GitHub answers 403 at a rate limit.
+    match asked_pause(reply.headers(), Timestamp::now()).filter(|_| is_passing || status == 403) {
+        Some(pause) => Some(Fault::Busy { status, pause }),
+        None => is_passing.then(|| Fault::Unreachable(format!("the host answered {status}").into())),
+    }
+}
+
+fn asked_pause(headers: &HeaderMap, now: Timestamp) -> Option<SignedDuration> {
+    let header = |name: &str| headers.get(name)?.to_str().ok();
+    let until = match header("retry-after") {
+        Some(text) if let Ok(seconds) = text.parse::<u32>() => return Some(SignedDuration::from_secs(seconds.into())),
+        Some(date) => jiff::fmt::rfc2822::parse(date).ok()?.timestamp(),
+        None if header("x-ratelimit-remaining")? == "0" => {
+            Timestamp::from_second(header("x-ratelimit-reset")?.parse().ok()?).ok()?
+        }
+        None => return None,
+    };
+    Some(now.duration_until(until).max(SignedDuration::ZERO))
 }
 
 /// One repository's URL and credential, and the fault that libgit2 could only report as text.
@@ -92,15 +117,21 @@ impl Session {
 
     fn authorize(&self, request: RequestBuilder) -> RequestBuilder {
         match &self.credential {
-            Some(Credential { username, password }) => request.basic_auth(username, Some(password)),
+            Some(Credential { username, password, .. }) => request.basic_auth(username, Some(password)),
             None => request,
         }
     }
 
     fn judge(&self, reply: Response, expected_type: &str) -> Result<Response, Fault> {
         let header = |name| reply.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        if let Some(outage) = outage(&reply) {
+            return Err(outage);
+        }
         Err(match reply.status().as_u16() {
             200 if header(CONTENT_TYPE).starts_with(expected_type) => return Ok(reply),
+            401 | 403 | 404 if self.credential.as_ref().is_some_and(Credential::is_new) => {
+                Fault::NewToken(reply.status())
+            }
             200 | 404 | 410 => Fault::NoRepository,
             300..=399 => Fault::Redirected(clip(header(LOCATION).split('?').next().unwrap_or_default(), 200)),
             401 if self.credential.is_some() => Fault::CredentialRefused,
@@ -110,7 +141,7 @@ impl Session {
                 reply.take(4_096).read_to_string(&mut said).ok();
                 Fault::Forbidden(self.repeat(&said))
             }
-            _ => Fault::Unreachable(format!("the host answered {}", reply.status()).into()),
+            _ => Fault::Declined(reply.status()),
         })
     }
 
@@ -182,6 +213,29 @@ impl Read for Exchange {
                 }
                 Err(io::Error::other("the HTTP request failed"))
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pause_is_read_as_seconds_as_a_date_or_from_githubs_limit() {
+        let now: Timestamp = "2026-01-02T03:04:05Z".parse().unwrap();
+        let reset = (now.as_second() + 7).to_string();
+        let cases: [(&[(&str, &str)], Option<i64>); 6] = [
+            (&[("retry-after", "120")], Some(120)),
+            (&[("retry-after", "Fri, 02 Jan 2026 03:04:35 GMT")], Some(30)),
+            (&[("retry-after", "Thu, 01 Jan 2026 00:00:00 GMT")], Some(0)),
+            (&[("retry-after", "soon")], None),
+            (&[("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", &reset)], Some(7)),
+            (&[("x-ratelimit-remaining", "9"), ("x-ratelimit-reset", &reset)], None),
+        ];
+        for (headers, seconds) in cases {
+            let map = headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
+            assert_eq!(asked_pause(&map, now).map(|pause| pause.as_secs()), seconds, "{headers:?}");
         }
     }
 }

@@ -3,6 +3,7 @@
 mod branch;
 mod credentials;
 mod error;
+mod github_app;
 mod history;
 mod http;
 mod remote;
@@ -14,7 +15,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use aws_credential_types::provider::SharedCredentialsProvider;
-use backon::{ExponentialBuilder, Retryable};
 pub use branch::Branch;
 pub use error::{Error, Fault};
 pub use history::{History, LogEntry};
@@ -23,6 +23,7 @@ pub use snapshot::{Snapshot, TemplateError};
 use tenantry_domain::git::{GitLocation, GitUrl, RefName, Transport};
 use tenantry_domain::ids::CommitId;
 use tenantry_secrets::Secrets;
+use url::Url;
 
 /// Whether a Git URL may be a path on this machine.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -35,6 +36,7 @@ pub enum Paths {
 pub struct Git {
     secrets: Secrets,
     role: Option<SharedCredentialsProvider>,
+    tokens: github_app::Tokens,
     scratch: PathBuf,
     paths: Paths,
 }
@@ -50,7 +52,7 @@ impl Git {
         git2::opts::strict_hash_verification(false);
         // A push walks every tree of the branch once, and the cache would keep them all.
         git2::opts::enable_caching(false);
-        Ok(Self { secrets, role: aws.credentials_provider(), scratch, paths })
+        Ok(Self { secrets, role: aws.credentials_provider(), tokens: Default::default(), scratch, paths })
     }
 
     /// Refuses a URL that this installation cannot use.
@@ -120,19 +122,39 @@ impl Git {
         read: impl FnOnce(Remote) -> Result<T, Fault> + Clone + Send + 'static,
     ) -> Result<T, Error> {
         self.admit(url)?;
-        let attempt = move || {
-            let read = read.clone();
-            async move {
-                let credential = match url.transport() {
-                    Transport::Http(url) => credentials::for_url(&url, &self.secrets, self.role.as_ref()).await?,
-                    Transport::Path(_) => None,
-                };
-                let (url, scratch) = (url.clone(), self.scratch.clone());
-                blocking(move || read(Remote::open(url, credential, &scratch)?)).await
-            }
+        let address = match url.transport() {
+            Transport::Http(address) => Some(address),
+            Transport::Path(_) => None,
         };
-        let pauses = ExponentialBuilder::new().with_min_delay(Duration::from_millis(100)).with_max_times(2);
-        attempt.retry(pauses).when(Fault::may_pass).await.map_err(|fault| fault.at(url))
+        let mut tries = 0;
+        loop {
+            let fault = match self.read_once((url, address.as_ref()), read.clone()).await {
+                Ok(value) => return Ok(value),
+                Err(fault) => fault,
+            };
+            tries += 1;
+            // Only a hiccup is ridden out here. A longer outage is for the claim to wait out.
+            let pause = match (&fault, &address) {
+                (Fault::CredentialRefused, Some(address)) if self.tokens.forget(address).await => Duration::ZERO,
+                (Fault::NewToken(_), _) if tries <= 8 => Duration::from_secs(1),
+                (Fault::Unreachable(_), _) if tries <= 2 => Duration::from_millis(100 * tries),
+                _ => return Err(fault.at(url)),
+            };
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    async fn read_once<T: Send + 'static>(
+        &self,
+        (url, address): (&GitUrl, Option<&Url>),
+        read: impl FnOnce(Remote) -> Result<T, Fault> + Send + 'static,
+    ) -> Result<T, Fault> {
+        let credential = match address {
+            Some(address) => credentials::for_url(address, &self.secrets, self.role.as_ref(), &self.tokens).await?,
+            None => None,
+        };
+        let (url, scratch) = (url.clone(), self.scratch.clone());
+        blocking(move || read(Remote::open(url, credential, &scratch)?)).await
     }
 }
 

@@ -102,11 +102,15 @@ impl Remote {
     pub fn fetch_commits(&self, ids: &[CommitId]) -> Result<(), Fault> {
         let has_all = || ids.iter().all(|id| self.has_commit(id));
         let refspecs: Vec<&str> = ids.iter().map(CommitId::as_str).collect();
-        // Many hosts hand out a commit by its id. The others need the history that leads to it.
-        if !has_all() && (self.fetch(&refspecs, Depth::Commits(1)).is_err() || !has_all()) {
-            self.fetch(&["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"], Depth::History)?;
+        if has_all() {
+            return Ok(());
         }
-        Ok(())
+        // Many hosts hand out a commit by its id. The others need the history that leads to it.
+        match self.fetch(&refspecs, Depth::Commits(1)) {
+            Err(fault @ (Fault::Busy { .. } | Fault::NewToken(_))) => Err(fault),
+            Ok(()) if has_all() => Ok(()),
+            _ => self.fetch(&["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"], Depth::History),
+        }
     }
 
     pub fn fetch_commit(&self, id: &CommitId) -> Result<Oid, Fault> {

@@ -31,8 +31,10 @@ impl Snapshot {
     pub(crate) fn of_ref(remote: Remote, reference: Option<RefName>) -> Result<(RefName, Self), Fault> {
         let refs = remote.refs()?;
         let default = || refs.default.as_ref()?.strip_prefix("refs/heads/")?.parse().ok();
-        let reference: RefName =
-            reference.or_else(default).ok_or_else(|| Fault::NoRevision("default branch".into()))?;
+        let reference: RefName = reference
+            .filter(|name| name.as_str() != "HEAD")
+            .or_else(default)
+            .ok_or_else(|| Fault::NoRevision("default branch".into()))?;
         let names = ["refs/heads/", "refs/tags/", ""].map(|prefix| format!("{prefix}{reference}"));
         let snapshot = match (names.iter().find(|name| refs.tips.contains_key(*name)), reference.as_str().parse()) {
             (Some(name), _) => Self { commit: remote.fetch_tip(name)?, remote },

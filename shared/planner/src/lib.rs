@@ -126,6 +126,11 @@ impl Planner {
         library::add_templates(&mut self.library, git, wanted).await;
     }
 
+    /// Why a template that the batch needs could not be read, if that may pass.
+    pub fn template_outage(&self) -> Option<&Failure> {
+        self.library.templates.values().filter_map(|template| template.as_ref().err()).find(|it| it.may_pass())
+    }
+
     pub fn into_library(self) -> Library {
         self.library
     }

@@ -44,7 +44,10 @@ pub async fn add_templates(library: &mut Library, git: &Git, templates: Vec<(Tem
         // A repository that was moved still has the commit, at the URL that the group has now.
         for url in known_urls.iter().filter(|url| *url != &source.url) {
             if snapshot.is_err() {
-                snapshot = git.open_commit(url, &source.commit).await.or(snapshot);
+                snapshot = match git.open_commit(url, &source.commit).await {
+                    Err(error) if !error.fault.may_pass() => snapshot,
+                    moved => moved,
+                };
             }
         }
         for part in parts {
@@ -65,6 +68,6 @@ pub async fn add_templates(library: &mut Library, git: &Git, templates: Vec<(Tem
 }
 
 fn unreadable(error: &tenantry_gitops::Error) -> Failure {
-    let Failure { code, cause, next_step, .. } = error.into();
-    Failure::new(code, format!("the template cannot be read: {cause}"), next_step)
+    let failure = Failure::from(error);
+    Failure { cause: format!("the template cannot be read: {}", failure.cause), ..failure }
 }

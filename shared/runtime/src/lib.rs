@@ -7,6 +7,7 @@ pub use lambda_runtime::Error;
 use lambda_runtime::{Diagnostic, LambdaEvent, service_fn};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tenantry_domain::failure::Failure;
 use tracing_subscriber::EnvFilter;
 
 /// Starts logging, and loads the AWS configuration of the function's role.
@@ -22,30 +23,41 @@ pub fn setting(name: &str) -> Result<String, Error> {
     std::env::var(name).map_err(|_| format!("the environment variable {name} is not set").into())
 }
 
-/// A step that did not finish. Steps can be repeated, so the state machines retry it by [`StepError::NAME`].
-/// What no retry can mend is not an error: the step records it as the tenant's result.
+/// A step that did not finish. Steps can be repeated, so the state machines retry it by its name.
+/// What no retry can mend is mostly not an error: the step records it as the tenant's result.
 #[derive(Debug)]
-pub struct StepError(Error);
+pub struct StepError {
+    pub name: &'static str,
+    source: Error,
+}
 
 impl StepError {
-    pub const NAME: &str = "Tenantry.StepFailed";
+    /// What may pass.
+    pub const FAILED: &str = "Tenantry.StepFailed";
+    /// A record that the whole run needs cannot be read.
+    pub const BAD_RECORD: &str = "Tenantry.BadRecord";
+
+    pub fn of_table(error: tenantry_store::Error) -> Self {
+        let name = if Failure::from(&error).may_pass() { Self::FAILED } else { Self::BAD_RECORD };
+        Self { name, source: error.into() }
+    }
 }
 
 impl<E: std::error::Error + Send + Sync + 'static> From<E> for StepError {
     fn from(error: E) -> Self {
-        Self(error.into())
+        Self { name: Self::FAILED, source: error.into() }
     }
 }
 
 impl std::fmt::Display for StepError {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(&tenantry_domain::describe(&*self.0))
+        formatter.write_str(&tenantry_domain::describe(&*self.source))
     }
 }
 
 impl From<StepError> for Diagnostic {
     fn from(error: StepError) -> Self {
-        Self { error_type: StepError::NAME.to_owned(), error_message: error.to_string() }
+        Self { error_type: error.name.to_owned(), error_message: error.to_string() }
     }
 }
 

@@ -4,11 +4,15 @@ mod docker_infos;
 
 use aws_sdk_secretsmanager::Client;
 use aws_sdk_secretsmanager::error::ProvideErrorMetadata;
+use tenantry_domain::describe;
+use tenantry_domain::failure::{Code, Failure};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("the secret {name} could not be {doing}")]
     Secret { name: String, doing: &'static str, source: Box<dyn std::error::Error + Send + Sync> },
+    #[error("reading the secret {name} was refused")]
+    Refused { name: String, source: Box<dyn std::error::Error + Send + Sync> },
     #[error(transparent)]
     Table(#[from] tenantry_store::Error),
 }
@@ -16,6 +20,17 @@ pub enum Error {
 impl Error {
     fn of(name: &str, doing: &'static str, source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
         Self::Secret { name: name.to_owned(), doing, source: source.into() }
+    }
+}
+
+impl From<&Error> for Failure {
+    fn from(error: &Error) -> Self {
+        let (code, next_step) = match error {
+            Error::Secret { .. } => (Code::ServiceUnavailable, "Check Secrets Manager, then retry."),
+            Error::Refused { .. } => (Code::ServiceAccess, "Let Tenantry read and decrypt that secret, then retry."),
+            Error::Table(error) => return error.into(),
+        };
+        Self::new(code, describe(error), next_step)
     }
 }
 
@@ -42,6 +57,9 @@ impl Secrets {
             // The second is the answer for a secret that is scheduled for deletion.
             Err(error) if matches!(error.code(), Some("ResourceNotFoundException" | "InvalidRequestException")) => {
                 Ok(None)
+            }
+            Err(error) if matches!(error.code(), Some("AccessDeniedException" | "DecryptionFailure")) => {
+                Err(Error::Refused { name, source: error.into() })
             }
             Err(error) => Err(Error::of(&name, "read", error)),
         }

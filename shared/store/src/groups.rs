@@ -3,14 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use aws_sdk_dynamodb::types::AttributeValue;
+use jiff::Timestamp;
 use tenantry_domain::group::{Group, GroupContent, GroupHistory, GroupState};
 use tenantry_domain::ids::{GroupId, InputsId};
 use tenantry_domain::inputs::Inputs;
 use tenantry_domain::manifest::Library;
+use tenantry_domain::outage::Patience;
+use tenantry_domain::plane::Plane;
 
 use crate::encoding::{decode, encode};
 use crate::key::{HISTORY, Kind};
-use crate::{Key, Page, PageRequest, Result, Store, Stored, Write};
+use crate::{Error, Key, Page, PageRequest, Result, Store, Stored, Write};
 
 fn version_key(group: &GroupId, version: u64) -> Key {
     Kind::Group.key(group, format!("VERSION#{version:010}"))
@@ -21,6 +24,15 @@ fn inputs_key(id: &InputsId) -> Key {
 }
 
 impl Store {
+    /// How long the plane's work waits for what is down. A record that cannot be read does not shorten that.
+    pub async fn patience(&self, plane: &Plane) -> Result<Patience> {
+        let delivery = match self.group(plane.group()).await {
+            Err(Error::Malformed { .. }) => None,
+            group => group?.map(|group| group.into_value().content.delivery),
+        };
+        Ok(Patience { limit: delivery.unwrap_or_default().deadline(), now: Timestamp::now() })
+    }
+
     pub async fn group(&self, id: &GroupId) -> Result<Option<Stored<Group>>> {
         self.get(&Kind::Group.current(id)).await?.map(Stored::decode).transpose()
     }

@@ -23,6 +23,8 @@ pub use launches::GroupRecords;
 pub use planes::{LinkRefusal, StoredPlane};
 pub use read::{Page, PageRequest};
 pub use rollouts::new_rollout_id;
+use tenantry_domain::describe;
+use tenantry_domain::failure::{Code, Failure};
 pub use tenants::{StoredTenant, TENANTS_AT_ONCE};
 pub use tracked::Stored;
 
@@ -40,6 +42,17 @@ pub enum Error {
     Malformed { key: Key, source: Cause },
     #[error("the table could not be {doing}")]
     Unavailable { doing: &'static str, source: Cause },
+}
+
+impl From<&Error> for Failure {
+    fn from(error: &Error) -> Self {
+        let (code, next_step) = match error {
+            Error::Conflict | Error::Unavailable { .. } => (Code::ServiceUnavailable, "Check DynamoDB, then retry."),
+            Error::NoPlane(_) => (Code::InvalidRequest, "Create it, then retry."),
+            Error::Malformed { .. } => (Code::InvalidRecord, "Mend that record, then retry."),
+        };
+        Self::new(code, describe(error), next_step)
+    }
 }
 
 impl Error {

@@ -39,9 +39,8 @@ pub async fn survey(api: &Api, tenant: &Tenant) -> Survey {
         survey.saw(deletion.at, Layer::Namespace, format!("Tenantry deleted {}", deletion.object));
     }
 
-    if let Some(watch) = state.claim.as_ref().and_then(|claim| claim.watch.as_ref()) {
-        let awaited = watch.waiting_for.iter().map(|reason| format!("waiting until {:.0}: {reason}", watch.deadline));
-        survey.findings.extend(awaited);
+    if let Some((reasons, deadline)) = state.claim.as_ref().and_then(|claim| claim.wait()) {
+        survey.findings.extend(reasons.iter().map(|reason| format!("waiting until {deadline:.0}: {reason}")));
     }
     let failed = state.failed.as_ref().filter(|_| tenant.status() == Status::Failed);
     survey.findings.extend(failed.map(|failed| format!("the last change failed: {}", failed.error)));

@@ -20,7 +20,7 @@ use tenantry_domain::access::{Permission, RoleSpec};
 use tenantry_domain::catalogue::{Candidate, Excluded, ImageSetting, RegistryScope};
 use tenantry_domain::cluster::Cluster;
 use tenantry_domain::cluster::leftovers::LeftoverRule;
-use tenantry_domain::failure::Failure;
+use tenantry_domain::failure::{Code, Failure, Kind};
 use tenantry_domain::git::{GitLocation, GitUrl, RefName, RepoPath};
 use tenantry_domain::group::{DockerInfo, DraftEntry};
 use tenantry_domain::ids::{AppDir, Env, GroupId, PlaneId, Tag};
@@ -57,16 +57,23 @@ pub struct Health {
     pub version: String,
 }
 
-/// Both are null unless the status is `FAILED`.
+/// All are null unless the status is `FAILED`.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Trouble {
     pub error: Option<String>,
+    pub error_code: Option<Code>,
+    pub error_kind: Option<Kind>,
     pub next_step: Option<String>,
 }
 
 impl From<Option<&Failure>> for Trouble {
     fn from(failure: Option<&Failure>) -> Self {
-        Self { error: failure.map(|it| it.cause.clone()), next_step: failure.map(|it| it.next_step.clone()) }
+        Self {
+            error: failure.map(|it| it.cause.clone()),
+            error_code: failure.map(|it| it.code),
+            error_kind: failure.map(|it| it.kind),
+            next_step: failure.map(|it| it.next_step.clone()),
+        }
     }
 }
 
@@ -169,8 +176,21 @@ pub struct PlaneInput {
 }
 
 impl Input for PlaneInput {
-    const READ_ONLY: &[&str] =
-        &["id", "status", "action", "error", "next_step", "tenants", "group_version", "docker_infos", "notes", "infra"];
+    const READ_ONLY: &[&str] = &[
+        "id",
+        "status",
+        "action",
+        "error",
+        "error_code",
+        "error_kind",
+        "next_step",
+        "waiting_for",
+        "tenants",
+        "group_version",
+        "docker_infos",
+        "notes",
+        "infra",
+    ];
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -182,6 +202,8 @@ pub struct PlaneView {
     pub action: Action,
     #[serde(flatten)]
     pub trouble: Trouble,
+    /// What is down, while the plane's own build waits for it.
+    pub waiting_for: Vec<String>,
     pub tenants: u64,
     /// The group's present version and list. The plane keeps no copy of them.
     pub group_version: Option<u64>,

@@ -33,6 +33,8 @@ impl Input for TenantInput {
         "action",
         "change_spec",
         "error",
+        "error_code",
+        "error_kind",
         "next_step",
         "verified",
         "waiting_for",
@@ -41,6 +43,7 @@ impl Input for TenantInput {
         "deleted_objects",
         "apps",
         "tags",
+        "apps_in_doubt",
         "app_group",
         "group_version",
         "target_version",
@@ -71,7 +74,7 @@ pub struct TenantView {
     pub trouble: Trouble,
     /// Whether a cluster reported the last change. Without a cluster, `SUCCESS` means that it is in Git.
     pub verified: bool,
-    /// While a change waits for the cluster: what it has yet to see.
+    /// While a change waits: what the cluster has yet to show, or what is down.
     pub waiting_for: Vec<String>,
     /// When that wait ends in `FAILED`.
     #[schema(value_type = Option<String>, format = DateTime)]
@@ -83,6 +86,8 @@ pub struct TenantView {
     /// The folder names of the apps that are in Git.
     pub apps: Vec<AppDir>,
     pub tags: BTreeMap<AppDir, Tag>,
+    /// Those that a push is changing, or was when it was cut off. For them `apps` and `tags` may be behind Git.
+    pub apps_in_doubt: Vec<AppDir>,
     pub app_group: Option<GroupId>,
     /// The version that is in Git.
     pub group_version: Option<u64>,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use tenantry_domain::failure::Code;
 use tenantry_domain::ids::TenantId;
 use tenantry_domain::manifest::{Loss, Losses};
 use tenantry_domain::tenant::{Listing, Removal};
@@ -48,7 +49,8 @@ impl Costs {
             false => Err(Problem::conflict(format!(
                 "confirm_removal: {}; confirm the removal if that is meant",
                 clip(&reasons, 1_800)
-            ))),
+            ))
+            .with_code(Code::UnconfirmedLoss)),
         }
     }
 

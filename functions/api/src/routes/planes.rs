@@ -193,6 +193,7 @@ async fn view(api: &Api, plane: &Plane) -> Result<PlaneView, Problem> {
         status: plane.request.status,
         action: plane.request.action,
         trouble: plane.state.error.as_ref().filter(|_| plane.request.status == Status::Failed).into(),
+        waiting_for: plane.state.claim.iter().filter_map(|claim| claim.wait()).flat_map(|(causes, _)| causes).collect(),
         tenants: api.store.member_count(&plane.id).await?,
         group_version: group.as_ref().map(|group| group.version),
         docker_infos: group.map(|group| group.content.docker_infos).unwrap_or_default(),

@@ -2,13 +2,14 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Deserialize;
-use tenantry_domain::Invalid;
 use tenantry_domain::access::Permission;
+use tenantry_domain::failure::Code;
 use tenantry_domain::ids::{PlaneId, TenantId};
 use tenantry_domain::inputs::Settings;
 use tenantry_domain::limits::TENANTS_ON_PLANE;
 use tenantry_domain::request::{Action, Status};
 use tenantry_domain::tenant::{Removed, Tenant, TenantRequest, TenantSpec};
+use tenantry_domain::{Invalid, join};
 use tenantry_store::{StoredPlane, StoredTenant, Write};
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
@@ -230,7 +231,8 @@ async fn delete_tenant(
         }
         if !tenant.state.deleted {
             if tenant.spec().protected {
-                return Err(Problem::conflict(format!("protected: {id} is protected; set it to false first")));
+                return Err(Problem::conflict(format!("protected: {id} is protected; set it to false first"))
+                    .with_code(Code::TenantProtected));
             }
             tenant.offboard(purge, caller.ask());
         }
@@ -255,7 +257,11 @@ fn view(tenant: &Tenant) -> TenantView {
     let Tenant { id, request, state } = tenant;
     let (status, applied) = (tenant.status(), state.applied.as_ref());
     let unwell = state.report.unwell.iter().map(|(app, condition)| format!("{app} is {condition}"));
-    let watch = state.claim.as_ref().and_then(|claim| claim.watch.as_ref());
+    let (waiting_for, deadline) = state.claim.as_ref().and_then(|claim| claim.wait()).unzip();
+    let apps_in_doubt = state.apps_in_doubt();
+    let is_pushing = state.claim.as_ref().is_some_and(|claim| claim.outage.is_none());
+    let doubt = (!apps_in_doubt.is_empty() && !is_pushing)
+        .then(|| format!("a push was cut off, so what Git holds of {} is not known yet", join(&apps_in_doubt)));
     let apps = || applied.into_iter().flat_map(|applied| &applied.apps);
     TenantView {
         id: id.clone(),
@@ -265,9 +271,10 @@ fn view(tenant: &Tenant) -> TenantView {
         change_spec: request.change_spec.clone(),
         trouble: state.failed.as_ref().filter(|_| status == Status::Failed).map(|failed| &failed.error).into(),
         verified: state.verified,
-        waiting_for: watch.map(|watch| watch.waiting_for.clone()).unwrap_or_default(),
-        deadline: watch.map(|watch| watch.deadline),
-        warnings: unwell.chain(state.report.notes.iter().cloned()).collect(),
+        waiting_for: waiting_for.unwrap_or_default(),
+        deadline,
+        apps_in_doubt,
+        warnings: doubt.into_iter().chain(unwell).chain(state.report.notes.iter().cloned()).collect(),
         pin: state.pin.clone(),
         exceptions: exception_specs(&state.exceptions),
         namespace: tenant.namespace().to_owned(),

@@ -8,6 +8,7 @@ use crate::failure::{Code, Failure};
 use crate::group::GroupState;
 use crate::ids::{GroupId, PlaneId, RunId, TenantId};
 use crate::lease::MOST_TAKEOVERS;
+use crate::outage::Patience;
 use crate::plane::Plane;
 use crate::request::{Action, Route, Status};
 use crate::short_hash;
@@ -73,15 +74,18 @@ impl TenantState {
         self.claim.as_ref().is_some_and(|claim| claim.phase == Phase::Git)
     }
 
-    pub fn fail_in_git(&mut self, failure: &Failure) {
-        if let Some(claim) = self.claim.as_mut().filter(|claim| claim.phase == Phase::Git) {
-            claim.phase = Phase::Failed(failure.clone());
+    /// [`Claim::meet`]. A newer request does not wait behind an outage that it may not share.
+    pub fn meet(&mut self, failure: &Failure, patience: Patience) {
+        match &mut self.claim {
+            Some(_) if failure.may_pass() && self.owed.is_some() => self.enter(Phase::Overtaken),
+            Some(claim) => claim.meet(failure, patience),
+            None => {}
         }
     }
 
     pub fn enter(&mut self, phase: Phase) {
         if let Some(claim) = &mut self.claim {
-            (claim.phase, claim.watch) = (phase, None);
+            (claim.phase, claim.watch, claim.outage) = (phase, None, None);
         }
     }
 

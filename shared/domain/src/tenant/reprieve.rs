@@ -27,7 +27,7 @@ impl TenantState {
         let is_removal_pending = self.pending.as_ref().is_some_and(|pending| pending.is_removal);
         match (is_removal_pending, claim) {
             _ if self.deleted || is_past_git || (self.applied.is_none() && was_started) => Removed::Something,
-            (true, Some(claim)) if !claim.has_result() => Removed::Pushing,
+            (true, Some(claim)) if !claim.has_result() && !claim.is_between_tries() => Removed::Pushing,
             (true, _) => Removed::Unknown,
             (false, _) => Removed::Nothing,
         }
@@ -65,7 +65,7 @@ impl Tenant {
         state.withdraw_removal();
         let is_done = state.has_reached(wanted);
         if let Some(claim) = state.claim.as_mut().filter(|claim| claim.route == Route::Offboarding) {
-            (claim.route, claim.watch) = (Route::AppUpdate, None);
+            (claim.route, claim.watch, claim.outage) = (Route::AppUpdate, None, None);
             claim.phase = if is_done { Phase::Done } else { Phase::Overtaken };
         }
         (self.request.action, self.request.purge, self.request.change_spec) = (Action::Onboarding, false, None);

@@ -1,0 +1,128 @@
+//! The one policy for failures that may pass: the claim rests, tries again, and fails only at the deadline.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::claim::{Claim, Phase};
+use crate::clip;
+use crate::failure::Failure;
+use crate::lease::Lease;
+
+const SHORTEST_REST: SignedDuration = SignedDuration::from_secs(1);
+const LONGEST_REST: SignedDuration = SignedDuration::from_secs(30);
+
+/// Trouble that a claim is waiting out.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Outage {
+    pub cause: String,
+    since: Timestamp,
+    pub deadline: Timestamp,
+    /// `None` while a push is under way.
+    pub next_try: Option<Timestamp>,
+}
+
+/// How long an outage may last, and the time at which it was met.
+#[derive(Debug, Clone, Copy)]
+pub struct Patience {
+    pub limit: SignedDuration,
+    pub now: Timestamp,
+}
+
+impl Claim {
+    /// Fails the work, unless the failure may pass and there is time left.
+    pub fn meet(&mut self, failure: &Failure, Patience { limit, now }: Patience) {
+        let earlier = self.outage.take();
+        if !failure.may_pass() {
+            self.phase = Phase::Failed(failure.clone());
+            return;
+        }
+        let (since, deadline) = earlier.map_or((now, now + limit), |outage| (outage.since, outage.deadline));
+        if deadline <= now {
+            let cause = format!("{}; that did not pass within {} s", failure.cause, limit.as_secs());
+            self.phase = Phase::Failed(Failure::new(failure.code, cause, &failure.next_step));
+            return;
+        }
+        // The rest grows with the outage, so a short one costs little and a long one is not hammered.
+        let rest = (now.duration_since(since) / 4).clamp(SHORTEST_REST, LONGEST_REST);
+        let next_try = now + rest.max(failure.retry_after.unwrap_or_default()).min(now.duration_until(deadline));
+        self.lease = Lease::new(&self.lease.run, next_try);
+        self.outage = Some(Outage { cause: clip(&failure.cause, 500), since, deadline, next_try: Some(next_try) });
+    }
+
+    /// The outage is not over yet, because the push may meet it too.
+    pub fn start_push(&mut self, now: Timestamp) {
+        self.lease = Lease::new(&self.lease.run, now);
+        self.outage.iter_mut().for_each(|outage| outage.next_try = None);
+    }
+
+    /// When the next try is due, if that is still to come.
+    pub fn rests_until(&self, now: Timestamp) -> Option<Timestamp> {
+        self.outage.as_ref()?.next_try.filter(|next_try| *next_try > now && !self.has_result())
+    }
+
+    /// Whether its last try has ended in an outage, and no push has started since.
+    pub fn is_between_tries(&self) -> bool {
+        self.outage.as_ref().is_some_and(|outage| outage.next_try.is_some())
+    }
+
+    /// Why the claim waits, and when that ends in failure.
+    pub fn wait(&self) -> Option<(Vec<String>, Timestamp)> {
+        match (&self.outage, &self.watch) {
+            (Some(outage), _) => Some((vec![outage.cause.clone()], outage.deadline)),
+            (None, Some(watch)) => Some((watch.waiting_for.clone(), watch.deadline)),
+            (None, None) => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::failure::Code;
+    use crate::request::Route;
+
+    fn at(second: i64) -> Patience {
+        Patience { limit: SignedDuration::from_secs(600), now: Timestamp::from_second(second).unwrap() }
+    }
+
+    fn claim() -> Claim {
+        Claim::new(&"run".parse().unwrap(), Route::AppUpdate, "me".into(), Phase::Git, at(0).now)
+    }
+
+    fn down() -> Failure {
+        Failure::new(Code::GitUnreachable, "the host answered 503", "Check it.")
+    }
+
+    #[test]
+    fn an_outage_is_tried_ever_more_rarely_and_fails_only_at_the_deadline() {
+        let (mut claim, mut now, mut rests) = (claim(), at(0).now, Vec::new());
+        loop {
+            claim.meet(&down(), Patience { now, ..at(0) });
+            let Some(next_try) = claim.rests_until(now) else { break };
+            assert!(!claim.lease.has_expired(next_try));
+            rests.push(now.duration_until(next_try));
+            now = next_try;
+        }
+        assert_eq!(now, at(600).now);
+        assert_eq!((rests[0], rests.iter().max()), (SHORTEST_REST, Some(&LONGEST_REST)));
+        assert!(rests.len() < 50, "{rests:?}");
+        assert!(matches!(claim.phase, Phase::Failed(failure) if failure.code == Code::GitUnreachable));
+    }
+
+    #[test]
+    fn retry_after_is_honoured_up_to_the_deadline() {
+        for (asked, next_try) in [(90, 90), (86_400, 600)] {
+            let mut claim = claim();
+            claim.meet(&Failure { retry_after: Some(SignedDuration::from_secs(asked)), ..down() }, at(0));
+            assert_eq!(claim.rests_until(at(0).now), Some(at(next_try).now));
+        }
+    }
+
+    #[test]
+    fn what_cannot_pass_fails_at_once_even_in_an_outage() {
+        let (mut claim, refusal) = (claim(), Failure::new(Code::GitAccess, "refused", "Mend it."));
+        claim.meet(&down(), at(0));
+        claim.meet(&refusal, at(1));
+        assert_eq!((claim.wait(), claim.phase), (None, Phase::Failed(refusal)));
+    }
+}
