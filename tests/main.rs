@@ -11,6 +11,7 @@ mod console;
 mod docker_infos;
 mod fleet;
 mod git_hosts;
+mod git_over_table;
 mod harness;
 mod images;
 mod lambda_events;

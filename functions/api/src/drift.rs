@@ -10,7 +10,7 @@ use tenantry_domain::plane::Plane;
 use tenantry_domain::request::Route;
 use tenantry_domain::tenant::Tenant;
 use tenantry_gitops::Branch;
-use tenantry_planner::Planner;
+use tenantry_planner::{Planner, open_branch};
 use tenantry_store::{Page, PageRequest};
 
 use crate::model::{DriftItem, DriftPage};
@@ -27,7 +27,7 @@ pub async fn find(api: &Api, plane: &Plane, request: &PageRequest) -> Result<Dri
     // A tenant that is idle after the fetch, and has ended no work since before it, is in step with that commit.
     let Page { items: ids, next } = request.cut(api.store.member_ids(&plane.id).await?);
     let earlier = api.store.tenant_states(ids.clone()).await?;
-    let branch = api.git.open_branch(plane.git()).await.map_err(|error| Problem::git("git", &error))?;
+    let branch = open_branch((&api.store, &api.git), plane).await?;
     let mut page = DriftPage { next, ..DriftPage::default() };
     if request.after.is_none() {
         let members = BTreeSet::from_iter(api.store.member_ids(&plane.id).await?);
@@ -78,7 +78,7 @@ async fn compare_git(
 ) -> Result<(), Problem> {
     for gone in tenants.extract_if(.., |tenant| !branch.has_folder(&tenant.id)) {
         let drift = Drift::new(DriftKind::MissingFolder, plane.git().tenant_folder(&gone.id), "all of it is gone");
-        page.add(&gone.id, drift.fixable_if(gone.state.adoption.is_none()));
+        page.add(&gone.id, drift.fixable_if(true));
     }
     for Tenant { state, .. } in &mut tenants {
         if let Some(version) = state.version() {

@@ -14,6 +14,7 @@ mod openapi;
 mod plane_checks;
 mod preview;
 mod problem;
+mod relocation;
 mod routes;
 mod template_checks;
 

@@ -81,8 +81,7 @@ impl GitUpdate {
         if tenants.is_empty() {
             return Ok(Turn::Used);
         }
-        let staged = async { staging::stage(self, &plane, &tenants, self.git.open_branch(plane.git()).await?).await };
-        match staged.await.map_err(Error::from) {
+        match staging::stage(self, &plane, &tenants).await.map_err(Error::from) {
             Ok(staged) => self.push((run, &plane), tenants, staged).await,
             Err(Error::Git(error)) => {
                 let (failure, patience) = (Failure::from(&error), self.store.patience(&plane).await?);

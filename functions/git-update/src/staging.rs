@@ -14,7 +14,7 @@ use tenantry_domain::plane::Plane;
 use tenantry_domain::request::Route;
 use tenantry_domain::tenant::{Applied, Commit, Commits, Pending, Tenant, TenantState};
 use tenantry_gitops::Branch;
-use tenantry_planner::{Plan, Planner};
+use tenantry_planner::{Plan, Planner, open_branch};
 use tenantry_store::StoredTenant;
 
 use crate::GitUpdate;
@@ -45,14 +45,16 @@ struct Work {
     /// `None` for an offboarding.
     edit: Option<TenantEdit>,
     changes_git: bool,
+    /// Set if the folder will hold all that is applied.
+    seal: Option<String>,
 }
 
 pub async fn stage(
     update: &GitUpdate,
     plane: &Plane,
     tenants: &[StoredTenant],
-    mut branch: Branch,
 ) -> Result<(Branch, BTreeMap<TenantId, Staged>), tenantry_planner::Error> {
+    let mut branch = open_branch((&update.store, &update.git), plane).await?;
     let claimed = || tenants.iter().filter_map(|tenant| Some((tenant, tenant.state.claim.as_ref()?)));
     let staying = claimed().filter(|(_, claim)| claim.route != Route::Offboarding);
     let staying: Vec<_> = staying.map(|(tenant, claim)| (&**tenant, claim.route)).collect();
@@ -99,7 +101,9 @@ fn edit(id: &TenantId, planner: &Planner, branch: &mut Branch) -> Result<Work, H
         return Err(outage.clone().into());
     }
     verdict?;
-    Ok(Work { edit: Some(edit), changes_git: branch.stage(id, &file_edits).map_err(|error| Failure::from(&error))? })
+    let changes_git = branch.stage(id, &file_edits).map_err(|error| Failure::from(&error))?;
+    let seal = branch.tree_id(id).filter(|_| edit.is_sound).map(|tree_id| edit.after.seal(&tree_id));
+    Ok(Work { edit: Some(edit), changes_git, seal })
 }
 
 fn remove(tenant: &Tenant, branch: &mut Branch) -> Result<Work, Failure> {
@@ -112,7 +116,7 @@ fn remove(tenant: &Tenant, branch: &mut Branch) -> Result<Work, Failure> {
         // A removal that is not verified yet may have been reverted.
         applied => applied.is_some() || tenant.state.unverified.is_some(),
     };
-    Ok(Work { edit: None, changes_git: is_ours && branch.stage_removal(&tenant.id) })
+    Ok(Work { edit: None, changes_git: is_ours && branch.stage_removal(&tenant.id), seal: None })
 }
 
 impl Staged {
@@ -190,10 +194,13 @@ impl Staged {
         }
     }
 
-    /// Takes in what the files show of an interrupted push.
+    /// Takes in what the files show of an interrupted push, or of one that the branch has lost.
     fn catch_up(&self, state: &mut TenantState) {
         if let Some(edit) = self.edit() {
             state.set_applied(Some(edit.before.clone()), &edit.landed, self.has_cluster);
+            if let (Some(rewound), Some(target)) = (&edit.rewound, &mut state.target) {
+                (state.history, target.upgrade) = (rewound.history.clone(), rewound.upgrade);
+            }
         }
     }
 
@@ -209,7 +216,9 @@ impl Staged {
             state.expect(edit, self.has_cluster);
             state.report.add(&edit.notes, &[]);
             state.report.spared.clone_from(&edit.spared);
+            state.report.tags_by_hand.clone_from(&edit.tags_by_hand);
         }
+        state.seal = self.work.as_ref().ok().and_then(|work| work.seal.clone());
         state.leave_git(tip, pushed_on.is_some(), self.has_cluster);
     }
 

@@ -3,7 +3,7 @@ use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::ids::PlaneId;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::run::{Next, Run, Step};
-use tenantry_store::{Error, LinkRefusal, Store, on_conflict_again};
+use tenantry_store::{Error, LinkRefusal, Members, Store, on_conflict_again};
 
 use crate::Setback;
 
@@ -17,7 +17,7 @@ pub async fn claim(store: &Store, run: &Run) -> Result<Next, Error> {
         if plane.is_waiting() {
             plane.claim(&run.id, Timestamp::now());
             // The API has done this for its own requests. Another program has not.
-            let mut writes = store.relink(&mut plane).await?.unwrap_or_else(|refusal| {
+            let mut writes = store.relink(&mut plane, Members::Stay).await?.unwrap_or_else(|refusal| {
                 plane.refuse(&refused(&refusal));
                 Vec::new()
             });
@@ -51,7 +51,7 @@ pub async fn registered(store: &Store, id: &PlaneId) -> Result<Result<Plane, Fai
     };
     // Another program may write a plane and its tenants at once, so that their run comes before the plane's.
     if plane.state.links.is_none() {
-        match store.relink(&mut plane).await? {
+        match store.relink(&mut plane, Members::Stay).await? {
             Ok(writes) => store.commit([writes, plane.writes()?].concat()).await?,
             Err(refusal) => return Ok(Err(refused(&refusal))),
         }

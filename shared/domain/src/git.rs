@@ -73,6 +73,10 @@ impl GitUrl {
         matches!(self.transport(), Transport::Http(url) if url.host_str() == Some("github.com"))
     }
 
+    pub fn is_same_repository(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+
     /// The same text for the usual spellings of one repository.
     fn identity(&self) -> String {
         let spelled = match self.transport() {

@@ -1,6 +1,6 @@
 //! An app plane: one cluster, its place in Git, and the group that it serves.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use crate::claim::{Claim, Finished, Phase};
 use crate::cluster::Cluster;
 use crate::cluster::leftovers::LeftoverRule;
 use crate::failure::Failure;
-use crate::git::{GitLocation, RepoPath};
+use crate::git::{GitLocation, GitUrl, RepoPath};
 use crate::ids::{GroupId, PlaneId, RunId};
 use crate::inputs::Settings;
 use crate::lease::MOST_TAKEOVERS;
@@ -58,6 +58,8 @@ pub struct PlaneState {
     pub error: Option<Failure>,
     /// Where the plane is registered, so that the registration can be undone whatever the request says by then.
     pub links: Option<PlaneLinks>,
+    /// What its repository was called before, and what tenants' files may still say.
+    pub former_urls: BTreeSet<GitUrl>,
     pub infra: Infra,
     pub finished: Option<Finished>,
 }

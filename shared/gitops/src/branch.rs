@@ -1,16 +1,17 @@
 //! A plane's branch: edits to tenants' folders are staged one by one, then pushed as one commit.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use git2::{FileMode, Oid, Signature};
 use tenantry_domain::git::GitLocation;
 use tenantry_domain::ids::{CommitId, TenantId};
-use tenantry_domain::manifest::{FileEdit, FileKind, Folder};
+use tenantry_domain::manifest::{FileEdit, FileKind, Folder, Place};
 
 use crate::remote::Remote;
 use crate::snapshot::commit_id;
-use crate::{Error, Fault, blocking, tree};
+use crate::tree::Children;
+use crate::{Error, Fault, History, blocking, tree};
 
 /// Time for a rival, whose lock on the ref failed our push, to finish moving it.
 const RIVAL_GRACE: Duration = Duration::from_millis(200);
@@ -22,6 +23,10 @@ pub struct Branch {
     tip: Option<Oid>,
     /// The tree of each tenant's folder at the tip. Looking one up from the root parses thousands of entries.
     folders: BTreeMap<String, Oid>,
+    /// The files and links beside them, whose names no tenant can have.
+    others: BTreeSet<String>,
+    /// The folders that are not at the tip, and were taken from an earlier commit.
+    brought_back: BTreeSet<TenantId>,
     staged: BTreeMap<TenantId, Option<Oid>>,
 }
 
@@ -35,16 +40,17 @@ impl Branch {
         let tip = match tips.contains_key(&name) {
             true => Some(remote.fetch_tip(&name)?),
             false if tips.is_empty() => None,
-            false => return Err(Fault::NoRevision(format!("branch {}", location.branch))),
+            false => return Err(Fault::NoBranch(location.branch)),
         };
         let repository = &remote.repository;
         // New objects stay in memory until they are pushed.
         repository.odb()?.add_new_mempack_backend(1_000)?;
-        let folders = match tip {
-            Some(tip) => tree::subfolders(repository, &repository.find_commit(tip)?.tree()?, location.path.as_str())?,
+        let children = match tip {
+            Some(tip) => tree::children(repository, &repository.find_commit(tip)?.tree()?, location.path.as_str())?,
             None => None,
         };
-        Ok(Self { remote, location, tip, folders: folders.unwrap_or_default(), staged: BTreeMap::new() })
+        let Children { folders, others } = children.unwrap_or_default();
+        Ok(Self { remote, location, tip, folders, others, brought_back: BTreeSet::new(), staged: BTreeMap::new() })
     }
 
     pub fn tip(&self) -> Option<CommitId> {
@@ -53,6 +59,30 @@ impl Branch {
 
     pub fn has_folder(&self, tenant: &TenantId) -> bool {
         self.folders.contains_key(tenant.as_str())
+    }
+
+    pub fn place(&self, tenant: &TenantId) -> Place {
+        match self.folders.get(tenant.as_str()) {
+            Some(_) if self.brought_back.contains(tenant) => Place::BroughtBack,
+            Some(_) => Place::Folder,
+            None if self.others.contains(tenant.as_str()) => Place::File,
+            None => Place::Nothing,
+        }
+    }
+
+    /// The id of the tenant's tree, with what is staged.
+    pub fn tree_id(&self, tenant: &TenantId) -> Option<String> {
+        let at_tip = || self.folders.get(tenant.as_str()).copied();
+        self.staged.get(tenant).map_or_else(at_tip, |staged| *staged).map(|id| id.to_string())
+    }
+
+    /// Takes a folder that is gone from an earlier commit. It is pushed only once the tenant is staged.
+    pub fn bring_back(&mut self, tenant: &TenantId, history: &History, commit: &CommitId) -> Result<(), Error> {
+        if let Some(folder) = history.copy_folder(commit, tenant, &self.remote.repository)? {
+            self.folders.insert(tenant.to_string(), folder);
+            self.brought_back.insert(tenant.clone());
+        }
+        Ok(())
     }
 
     /// The names of all folders in the plane's path.
@@ -115,7 +145,7 @@ impl Branch {
     }
 
     fn stage_folder(&mut self, tenant: &TenantId, folder: Option<Oid>) -> bool {
-        let is_change = self.folders.get(tenant.as_str()) != folder.as_ref();
+        let is_change = self.folders.get(tenant.as_str()) != folder.as_ref() || self.brought_back.contains(tenant);
         if is_change {
             self.staged.insert(tenant.clone(), folder);
         }

@@ -2,7 +2,8 @@ use jiff::SignedDuration;
 use reqwest::StatusCode;
 use tenantry_domain::describe;
 use tenantry_domain::failure::{Code, Failure, Kind};
-use tenantry_domain::git::GitUrl;
+use tenantry_domain::git::{GitUrl, RefName};
+use tenantry_domain::ids::CommitId;
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
@@ -32,6 +33,10 @@ pub enum Fault {
     PathRefused,
     #[error("the repository has no {0}")]
     NoRevision(String),
+    #[error("the repository has no branch {0}")]
+    NoBranch(RefName),
+    #[error("the repository has no commit {0} any more")]
+    NoCommit(CommitId),
     #[error("the push to {branch} was rejected, so the branch is probably protected: {reason}")]
     Rejected { branch: String, reason: String },
     #[error("the branch moved during the push")]
@@ -51,7 +56,7 @@ pub enum Fault {
 }
 
 impl Fault {
-    pub(crate) fn at(self, url: &GitUrl) -> Error {
+    pub fn at(self, url: &GitUrl) -> Error {
         Error { url: url.clone(), fault: self }
     }
 
@@ -63,7 +68,8 @@ impl Fault {
             | Self::Forbidden(_)
             | Self::Declined(_) => Code::GitAccess,
             Self::NoRepository | Self::Redirected(_) | Self::PathRefused => Code::RepositoryMissing,
-            Self::NoRevision(_) => Code::RevisionMissing,
+            Self::NoRevision(_) | Self::NoCommit(_) => Code::RevisionMissing,
+            Self::NoBranch(_) => Code::BranchMissing,
             Self::Rejected { .. } => Code::PushRejected,
             Self::Content(_) => Code::InvalidFiles,
             Self::Moved | Self::Unreachable(_) | Self::Busy { .. } | Self::NewToken(_) => Code::GitUnreachable,
@@ -86,8 +92,10 @@ impl Fault {
                 "Put a valid credential for this host in the git-credentials secret"
             }
             Self::Forbidden(_) => "Give the credential access to the repository's contents",
-            Self::NoRepository | Self::Redirected(_) | Self::PathRefused => "Use the repository's own https:// URL",
-            Self::NoRevision(_) => "Push it, or name one that exists",
+            Self::NoRepository | Self::Redirected(_) => "Save the repository's present URL",
+            Self::PathRefused => "Use the repository's https:// URL",
+            Self::NoRevision(_) | Self::NoBranch(_) => "Push it, or name one that exists",
+            Self::NoCommit(_) => "Push it again under any tag, or save the group at a commit that exists",
             Self::Rejected { .. } => "Allow Tenantry's credential to push to the branch",
             Self::Content(_) => "Mend that in the repository",
             Self::Moved | Self::Unreachable(_) | Self::Busy { .. } | Self::Declined(_) => "Check the Git host",

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use git2::{Commit, Oid};
+use git2::{Commit, Oid, Repository};
 use jiff::Timestamp;
 use tenantry_domain::git::GitLocation;
 use tenantry_domain::ids::{CommitId, TenantId};
@@ -14,13 +14,16 @@ use crate::remote::{Depth, Remote};
 use crate::snapshot::commit_id;
 use crate::{Error, Fault, tree};
 
-/// No commit further back is looked at.
+/// No commit further back is looked at for a recent change.
 pub(crate) const REACH: u16 = 64;
+/// Nor any further back than this for a folder that has vanished.
+pub(crate) const FAR_REACH: u16 = 4_096;
 
 pub struct History {
     remote: Remote,
     location: GitLocation,
     tip: Oid,
+    reach: u16,
     /// The tenants' folders by commit. Looking one up from the root parses thousands of entries.
     folders: RefCell<BTreeMap<Oid, BTreeMap<String, Oid>>>,
 }
@@ -42,13 +45,13 @@ impl History {
         let name = format!("refs/heads/{}", location.branch);
         remote.fetch(&[&format!("+{name}:{name}")], Depth::Commits(depth))?;
         let tip = remote.repository.refname_to_id(&name);
-        let tip = tip.map_err(|_| Fault::NoRevision(format!("branch {}", location.branch)))?;
-        Ok(Self { remote, location, tip, folders: RefCell::default() })
+        let tip = tip.map_err(|_| Fault::NoBranch(location.branch.clone()))?;
+        Ok(Self { remote, location, tip, reach: depth.max(REACH), folders: RefCell::default() })
     }
 
     pub(crate) fn of_commits(remote: Remote, location: GitLocation, commits: &[CommitId]) -> Result<Self, Fault> {
         remote.fetch_commits(commits)?;
-        Ok(Self { tip: Oid::ZERO_SHA1, remote, location, folders: RefCell::default() })
+        Ok(Self { tip: Oid::ZERO_SHA1, reach: 0, remote, location, folders: RefCell::default() })
     }
 
     /// For a reader that is done with the commits so far.
@@ -58,12 +61,53 @@ impl History {
 
     fn first_parents(&self) -> Result<Vec<Commit<'_>>, Fault> {
         let tip = self.remote.repository.find_commit(self.tip)?;
-        Ok(std::iter::successors(Some(tip), |commit| commit.parent(0).ok()).take(REACH.into()).collect())
+        Ok(std::iter::successors(Some(tip), |commit| commit.parent(0).ok()).take(self.reach.into()).collect())
     }
 
     /// The commits within reach, newest first, along the branch's first parents.
     pub fn line(&self) -> Result<Vec<CommitId>, Error> {
         self.at_url(|| Ok(self.first_parents()?.iter().map(|commit| commit_id(commit.id())).collect()))
+    }
+
+    /// Whether a push made `at` that time should be within reach, and the branch does not lead to it.
+    pub fn has_lost(&self, id: &CommitId, at: Timestamp) -> Result<bool, Error> {
+        self.at_url(|| {
+            let line = self.first_parents()?;
+            let is_older = |oldest: &Commit<'_>| oldest.time().seconds() >= at.as_second();
+            let is_beyond_reach = line.len() == usize::from(self.reach) && line.last().is_some_and(is_older);
+            Ok(!is_beyond_reach && !self.leads_to(id)?)
+        })
+    }
+
+    /// Whether the commit is on the branch, by any parent.
+    pub fn is_on_branch(&self, id: &CommitId) -> bool {
+        self.leads_to(id).unwrap_or(false)
+    }
+
+    fn leads_to(&self, id: &CommitId) -> Result<bool, Fault> {
+        let Some(commit) = self.commit(id.as_str()) else { return Ok(false) };
+        Ok(commit.id() == self.tip || self.remote.repository.graph_descendant_of(self.tip, commit.id())?)
+    }
+
+    /// The newest commit within reach that has the tenant's folder, and its time.
+    pub fn last_with(&self, tenant: &TenantId) -> Result<Option<(CommitId, Timestamp)>, Error> {
+        self.at_url(|| {
+            for commit in self.first_parents()? {
+                let folder = tree::entry(&commit.tree()?, &self.location.tenant_folder(tenant))?;
+                if folder.is_some_and(|entry| tree::is_folder(&entry)) {
+                    let at = Timestamp::from_second(commit.time().seconds()).unwrap_or_default();
+                    return Ok(Some((commit_id(commit.id()), at)));
+                }
+            }
+            Ok(None)
+        })
+    }
+
+    pub(crate) fn copy_folder(&self, id: &CommitId, tenant: &TenantId, to: &Repository) -> Result<Option<Oid>, Error> {
+        self.at_url(|| {
+            let folder = self.commit(id.as_str()).map(|commit| self.folder(&commit, tenant)).transpose()?.flatten();
+            folder.map(|folder| tree::copy(&self.remote.repository, folder, to).map(|()| folder)).transpose()
+        })
     }
 
     pub(crate) fn has(&self, id: &CommitId) -> bool {

@@ -1,5 +1,6 @@
 //! Git through libgit2, with no work tree and no `git` program: a bare shallow fetch, and a fast-forward push.
 
+mod archive;
 mod branch;
 mod credentials;
 mod error;
@@ -14,6 +15,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use archive::Archive;
 use aws_credential_types::provider::SharedCredentialsProvider;
 pub use branch::Branch;
 pub use error::{Error, Fault};
@@ -100,6 +102,17 @@ impl Git {
     }
 
     /// A plane's branch, back as far as is ever looked.
+    pub async fn open_far(&self, location: &GitLocation) -> Result<History, Error> {
+        let owned = location.clone();
+        self.read(&location.url, move |remote| History::open(remote, owned, history::FAR_REACH)).await
+    }
+
+    /// Every branch and tag of a template repository.
+    pub async fn open_archive(&self, url: &GitUrl) -> Result<Archive, Error> {
+        self.read(url, Archive::open).await
+    }
+
+    /// A plane's branch, with its recent commits.
     pub async fn open_recent(&self, location: &GitLocation) -> Result<History, Error> {
         let owned = location.clone();
         self.read(&location.url, move |remote| History::open(remote, owned, history::REACH)).await

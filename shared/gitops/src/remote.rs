@@ -109,15 +109,19 @@ impl Remote {
         match self.fetch(&refspecs, Depth::Commits(1)) {
             Err(fault @ (Fault::Busy { .. } | Fault::NewToken(_))) => Err(fault),
             Ok(()) if has_all() => Ok(()),
-            _ => self.fetch(&["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"], Depth::History),
+            _ => self.fetch_all(),
         }
+    }
+
+    pub fn fetch_all(&self) -> Result<(), Fault> {
+        self.fetch(&["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"], Depth::History)
     }
 
     pub fn fetch_commit(&self, id: &CommitId) -> Result<Oid, Fault> {
         self.fetch_commits(std::slice::from_ref(id))?;
         match self.has_commit(id) {
             true => Ok(Oid::from_str(id.as_str())?),
-            false => Err(Fault::NoRevision(format!("commit {id} any more"))),
+            false => Err(Fault::NoCommit(id.clone())),
         }
     }
 

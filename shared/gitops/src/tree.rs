@@ -1,6 +1,6 @@
 //! Reading a folder out of a Git tree, and making a tree with some paths changed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use git2::{ErrorCode, FileMode, ObjectType, Oid, Repository, Tree, TreeEntry};
@@ -19,17 +19,50 @@ pub fn entry(tree: &Tree<'_>, path: &str) -> Result<Option<TreeEntry<'static>>, 
     }
 }
 
-/// The folders directly inside `path`, or `None` if `path` is no folder.
+/// What is directly inside a folder.
+#[derive(Default)]
+pub struct Children {
+    pub folders: BTreeMap<String, Oid>,
+    pub others: BTreeSet<String>,
+}
+
+/// `None` if `path` is no folder.
+pub fn children(repository: &Repository, root: &Tree<'_>, path: &str) -> Result<Option<Children>, Fault> {
+    let Some(folder) = entry(root, path)?.filter(is_folder) else { return Ok(None) };
+    let mut children = Children::default();
+    for entry in &repository.find_tree(folder.id())? {
+        let name = String::from_utf8_lossy(entry.name_bytes()).into_owned();
+        match is_folder(&entry) {
+            true => drop(children.folders.insert(name, entry.id())),
+            false => drop(children.others.insert(name)),
+        }
+    }
+    Ok(Some(children))
+}
+
 pub fn subfolders(
     repository: &Repository,
     root: &Tree<'_>,
     path: &str,
 ) -> Result<Option<BTreeMap<String, Oid>>, Fault> {
-    let Some(folder) = entry(root, path)?.filter(is_folder) else { return Ok(None) };
-    let name = |entry: &TreeEntry<'_>| String::from_utf8_lossy(entry.name_bytes()).into_owned();
-    Ok(Some(
-        repository.find_tree(folder.id())?.iter().filter(is_folder).map(|entry| (name(&entry), entry.id())).collect(),
-    ))
+    Ok(children(repository, root, path)?.map(|children| children.folders))
+}
+
+/// Gives another repository the tree and all that is in it.
+pub fn copy(from: &Repository, tree: Oid, to: &Repository) -> Result<(), Fault> {
+    let (source, target, mut ids) = (from.odb()?, to.odb()?, vec![tree]);
+    while let Some(id) = ids.pop() {
+        if target.exists(id) {
+            continue;
+        }
+        let object = source.read(id)?;
+        target.write(object.kind(), object.data())?;
+        if object.kind() == ObjectType::Tree {
+            let is_here = |entry: &TreeEntry<'_>| entry.kind() != Some(ObjectType::Commit);
+            ids.extend(from.find_tree(id)?.iter().filter(is_here).map(|entry| entry.id()));
+        }
+    }
+    Ok(())
 }
 
 pub fn is_folder(entry: &TreeEntry<'_>) -> bool {

@@ -1,14 +1,16 @@
 //! Plans a batch of one plane's tenants towards their targets. The API previews these plans, and `git-update` applies them.
 
+mod branch;
 mod library;
 mod past;
 
 use std::collections::BTreeMap;
 
+pub use branch::open_branch;
 use tenantry_domain::cluster::volumes::AppVolumes;
 use tenantry_domain::failure::Failure;
 use tenantry_domain::ids::TenantId;
-use tenantry_domain::manifest::{Drift, FileEdit, Folder, Job, Library, Losses, Past, TenantEdit};
+use tenantry_domain::manifest::{Drift, FileEdit, Folder, Job, Library, Losses, Past, Place, TenantEdit};
 use tenantry_domain::plan::AppChanges;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::request::Route;
@@ -47,7 +49,8 @@ impl Planner {
     /// hand in versions that are not stored yet.
     pub async fn chart(store: &Store, plane: &Plane, tenants: Tenants<'_>, library: Library) -> Result<Self, Error> {
         let mut planner =
-            Self::new(store, plane, tenants.iter().map(|&(it, route)| (it, route, true)).collect(), library).await?;
+            Self::new(store, plane, tenants.iter().map(|&(it, route)| (it, route, Place::Folder)).collect(), library)
+                .await?;
         planner.chart_jobs(store).await?;
         Ok(planner)
     }
@@ -59,9 +62,11 @@ impl Planner {
         tenants: Tenants<'_>,
         library: Library,
     ) -> Result<Self, Error> {
-        let tenants = tenants.iter().map(|&(tenant, route)| (tenant, route, branch.has_folder(&tenant.id))).collect();
-        let mut planner = Self::new(store, plane, tenants, library).await?;
+        branch::bring_back(git, plane, branch, tenants).await?;
+        let placed = tenants.iter().map(|&(tenant, route)| (tenant, route, branch.place(&tenant.id))).collect();
+        let mut planner = Self::new(store, plane, placed, library).await?;
         planner.settle_pushes((store, git), (plane, branch)).await?;
+        planner.examine(git, (plane, branch), tenants).await?;
         planner.chart_jobs(store).await?;
         planner.read_past(git, plane).await?;
         planner.find_missing_folders(git, (plane, branch)).await?;
@@ -83,13 +88,13 @@ impl Planner {
     async fn new(
         store: &Store,
         plane: &Plane,
-        tenants: Vec<(&Tenant, Route, bool)>,
+        tenants: Vec<(&Tenant, Route, Place)>,
         mut library: Library,
     ) -> Result<Self, Error> {
         let targets = tenants.iter().filter_map(|(tenant, ..)| tenant.state.target.as_ref());
         library::add_targets(&mut library, store, targets.map(|it| (it.group.clone(), it.version)).collect()).await?;
-        let job = |(tenant, route, has_folder): (&Tenant, Route, bool)| {
-            (tenant.id.clone(), Job::new(tenant, route, plane, &library, has_folder))
+        let job = |(tenant, route, place): (&Tenant, Route, Place)| {
+            (tenant.id.clone(), Job::new(tenant, route, plane, &library, place))
         };
         Ok(Self {
             jobs: tenants.into_iter().map(job).collect(),
@@ -100,9 +105,18 @@ impl Planner {
     }
 
     async fn chart_jobs(&mut self, store: &Store) -> Result<(), Error> {
-        library::add_origins(&mut self.library, store, &Vec::from_iter(self.jobs.values().flatten())).await?;
-        self.each_job(|_, job, library| job.chart(library));
-        Ok(())
+        loop {
+            library::add_origins(&mut self.library, store, &Vec::from_iter(self.jobs.values().flatten())).await?;
+            let mut has_yielded = false;
+            self.each_job(|_, job, library| {
+                job.chart(library)?;
+                has_yielded |= job.yield_to_files();
+                Ok(())
+            });
+            if !has_yielded {
+                return Ok(());
+            }
+        }
     }
 
     /// A job for which `step` fails is left out from then on.

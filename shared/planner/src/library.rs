@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::git::TemplateSource;
 use tenantry_domain::ids::GroupId;
-use tenantry_domain::manifest::{Job, Library, Part};
-use tenantry_gitops::{Git, TemplateError};
+use tenantry_domain::manifest::{Job, Library, Part, Template};
+use tenantry_gitops::{Archive, Fault, Git, TemplateError};
 use tenantry_store::{Error, Store};
 
 /// Adds the `targets`, and the lineage of their groups.
@@ -50,19 +50,43 @@ pub async fn add_templates(library: &mut Library, git: &Git, templates: Vec<(Tem
                 };
             }
         }
+        let is_rewritten = snapshot.as_ref().is_err_and(|error| matches!(error.fault, Fault::NoCommit(_)));
+        let archive = if is_rewritten { Some(git.open_archive(&source.url).await) } else { None };
         for part in parts {
-            let template = match &snapshot {
-                Ok(snapshot) => snapshot.template(&source.path, &part).map_err(|error| match error {
-                    TemplateError::Git(error) => unreadable(&error),
-                    TemplateError::File(error) => Failure::new(
-                        Code::InvalidTemplate,
-                        error.to_string(),
-                        "Mend the template, then save and propagate.",
-                    ),
-                }),
-                Err(error) => Err(unreadable(error)),
+            let template = match (&snapshot, &archive) {
+                (Ok(snapshot), _) => snapshot.template(&source.path, &part).map_err(unusable),
+                (_, Some(Ok(archive))) => find_again(archive, (&source, &part), library),
+                (_, Some(Err(error))) | (Err(error), None) => Err(unreadable(error)),
             };
             library.templates.insert((source.clone(), part), template);
+        }
+    }
+}
+
+/// The same files in any other commit do as well as the commit that is gone.
+fn find_again(
+    archive: &Archive,
+    (source, part): (&TemplateSource, &Part),
+    library: &Library,
+) -> Result<Template, Failure> {
+    let path = format!("{}/{part}", source.path);
+    match archive.find(&path, |files| library.is_template_of(source, part, files)) {
+        Ok(Some(files)) => Template::compile(path, files).map_err(|error| unusable(error.into())),
+        Ok(None) => Err(Failure::new(
+            Code::RevisionMissing,
+            format!("{} has no commit {} any more, and no other has the same {path}", source.url, source.commit),
+            "Push that commit again under any tag, then retry. If it is lost, save the group, \
+             then `tenantry tenant forget` the tenant and `tenantry adopt` it.",
+        )),
+        Err(error) => Err(unreadable(&error)),
+    }
+}
+
+fn unusable(error: TemplateError) -> Failure {
+    match error {
+        TemplateError::Git(error) => unreadable(&error),
+        TemplateError::File(error) => {
+            Failure::new(Code::InvalidTemplate, error.to_string(), "Mend the template, then save and propagate.")
         }
     }
 }

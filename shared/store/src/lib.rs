@@ -20,7 +20,7 @@ use aws_sdk_dynamodb::Client;
 pub use commit::{Write, on_conflict_again};
 pub use key::{INDEX, Key};
 pub use launches::GroupRecords;
-pub use planes::{LinkRefusal, StoredPlane};
+pub use planes::{LinkRefusal, Members, StoredPlane};
 pub use read::{Page, PageRequest};
 pub use rollouts::new_rollout_id;
 use tenantry_domain::describe;

@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use aws_sdk_dynamodb::types::AttributeValue;
-use tenantry_domain::git::RepoPath;
+use tenantry_domain::git::{GitLocation, RepoPath};
 use tenantry_domain::ids::{GroupId, PlaneId, TenantId};
 use tenantry_domain::limits::TENANTS_ON_PLANE;
 use tenantry_domain::plane::{BranchPaths, Plane, PlaneRequest, PlaneState};
@@ -56,6 +56,14 @@ impl DerefMut for StoredPlane {
     }
 }
 
+/// What becomes of a plane's tenants if its place in Git changes.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Members {
+    Stay,
+    /// The caller has seen that the new place holds them.
+    Follow,
+}
+
 /// Why a plane cannot be as its request asks.
 #[derive(Debug, thiserror::Error)]
 pub enum LinkRefusal {
@@ -63,7 +71,9 @@ pub enum LinkRefusal {
     NoSuchGroup(GroupId),
     #[error("git.path: plane {plane} keeps its tenants in {path} of that branch; choose a path that does not overlap")]
     PathTaken { plane: PlaneId, path: RepoPath },
-    #[error("git: it cannot change while the plane has tenants ({0} now); offboard them, or make another plane")]
+    #[error(
+        "git: while the plane has tenants ({0} now) only its url can change, through the API; offboard them, or make another plane"
+    )]
     GitInUse(u64),
     #[error("the plane still has tenants ({0} now); offboard them first")]
     HasTenants(u64),
@@ -160,14 +170,29 @@ impl Store {
         Ok(self.get(&counter_key(plane)).await?.and_then(|item| number(&item, "tenants")).unwrap_or(0))
     }
 
+    /// Whether a tenant of any plane has its folder on the location's branch.
+    pub async fn has_pushed_to(&self, location: &GitLocation) -> Result<bool> {
+        for plane in self.branch_paths(&location.branch_key()).await?.paths.keys() {
+            if self.member_states(plane).await?.values().any(|state| state.version().is_some()) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    async fn branch_paths(&self, branch_key: &String) -> Result<Stored<BranchPaths>> {
+        let key = Kind::Branch.state(branch_key);
+        Stored::or_default(key.clone(), self.get(&key).await?)
+    }
+
     /// Brings the plane's registration in line with its request. The writes go in one transaction with its own.
-    pub async fn relink(&self, plane: &mut Plane) -> Result<Result<Vec<Write>, LinkRefusal>> {
+    pub async fn relink(&self, plane: &mut Plane, tenants: Members) -> Result<Result<Vec<Write>, LinkRefusal>> {
         let (old, new) = (plane.state.links.clone(), plane.wanted_links());
         let mut writes = Vec::new();
 
         let (old_git, new_git) = (old.as_ref().map(|links| &links.git), new.as_ref().map(|links| &links.git));
         if old_git != new_git {
-            if old_git.is_some() {
+            if old_git.is_some() && tenants == Members::Stay {
                 match self.member_count(&plane.id).await? {
                     0 => {}
                     tenants if new.is_some() => return Ok(Err(LinkRefusal::GitInUse(tenants))),
@@ -180,8 +205,7 @@ impl Store {
             let mut branches = Vec::from_iter(old_git.into_iter().chain(new_git).map(|git| git.branch_key()));
             branches.dedup();
             for branch in branches {
-                let key = Kind::Branch.state(&branch);
-                let mut held = Stored::<BranchPaths>::or_default(key.clone(), self.get(&key).await?)?;
+                let mut held = self.branch_paths(&branch).await?;
                 held.paths.remove(&plane.id);
                 if let Some(git) = new_git.filter(|git| git.branch_key() == branch) {
                     if let Some((plane, path)) = held.rival(&plane.id, &git.path) {

@@ -1,5 +1,8 @@
 //! What Git shows: the commits that changed the tenant's folder, whoever made them, and its files now.
 
+use std::path::Path;
+
+use tenantry_domain::manifest::Folder;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::tenant::Tenant;
 use tenantry_domain::{join, short_hash};
@@ -28,8 +31,22 @@ pub async fn survey(api: &Api, tenant: &Tenant, plane: &Plane) -> Survey {
     let apps = tenant.state.applied.iter().flat_map(|applied| applied.apps.keys().map(|dir| format!("apps/{dir}")));
     let list = tenant.state.applied.iter().map(|applied| applied.applicationset.path.clone());
     let paths: Vec<String> = apps.chain(list).chain(["base".to_owned()]).collect();
-    for (path, file) in survey.read(Layer::Git, history.read(&history.tip(), id, &paths)).flatten().unwrap_or_default()
-    {
+    let Some(files) = survey.read(Layer::Git, history.read(&history.tip(), id, &paths)) else { return survey };
+    if tenant.state.version().is_some() && tenant.state.pending.is_none() {
+        let folder = plane.git().tenant_folder(id);
+        let is_there = |files: &Folder, path: &str| files.keys().any(|name| Path::new(name).starts_with(path));
+        let gone = match &files {
+            None => vec![folder],
+            Some(files) => {
+                let gone = paths.iter().filter(|path| *path != "base" && !is_there(files, path));
+                gone.map(|path| format!("{folder}/{path}")).collect()
+            }
+        };
+        survey
+            .findings
+            .extend(gone.iter().map(|path| format!("{path} is gone; `tenantry drift --fix` brings it back")));
+    }
+    for (path, file) in files.unwrap_or_default() {
         // Only a digest, because people commit secrets by hand. The tenant's own name is no difference.
         let text = without(&String::from_utf8_lossy(&file.bytes), id.as_str());
         survey.has(Layer::Git, path, format!("{} lines, digest {}", text.lines().count(), short_hash(&text, 7)));

@@ -4,20 +4,21 @@ use axum::http::StatusCode;
 use futures::future::try_join_all;
 use jiff::Timestamp;
 use tenantry_domain::access::Permission;
+use tenantry_domain::cluster::bootstrap_advice;
 use tenantry_domain::cluster::leftovers::LeftoverRule;
 use tenantry_domain::ids::PlaneId;
 use tenantry_domain::inputs::Settings;
 use tenantry_domain::plane::{Plane, PlaneRequest, PlaneSpec};
 use tenantry_domain::provisioning::Provisioner;
 use tenantry_domain::request::{Action, Status};
-use tenantry_store::StoredPlane;
+use tenantry_store::{Members, StoredPlane};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::extract::{Body, Id, Paging, Params, Precondition, Tagged, put_status};
 use crate::model::{Bootstrap, Check, List, PlaneInput, PlaneView};
 use crate::problem::atomically;
-use crate::{Api, Caller, Problem, bootstrap, plane_checks};
+use crate::{Api, Caller, Problem, bootstrap, plane_checks, relocation};
 
 pub fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
@@ -64,6 +65,7 @@ async fn check_plane(State(api): State<Api>, Id(id): Id<PlaneId>) -> Result<Json
 /// Save a plane
 ///
 /// Work starts when it is created, when its `provisioner` changes, and with a `plane_root` when its `git` changes.
+/// With tenants, only the `url` of `git` can change, to a repository that holds them.
 /// After a change of `app_group`, tenants follow at that group's next propagation.
 #[utoipa::path(put, path = "/v1/app-planes/{id}", params(Precondition), request_body = PlaneInput,
     responses((status = OK, body = PlaneView), (status = CREATED, body = PlaneView)))]
@@ -98,13 +100,27 @@ async fn put_plane(
             None => api.store.replacement_plane(&id, PlaneRequest::new(spec.clone())).await?,
         };
         let needs_work = !existed || check_edit(&api, &plane, &spec).await?;
+        let is_renamed = existed && relocation::is_rename(&plane, &spec.git);
+        if is_renamed {
+            Box::pin(relocation::check(&api, &plane, &spec.git)).await?;
+            let former = plane.git().url.clone();
+            plane.state.former_urls.insert(former);
+            plane.state.former_urls.remove(&spec.git.url);
+        }
         if needs_work {
             plane.request.spec = spec.clone();
             plane.start(Action::Onboarding, &caller.name, Timestamp::now());
         } else if plane.request.spec != spec {
             plane.edit(spec.clone(), &caller.name, Timestamp::now());
         }
-        save(&api, plane, put_status(existed)).await
+        if !is_renamed {
+            return save(&api, &mut plane, Members::Stay, put_status(existed)).await;
+        }
+        let mut reply = save(&api, &mut plane, Members::Follow, put_status(existed)).await?;
+        relocation::carry_on(&api, &plane, &caller).await?;
+        let advice = format!("its cluster still reads the earlier URL. {}", bootstrap_advice(&id));
+        reply.2.notes.extend((spec.cluster.is_some() && spec.plane_root().is_none()).then_some(advice));
+        Ok(reply)
     })
     .await
 }
@@ -170,15 +186,20 @@ async fn start(
         let action = action.unwrap_or(plane.request.action);
         plane.start(action, &caller.name, Timestamp::now());
     }
-    save(api, plane, StatusCode::ACCEPTED).await
+    save(api, &mut plane, Members::Stay, StatusCode::ACCEPTED).await
 }
 
-async fn save(api: &Api, mut plane: StoredPlane, status: StatusCode) -> Result<Tagged<PlaneView>, Problem> {
-    let links = api.store.relink(&mut plane).await??;
+async fn save(
+    api: &Api,
+    plane: &mut StoredPlane,
+    tenants: Members,
+    status: StatusCode,
+) -> Result<Tagged<PlaneView>, Problem> {
+    let links = api.store.relink(plane, tenants).await??;
     if plane.is_changed() {
         api.store.commit([plane.writes()?, links].concat()).await?;
     }
-    Ok(Tagged(status, plane.request.version, view(api, &plane).await?))
+    Ok(Tagged(status, plane.request.version, view(api, plane).await?))
 }
 
 async fn view(api: &Api, plane: &Plane) -> Result<PlaneView, Problem> {

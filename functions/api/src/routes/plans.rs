@@ -147,7 +147,7 @@ async fn summarize_plan(
     let proposal = kind.propose(&api, &id, &caller).await?;
     let (group, rollout) = (&proposal.records.group, &proposal.launch.rollout);
     let tenants = proposal.tenants(&api).await?;
-    let mut survey = proposal.survey(&api, &tenants, Depth::Changes).await?;
+    let mut survey = proposal.survey(&api, &tenants, Depth::All).await?;
     let items = items(&api, &proposal, &tenants, &mut survey).await?;
 
     let mut waves = vec![0; rollout.strategy.waves.len() + 1];
@@ -155,6 +155,7 @@ async fn summarize_plan(
         waves[wave] += 1;
     }
     let of_group = group.warnings.iter().filter(|_| rollout.undo.is_none()).cloned();
+    let of_tenants = survey.notes.iter().flat_map(|(id, notes)| notes.iter().map(move |note| format!("{id}: {note}")));
     let failure =
         |(tenant, failure): (&TenantId, _)| FailedTenant { tenant: tenant.clone(), trouble: Some(failure).into() };
     Ok(Json(PlanSummary {
@@ -166,7 +167,7 @@ async fn summarize_plan(
         warnings: rollout.strategy.warnings(&waves).into_iter().chain(of_group).collect(),
         waves,
         losses: survey.costs.list(),
-        notes: proposal.launch.notes.clone(),
+        notes: proposal.launch.notes.iter().cloned().chain(of_tenants.take(MOST_LISTED)).collect(),
         failure_count: survey.failures.len(),
         failures: survey.failures.iter().take(MOST_LISTED).map(failure).collect(),
     }))

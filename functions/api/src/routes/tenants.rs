@@ -287,7 +287,9 @@ fn view(tenant: &Tenant) -> TenantView {
         rollback_to: state.target.as_ref().and_then(|target| target.fallback.clone()),
         deleted_objects: state.report.deleted.clone(),
         apps: apps().map(|(dir, _)| dir.clone()).collect(),
-        tags: apps().map(|(dir, app)| (dir.clone(), app.image.tag.clone())).collect(),
+        tags: apps()
+            .map(|(dir, app)| (dir.clone(), state.report.tags_by_hand.get(dir).unwrap_or(&app.image.tag).clone()))
+            .collect(),
         app_group: applied.map(|applied| applied.group.clone()),
         group_version: applied.and_then(|applied| applied.version),
         target_version: state.target.as_ref().map(|target| target.version),

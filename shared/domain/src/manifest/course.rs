@@ -51,6 +51,7 @@ struct WayBack {
 impl Job {
     /// Works out the moves of `base/` and of each app that is to be on.
     pub fn chart(&mut self, library: &Library) -> Result<(), Failure> {
+        self.renew_lost_upgrade(library);
         let target = self.target(library)?;
         let looks_around = self.looks_around(library);
         let apps = target.apps().map(|app| (Part::App(app.dir.clone()), Some(app.image())));
@@ -76,6 +77,7 @@ impl Job {
         let is_straight = held.group != self.version.group
             || library.lineage(&held.group).is_straight(held.version, self.version.version);
         self.restores
+            || self.is_rewound
             || self.upgrade.is_some()
             || !is_straight
             || self.applied.parts().any(|(part, _)| self.was_spared(library, &part))

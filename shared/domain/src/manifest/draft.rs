@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::restart::{Configuration, is_chart_without_checksum, restamp};
-use super::{File, Folder, Losses, Part, digest};
-use crate::ids::AppDir;
+use super::{File, Folder, Losses, Part, Rewound, digest};
+use crate::ids::{AppDir, Tag};
 use crate::plan::AppChanges;
 use crate::tenant::{Applied, Commits, Pending, Rewrite};
 
@@ -33,6 +33,11 @@ pub struct TenantEdit {
     /// The parts that an automatic rollback leaves as they are.
     pub spared: BTreeSet<Part>,
     pub notes: Vec<String>,
+    /// Whether the files will hold all of `after`.
+    pub is_sound: bool,
+    pub tags_by_hand: BTreeMap<AppDir, Tag>,
+    /// Set if a force-push has taken `before` back.
+    pub rewound: Option<Rewound>,
 }
 
 impl TenantEdit {
@@ -75,12 +80,14 @@ pub(super) struct Draft {
     pub losses: Losses,
     spared: BTreeSet<Part>,
     pub notes: Vec<String>,
+    pub is_sound: bool,
+    pub tags_by_hand: BTreeMap<AppDir, Tag>,
 }
 
 impl Draft {
     pub fn new(files: Folder, applied: Applied) -> Self {
-        let (changes, rewritten, inexact, losses, spared, notes) = Default::default();
-        Self { files, applied, changes, rewritten, inexact, losses, spared, notes }
+        let (changes, rewritten, inexact, losses, spared, notes, is_sound, tags_by_hand) = Default::default();
+        Self { files, applied, changes, rewritten, inexact, losses, spared, notes, is_sound, tags_by_hand }
     }
 
     pub fn write(&mut self, part: &Part, files: Folder) {
@@ -129,7 +136,7 @@ impl Draft {
     }
 
     pub fn finish(self, (before, landed): (Applied, Commits), present: &Folder) -> (TenantEdit, Vec<FileEdit>) {
-        let Self { files, applied: after, changes, inexact, losses, spared, notes, .. } = self;
+        let Self { files, applied: after, changes, inexact, losses, spared, notes, is_sound, tags_by_hand, .. } = self;
         let parts: BTreeSet<Part> = before.parts().chain(after.parts()).map(|(part, _)| part).collect();
         let digests = |part: &Part| Rewrite { from: digest(&inside(present, part)), to: digest(&inside(&files, part)) };
         let touched = parts.into_iter().filter(|part| before.held(part) != after.held(part));
@@ -139,7 +146,23 @@ impl Draft {
         let mut edits: Vec<FileEdit> = removed.collect();
         let written = files.into_iter().filter(|(path, file)| present.get(path) != Some(file));
         edits.extend(written.map(|(path, file)| FileEdit::Write(path, file)));
-        (TenantEdit { changes, before, landed, after, digests, inexact, losses, spared, notes }, edits)
+        (
+            TenantEdit {
+                changes,
+                before,
+                landed,
+                after,
+                digests,
+                inexact,
+                losses,
+                spared,
+                notes,
+                is_sound,
+                tags_by_hand,
+                rewound: None,
+            },
+            edits,
+        )
     }
 }
 

@@ -6,10 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::course::Move;
 use super::draft::{Draft, inside};
 use super::placeholder::Values;
-use super::{File, FileEdit, FileError, Folder, Library, Part, Past, Problem, TenantEdit, applicationset};
+use super::strays::Stray;
+use super::{File, FileEdit, FileError, Folder, Library, Part, Past, Place, Problem, TenantEdit, applicationset};
 use crate::cluster::volumes::AppVolumes;
 use crate::failure::{Code, Failure};
-use crate::git::{GitLocation, TemplateSource};
+use crate::git::{GitLocation, GitUrl, TemplateSource};
 use crate::group::GroupContent;
 use crate::ids::{AppDir, CommitId, GroupId, InputsId, PlaneId, TenantId};
 use crate::inputs::{Inputs, Settings};
@@ -28,7 +29,10 @@ pub struct Job {
     pub(super) git: GitLocation,
     pub(super) is_adopted: bool,
     pub(super) has_written_before: bool,
-    folder_exists: bool,
+    /// Its folder has been in Git as a whole.
+    pub(super) was_complete: bool,
+    pub(super) place: Place,
+    pub(super) former_urls: BTreeSet<GitUrl>,
 
     // What is wanted.
     pub(super) version: Version,
@@ -55,6 +59,13 @@ pub struct Job {
     pub(super) interrupted_removals: Vec<AppDir>,
     /// For each folder that is missing, the last commit that had it.
     pub(super) last_seen: BTreeMap<Part, CommitId>,
+    pub(super) seal: Option<String>,
+    pub(super) strays: BTreeMap<AppDir, Stray>,
+    pub(super) is_list_unread: bool,
+    /// A force-push has taken `applied` and `history` back.
+    pub(super) is_rewound: bool,
+    /// Each part as a push that it took had rewritten it.
+    pub(super) lost_rewrites: Vec<(Part, Held)>,
 
     // The way between.
     pub(super) courses: BTreeMap<Part, Vec<Move>>,
@@ -62,14 +73,8 @@ pub struct Job {
 }
 
 impl Job {
-    /// `library` has the target's version. A tenant whose whole folder is gone is rendered afresh.
-    pub fn new(
-        tenant: &Tenant,
-        route: Route,
-        plane: &Plane,
-        library: &Library,
-        folder_exists: bool,
-    ) -> Result<Self, Failure> {
+    /// `library` has the target's version.
+    pub fn new(tenant: &Tenant, route: Route, plane: &Plane, library: &Library, place: Place) -> Result<Self, Failure> {
         let Tenant { id, state, request } = tenant;
         let target =
             state.target.as_ref().ok_or_else(|| Failure::new(Code::Internal, "the tenant has no target", "Retry."))?;
@@ -94,11 +99,18 @@ impl Job {
             git: plane.git().clone(),
             is_adopted: state.adoption.is_some(),
             has_written_before: state.applied.is_some(),
-            folder_exists,
-            applied: state.applied.clone().filter(|_| folder_exists).unwrap_or_else(fresh),
+            was_complete: state.version().is_some(),
+            place,
+            former_urls: plane.state.former_urls.clone(),
+            seal: state.seal.clone(),
+            strays: BTreeMap::new(),
+            is_list_unread: false,
+            is_rewound: false,
+            lost_rewrites: Vec::new(),
+            applied: state.applied.clone().filter(|_| place.has_folder()).unwrap_or_else(fresh),
             history: state.history.clone(),
             volumes: state.claim.as_ref().and_then(|claim| claim.volumes.clone()),
-            pending: state.pending.clone().filter(|_| folder_exists),
+            pending: state.pending.clone().filter(|_| place.has_folder()),
             landed: Commits::default(),
             interrupted_removals: Vec::new(),
             last_seen: BTreeMap::new(),
@@ -144,22 +156,7 @@ impl Job {
         (files, past): (&Folder, &Past),
         library: &Library,
     ) -> Result<(TenantEdit, Vec<FileEdit>), Failure> {
-        if self.is_adopted && !self.folder_exists {
-            let cause =
-                self.locate(Problem::new("the folder is gone, and no template can make an adopted one again"), "");
-            return Err(Failure::new(
-                Code::FolderMissing,
-                cause.to_string(),
-                "Restore it from Git's history and retry, or forget the tenant.",
-            ));
-        }
-        // Offboarding removes the whole folder, so it must be Tenantry's from the start.
-        if self.folder_exists
-            && self.applied.version.is_none()
-            && !files.contains_key(&self.applied.applicationset.path)
-        {
-            return Err(self.not_ours(""));
-        }
+        self.check_place(files)?;
         let before = &self.applied;
         let applied =
             Applied { group: self.version.group.clone(), version: Some(self.version.version), ..before.clone() };
@@ -174,6 +171,7 @@ impl Job {
         self.remove_apps(&mut draft, past, library)?;
         self.move_parts(&mut draft, past, library)?;
         draft.restart_readers(before, files);
+        self.fill_place(&mut draft);
 
         let mended = std::mem::take(&mut draft.changes.mended);
         draft.changes = AppChanges { mended, ..AppChanges::of(&before.apps, &draft.applied.apps) };
@@ -183,7 +181,11 @@ impl Job {
             None => self.edit_list(&mut draft, past)?,
         }
         self.name_applications(&mut draft);
-        Ok(draft.finish((before.clone(), self.landed.clone()), files))
+        self.follow_repository(&mut draft);
+        let has_edits = &draft.files != files;
+        self.judge_strays(&mut draft, has_edits)?;
+        let (edit, file_edits) = draft.finish((before.clone(), self.landed.clone()), files);
+        Ok((TenantEdit { rewound: self.rewound(), ..edit }, file_edits))
     }
 
     /// The inputs with that id, and the template that `part` comes from with them.
@@ -226,11 +228,6 @@ impl Job {
     /// `error` names a path inside `part`.
     pub(super) fn locate_in(&self, part: &Part, error: FileError) -> FileError {
         self.locate(Problem { line: error.line, text: error.problem }, &format!("{part}/{}", error.path))
-    }
-
-    pub(super) fn not_ours(&self, path: &str) -> Failure {
-        let error = self.locate(Problem::new("it exists already, and Tenantry did not make it"), path);
-        Failure::new(Code::NameTaken, error.to_string(), "Move it away or delete it, then retry.")
     }
 }
 

@@ -104,6 +104,12 @@ impl Tenant {
 }
 
 impl Library {
+    /// Whether `files` are those that the part had at `source`, as far as a version that was saved from there tells.
+    pub fn is_template_of(&self, source: &TemplateSource, part: &Part, files: &Folder) -> bool {
+        let saved = self.versions.values().filter(|content| &content.template.source == source);
+        saved.filter_map(|content| content.outline(part)).any(|outline| outline.digest == digest(files))
+    }
+
     /// Whether `wanted` would render the part otherwise than `old` did. The library has the versions of both.
     pub(super) fn is_behind(&self, part: &Part, old: &Inputs, wanted: &Inputs) -> bool {
         let [Ok(then), Ok(target)] = [old, wanted].map(|inputs| self.version(&inputs.group, inputs.version)) else {

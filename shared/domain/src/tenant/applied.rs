@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use super::Version;
 use crate::ids::{AppDir, CommitId, GroupId, InputsId, Tag, TenantId};
 use crate::manifest::{ForeignSet, Part};
+use crate::short_hash;
 
 /// What Tenantry has put in the tenant's folder, and so owns.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -40,6 +41,12 @@ impl Applied {
             (Part::App(dir), Held::App(app)) => drop(self.apps.insert(dir.clone(), app)),
             (_, held) => self.base_inputs = held.inputs().clone(),
         }
+    }
+
+    /// Changes with the tenant's tree in Git and with this record, so a match spares comparing the two.
+    pub fn seal(&self, tree_id: &str) -> String {
+        let apps = self.apps.iter().map(|(dir, app)| format!(" {dir} {} {}", app.image, app.inputs));
+        short_hash(format!("{tree_id} {}{}", self.base_inputs, String::from_iter(apps)), 12)
     }
 
     /// What no other tenant of the plane may have, in words.

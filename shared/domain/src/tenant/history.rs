@@ -116,9 +116,14 @@ impl History {
     }
 
     /// For a change that someone has reverted in Git.
-    pub(super) fn forget_last(&mut self, part: &Part) {
+    pub(crate) fn forget_last(&mut self, part: &Part) {
         self.0.iter_mut().rev().find_map(|push| push.before.remove(part));
         self.0.retain(|push| !push.before.is_empty());
+    }
+
+    /// Every commit that it knows, newest first.
+    pub fn commits(&self) -> impl Iterator<Item = &CommitId> {
+        self.0.iter().rev().flat_map(|Push { commits, .. }| commits.commit.iter().chain(&commits.parent))
     }
 
     /// For a commit that the repository no longer has.

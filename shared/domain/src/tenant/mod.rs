@@ -159,6 +159,8 @@ pub struct TenantState {
     pub pending: Option<Pending>,
     pub last_commit: Option<Commit>,
     pub history: History,
+    /// The [`Applied::seal`] of the last tree that was seen to hold what is applied.
+    pub seal: Option<String>,
     pub unverified: Option<Unverified>,
     /// Whether the cluster showed the last change that was pushed.
     pub verified: bool,

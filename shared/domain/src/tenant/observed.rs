@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::{Applied, AppliedApp, Ask, Commits, Consent, Rewrite, Tenant, TenantState, Upgrade, Version};
 use crate::claim::Phase;
-use crate::ids::{AppDir, CommitId, InputsId};
+use crate::ids::{AppDir, CommitId, InputsId, Tag};
 use crate::manifest::{Part, TenantEdit, Undone};
 use crate::request::Route;
 use crate::{clip, limits};
@@ -70,6 +70,9 @@ pub struct Report {
     /// The parts that an automatic rollback left as they were, because they would have lost something.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub spared: BTreeSet<Part>,
+    /// The tags that people have put in Git in place of the applied ones.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub tags_by_hand: BTreeMap<AppDir, Tag>,
     /// Apps that the last change did not touch, and that were not well at its end.
     pub unwell: BTreeMap<AppDir, String>,
     /// The latest, oldest first.

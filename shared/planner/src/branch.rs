@@ -1,0 +1,98 @@
+//! Believing the branch over the table: what has vanished from it, and what it no longer holds.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tenantry_domain::failure::Failure;
+use tenantry_domain::ids::TenantId;
+use tenantry_domain::manifest::{Folder, Job, Place, Sighting};
+use tenantry_domain::plane::Plane;
+use tenantry_domain::tenant::Tenant;
+use tenantry_gitops::{Branch, Fault, Git};
+use tenantry_store::Store;
+
+use crate::{Error, Planner, Tenants};
+
+/// The plane's branch. An empty repository gets its first commit only if no tenant was ever pushed there.
+pub async fn open_branch((store, git): (&Store, &Git), plane: &Plane) -> Result<Branch, Error> {
+    let (location, branch) = (plane.git(), git.open_branch(plane.git()).await?);
+    if branch.tip().is_none() && store.has_pushed_to(location).await? {
+        return Err(Fault::NoBranch(location.branch.clone()).at(&location.url).into());
+    }
+    Ok(branch)
+}
+
+/// For the tenants that are being mended, and whose whole folder is gone.
+pub(crate) async fn bring_back(
+    git: &Git,
+    plane: &Plane,
+    branch: &mut Branch,
+    tenants: Tenants<'_>,
+) -> Result<(), Error> {
+    let is_wanted = |tenant: &&Tenant| {
+        let mends = tenant.state.target.as_ref().is_some_and(|target| target.mends);
+        mends && tenant.state.version().is_some() && branch.place(&tenant.id) == Place::Nothing
+    };
+    let gone = Vec::from_iter(tenants.iter().map(|&(tenant, _)| tenant).filter(is_wanted));
+    if gone.is_empty() {
+        return Ok(());
+    }
+    let (history, mut off_branch) = (git.open_far(plane.git()).await?, BTreeMap::new());
+    for Tenant { id, state, .. } in gone {
+        let ours = state.last_commit.as_ref();
+        // A folder from before a push that the branch has lost may be that of an earlier tenant with this id.
+        let is_its = |at: i64| ours.is_none_or(|ours| history.is_on_branch(&ours.id) || at >= ours.at.as_second());
+        match history.last_with(id)?.filter(|(_, at)| is_its(at.as_second())) {
+            Some((commit, _)) => branch.bring_back(id, &history, &commit)?,
+            None => off_branch.extend(ours.map(|ours| (id, ours.id.clone()))),
+        }
+    }
+    if !off_branch.is_empty() {
+        let past = git.open_past(plane.git(), off_branch.values().cloned().collect()).await?;
+        off_branch.iter().try_for_each(|(id, commit)| branch.bring_back(id, &past, commit))?;
+    }
+    Ok(())
+}
+
+fn sight(id: &TenantId, job: &Job, branch: &Branch) -> Result<Sighting, tenantry_gitops::Error> {
+    let mut files = Folder::new();
+    for path in job.examined_paths() {
+        // An app that is over a limit does not stand in the way of a change to another.
+        files.extend(branch.read(id, &[path]).unwrap_or_default());
+    }
+    Ok(Sighting { files, folders: BTreeSet::from_iter(branch.entries(id)?) })
+}
+
+impl Planner {
+    /// Compares what is applied with each folder that someone else has changed.
+    pub(crate) async fn examine(
+        &mut self,
+        git: &Git,
+        (plane, branch): (&Plane, &mut Branch),
+        tenants: Tenants<'_>,
+    ) -> Result<(), Error> {
+        let mut suspects = BTreeSet::new();
+        self.each_job(|id, job, _| {
+            if branch.tree_id(id).is_some_and(|tree_id| job.is_in_doubt(&tree_id)) {
+                job.examine(&sight(id, job, branch).map_err(|error| Failure::from(&error))?);
+                suspects.extend(job.may_have_lost_a_push().then(|| id.clone()));
+            }
+            Ok(())
+        });
+        let suspects = tenants.iter().filter(|(tenant, _)| suspects.contains(&tenant.id));
+        let last_pushes = BTreeMap::from_iter(
+            suspects.filter_map(|(tenant, _)| Some((&tenant.id, tenant.state.last_commit.as_ref()?))),
+        );
+        if last_pushes.is_empty() {
+            return Ok(());
+        }
+        let history = git.open_recent(plane.git()).await?;
+        for (id, push) in last_pushes {
+            if let Some(Ok(job)) = self.jobs.get_mut(id)
+                && history.has_lost(&push.id, push.at)?
+            {
+                job.rewind(&sight(id, job, branch)?, |commit| history.is_on_branch(commit));
+            }
+        }
+        Ok(())
+    }
+}
