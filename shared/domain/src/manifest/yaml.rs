@@ -1,11 +1,15 @@
 //! A YAML file as a tree that knows where each node is in the text. Aliases are never expanded.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
+use serde_saphyr::granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StructureStyle};
 
-use super::{FileError, Problem, line_start};
+use super::{FileError, Problem, line_number, line_start};
 use crate::limits::YAML_DEPTH;
+
+/// How much text may be read again for the comments of one file that have no space before them.
+const REREAD_BYTES: usize = 16 << 20;
 
 pub struct Yaml {
     pub documents: Vec<Node>,
@@ -95,17 +99,32 @@ impl Yaml {
         Self::parse(text).map_err(|problem| problem.in_file(path))
     }
 
+    /// Helm and Kustomize take a comment with no space before it, as in `["a"]# why`, and the parser does not.
+    /// So each such comment is blanked out, which moves no other byte, and the text is read again.
     pub(super) fn parse(text: &str) -> Result<Self, Problem> {
-        let mut comments = Vec::new();
+        let (mut blanked, mut comments) = (Cow::Borrowed(text), Vec::new());
+        loop {
+            match Self::parse_strictly(&blanked, comments.clone()) {
+                Ok(yaml) => return Ok(yaml),
+                Err(Stop::TightComment(start)) if comments.len() * text.len() < REREAD_BYTES => {
+                    let end = text[start..].find(['\r', '\n']).map_or(text.len(), |length| start + length);
+                    blanked.to_mut().replace_range(start..end, &" ".repeat(end - start));
+                    comments.push(start..end);
+                }
+                Err(Stop::TightComment(start)) => {
+                    return Err(Problem::at(line_number(text, start), "put a space before the # of this comment"));
+                }
+                Err(Stop::Invalid(problem)) => return Err(problem),
+            }
+        }
+    }
+
+    fn parse_strictly(text: &str, mut comments: Vec<Range<usize>>) -> Result<Self, Stop> {
         // Each open collection: its start, its anchor, whether it is in flow style, and its children so far.
         let mut open: Vec<(usize, usize, bool, Vec<Node>)> = Vec::new();
         let mut documents = Vec::new();
         for event in Parser::new_from_str(text) {
-            let (event, span) = event.map_err(|error| match error.info().to_string() {
-                // The parser looks ahead in a flow collection, and can meet its own limit before ours.
-                info if info.contains("recursion limit") => too_deep(error.marker().line()),
-                info => Problem::at(error.marker().line(), format!("not valid YAML: {info}")),
-            })?;
+            let (event, span) = event.map_err(|error| Stop::at(text, &error))?;
             let range = span.byte_range().unwrap_or_default();
             let node = match event {
                 Event::Comment { .. } => {
@@ -114,7 +133,7 @@ impl Yaml {
                 }
                 Event::SequenceStart { style, anchor_id, .. } | Event::MappingStart { style, anchor_id, .. } => {
                     if open.len() == YAML_DEPTH {
-                        return Err(too_deep(span.start.line()));
+                        return Err(Stop::Invalid(too_deep(span.start.line())));
                     }
                     open.push((range.start, anchor_id, style == StructureStyle::Flow, Vec::new()));
                     continue;
@@ -160,6 +179,26 @@ impl Yaml {
             end = text[..comment.start].trim_end().len();
         }
         text[..end].rfind(['|', '>']).unwrap_or(end)..end
+    }
+}
+
+/// Why the parser stopped.
+enum Stop {
+    /// At a `#` that has no space before it.
+    TightComment(usize),
+    Invalid(Problem),
+}
+
+impl Stop {
+    fn at(text: &str, error: &ScanError) -> Self {
+        let (line, info) = (error.marker().line(), error.info());
+        let hash = error.marker().byte_offset().filter(|&at| text.as_bytes().get(at) == Some(&b'#'));
+        match hash {
+            Some(at) if matches!(error.kind(), ErrorKind::CommentNotSeparated) => Self::TightComment(at),
+            // The parser looks ahead in a flow collection, and can meet its own limit before ours.
+            _ if info.contains("recursion limit") => Self::Invalid(too_deep(line)),
+            _ => Self::Invalid(Problem::at(line, format!("not valid YAML: {info}"))),
+        }
     }
 }
 
