@@ -3,8 +3,9 @@ locals {
   step_timeout = 300
 
   # libgit2 packs a commit in memory, and CPU comes with memory, so the functions that use Git get more.
+  # The API also runs Helm and Kustomize, and has a whole CPU at this size.
   functions = {
-    api               = { memory = 1024, timeout = 29, in_vpc = true }
+    api               = { memory = 1769, timeout = 29, in_vpc = true }
     console           = { memory = 128, timeout = 5, in_vpc = false }
     router            = { memory = 256, timeout = 120, in_vpc = false }
     docker-infos-sync = { memory = 256, timeout = 120, in_vpc = false }
@@ -40,6 +41,17 @@ locals {
   }
 }
 
+# Lambda unpacks it at /opt, and has /opt/bin on the PATH.
+resource "aws_lambda_layer_version" "renderers" {
+  layer_name               = "${var.name}-renderers"
+  description              = "Helm and Kustomize, with which the API checks templates"
+  license_info             = "Apache-2.0"
+  compatible_runtimes      = ["provided.al2023"]
+  compatible_architectures = [var.package.architecture]
+  filename                 = "${var.package.directory}/renderers.zip"
+  source_code_hash         = filebase64sha256("${var.package.directory}/renderers.zip")
+}
+
 resource "aws_lambda_function" "this" {
   #checkov:skip=CKV_AWS_50:The functions send no traces. Their logs carry the tenant, rollout and execution.
   #checkov:skip=CKV_AWS_115:A new account has no concurrency to reserve. The gateway and the leases bound it.
@@ -56,6 +68,7 @@ resource "aws_lambda_function" "this" {
   architectures    = [var.package.architecture]
   filename         = "${var.package.directory}/${each.key}.zip"
   source_code_hash = filebase64sha256("${var.package.directory}/${each.key}.zip")
+  layers           = each.key == "api" ? [aws_lambda_layer_version.renderers.arn] : []
   memory_size      = each.value.memory
   timeout          = each.value.timeout
 

@@ -68,10 +68,15 @@ Globals:
         TABLE_NAME: !Ref TableName
 
 Resources:
+  Renderers:
+    Type: AWS::Serverless::LayerVersion
+    Properties:
+      ContentUri: ../../dist/renderers.zip
   Api:
     Type: AWS::Serverless::Function
     Properties:
       CodeUri: ../../dist/api.zip
+      Layers: [!Ref Renderers]
       Environment:
         Variables:
           SECRET_PREFIX: !Ref SecretPrefix

@@ -11,6 +11,7 @@ import subprocess
 import time
 import urllib.error
 import urllib.request
+import zipfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -63,6 +64,12 @@ def environment(home, endpoint):
     }
 
 
+def unpack_layer(folder):
+    with zipfile.ZipFile(Path(os.environ["TENANTRY_DIST"]) / "renderers.zip") as archive:
+        for entry in archive.infolist():
+            Path(archive.extract(entry, folder)).chmod(entry.external_attr >> 16)
+
+
 @contextlib.contextmanager
 def ministack(folder, port, functions_endpoint):
     """Its functions inherit its AWS_ENDPOINT_URL, so that is where each of their calls goes."""
@@ -72,7 +79,10 @@ def ministack(folder, port, functions_endpoint):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
+    # It runs functions as local processes, so it cannot put their layer at /opt as Lambda does.
+    unpack_layer(folder / "opt")
     settings = environment(folder, functions_endpoint) | {
+        "PATH": f"{folder}/opt/bin:{os.environ['PATH']}",
         "TMPDIR": str(folder),
         "BIND_HOST": "127.0.0.1",
         "MINISTACK_HOST": "127.0.0.1",

@@ -26,6 +26,9 @@ mock_provider "aws" {
   mock_resource "aws_lambda_function" {
     defaults = { arn = "arn:aws:lambda:eu-west-1:111122223333:function:mock" }
   }
+  mock_resource "aws_lambda_layer_version" {
+    defaults = { arn = "arn:aws:lambda:eu-west-1:111122223333:layer:renderers:1" }
+  }
   mock_resource "aws_apigatewayv2_api" {
     defaults = {
       api_endpoint  = "https://mock.execute-api.eu-west-1.amazonaws.com"
@@ -57,6 +60,17 @@ run "the_table_survives_mistakes" {
   assert {
     condition     = aws_dynamodb_table.records.stream_view_type == "NEW_AND_OLD_IMAGES" && one(aws_dynamodb_table.records.ttl).attribute_name == "ttl"
     error_message = "The stream and the expiry must be what the functions expect."
+  }
+}
+
+run "only_the_api_has_helm_and_kustomize" {
+  assert {
+    condition     = [for name, it in aws_lambda_function.this : name if contains(it.layers, aws_lambda_layer_version.renderers.arn)] == ["api"]
+    error_message = "The API needs the layer, and no other function does."
+  }
+  assert {
+    condition     = one(aws_lambda_layer_version.renderers.compatible_architectures) == one(aws_lambda_function.this["api"].architectures)
+    error_message = "The layer must be for the API's architecture."
   }
 }
 
