@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -25,7 +25,10 @@ pub enum Format {
 
 pub fn run(Args { dir, format }: Args, out: Output) -> Result<()> {
     let (root, parts) = read_template(&dir)?;
-    let report = check(&parts, &Context { root: &root, settings: &Settings::default(), images: &BTreeMap::new() })?;
+    let report = check(
+        &parts,
+        &Context { root: &root, settings: &Settings::default(), images: &BTreeMap::new(), shared: &BTreeSet::new() },
+    )?;
     show(&report, format, out)
 }
 

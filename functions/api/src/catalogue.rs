@@ -61,7 +61,11 @@ pub(crate) fn outlines(snapshot: &Snapshot, path: &RepoPath) -> BTreeMap<String,
 }
 
 /// Renders `base/` and each enabled app, and returns warnings. A withdrawn app was tried when it was saved.
-pub(crate) fn try_templates(group: &GroupContent, snapshot: &Snapshot) -> Result<Vec<String>, Problem> {
+pub(crate) fn try_templates(
+    group: &GroupContent,
+    earlier: Option<&GroupContent>,
+    snapshot: &Snapshot,
+) -> Result<Vec<String>, Problem> {
     let apps = group.apps().filter(|app| app.info.kept_template.is_none()).map(|app| Part::App(app.dir.clone()));
     let mut templates = BTreeMap::new();
     for part in apps.chain([Part::Base]) {
@@ -73,5 +77,5 @@ pub(crate) fn try_templates(group: &GroupContent, snapshot: &Snapshot) -> Result
         })?;
         templates.insert(part, template);
     }
-    Ok(check_templates(group, &templates)?)
+    Ok(check_templates(group, earlier, &templates)?)
 }

@@ -1,52 +1,181 @@
 //! Running the template checks on a group's apps, with its values and its tags.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
-use tenantry_checks::{AppImage, Context, Finding, Report};
+use tenantry_checks::{AppImage, Context, Finding, Report, Rule};
 use tenantry_domain::Invalid;
 use tenantry_domain::catalogue::Repository;
-use tenantry_domain::group::{DockerInfo, GroupContent};
-use tenantry_domain::manifest::Part;
-use tenantry_gitops::Snapshot;
+use tenantry_domain::git::GitLocation;
+use tenantry_domain::group::{DockerInfo, Group, GroupContent};
+use tenantry_domain::ids::{AppDir, GroupId};
+use tenantry_domain::manifest::{FileError, Folder, Part};
+use tenantry_gitops::{Fault, Snapshot};
 
 use crate::{Api, Problem};
 
 /// The warnings are stored with each version.
 const MOST_WARNED: usize = 50;
+/// For Helm and Kustomize, of the 29 seconds that API Gateway waits.
+const RENDERING_TIME: Duration = Duration::from_secs(18);
 
 pub fn can_be_overwritten(info: &DockerInfo, repositories: &[Repository]) -> bool {
     repositories.iter().any(|it| it.name == info.repository_name && it.mutability.lets_overwrite(&info.tag))
 }
 
-/// `snapshot` is at the group's template commit.
-pub async fn report(group: &GroupContent, snapshot: Snapshot, repositories: &[Repository]) -> Result<Report, Problem> {
-    let (root, settings) = (group.template.source.path.clone(), group.settings.clone());
-    let apps = group.apps().filter(|app| app.info.kept_template.is_none());
-    let image = |app: &tenantry_domain::group::App<'_>| AppImage {
-        image: app.image(),
-        tag_can_be_overwritten: can_be_overwritten(app.info, repositories),
-    };
-    let images: BTreeMap<_, _> = apps.map(|app| (app.dir.clone(), image(&app))).collect();
-    // In local mode, this runs Helm and Kustomize.
-    let check = move || {
-        let parts = images.keys().cloned().map(Part::App).chain([Part::Base]);
-        let parts = parts.map(|part| Ok((part.clone(), snapshot.files(&root, &part)?)));
-        let parts = parts.collect::<Result<_, tenantry_gitops::TemplateError>>()?;
-        Ok(tenantry_checks::check(&parts, &Context { root: root.as_str(), settings: &settings, images: &images })?)
-    };
-    let checked = tokio::task::spawn_blocking(check).await;
-    let checked = checked.map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
-    Ok(checked.map_err(|error: tenantry_gitops::TemplateError| Invalid::new("template", error.to_string()))?)
+/// What the checks read of a group.
+struct Subject {
+    group: GroupContent,
+    parts: BTreeMap<Part, Folder>,
+    images: BTreeMap<AppDir, AppImage>,
 }
 
-pub async fn report_at_commit(api: &Api, group: &GroupContent, repositories: &[Repository]) -> Result<Report, Problem> {
+impl Subject {
+    /// `snapshot` is at the group's template commit.
+    fn read(group: &GroupContent, snapshot: &Snapshot, repositories: &[Repository]) -> Result<Self, Problem> {
+        let apps = group.apps().filter(|app| app.info.kept_template.is_none());
+        let image = |app: &tenantry_domain::group::App<'_>| AppImage {
+            image: app.image(),
+            tag_can_be_overwritten: can_be_overwritten(app.info, repositories),
+        };
+        let images: BTreeMap<_, _> = apps.map(|app| (app.dir.clone(), image(&app))).collect();
+        let mut parts = BTreeMap::new();
+        for part in images.keys().cloned().map(Part::App).chain([Part::Base]) {
+            let files = snapshot.files(&group.template.source.path, &part).map_err(unreadable)?;
+            parts.insert(part, files);
+        }
+        Ok(Self { group: group.clone(), parts, images })
+    }
+
+    fn context<'a>(&'a self, shared: &'a BTreeSet<String>) -> Context<'a> {
+        let (root, settings) = (self.group.template.source.path.as_str(), &self.group.settings);
+        Context { root, settings, images: &self.images, shared }
+    }
+
+    fn shared_paths(&self) -> Result<BTreeSet<String>, Problem> {
+        tenantry_checks::shared_paths(&self.parts, &self.context(&BTreeSet::new())).map_err(unreadable)
+    }
+
+    /// The findings, and the waivers that are malformed.
+    async fn check(self, api: &Api, id: &GroupId) -> Result<(Report, Vec<FileError>), Problem> {
+        let deadline = Instant::now() + RENDERING_TIME;
+        let shared = held_by_every_plane(api, id, self.shared_paths()?).await?;
+        let check = move || tenantry_checks::check_until(&self.parts, &self.context(&shared), deadline);
+        let checked = tokio::task::spawn_blocking(check).await;
+        checked.map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?.map_err(unreadable)
+    }
+}
+
+fn unreadable(error: impl std::error::Error) -> Problem {
+    Invalid::new("template", error.to_string()).into()
+}
+
+/// Those of `paths` that are in the tenants repository of each of the group's planes. With no plane, none is.
+async fn held_by_every_plane(
+    api: &Api,
+    id: &GroupId,
+    mut paths: BTreeSet<String>,
+) -> Result<BTreeSet<String>, Problem> {
+    if paths.is_empty() {
+        return Ok(paths);
+    }
+    let state = api.store.group_state(id).await?;
+    if state.planes.is_empty() {
+        paths.clear();
+    }
+    for plane in &state.planes {
+        if let Some(plane) = api.store.plane(plane).await? {
+            paths = held_at(api, plane.git(), &paths).await?;
+        }
+    }
+    Ok(paths)
+}
+
+async fn held_at(api: &Api, git: &GitLocation, paths: &BTreeSet<String>) -> Result<BTreeSet<String>, Problem> {
+    let snapshot = match api.git.open_ref(&git.url, Some(&git.branch)).await {
+        Ok((_, snapshot)) => snapshot,
+        Err(error) if matches!(error.fault, Fault::NoRevision(_)) => return Ok(BTreeSet::new()),
+        Err(error) => return Err(Problem::git("git.url", &error)),
+    };
+    let mut held = BTreeSet::new();
+    for path in paths {
+        let Some(in_repository) = tenantry_checks::shared_path_in(git.path.as_str(), path) else { continue };
+        if snapshot.has(&in_repository).map_err(|error| Problem::git("git.url", &error))? {
+            held.insert(path.clone());
+        }
+    }
+    Ok(held)
+}
+
+/// Refuses a template that cannot work, and otherwise returns the findings as warnings.
+/// What `earlier` had too is not refused.
+pub async fn admit(
+    api: &Api,
+    (id, group): (&GroupId, &GroupContent),
+    earlier: Option<&GroupContent>,
+    snapshot: Snapshot,
+    repositories: &[Repository],
+) -> Result<Vec<String>, Problem> {
+    let (report, malformed) = Subject::read(group, &snapshot, repositories)?.check(api, id).await?;
+    for finding in report.findings.iter().filter(|finding| finding.is_fatal && finding.waived.is_none()) {
+        let part = finding.app.as_ref().and_then(|app| app.parse().ok()).map_or(Part::Base, Part::App);
+        // A base goes missing when the app that holds it is turned off, with no change to this one.
+        let has_lost_base = |earlier: &GroupContent| {
+            finding.rule == Rule::MissingBase
+                && earlier
+                    .apps()
+                    .any(|app| group.app(app.dir).is_none() && finding.problem.contains(&format!("/apps/{}", app.dir)))
+        };
+        if !earlier.is_some_and(|earlier| group.carries_over(earlier, &part) && !has_lost_base(earlier)) {
+            return Err(Invalid::new(part.field(group), spell(finding)).into());
+        }
+    }
+    let malformed = malformed.first().map(|error| format!("{MARK}{}", tenantry_domain::clip(&error.to_string(), 900)));
+    Ok(malformed.into_iter().chain(warnings(Ok(report))).collect())
+}
+
+/// Refuses a plane whose tenants repository lacks a base that the group's other planes have.
+pub async fn admit_plane(api: &Api, group: &GroupId, git: &GitLocation) -> Result<(), Problem> {
+    // An app with such a base is never rendered here, so the template of most groups need not be read.
+    let has_unrendered_app = |group: &Group| group.warnings.iter().any(|warning| warning.contains(NOT_RENDERED));
+    let Some(group) = api.store.group(group).await?.filter(|group| has_unrendered_app(group)) else { return Ok(()) };
+    let group = &group.content;
     let source = &group.template.source;
     let snapshot = api.git.open_commit(&source.url, &source.commit).await;
-    report(group, snapshot.map_err(|error| Problem::git("template.url", &error))?, repositories).await
+    let paths =
+        Subject::read(group, &snapshot.map_err(|error| Problem::git("template.url", &error))?, &[])?.shared_paths()?;
+    if paths.is_empty() {
+        return Ok(());
+    }
+    let held = held_at(api, git, &paths).await?;
+    match paths.difference(&held).next() {
+        Some(path) => {
+            let problem =
+                format!("the group's template needs {}/<tenant>/{path}; push it to {} first", git.path, git.branch);
+            Err(Invalid::new("git", problem).into())
+        }
+        None => Ok(()),
+    }
 }
 
-/// Findings advise, so not even a check that could not run refuses a save.
+pub async fn report_at_commit(
+    api: &Api,
+    (id, group): (&GroupId, &GroupContent),
+    repositories: &[Repository],
+) -> Result<Report, Problem> {
+    let source = &group.template.source;
+    let snapshot = api.git.open_commit(&source.url, &source.commit).await;
+    let subject = Subject::read(group, &snapshot.map_err(|error| Problem::git("template.url", &error))?, repositories)?;
+    let (report, malformed) = subject.check(api, id).await?;
+    malformed.into_iter().next().map_or(Ok(report), |error| Err(unreadable(error)))
+}
+
+fn spell(finding: &Finding) -> String {
+    format!("{finding}. {} {}", finding.consequence, finding.fix)
+}
+
+/// These only advise, so a check that could not run is one of them.
 pub fn warnings(report: Result<Report, Problem>) -> Vec<String> {
     let Report { mut findings, not_checked } = match report {
         Ok(report) => report,
@@ -54,10 +183,9 @@ pub fn warnings(report: Result<Report, Problem>) -> Vec<String> {
     };
     findings.retain(|finding| finding.waived.is_none());
     let more = findings.len().checked_sub(MOST_WARNED + 1).map(|more| format!("{} more findings", more + 1));
-    let spell = |it: &Finding| format!("{it}. {} {}", it.consequence, it.fix);
     let unchecked = (!not_checked.is_empty()).then(|| {
         format!(
-            "not checked as rendered: {}; `tenantry check` says why",
+            "{NOT_RENDERED}: {}; `tenantry group check` says why",
             tenantry_domain::join(not_checked.iter().map(|it| &it.app))
         )
     });
@@ -66,6 +194,7 @@ pub fn warnings(report: Result<Report, Problem>) -> Vec<String> {
 }
 
 const MARK: &str = "check: ";
+const NOT_RENDERED: &str = "not checked as rendered";
 
 pub fn is_finding(warning: &str) -> bool {
     warning.starts_with(MARK)

@@ -14,7 +14,8 @@ mod tests;
 mod tree;
 mod waiver;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
 
 pub use read::{ReadError, read_template};
 pub use report::{Finding, NotChecked, Report};
@@ -24,7 +25,7 @@ use tenantry_domain::inputs::Settings;
 use tenantry_domain::manifest::{FileError, Folder, Part};
 use tenantry_domain::tenant::ImageRef;
 
-use crate::render::{Failure, Programs, Unit};
+use crate::render::{Failure, Programs, Surroundings, Unit};
 use crate::source::Source;
 use crate::waiver::Waivers;
 
@@ -42,6 +43,8 @@ pub struct Context<'a> {
     /// What is not set here is unknown, and causes no finding.
     pub settings: &'a Settings,
     pub images: &'a BTreeMap<AppDir, AppImage>,
+    /// Those of [`shared_paths`] that the tenants repository is known to have.
+    pub shared: &'a BTreeSet<String>,
 }
 
 /// Checks a template, and waits for `helm` and `kustomize` where they are needed and on the PATH.
@@ -51,11 +54,46 @@ pub fn check(parts: &BTreeMap<Part, Folder>, context: &Context<'_>) -> Result<Re
     check_with(parts, context, &Programs::on_path())
 }
 
+/// Like [`check`], for a request that must be answered. An app that is not rendered by `deadline` is not checked, and
+/// malformed waivers are returned beside the findings.
+pub fn check_until(
+    parts: &BTreeMap<Part, Folder>,
+    context: &Context<'_>,
+    deadline: Instant,
+) -> Result<(Report, Vec<FileError>), FileError> {
+    inspect(parts, context, &Programs { deadline: Some(deadline), ..Programs::on_path() })
+}
+
+/// The bases that apps take from outside a tenant's folder, as paths from that folder.
+pub fn shared_paths(parts: &BTreeMap<Part, Folder>, context: &Context<'_>) -> Result<BTreeSet<String>, FileError> {
+    let sources = sources(parts, context)?;
+    let bases = sources.iter().filter(|source| source.app.is_some()).flat_map(|app| render::bases(app, &sources));
+    Ok(bases.filter(|base| base.leaves_tenant() && base.is_known()).map(|base| base.path).collect())
+}
+
+/// Where one of [`shared_paths`] is in a repository that has its tenants in `tenants`, unless it leaves that too.
+pub fn shared_path_in(tenants: &str, path: &str) -> Option<String> {
+    Some(render::join(&format!("{tenants}/tenant"), path)).filter(|path| path.split('/').next() != Some(".."))
+}
+
+fn sources<'a>(parts: &'a BTreeMap<Part, Folder>, context: &Context<'_>) -> Result<Vec<Source<'a>>, FileError> {
+    parts.iter().map(|(part, folder)| Source::new(part, folder, context)).collect()
+}
+
 fn check_with(parts: &BTreeMap<Part, Folder>, context: &Context<'_>, programs: &Programs) -> Result<Report, FileError> {
-    let sources: Vec<_> =
-        parts.iter().map(|(part, folder)| Source::new(part, folder, context)).collect::<Result<_, _>>()?;
-    let waivers: Vec<_> = sources.iter().map(Waivers::read).collect::<Result<_, _>>()?;
-    let units: Vec<_> = sources.iter().map(|source| Unit::render(source, programs)).collect();
+    let (report, malformed) = inspect(parts, context, programs)?;
+    malformed.into_iter().next().map_or(Ok(report), Err)
+}
+
+fn inspect(
+    parts: &BTreeMap<Part, Folder>,
+    context: &Context<'_>,
+    programs: &Programs,
+) -> Result<(Report, Vec<FileError>), FileError> {
+    let (sources, mut malformed) = (sources(parts, context)?, Vec::new());
+    let waivers: Vec<_> = sources.iter().map(|source| Waivers::read(source, &mut malformed)).collect();
+    let around = Surroundings { sources: &sources, shared: context.shared };
+    let units: Vec<_> = sources.iter().map(|source| Unit::render(source, around, programs)).collect();
     let tenant = rules::Tenant::new(&units);
 
     let mut report = Report::default();
@@ -74,6 +112,7 @@ fn check_with(parts: &BTreeMap<Part, Folder>, context: &Context<'_>, programs: &
             consequence: hit.rule.consequence().to_owned(),
             fix: hit.rule.fix().to_owned(),
             waived: waivers.reason(hit.rule, &hit.place),
+            is_fatal: hit.is_fatal,
         }));
         for failure in &unit.failures {
             if let (Failure::NotChecked(reason), Some(app)) = (failure, &app) {
@@ -81,5 +120,5 @@ fn check_with(parts: &BTreeMap<Part, Folder>, context: &Context<'_>, programs: &
             }
         }
     }
-    Ok(report)
+    Ok((report, malformed))
 }

@@ -21,6 +21,9 @@ pub struct Finding {
     pub fix: String,
     /// The reason that a waiver gives.
     pub waived: Option<String>,
+    /// Whether the template cannot work with it, so that a save is refused unless it is waived.
+    #[serde(default)]
+    pub is_fatal: bool,
 }
 
 /// An app that could not be rendered here, so that most rules did not see it.

@@ -50,6 +50,11 @@ rules! {
         "Every tenant's copy aims at the same namespace, so they collide or Argo CD refuses them.",
         "Leave the namespace out, or write `${{ tenant.namespace }}`.",
     }
+    SharedClusterObject = "shared-cluster-object" {
+        "A cluster-scoped object has one name for all tenants",
+        "Tenants overwrite each other's copy, and offboarding one deletes it for all.",
+        "Put `${{ tenant.id }}` in its name, or install it once with the plane.",
+    }
     NoReadinessProbe = "no-readiness-probe" {
         "No container of a pod has a readiness probe",
         "A pod gets requests before it can answer them, and a broken version counts as healthy.",
@@ -90,6 +95,11 @@ rules! {
         "The pods that it was meant for can all be evicted at once.",
         "Make its `selector` match the labels of the pod template.",
     }
+    PdbBlocksEviction = "pdb-blocks-eviction" {
+        "A PodDisruptionBudget allows no eviction",
+        "No node with one of these pods can be drained, so upgrades and consolidation stall.",
+        "Use `maxUnavailable: 1`, or run more replicas than `minAvailable`.",
+    }
     OneReplica = "one-replica" {
         "A workload can run as one pod",
         "Turning another app off lets Karpenter consolidate nodes, which restarts the only pod and interrupts the app.",
@@ -115,6 +125,26 @@ rules! {
         "A file is not valid YAML, or Helm or Kustomize fails",
         "Argo CD cannot sync the folder for any tenant, and other findings stay hidden.",
         "Correct what the message names.",
+    }
+    NothingToDeploy = "nothing-to-deploy" {
+        "An app's folder has nothing at its top level",
+        "Argo CD reads no subfolder by itself, so it deploys nothing and calls the app healthy.",
+        "Move the manifests or the chart up, or add a `kustomization.yaml` that names the overlay.",
+    }
+    MissingBase = "missing-base" {
+        "A base or a local chart dependency is not copied to tenants",
+        "Argo CD cannot build the app for any tenant.",
+        "Move it into the app's folder. If the tenants repository has it, turn the app on once the group has a plane.",
+    }
+    TagIgnored = "tag-ignored" {
+        "The app's tag reaches no container, or a digest overrides it",
+        "A new tag is reported as deployed while the old code runs.",
+        "Put `${{ app.tag }}` where the container's image gets its tag, with no digest.",
+    }
+    NotUtf8 = "not-utf8" {
+        "A manifest, or a file with placeholders, is not UTF-8",
+        "Its placeholders stay unfilled, and its images, Secrets and volume claims go unseen.",
+        "Save the file as UTF-8.",
     }
 }
 

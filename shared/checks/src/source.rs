@@ -17,7 +17,9 @@ pub struct Source<'a> {
     /// `None` for `base/`.
     pub app: Option<&'a AppDir>,
     pub filled: Folder,
-    written: &'a Folder,
+    pub written: &'a Folder,
+    /// Its path in a tenant's folder.
+    pub folder: String,
     path: String,
 }
 
@@ -29,11 +31,17 @@ impl<'a> Source<'a> {
         let image = stand_in::TAG.parse().ok().map(|tag| ImageRef { repository: stand_in::REPOSITORY.into(), tag });
         let template = Template::compile(path.clone(), written.clone())?;
         let filled = template.preview(stand_in::TENANT, stand_in::UNSET, context.settings, app.zip(image.as_ref()))?;
-        Ok(Self { app, filled, written, path })
+        Ok(Self { app, filled, written, folder: part.to_string(), path })
     }
 
     pub fn path_in_repository(&self, file: &str) -> String {
         format!("{}/{file}", self.path)
+    }
+
+    /// What is left of a path from the tenant's folder, if it leads into this one.
+    pub fn inside<'p>(&self, path: &'p str) -> Option<&'p str> {
+        let rest = path.strip_prefix(&self.folder)?;
+        if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
     }
 
     pub fn has(&self, file: &str) -> bool {
@@ -42,10 +50,7 @@ impl<'a> Source<'a> {
 
     /// The path and the text, as written, of each YAML or JSON file and each of Helm's helpers.
     pub fn manifests(&self) -> impl Iterator<Item = (&'a str, Cow<'a, str>)> {
-        let is_manifest = |path: &str| {
-            is_kustomization(path) || [".yaml", ".yml", ".json", ".tpl"].iter().any(|ending| path.ends_with(ending))
-        };
-        let manifests = self.written.iter().filter(move |(path, _)| is_manifest(path));
+        let manifests = self.written.iter().filter(|(path, _)| is_manifest(path));
         manifests.filter_map(|(path, file)| Some((path.as_str(), text(file)?)))
     }
 
@@ -71,9 +76,25 @@ impl<'a> Source<'a> {
         tree::parse(file, &stand_in::mask_actions(&stand_in::mask_placeholders(&written))).unwrap_or_default()
     }
 
-    pub fn uses_unset_values(&self) -> bool {
-        self.filled.values().filter_map(text).any(|text| text.contains(stand_in::UNSET))
+    /// The files that hold `words` once they are filled.
+    pub fn files_with(&self, words: &str) -> impl Iterator<Item = &str> {
+        let holds = move |file| text(file).is_some_and(|text| text.contains(words));
+        self.filled.iter().filter(move |(_, file)| holds(file)).map(|(path, _)| path.as_str())
     }
+
+    pub fn uses_unset_values(&self) -> bool {
+        self.files_with(stand_in::UNSET).next().is_some()
+    }
+
+    /// Whether it has a placeholder that a plane or a tenant can give another value than the group.
+    pub fn uses_settings(&self) -> bool {
+        let mut texts = self.written.values().filter_map(text).map(|text| text.replace(' ', ""));
+        texts.any(|text| text.contains("${{vars.") || text.contains("${{env"))
+    }
+}
+
+pub fn is_manifest(path: &str) -> bool {
+    is_kustomization(path) || [".yaml", ".yml", ".json", ".tpl"].iter().any(|ending| path.ends_with(ending))
 }
 
 pub fn is_kustomization(path: &str) -> bool {

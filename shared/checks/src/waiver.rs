@@ -20,20 +20,22 @@ struct Waiver<'a> {
 
 impl<'a> Waivers<'a> {
     /// Reads lines and not YAML, because Helm's templates do not parse.
-    pub fn read(source: &Source<'a>) -> Result<Self, FileError> {
+    pub fn read(source: &Source<'a>, malformed: &mut Vec<FileError>) -> Self {
         let mut waivers = Vec::new();
         for (file, text) in source.manifests() {
             let covers_app = KUSTOMIZATIONS.contains(&file) || (source.has(CHART) && [CHART, VALUES].contains(&file));
             let starts = document_starts(&text);
             for (line, words) in (1..).zip(text.lines()).filter_map(|(line, text)| Some((line, after_waive(text)?))) {
                 let refuse = |problem| FileError { path: source.path_in_repository(file), line: Some(line), problem };
-                let (rule, reason) = parse(words).map_err(refuse)?;
+                let Ok((rule, reason)) = parse(words).map_err(|problem| malformed.push(refuse(problem))) else {
+                    continue;
+                };
                 let next = starts.partition_point(|&start| start <= line);
                 let document = starts[next - 1]..starts.get(next).copied().unwrap_or(usize::MAX);
                 waivers.push(Waiver { rule, reason, scope: (!covers_app).then_some((file, document)) });
             }
         }
-        Ok(Self(waivers))
+        Self(waivers)
     }
 
     pub fn reason(&self, rule: Rule, place: &Place) -> Option<String> {

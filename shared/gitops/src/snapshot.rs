@@ -69,6 +69,11 @@ impl Snapshot {
         })
     }
 
+    /// Whether there is a file or a folder at `path`.
+    pub fn has(&self, path: &str) -> Result<bool, Error> {
+        self.with_root(|root| Ok(path.is_empty() || tree::entry(root, path)?.is_some()))
+    }
+
     pub fn template(&self, path: &RepoPath, part: &Part) -> Result<Template, TemplateError> {
         Ok(Template::compile(format!("{path}/{part}"), self.files(path, part)?)?)
     }

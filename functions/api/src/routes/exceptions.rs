@@ -16,6 +16,7 @@ use crate::catalogue::try_templates;
 use crate::extract::{Body, Id, Params, Precondition, Tagged};
 use crate::model::{ExceptionSpec, PinInput, TenantView};
 use crate::problem::atomically;
+use crate::template_checks::admit;
 use crate::{Api, Caller, Problem};
 
 pub fn routes() -> OpenApiRouter<Api> {
@@ -143,7 +144,9 @@ async fn resolve(
         let source = &alone.template.source;
         let snapshot =
             api.git.open_commit(&source.url, &source.commit).await.map_err(|it| Problem::git("template.url", &it))?;
-        try_templates(&alone, &snapshot)?;
+        try_templates(&alone, None, &snapshot)?;
+        let with_app = group.content.with_exceptions(&[(dir.clone(), exception.clone())].into());
+        admit(api, (&group.id, &with_app), Some(&group.content), snapshot, &[]).await?;
     }
     Ok((dir, exception))
 }

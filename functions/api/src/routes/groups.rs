@@ -84,12 +84,11 @@ async fn put_group(
         let (template, mut snapshot) = api.open_template(&template.url, template.reference.as_ref(), &path).await?;
         let catalogue = api.catalogue(&draft.registry, (&path, &mut snapshot), |image| draft.concerns(image)).await?;
         let mut resolved = draft.resolve(template, &catalogue, earlier.as_ref().map(|group| &group.content))?;
-        resolved.warnings.extend(try_templates(&resolved.content, &snapshot)?);
         resolved.content.template.parts = outlines(&snapshot, &path);
+        let (content, before) = (&resolved.content, earlier.as_ref().map(|group| &group.content));
+        resolved.warnings.extend(try_templates(content, before, &snapshot)?);
         let repositories: Vec<_> = catalogue.images.into_iter().map(|image| image.repository).collect();
-        resolved.warnings.extend(template_checks::warnings(
-            template_checks::report(&resolved.content, snapshot, &repositories).await,
-        ));
+        resolved.warnings.extend(template_checks::admit(&api, (&id, content), before, snapshot, &repositories).await?);
         save(&api, (&id, earlier), resolved, &caller, None).await
     })
     .await
@@ -125,7 +124,7 @@ async fn put_tag(
         if moves(&group.content) != moves(&resolved.content) {
             resolved.warnings.retain(|warning| !template_checks::is_finding(warning));
             resolved.warnings.extend(template_checks::warnings(
-                template_checks::report_at_commit(&api, &resolved.content, &repositories).await,
+                template_checks::report_at_commit(&api, (&id, &resolved.content), &repositories).await,
             ));
         }
         let is_deployer = caller.permissions.contains(&Permission::PropagateTags)
@@ -278,7 +277,7 @@ async fn list_history(
 #[utoipa::path(get, path = "/v1/app-groups/{id}/check", responses((status = OK, body = Report)))]
 async fn check_template(State(api): State<Api>, Id(id): Id<GroupId>) -> Result<Json<Report>, Problem> {
     let group = existing(&api, &id).await?;
-    Ok(Json(template_checks::report_at_commit(&api, &group.content, &api.registry.repositories().await?).await?))
+    Ok(Json(template_checks::report_at_commit(&api, (&id, &group.content), &api.registry.repositories().await?).await?))
 }
 
 /// Show whether the release line of the group's template has a newer fix

@@ -94,6 +94,9 @@ async fn put_plane(
         if living.is_none_or(|plane| sources(&plane.request.spec) != sources(&spec)) {
             caller.require(Permission::SetSources, "setting git, cluster or provisioner")?;
         }
+        if living.is_none_or(|plane| (plane.group(), plane.git()) != (&spec.app_group, &spec.git)) {
+            crate::template_checks::admit_plane(&api, &spec.app_group, &spec.git).await?;
+        }
         let existed = living.is_some();
         let mut plane = match stored {
             Some(plane) => plane,

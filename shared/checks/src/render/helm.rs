@@ -5,13 +5,16 @@ use tenantry_domain::limits::APPLICATION_NAME_CHARS;
 
 use super::program::place_in;
 use super::{Failure, Programs, Unit, parse_output};
-use crate::locate;
-use crate::source::CHART;
+use crate::source::{CHART, Source};
 use crate::stand_in::TENANT;
 use crate::tree::{Node, Place};
+use crate::{Rule, locate};
 
 /// Complaints about what is at hand here, and not about the chart.
 const NOT_THE_CHARTS_FAULT: [&str; 3] = ["missing in charts/", "requires kubeVersion", "unknown flag"];
+
+/// With these, a chart can refuse to render for want of a cluster, or because of a stand-in's form.
+const ASKS_FOR_MORE: [&str; 4] = [".Capabilities", "lookup ", "semver", "regex"];
 
 pub fn render(unit: &Unit<'_>, programs: &Programs) -> Result<Vec<Node>, Failure> {
     let (source, chart) = (unit.source, Place::new(CHART, 1));
@@ -19,12 +22,17 @@ pub fn render(unit: &Unit<'_>, programs: &Programs) -> Result<Vec<Node>, Failure
     release.truncate(APPLICATION_NAME_CHARS);
     let release = release.trim_end_matches('-');
     // A schema would refuse stand-ins, and Helm fetches those that it refers to.
-    let arguments = ["template", release, ".", "--namespace", TENANT, "--skip-tests", "--skip-schema-validation"];
-    let output = programs.run("helm", &arguments, source, |complaint| {
+    let arguments =
+        ["template", release, ".", "--namespace", TENANT, "--include-crds", "--skip-tests", "--skip-schema-validation"];
+    let output = programs.run("helm", &arguments, source, &[], |complaint| {
         if NOT_THE_CHARTS_FAULT.iter().any(|words| complaint.contains(words)) {
             return Failure::NotChecked(complaint);
         }
-        Failure::Broken(place_in(&complaint, source).unwrap_or_else(|| chart.clone()), complaint)
+        let place = place_in(&complaint, source).unwrap_or_else(|| chart.clone());
+        if !complaint.contains("parse error at") && may_render_elsewhere(source) {
+            return Failure::Broken(place, complaint);
+        }
+        Failure::Unusable(Rule::DoesNotRender, place, complaint)
     })?;
 
     // Above each object Helm writes `# Source: <chart>/<file>`.
@@ -41,4 +49,9 @@ pub fn render(unit: &Unit<'_>, programs: &Programs) -> Result<Vec<Node>, Failure
         locate::object(object, &documents, &Place::new(file, 1));
     }
     Ok(objects)
+}
+
+fn may_render_elsewhere(chart: &Source<'_>) -> bool {
+    let has_packed_dependency = chart.filled.keys().any(|file| file.ends_with(".tgz"));
+    has_packed_dependency || ASKS_FOR_MORE.iter().any(|words| chart.files_with(words).next().is_some())
 }

@@ -1,18 +1,25 @@
 //! The Kubernetes objects that Argo CD would make of a folder.
 
+mod bases;
 mod helm;
 mod kustomize;
 mod program;
 
+use std::collections::BTreeSet;
+
+pub use bases::{bases, join};
 pub use program::Programs;
+use tenantry_domain::clip;
 use tenantry_domain::manifest::FileError;
 
+use crate::Rule;
 use crate::source::{CHART, KUSTOMIZATIONS, Source, VALUES};
 use crate::tree::{self, Node, Place};
 
 /// An app, or `base/`.
 pub struct Unit<'a> {
     pub source: &'a Source<'a>,
+    pub tool: Tool,
     /// The documents of every file, as far as they can be read without Helm and Kustomize.
     pub written: Vec<Node>,
     /// What would be applied.
@@ -22,10 +29,32 @@ pub struct Unit<'a> {
     pub failures: Vec<Failure>,
 }
 
+/// What Argo CD renders a folder with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tool {
+    Plain,
+    Helm,
+    Kustomize,
+    /// Jsonnet, or whatever an `.argocd-source.yaml` makes of it.
+    Other,
+}
+
+/// What is around an app in the tenants repository.
+#[derive(Clone, Copy)]
+pub struct Surroundings<'a> {
+    /// Every folder that the tenant gets.
+    pub sources: &'a [Source<'a>],
+    /// The paths outside the tenant's folder that are known to exist.
+    pub shared: &'a BTreeSet<String>,
+}
+
 pub enum Failure {
     /// The template may be sound, but it cannot be rendered here.
     NotChecked(String),
+    /// It fails here, and may not with a tenant's values or with Argo CD's settings and parser.
     Broken(Place, String),
+    /// It fails for every tenant.
+    Unusable(Rule, Place, String),
 }
 
 impl From<FileError> for Failure {
@@ -35,13 +64,24 @@ impl From<FileError> for Failure {
 }
 
 impl<'a> Unit<'a> {
-    pub fn render(source: &'a Source<'a>, programs: &Programs) -> Self {
+    pub fn render(source: &'a Source<'a>, around: Surroundings<'_>, programs: &Programs) -> Self {
         // Argo CD reads `base/` as plain files, at any depth.
         let is_app = source.app.is_some();
         let kustomization = KUSTOMIZATIONS.into_iter().find(|file| is_app && source.has(file));
         let is_chart = is_app && kustomization.is_none() && source.has(CHART);
         let steering = kustomization.or(is_chart.then_some(VALUES));
-        let mut unit = Self { source, written: Vec::new(), objects: Vec::new(), steering, failures: Vec::new() };
+        let is_other = |file: &&String| {
+            let is_jsonnet = steering.is_none() && file.ends_with(".jsonnet");
+            is_app && !file.contains('/') && (is_jsonnet || file.starts_with(".argocd-source"))
+        };
+        let other = source.written.keys().find(is_other);
+        let tool = match (other, kustomization) {
+            (Some(_), _) => Tool::Other,
+            (None, Some(_)) => Tool::Kustomize,
+            (None, None) if is_chart => Tool::Helm,
+            (None, None) => Tool::Plain,
+        };
+        let mut unit = Self { source, tool, written: Vec::new(), objects: Vec::new(), steering, failures: Vec::new() };
 
         for (file, _) in source.manifests().filter(|(file, _)| !file.ends_with(".tpl")) {
             let is_applied = steering.is_none() && !(is_app && file.contains('/'));
@@ -55,11 +95,14 @@ impl<'a> Unit<'a> {
                 Err(_) => {}
             }
         }
+        if let Some(file) = other {
+            unit.failures.push(Failure::NotChecked(format!("only Argo CD can tell what {file} makes of it")));
+        }
         if steering.is_some() && unit.failures.is_empty() {
-            let rendered = match kustomization {
-                Some(file) => kustomize::render(&unit, file, programs),
+            let rendered = copied_bases(source, around).and_then(|bases| match kustomization {
+                Some(file) => kustomize::render(&unit, file, &bases, programs),
                 None => helm::render(&unit, programs),
-            };
+            });
             match rendered {
                 Ok(objects) => unit.objects = objects,
                 Err(failure) => unit.failures.push(failure),
@@ -88,6 +131,34 @@ impl<'a> Unit<'a> {
         values
             .find(|(name, node)| node.text() == Some(text) && name.to_lowercase().ends_with(key))
             .map(|(_, node)| node)
+    }
+}
+
+/// The tenant's other folders that the app builds on.
+fn copied_bases<'a>(app: &Source<'_>, around: Surroundings<'a>) -> Result<Vec<&'a Source<'a>>, Failure> {
+    let (mut copied, mut unseen) = (Vec::<&Source<'_>>::new(), None);
+    for base in bases(app, around.sources) {
+        let path = clip(&base.path, 120);
+        match bases::holder(&base.path, around.sources) {
+            Some(source) if copied.iter().any(|it| it.folder == source.folder) => {}
+            Some(source) => copied.push(source),
+            None if !base.is_known() || around.shared.contains(&base.path) => unseen = Some(path),
+            None => {
+                let problem = match base.leaves_tenant() {
+                    true => format!(
+                        "it needs <tenant>/{path}, which is not copied, nor known to be in the tenants repository"
+                    ),
+                    false => format!(
+                        "it needs <tenant>/{path}, which is not copied: tenants get base/ and the apps that are on"
+                    ),
+                };
+                return Err(Failure::Unusable(Rule::MissingBase, base.place, problem));
+            }
+        }
+    }
+    match unseen {
+        Some(path) => Err(Failure::NotChecked(format!("it needs <tenant>/{path}, which is outside the template"))),
+        None => Ok(copied),
     }
 }
 

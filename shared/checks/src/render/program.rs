@@ -20,7 +20,10 @@ const TYPE_ERRORS: [&str; 6] =
 
 pub struct Programs {
     pub folders: Vec<PathBuf>,
+    /// For one run.
     pub timeout: Duration,
+    /// For all runs.
+    pub deadline: Option<Instant>,
 }
 
 impl Programs {
@@ -28,7 +31,7 @@ impl Programs {
         // A relative entry would be looked up inside the copy of the template.
         let folders =
             env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(|it| it.is_absolute()).collect();
-        Self { folders, timeout: Duration::from_secs(20) }
+        Self { folders, timeout: Duration::from_secs(20), deadline: None }
     }
 
     /// What the program prints. `blame` says what a complaint of it means.
@@ -37,65 +40,91 @@ impl Programs {
         name: &str,
         arguments: &[&str],
         source: &Source<'_>,
+        bases: &[&Source<'_>],
         blame: impl Fn(String) -> Failure,
     ) -> Result<String, Failure> {
         let file = format!("{name}{}", env::consts::EXE_SUFFIX);
         let program = self.folders.iter().map(|folder| folder.join(&file)).find(|path| path.is_file());
         let program = program.ok_or_else(|| Failure::NotChecked(format!("{name} is not on the PATH")))?;
-        let (status, output) = self
-            .run_on_copy(&program, arguments, &source.filled)
-            .map_err(|error| Failure::NotChecked(format!("running {name} failed: {error}")))?;
+        let run = |arguments| {
+            let ran = self.run_on_copy(&program, arguments, source, bases);
+            ran.map_err(|error| Failure::NotChecked(format!("running {name} failed: {error}")))
+        };
+        let (status, output) = run(arguments)?;
         if status.success() {
             return Ok(output);
         }
         let lines = output.lines().filter(|line| !line.starts_with("# Warning") && !line.starts_with("Use --debug"));
         let complaint = clip(&lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" "), 600);
-        Err(if status.code().is_none() {
-            Failure::NotChecked(format!("{name} ended with {status}"))
-        } else if source.uses_unset_values() && TYPE_ERRORS.iter().any(|words| output.contains(words)) {
-            Failure::NotChecked(format!("{name} needs a value that is not set here: {complaint}"))
-        } else {
-            blame(format!("{name} fails: {complaint}"))
+        // A crash ends with 2. A version manager's shim fails whatever it is asked, for want of its environment.
+        if status.code() != Some(1) || !run(&["version"])?.0.success() {
+            return Err(Failure::NotChecked(format!("{name} ended with {status}: {complaint}")));
+        }
+        let has_unset_values = source.uses_unset_values();
+        if has_unset_values && TYPE_ERRORS.iter().any(|words| output.contains(words)) {
+            return Err(Failure::NotChecked(format!("{name} needs a value that is not set here: {complaint}")));
+        }
+        Err(match blame(format!("{name} fails: {complaint}")) {
+            Failure::Unusable(_, place, problem) if has_unset_values => Failure::Broken(place, problem),
+            failure => failure,
         })
     }
 
     /// Returns the standard output on success, and otherwise the standard error.
-    fn run_on_copy(&self, program: &Path, arguments: &[&str], files: &Folder) -> io::Result<(ExitStatus, String)> {
+    fn run_on_copy(
+        &self,
+        program: &Path,
+        arguments: &[&str],
+        app: &Source<'_>,
+        bases: &[&Source<'_>],
+    ) -> io::Result<(ExitStatus, String)> {
+        let left = self.deadline.map_or(self.timeout, |deadline| deadline.saturating_duration_since(Instant::now()));
+        if left.is_zero() {
+            return Err(io::Error::new(io::ErrorKind::TimedOut, "other apps took all the time that a request has"));
+        }
         let scratch = tempfile::tempdir()?;
         let top = scratch.path().canonicalize()?;
-        let [copy, nothing, stdout, stderr] = ["app", "nothing", "stdout", "stderr"].map(|name| top.join(name));
-        write_folder(&copy, files)?;
+        let [tenant, home, stdout, stderr] = ["tenant", "home", "stdout", "stderr"].map(|name| top.join(name));
+        for source in bases.iter().chain([&app]) {
+            write_folder(&tenant.join(&source.folder), &source.filled)?;
+        }
+        fs::create_dir(&home)?;
+        let copy = tenant.join(&app.folder);
         let mut child = Command::new(program)
             .args(arguments)
             .current_dir(&copy)
-            // The user's plugins, repositories and clusters stay out of reach.
-            .envs(["HELM_PLUGINS", "HELM_CONFIG_HOME", "HELM_CACHE_HOME", "KUBECONFIG"].map(|name| (name, &nothing)))
+            // Credentials, plugins, clusters and other programs stay out of reach. Only the scratch folder is written.
+            .env_clear()
+            .envs(["HOME", "TMPDIR"].map(|name| (name, &home)))
             .stdin(Stdio::null())
             // Files, because a full pipe would block the program while this thread waits.
             .stdout(fs::File::create(&stdout)?)
             .stderr(fs::File::create(&stderr)?)
             .spawn()?;
-        let status = self.wait(&mut child)?;
+        let status = wait(&mut child, left.min(self.timeout))?;
         let output = if status.success() { stdout } else { stderr };
         if output.metadata()?.len() > APP_FOLDER_BYTES as u64 {
             return Err(io::Error::other(format!("it printed over {} MB", APP_FOLDER_BYTES >> 20)));
         }
         let text = String::from_utf8_lossy(&fs::read(output)?).into_owned();
-        Ok((status, if status.success() { text } else { text.replace(&*copy.to_string_lossy(), ".") }))
-    }
-
-    fn wait(&self, child: &mut Child) -> io::Result<ExitStatus> {
-        let deadline = Instant::now() + self.timeout;
-        while Instant::now() < deadline {
-            if let Some(status) = child.try_wait()? {
-                return Ok(status);
-            }
-            thread::sleep(Duration::from_millis(5));
+        if status.success() {
+            return Ok((status, text));
         }
-        child.kill()?;
-        child.wait()?;
-        Err(io::Error::new(io::ErrorKind::TimedOut, format!("it took longer than {:?}", self.timeout)))
+        Ok((status, text.replace(&*copy.to_string_lossy(), ".").replace(&*tenant.to_string_lossy(), "../..")))
     }
+}
+
+fn wait(child: &mut Child, timeout: Duration) -> io::Result<ExitStatus> {
+    let deadline = Instant::now() + timeout;
+    while Instant::now() < deadline {
+        if let Some(status) = child.try_wait()? {
+            return Ok(status);
+        }
+        thread::sleep(Duration::from_millis(5));
+    }
+    child.kill()?;
+    child.wait()?;
+    Err(io::Error::new(io::ErrorKind::TimedOut, format!("it took longer than {timeout:.0?}")))
 }
 
 fn write_folder(top: &Path, files: &Folder) -> io::Result<()> {

@@ -38,10 +38,7 @@ pub fn check(workload: &Workload<'_>, unit: &Unit<'_>, tenant: &Tenant<'_>, hits
 }
 
 pub fn idle_budgets(unit: &Unit<'_>, tenant: &Tenant<'_>, hits: &mut Hits) {
-    let all_pods_are_known = match unit.source.app {
-        Some(_) => unit.is_complete() && !unit.objects.iter().any(may_run_unseen_pods),
-        None => tenant.is_complete && !tenant.objects.iter().any(|(_, object)| may_run_unseen_pods(object)),
-    };
+    let all_pods_are_known = all_pods_are_known(unit, tenant);
     for budget in unit.objects.iter().filter(|object| all_pods_are_known && object.kind() == BUDGET) {
         let mut pods = unit.objects.iter().chain(tenant.objects.iter().map(|(_, it)| *it)).filter_map(pod_template);
         if !pods.any(|pod| may_select(budget, pod)) {
@@ -51,7 +48,42 @@ pub fn idle_budgets(unit: &Unit<'_>, tenant: &Tenant<'_>, hits: &mut Hits) {
     }
 }
 
-fn may_run_unseen_pods(object: &Node) -> bool {
+pub fn blocking_budgets(unit: &Unit<'_>, tenant: &Tenant<'_>, hits: &mut Hits) {
+    for budget in unit.objects.iter().filter(|object| object.kind() == BUDGET) {
+        if let Some((setting, why)) = why_blocking(budget, unit, tenant) {
+            hits.add(Rule::PdbBlocksEviction, &setting.place, format!("{BUDGET} {} {why}", budget.name()));
+        }
+    }
+}
+
+fn why_blocking<'a>(budget: &'a Node, unit: &Unit<'_>, tenant: &Tenant<'_>) -> Option<(&'a Node, String)> {
+    // A percentage of unavailable pods rounds up, so any but zero lets one go.
+    if let Some(most) = budget.at("spec.maxUnavailable") {
+        return matches!(most.text(), Some("0" | "0%")).then(|| (most, "lets no pod be unavailable".to_owned()));
+    }
+    let least = budget.at("spec.minAvailable")?;
+    if least.text() == Some("100%") {
+        return Some((least, "needs every pod to be available".to_owned()));
+    }
+    let workloads = tenant.objects.iter().filter_map(|(_, object)| Workload::new(object, tenant));
+    let selected = workloads.filter(|workload| workload.keeps_running() && may_select(budget, workload.pod));
+    let pods: u64 = selected.map(|it| it.fewest_replicas().filter(|_| it.has_replicas())).sum::<Option<_>>()?;
+    let needed = match least.text()?.strip_suffix('%') {
+        Some(percent) => (u64::from(percent.parse::<u32>().ok()?).saturating_mul(pods)).div_ceil(100),
+        None => least.number()?,
+    };
+    let is_blocking = pods > 0 && needed >= pods && all_pods_are_known(unit, tenant);
+    is_blocking.then(|| (least, format!("needs {needed} available, of as few as {pods}")))
+}
+
+fn all_pods_are_known(unit: &Unit<'_>, tenant: &Tenant<'_>) -> bool {
+    match unit.source.app {
+        Some(_) => unit.is_complete() && !unit.objects.iter().any(may_run_unseen_pods),
+        None => tenant.is_complete && !tenant.objects.iter().any(|(_, object)| may_run_unseen_pods(object)),
+    }
+}
+
+pub fn may_run_unseen_pods(object: &Node) -> bool {
     let group = object.text_at("apiVersion").and_then(|version| version.split_once('/')).map_or("", |(group, _)| group);
     group.contains('.') && !object.kind().ends_with("Monitor") && !PODLESS_GROUPS.iter().any(|it| group.ends_with(it))
 }

@@ -46,7 +46,7 @@ fn written_tag(unit: &Unit<'_>, image: &Node, hits: &mut Hits) {
 }
 
 /// Where the group's tag goes. A line that sets an image wins over one that sets, say, a label.
-fn place_of_tag(source: &Source<'_>) -> Option<Place> {
+pub fn place_of_tag(source: &Source<'_>) -> Option<Place> {
     let mut uses = Vec::new();
     for (file, text) in source.manifests() {
         for (number, line) in (1..).zip(text.lines()) {

@@ -1,10 +1,12 @@
 //! Applying the rules. A rule stays quiet when its answer hangs on an unknown value.
 
 mod disruption;
+mod folder;
 mod images;
 mod istio;
 mod probes;
 mod scaling;
+mod tag;
 mod tenancy;
 mod workload;
 
@@ -19,6 +21,7 @@ pub struct Hit {
     pub place: Place,
     pub rule: Rule,
     pub problem: String,
+    pub is_fatal: bool,
 }
 
 #[derive(Default)]
@@ -26,7 +29,12 @@ struct Hits(Vec<Hit>);
 
 impl Hits {
     fn add(&mut self, rule: Rule, place: &Place, problem: impl Into<String>) {
-        self.0.push(Hit { place: place.clone(), rule, problem: problem.into() });
+        self.0.push(Hit { place: place.clone(), rule, problem: problem.into(), is_fatal: false });
+    }
+
+    /// For a finding with which the template cannot work.
+    fn refuse(&mut self, rule: Rule, place: &Place, problem: impl Into<String>) {
+        self.0.push(Hit { place: place.clone(), rule, problem: problem.into(), is_fatal: true });
     }
 }
 
@@ -53,16 +61,26 @@ impl<'a> Tenant<'a> {
 
 pub fn apply(unit: &Unit<'_>, tenant: &Tenant<'_>, image: Option<&AppImage>) -> Vec<Hit> {
     let hits = &mut Hits::default();
+    folder::encodings(unit, hits);
+    // With a file unread, what is missing may well be in it.
+    if hits.0.is_empty() {
+        folder::top_level(unit, hits);
+        tag::check(unit, image, hits);
+    }
     for failure in &unit.failures {
-        if let Failure::Broken(place, problem) = failure {
-            hits.add(Rule::DoesNotRender, place, problem);
+        match failure {
+            Failure::NotChecked(_) => {}
+            Failure::Broken(place, problem) => hits.add(Rule::DoesNotRender, place, problem),
+            Failure::Unusable(rule, place, problem) => hits.refuse(*rule, place, problem),
         }
     }
     images::check(unit, image, hits);
     tenancy::secrets(unit, hits);
     tenancy::namespaces(unit, hits);
+    tenancy::cluster_objects(unit, tenant, hits);
     istio::keep_alive(unit, hits);
     disruption::idle_budgets(unit, tenant, hits);
+    disruption::blocking_budgets(unit, tenant, hits);
     for workload in unit.objects.iter().filter_map(|object| Workload::new(object, tenant)) {
         istio::nfs(&workload, tenant, hits);
         if workload.keeps_running() {

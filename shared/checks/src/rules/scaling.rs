@@ -22,7 +22,11 @@ pub fn check(workload: &Workload<'_>, tenant: &Tenant<'_>, hits: &mut Hits) {
         if requests(workload.pod.get("spec"), resource) || has_default_request(tenant, resource) {
             continue;
         }
-        let measured = workload.containers().iter().filter(|it| only.is_none_or(|name| name == container_name(it)));
+        let measured = workload
+            .containers()
+            .iter()
+            .chain(workload.sidecars())
+            .filter(|it| only.is_none_or(|name| name == container_name(it)));
         for container in measured.filter(|container| !requests(Some(container), resource)) {
             let name = container_name(container);
             let problem = format!("container {name} requests no {resource}, which {scaler_name} scales on");

@@ -1,29 +1,79 @@
-//! What must not be copied into every tenant's folder: secrets, and one namespace for all.
+//! What must not be copied into every tenant's folder: secrets, and one name for all.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use tenantry_domain::{clip, join};
 
-use super::Hits;
+use super::{Hits, Tenant};
 use crate::Rule;
 use crate::render::Unit;
 use crate::source::is_kustomization;
-use crate::tree::{Node, Origin};
+use crate::stand_in::{TENANT, UNKNOWN};
+use crate::tree::{Node, Origin, Place};
+
+/// Of Kubernetes and of common add-ons. A Namespace has a rule of its own.
+const CLUSTER_SCOPED: [&str; 31] = [
+    "APIService",
+    "CSIDriver",
+    "ClusterAnalysisTemplate",
+    "ClusterExternalSecret",
+    "ClusterIssuer",
+    "ClusterPolicy",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "ClusterSecretStore",
+    "ClusterTriggerAuthentication",
+    "ClusterWorkflowTemplate",
+    "CustomResourceDefinition",
+    "EC2NodeClass",
+    "FlowSchema",
+    "GatewayClass",
+    "IngressClass",
+    "IngressClassParams",
+    "MutatingAdmissionPolicy",
+    "MutatingAdmissionPolicyBinding",
+    "MutatingWebhookConfiguration",
+    "NodePool",
+    "PersistentVolume",
+    "PriorityClass",
+    "PriorityLevelConfiguration",
+    "RuntimeClass",
+    "StorageClass",
+    "ValidatingAdmissionPolicy",
+    "ValidatingAdmissionPolicyBinding",
+    "ValidatingWebhookConfiguration",
+    "VolumeAttributesClass",
+    "VolumeSnapshotClass",
+];
 
 /// Looks at files too, because a value is in Git whether or not it is applied.
 pub fn secrets(unit: &Unit<'_>, hits: &mut Hits) {
+    let mut exposed: BTreeMap<&Place, BTreeSet<&str>> = BTreeMap::new();
     for secret in unit.written.iter().chain(&unit.objects).filter(|object| object.kind() == "Secret") {
-        for values in ["data", "stringData"].into_iter().filter_map(|field| secret.get(field)) {
-            let mut each = values.entries().iter().map(|(_, value)| value).chain([values]);
-            if each.any(|value| is_in_git(unit, value)) {
-                hits.add(Rule::SecretInGit, &values.place, "the Secret has a value that ends up in Git");
+        for (field, values) in ["data", "stringData"].into_iter().filter_map(|it| Some((it, secret.get(it)?))) {
+            let each = values.entries().iter().map(|(key, value)| (key.as_str(), value)).chain([(field, values)]);
+            for (key, _) in each.filter(|(key, value)| !is_user_name(key) && is_in_git(unit, value)) {
+                exposed.entry(&values.place).or_default().insert(if key.contains(UNKNOWN) { "a key" } else { key });
             }
         }
+    }
+    for (place, keys) in exposed {
+        hits.add(Rule::SecretInGit, place, format!("the Secret's value for {} ends up in Git", clip(&join(keys), 200)));
     }
     for generator in kustomizations(unit).flat_map(|kustomization| kustomization.items_at("secretGenerator")) {
         if ["literals", "files", "envs", "env"].iter().any(|field| generator.get(field).is_some()) {
             hits.add(Rule::SecretInGit, &generator.place, "the generated Secret takes its values from Git");
         }
     }
+}
+
+/// A Secret often has one beside the password, and it opens nothing.
+fn is_user_name(key: &str) -> bool {
+    let key = key.to_lowercase();
+    let last_word = key.rsplit(['_', '-', '.']).next().unwrap_or_default();
+    last_word == "user" || key.replace(['_', '-'], "").ends_with("username")
 }
 
 fn is_in_git(unit: &Unit<'_>, value: &Node) -> bool {
@@ -53,6 +103,18 @@ pub fn namespaces(unit: &Unit<'_>, hits: &mut Hits) {
         };
         if let Some(written) = written.filter(|written| written.origin == Origin::Literal) {
             hits.add(Rule::HardCodedNamespace, &written.place, format!("the namespace is {name} for every tenant"));
+        }
+    }
+}
+
+pub fn cluster_objects(unit: &Unit<'_>, tenant: &Tenant<'_>, hits: &mut Hits) {
+    let definitions = tenant.all("CustomResourceDefinition").filter(|it| it.text_at("spec.scope") == Some("Cluster"));
+    let kinds: Vec<&str> = definitions.filter_map(|it| it.text_at("spec.names.kind")).chain(CLUSTER_SCOPED).collect();
+    for object in unit.objects.iter().filter(|object| kinds.contains(&object.kind())) {
+        let Some(name) = object.at("metadata.name").filter(|name| !name.is_unknown()) else { continue };
+        if !object.name().contains(TENANT) {
+            let problem = format!("{} {} has that name for every tenant", object.kind(), object.name());
+            hits.add(Rule::SharedClusterObject, &name.place, problem);
         }
     }
 }

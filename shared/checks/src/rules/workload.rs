@@ -52,6 +52,11 @@ impl<'a> Workload<'a> {
         self.pod.items_at("spec.containers")
     }
 
+    /// The init containers that keep running beside the others.
+    pub fn sidecars(&self) -> impl Iterator<Item = &'a Node> {
+        self.pod.items_at("spec.initContainers").iter().filter(|it| it.text_at("restartPolicy") == Some("Always"))
+    }
+
     pub fn fewest_replicas(&self) -> Option<u64> {
         match self.scaler {
             Some(keda) if keda.kind() == "ScaledObject" => keda.number_or("spec.minReplicaCount", 0),

@@ -15,7 +15,7 @@ t/base/é 1.yaml:1: the namespace is prod for every tenant [hard-coded-namespace
   Every tenant's copy aims at the same namespace, so they collide or Argo CD refuses them.
   Fix: Leave the namespace out, or write `${{ tenant.namespace }}`.
 
-t/apps/web/templates/a.yaml:2: the Secret has a value that ends up in Git [secret-in-git]
+t/apps/web/templates/a.yaml:2: the Secret's value for a ends up in Git [secret-in-git]
   Waived: a test key
 
 web was not checked: helm is not on the PATH

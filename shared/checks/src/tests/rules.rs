@@ -50,7 +50,7 @@ fn the_groups_tag_is_judged_once_where_it_is_used() {
         (&[("a.yaml", SOUND)], "1.0", false, ""),
         (&[("a.yaml", SOUND)], "latest", false, "a.yaml:15 moving-tag"),
         (&[("a.yaml", &labelled)], "1.0", true, "a.yaml:15 moving-tag"),
-        (&[("a.yaml", &pinned)], "latest", true, ""),
+        (&[("a.yaml", &pinned)], "latest", true, "a.yaml:15 tag-ignored"),
         (&[CHART, ("values.yaml", "image:\n  tag: ${{app.tag}}")], "1.0", true, "values.yaml:2 moving-tag"),
     ];
     for (files, tag, tag_can_be_overwritten, expected) in cases {
@@ -222,4 +222,72 @@ fn nfs() {
         ],
     );
     assert_cases(&mesh.replace("efs-sc", "gp3"), &[(&[CLAIM], "")]);
+}
+
+#[test]
+fn budgets_that_allow_no_eviction() {
+    let scaler = "kind: HorizontalPodAutoscaler\nspec: {minReplicas: 2, maxReplicas: 6, scaleTargetRef: {name: web}}";
+    let twin = edited(&[("name: web", "name: twin")]).replace(IMAGE, "a:1");
+    for (setting, beside, is_blocking) in [
+        ("maxUnavailable: 0", "", true),
+        ("maxUnavailable: 0%", "", true),
+        ("minAvailable: 100%", "", true),
+        ("minAvailable: 2", "", true),
+        ("minAvailable: 51%", "", true),
+        ("minAvailable: 2", scaler, true),
+        ("minAvailable: 2", &twin, false),
+        ("minAvailable: 1", "", false),
+        ("minAvailable: 50%", "", false),
+        ("maxUnavailable: 1%", "", false),
+        ("minAvailable: ${{ vars.least }}", "", false),
+    ] {
+        let found = open(&report(&[("a.yaml", &format!("{SOUND}  {setting}")), ("base/b.yaml", beside)]));
+        assert_eq!(found.contains("a.yaml:27 pdb-blocks-eviction"), is_blocking, "{setting} beside {beside}: {found}");
+    }
+}
+
+#[test]
+fn cluster_scoped_objects_need_a_name_for_each_tenant() {
+    let definition = "kind: CustomResourceDefinition\nspec: {scope: Cluster, names: {kind: Zone}}";
+    for (kind, name, expected) in [
+        ("ClusterRoleBinding", "reader", "a.yaml:2 shared-cluster-object"),
+        ("PersistentVolume", "${{ app.name }}", "a.yaml:2 shared-cluster-object"),
+        ("Zone", "a", "a.yaml:2 shared-cluster-object"),
+        ("ClusterRole", "${{ tenant.id }}-reader", ""),
+        ("ClusterRole", "${{ vars.role }}", ""),
+        ("Role", "reader", ""),
+        ("Cluster", "db", ""),
+    ] {
+        let object = format!("kind: {kind}\nmetadata: {{name: '{name}'}}");
+        assert_eq!(open(&report(&[("a.yaml", &object), ("base/b.yaml", definition)])), expected, "{object}");
+    }
+}
+
+#[test]
+fn an_hpa_counts_native_sidecars_and_no_other_init_container() {
+    let scaler = "kind: HorizontalPodAutoscaler\nspec: {minReplicas: 2, maxReplicas: 3, scaleTargetRef: {name: web}}";
+    const CONTAINERS: &str = "containers:";
+    assert_cases(
+        scaler,
+        &[
+            (
+                &[NO_REPLICAS, (CONTAINERS, "initContainers: [{restartPolicy: Always}]\n      containers:")],
+                "13 hpa-without-requests",
+            ),
+            (&[NO_REPLICAS, (CONTAINERS, "initContainers: [{name: once}]\n      containers:")], ""),
+        ],
+    );
+}
+
+#[test]
+fn a_secret_finding_names_its_keys_and_a_user_name_is_none() {
+    let problems = |data| {
+        let findings = report(&[("a.yaml", &format!("kind: Secret\nstringData: {{{data}}}"))]).findings;
+        tenantry_domain::join(findings.iter().map(|it| &it.problem))
+    };
+    assert_eq!(problems("DB_USERNAME: a, db.user: a"), "");
+    assert_eq!(
+        problems("user: a, user-password: a, token: a"),
+        "the Secret's value for token, user-password ends up in Git"
+    );
 }

@@ -10,7 +10,12 @@ use crate::group::GroupContent;
 const STAND_IN: &str = "stand-in";
 
 /// Renders each of `templates` with stand-ins for what only a tenant knows, and returns warnings.
-pub fn check_templates(group: &GroupContent, templates: &BTreeMap<Part, Template>) -> Result<Vec<String>, Invalid> {
+/// `earlier` is the version before this one.
+pub fn check_templates(
+    group: &GroupContent,
+    earlier: Option<&GroupContent>,
+    templates: &BTreeMap<Part, Template>,
+) -> Result<Vec<String>, Invalid> {
     let mut unset = BTreeSet::new();
     for (part, template) in templates {
         let app = part.dir().and_then(|dir| group.app(dir));
@@ -24,7 +29,11 @@ pub fn check_templates(group: &GroupContent, templates: &BTreeMap<Part, Template
         let (image, field) = (app.map(|app| app.image()), part.field(group));
         let rendered =
             template.preview(STAND_IN, STAND_IN, &group.settings, app.map(|app| app.dir).zip(image.as_ref()));
-        rendered.map_err(|error| Invalid::new(&field, format!("{part} does not render: {error}")))?;
+        let refuse = |error| Invalid::new(&field, format!("{part} does not render: {error}"));
+        rendered.map_err(refuse)?;
+        if !earlier.is_some_and(|earlier| group.carries_over(earlier, part)) {
+            template.guard_settings(STAND_IN, &group.settings).map_err(refuse)?;
+        }
         let uses_tag =
             names.iter().any(|(name, in_comment)| matches!(name, Name::AppTag | Name::AppImage) && !in_comment);
         if app.is_some() && !uses_tag {
@@ -33,6 +42,15 @@ pub fn check_templates(group: &GroupContent, templates: &BTreeMap<Part, Template
     }
     let warn = |name| format!("the template uses {name}, which the group does not set; each plane or tenant must");
     Ok(unset.into_iter().map(warn).collect())
+}
+
+impl GroupContent {
+    /// Whether `earlier` had `part` too, with the same files and values. A fault in it is then no reason to refuse a
+    /// save, which may be the one that deploys an urgent tag.
+    pub fn carries_over(&self, earlier: &Self, part: &Part) -> bool {
+        let was_on = part.dir().is_none_or(|dir| earlier.app(dir).is_some());
+        was_on && self.settings == earlier.settings && self.has_same_template(earlier, part)
+    }
 }
 
 impl Part {

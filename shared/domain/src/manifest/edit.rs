@@ -215,10 +215,16 @@ impl Job {
             (self.tenant.as_str(), self.applied.namespace.as_str(), part.dir().zip(held.image()));
         let values = Values { tenant, namespace, settings: &settings, infra: &infra, app };
         let next_step = "Set the value on the tenant or its plane and retry, or mend the group and propagate.";
-        library
-            .template(source, part)?
-            .render(&values)
-            .map_err(|error| Failure::new(Code::InvalidTemplate, error.to_string(), next_step))
+        let template = library.template(source, part)?;
+        let rendered =
+            if self.has_had(part, held.inputs()) { template.render_again(&values) } else { template.render(&values) };
+        rendered.map_err(|error| Failure::new(Code::InvalidTemplate, error.to_string(), next_step))
+    }
+
+    /// Whether the tenant's `part` is, or once was, rendered from `inputs`.
+    fn has_had(&self, part: &Part, inputs: &InputsId) -> bool {
+        let earlier = self.history.steps(part, &self.applied).into_iter().filter_map(|step| step.before);
+        self.applied.version.is_some() && earlier.chain(self.applied.held(part)).any(|held| held.inputs() == inputs)
     }
 
     pub(super) fn locate(&self, problem: Problem, path: &str) -> FileError {

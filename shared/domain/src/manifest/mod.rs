@@ -9,6 +9,7 @@ mod diff;
 mod draft;
 mod drift;
 mod edit;
+mod embedded;
 mod foreign;
 pub mod images;
 mod library;

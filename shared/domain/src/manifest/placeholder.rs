@@ -24,10 +24,12 @@ pub enum Name {
     Infra(String),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Placeholder {
     pub name: Name,
     pub line: usize,
+    /// Marked `| raw`: the template vouches for the value where Tenantry cannot escape it.
+    pub is_raw: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -54,8 +56,10 @@ pub fn scan(source: &str) -> Result<Vec<Piece>, Problem> {
                 "a placeholder is not closed with }} on its line; write $${{ for the text ${{",
             ));
         };
-        let name = parse_name(inside.trim()).ok_or_else(|| unknown(inside.trim(), line))?;
-        pieces.extend([Piece::Text(before.to_owned()), Piece::Placeholder(Placeholder { name, line })]);
+        let marked = inside.split_once('|').filter(|(_, mark)| mark.trim() == "raw").map(|(name, _)| name);
+        let name = parse_name(marked.unwrap_or(inside).trim()).ok_or_else(|| unknown(inside.trim(), line))?;
+        let placeholder = Placeholder { name, line, is_raw: marked.is_some() };
+        pieces.extend([Piece::Text(before.to_owned()), Piece::Placeholder(placeholder)]);
         rest = after;
     }
     pieces.push(Piece::Text(rest.to_owned()));
@@ -96,6 +100,25 @@ pub struct Values<'a> {
 }
 
 impl Placeholder {
+    /// Ids, names and tags are words, so only these can hold another language's syntax.
+    pub fn is_guarded(&self) -> bool {
+        !self.is_raw && matches!(self.name, Name::Var(_) | Name::Infra(_))
+    }
+
+    /// For a guarded value that holds `what`. The value itself may be a secret, and is not shown.
+    pub fn refuse(&self, what: &str) -> Problem {
+        let name = match &self.name {
+            Name::Var(key) => format!("vars.{key}"),
+            Name::Infra(key) => format!("infra.{key}"),
+            _ => "the value".to_owned(),
+        };
+        let text = format!(
+            "{name} holds {what}, which could change the script, patch or file around it; \
+             change the value, or write ${{{{ {name} | raw }}}} if that is meant"
+        );
+        Problem::at(self.line, text)
+    }
+
     pub fn value(&self, values: &Values<'_>) -> Result<Value, Problem> {
         let missing = |text: String| Problem::at(self.line, text);
         let unset = |name: &str| missing(format!("{name} is not set on the group, the plane or the tenant"));

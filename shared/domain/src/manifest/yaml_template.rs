@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use super::embedded::{self, Guard};
 use super::placeholder::{Name, Piece, Placeholder, Values, fill, placeholders};
 use super::yaml::{Style, Value, Yaml};
 use super::{Problem, line_number, scalar};
@@ -13,6 +14,8 @@ use super::{Problem, line_number, scalar};
 pub struct YamlTemplate {
     segments: Vec<Segment>,
     has_placeholder_in_key: bool,
+    words: Words,
+    guards: Vec<Guard>,
 }
 
 enum Segment {
@@ -31,7 +34,7 @@ struct Slot {
 }
 
 /// Swaps placeholders for words and back.
-struct Words {
+pub struct Words {
     stem: String,
     placeholders: Vec<Placeholder>,
 }
@@ -54,7 +57,21 @@ impl Words {
         (words, text)
     }
 
-    fn reveal(&self, text: &str) -> Vec<Piece> {
+    /// `text` with `value` for the word of `placeholder`, and the other words as they are.
+    pub fn fill_one(&self, text: &str, placeholder: &Placeholder, value: &str) -> String {
+        let part = |(position, part): (usize, &str)| match part
+            .parse()
+            .ok()
+            .and_then(|index: usize| self.placeholders.get(index))
+        {
+            _ if position % 2 == 0 => part.to_owned(),
+            Some(found) if found == placeholder => value.to_owned(),
+            _ => format!("{0}{part}{0}", self.stem),
+        };
+        text.split(&self.stem).enumerate().map(part).collect()
+    }
+
+    pub fn reveal(&self, text: &str) -> Vec<Piece> {
         let piece = |(position, part): (usize, &str)| {
             let index = part.parse::<usize>().ok().filter(|_| position % 2 == 1);
             let placeholder = index.and_then(|index| self.placeholders.get(index)).cloned();
@@ -87,12 +104,13 @@ impl YamlTemplate {
         slots.sort_by_key(|(span, _)| span.start);
         slots.push((text.len()..text.len(), Segment::Text(String::new())));
 
-        let mut template = Self { segments: Vec::new(), has_placeholder_in_key: false };
+        let guards = embedded::guards(&yaml, &words);
+        let mut template = Self { segments: Vec::new(), has_placeholder_in_key: false, words, guards };
         let mut copied_to = 0;
         for (span, segment) in slots {
             // A comment on a block's header is already part of that block's slot.
             let Some(between) = text.get(copied_to..span.start) else { continue };
-            if let Some(stray) = between.find(&words.stem) {
+            if let Some(stray) = between.find(&template.words.stem) {
                 let line = line_number(&text, copied_to + stray);
                 return Err(Problem::at(line, "a placeholder cannot be part of an anchor, an alias or a YAML tag"));
             }
@@ -101,6 +119,21 @@ impl YamlTemplate {
             copied_to = span.end;
         }
         Ok(template)
+    }
+
+    /// Refuses a value that could change a script, a patch or a file inside its scalar.
+    pub fn guard(&self, values: &Values<'_>) -> Result<(), Problem> {
+        self.guards.iter().try_for_each(|guard| guard.check(&self.words, values))
+    }
+
+    /// Helm's `tpl` runs what a value holds between braces.
+    pub fn guard_against_actions(&self, values: &Values<'_>) -> Result<(), Problem> {
+        for placeholder in self.words.placeholders.iter().filter(|it| it.is_guarded()) {
+            if placeholder.value(values)?.to_string().contains("{{") {
+                return Err(placeholder.refuse("\"{{\""));
+            }
+        }
+        Ok(())
     }
 
     pub fn render(&self, values: &Values<'_>) -> Result<String, Problem> {

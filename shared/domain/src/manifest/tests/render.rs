@@ -107,6 +107,91 @@ fn an_alias_bomb_is_not_expanded() {
     assert_eq!(render("a.yaml", &source, "1", json!(0)).unwrap(), source.replace("${{ env }}", "dev"));
 }
 
+#[test]
+fn a_comment_needs_no_space_before_it() {
+    let source = "é: [${{ env }}]# on ${{ env }}\r\nb: 'x'#é\nc: {d: \"e\"}#\nf: |# why\n  ${{ env }}#1\ng: [a,# b\n  c]\nh: a#b";
+    assert_eq!(render("a.yaml", source, "1", json!(0)).unwrap(), source.replace("${{ env }}", "dev"));
+}
+
+#[test]
+fn a_go_template_that_a_chart_or_a_kustomization_reads_is_filled_as_text() {
+    let source = "id: ${{ tenant.id }}\n{{- if .Values.on }}\na: ${{ vars.v }}\n{{- end }}\n";
+    let fill = |tool: &str, path: &str, value: &str| {
+        let folder = Folder::from([(tool.into(), regular("name: a")), (path.into(), regular(source))]);
+        render_folder(folder, "1", json!(value)).map(|mut folder| folder.remove(path).unwrap())
+    };
+    let filled = regular("id: \"no\"\n{{- if .Values.on }}\na: b\n{{- end }}\n");
+    assert_eq!(fill("Chart.yaml", "files/a.yaml", "b").unwrap(), filled);
+    assert_eq!(fill("kustomization.yaml", "a.yaml", "b").unwrap(), filled);
+    assert!(fill("Chart.yaml", "files/a.yaml", "{{ b }}").unwrap_err().contains("must match"));
+    for (tool, path) in [("Chart.yaml", "values.yaml"), ("other.yaml", "a.yaml"), ("MyChart.yaml", "a.yaml")] {
+        assert!(fill(tool, path, "b").unwrap_err().contains("not valid YAML"), "{tool} {path}");
+    }
+}
+
+#[test]
+fn a_value_cannot_change_the_script_patch_or_file_that_it_is_in() {
+    // Each has a value that fits, and some that do not.
+    let cases: [(&str, &str, &[&str]); 14] = [
+        ("args:\n- |\n  migrate VAR\n", "db.example.com:5432", &["a\nb", "$(id)", "`id`", "a; b", "a b", "$HOME"]),
+        ("args:\n- >\n  echo \"Hello VAR\"\n", "Müller & Co (EU)", &["a\nb", "$(id)", "\" b", "a\\"]),
+        ("run.sh: |\n  sh -c \"echo VAR\"\n", "a", &["a & b"]),
+        ("command: [/bin/sh, -ec, 'echo VAR']", "a", &["a\nb", "$(id)"]),
+        ("command: [bash]\nargs: [-c, 'echo VAR']", "a", &["a|b"]),
+        ("args: [-c, 'echo VAR']", "a", &["a|b"]),
+        ("start: |\n  #!/bin/sh\n  VAR\n", "a", &["a\nb"]),
+        (
+            "patch: |\n  - op: add\n    value: VAR\n",
+            "Acme, Inc.",
+            &["a\n- op: remove", "$(id)", "{a: b}", "a # b", "*a"],
+        ),
+        ("patchesStrategicMerge:\n- |\n  a: ['VAR']\n", "b: c, d", &["b', 'c", "b\nc"]),
+        ("patch: |\n  command: [sh, -c, echo VAR]\n", "a", &["a; b"]),
+        ("app.json: |\n  {\"a\": \"VAR\"}\n", "b's: {c}", &["b\", \"c\": \"d", "b\\"]),
+        ("note: '{\"a\": \"VAR\"}'", "b c", &["b\", \"c\": \"d"]),
+        ("nginx.conf: |\n  server { server_name VAR; }\n", "a.com *.b.com", &["a; root /", "a\nb"]),
+        ("setup: |\n  it's VAR\n", "O'Brien; Sons", &["a\nb", "a\rb", "$(id)"]),
+    ];
+    for (source, fitting, others) in cases {
+        let [guarded, raw] = ["${{ vars.v }}", "${{ vars.v | raw }}"].map(|it| source.replace("VAR", it));
+        render("a.yaml", &guarded, "1", json!(fitting)).unwrap();
+        for value in others {
+            let error = render("a.yaml", &guarded, "1", json!(value)).expect_err(&format!("{value:?} in {source}"));
+            assert!(error.contains("${{ vars.v | raw }}"), "{error}");
+            let written = read(&render("a.yaml", &raw, "1", json!(value)).unwrap()).to_string();
+            assert!(written.contains(json!(value).to_string().trim_matches('"')), "{written}");
+        }
+    }
+}
+
+#[test]
+fn any_value_fits_where_it_has_no_syntax_around_it() {
+    let value = "a: 'b'\n$(c) \"d\"; e";
+    for source in [
+        "ca.crt: |\n  VAR\n",
+        "app.yaml: |\n  VAR\n",
+        "bundle: |\n  first\n  VAR\n  last\n",
+        "motd.txt: |\n  Welcome to VAR\n",
+        "args: [--name, VAR, '--title=VAR']",
+        "command: [nginx, -c, VAR]",
+        "command: [sh, -c, 'echo \"$1\"', sh, VAR]",
+    ] {
+        render("a.yaml", &source.replace("VAR", "${{ vars.v }}"), "1", json!(value)).expect(source);
+    }
+    assert_eq!(render("a.conf", "a ${{ vars.v | raw }}", "1", json!(value)).unwrap(), format!("a {value}"));
+}
+
+#[test]
+fn a_value_brings_no_action_into_a_chart_that_calls_tpl() {
+    let fill = |template: &str, values: &str| {
+        let files = [("Chart.yaml", "name: a"), ("templates/a.yaml", template), ("values.yaml", values)];
+        render_folder(files.map(|(path, text)| (path.into(), regular(text))).into(), "1", json!("{{ .Values }}"))
+    };
+    assert!(fill("a: {{ tpl .Values.a . }}", "a: ${{ vars.v }}").unwrap_err().contains("values.yaml:1: vars.v holds"));
+    fill("a: {{ tpl .Values.a . }}", "a: ${{ vars.v | raw }}").unwrap();
+    fill("a: {{ quote .Values.a }}", "a: ${{ vars.v }}").unwrap();
+}
+
 const EVERY_POSITION: &str = "\
 # about ${{ vars.v }}
 whole: ${{ vars.v }}
@@ -118,11 +203,11 @@ flow: [${{ vars.v }}, {key: ${{ vars.v }}}]
 nested:
   - literal: &anchor | # a | comment
       ${{ vars.v }}
-        indented ${{ vars.v }}
+        indented ${{ vars.v | raw }}
 
     folded: >-
-      one ${{ vars.v }}
-      ${{ vars.v }} two
+      one ${{ vars.v | raw }}
+      ${{ vars.v|raw }} two
 k${{ vars.v }}: key
 last: 1
 ";
