@@ -10,13 +10,22 @@ use tempfile::TempDir;
 use tenantry_domain::release::Stamp;
 
 use crate::git::{Git, Id};
+use crate::layout::Tree;
 use crate::outcome::{Mode, NewTag, Outcome};
+use crate::packing::PackingList;
 use crate::refs::{Site, Target};
 
 pub struct Export {
     /// By default a folder in `.git`, where the files cannot be committed by mistake.
     pub folder: Option<PathBuf>,
     pub with_history: bool,
+}
+
+const IMAGES: &str = "images.txt";
+
+struct Shipment {
+    commit: Id,
+    list: PackingList,
 }
 
 impl Git {
@@ -31,25 +40,31 @@ impl Git {
                 site.branch.name
             );
         }
-        let checked = self.check_tree(target, tip, &self.tree(tip)?)?;
+        let tree = self.tree(tip)?;
+        let checked = self.check_tree(target, tip, &tree)?;
         let problems: String = checked.problems.iter().map(|problem| format!("\n{problem}")).collect();
         ensure!(problems.is_empty(), "{} does not pass `tenantry site check`:{problems}", site.branch.name);
 
-        let (mut shipments, mut outcome) = (self.shipments(target)?, Outcome::default());
+        let (mut shipments, mut outcome) = (BTreeMap::new(), Outcome::default());
+        for (stamp, commit) in self.shipments(target)? {
+            let name = format!("refs/tags/{}", target.deploy_tag(stamp));
+            let list = PackingList::read(&self.run(&["for-each-ref", "--format=%(contents)", &name])?);
+            shipments.insert(stamp, Shipment { commit, list });
+        }
         let stamp = match shipments.last_key_value() {
-            Some((&stamp, shipped)) if shipped == tip => {
+            Some((&stamp, shipped)) if &shipped.commit == tip && !shipped.list.files.is_empty() => {
                 outcome.notes.push(format!("{} holds this state already", target.deploy_tag(stamp)));
                 outcome.also_push_tag(target.deploy_tag(stamp));
                 stamp
             }
             last => {
-                let stamp = Stamp::after(last.map(|(stamp, _)| *stamp), self.today()?);
-                let message = format!("Ship {} at {}", target.name, checked.base);
+                let (stamp, list) = (Stamp::after(last.map(|(stamp, _)| *stamp), self.today()?), self.pack(&tree)?);
+                let message = format!("Ship {} at {}\n\n{list}", target.name, checked.base);
                 outcome.tags.push(NewTag { name: target.deploy_tag(stamp), commit: tip.clone(), message });
+                shipments.insert(stamp, Shipment { commit: tip.clone(), list });
                 stamp
             }
         };
-        shipments.insert(stamp, tip.clone());
         outcome.also_push_branch(&site.branch);
         outcome
             .warnings
@@ -58,7 +73,7 @@ impl Git {
         let folder =
             folder.as_ref().map_or_else(|| self.private_path("tenantry-exports"), |it| Ok(std::path::absolute(it)?))?;
         let name = format!("{}-{stamp}.bundle", target.name);
-        let names = [name.clone(), format!("{name}.sha256")];
+        let names = [name.clone(), format!("{name}.sha256"), format!("{}-{stamp}.{IMAGES}", target.name)];
         outcome.files = names.iter().map(|name| folder.join(name)).collect();
         if mode == Mode::DryRun {
             return Ok(outcome);
@@ -69,14 +84,21 @@ impl Git {
         self.bundle(&site, &shipments, *with_history, &draft.path().join(&name))?;
         let digest = hex::encode(Sha256::digest(fs::read(draft.path().join(&name))?));
         fs::write(draft.path().join(&names[1]), format!("{digest}  {name}\n"))?;
+        fs::write(draft.path().join(&names[2]), shipments[&stamp].list.images_text())?;
         self.carry_out(&outcome, mode)?;
         names.iter().try_for_each(|name| fs::rename(draft.path().join(name), folder.join(name)))?;
         Ok(outcome)
     }
 
-    /// A site's history and release notes tell of other customers. So unless they are asked for, the bundle has one
+    /// A site's history and its other files tell of other customers. So unless they are asked for, the bundle has one
     /// commit for each shipment. Those follow from the deploy tags alone, so a clone of one bundle can pull from the next.
-    fn bundle(&self, site: &Site, shipments: &BTreeMap<Stamp, Id>, with_history: bool, file: &Path) -> Result<()> {
+    fn bundle(
+        &self,
+        site: &Site,
+        shipments: &BTreeMap<Stamp, Shipment>,
+        with_history: bool,
+        file: &Path,
+    ) -> Result<()> {
         let folder = TempDir::with_prefix("tenantry-")?;
         let (copy, format) = (Self::at(folder.path()), self.run(&["rev-parse", "--show-object-format"])?);
         copy.run(&[
@@ -93,11 +115,8 @@ impl Git {
         )?;
 
         let mut previous: Option<Id> = None;
-        for (&stamp, shipped) in shipments {
-            let mut entries = self.records(&["ls-tree", "-z", shipped])?;
-            entries.retain(|entry| !entry.ends_with("\treleases"));
-            let tree = copy.bytes(&["mktree", "-z"], (entries.join("\0") + "\0").as_bytes())?;
-            let (tag, tree) = (site.target.deploy_tag(stamp), Id::new(&String::from_utf8_lossy(&tree)));
+        for (&stamp, Shipment { commit: shipped, list }) in shipments {
+            let (tag, tree) = (site.target.deploy_tag(stamp), copy.write_packed(&self.tree(shipped)?, list)?);
             let date = self.run(&["log", "-1", "--no-show-signature", "--format=@%ct +0000", shipped])?;
             let (copy, message) =
                 (copy.with_identity("Tenantry", "tenantry@localhost", &date), format!("{tag}\n\nSource: {shipped}"));
@@ -109,5 +128,17 @@ impl Git {
             previous = Some(commit);
         }
         copy.run(&["bundle", "create", "--quiet", &file.to_string_lossy(), "--all"]).map(drop)
+    }
+
+    fn write_packed(&self, tree: &Tree, list: &PackingList) -> Result<Id> {
+        let mut packed = match list.files.is_empty() {
+            true => tree.only(&PackingList::of_layers(tree).files),
+            false => tree.only(&list.files),
+        };
+        let images = self.bytes(&["hash-object", "-w", "--stdin"], list.images_text().as_bytes())?;
+        packed.0.insert(IMAGES.to_owned(), format!("100644 blob {}", String::from_utf8_lossy(&images).trim()));
+        self.run(&["read-tree", "--empty"])?;
+        self.bytes(&["update-index", "-z", "--index-info"], packed.index_info().as_bytes())?;
+        self.id(&["write-tree"])
     }
 }

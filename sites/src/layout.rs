@@ -69,6 +69,21 @@ impl Tree {
         shared.filter(|path| self.0.get(*path) != other.0.get(*path)).cloned().collect()
     }
 
+    pub fn only(&self, paths: &BTreeSet<String>) -> Self {
+        Self(
+            self.0
+                .iter()
+                .filter(|(path, _)| paths.contains(*path))
+                .map(|(path, it)| (path.clone(), it.clone()))
+                .collect(),
+        )
+    }
+
+    /// As `git update-index -z --index-info` reads it.
+    pub fn index_info(&self) -> String {
+        self.0.iter().map(|(path, entry)| format!("{entry}\t{path}\0")).collect()
+    }
+
     /// These files, with the envs of `site` in the place of their own.
     pub fn with_envs_of(&self, site: &Self) -> Self {
         let shared = self.0.iter().filter(|(path, _)| Env::of(path).is_none());

@@ -9,9 +9,10 @@ use tenantry_domain::join;
 use tenantry_domain::release::ReleaseTag;
 
 use crate::git::{Git, Id};
+use crate::masking::diff;
 use crate::outcome::{Mode, Move, Outcome};
 use crate::refs::{Branch, Site, Target};
-use crate::render::{diff, require_success};
+use crate::render::require_success;
 
 /// Beside `MERGE_HEAD`, and only while an upgrade waits for a person.
 const STOPPED: &str = "TENANTRY_UPGRADE";
@@ -99,7 +100,7 @@ impl Git {
         let (before, after) = (self.tree(&branch.tip)?, self.tree(&self.id(&["write-tree"])?)?);
         let renders = self.render(&after, &after.envs())?;
         require_success(&renders).with_context(|| format!("at {tag}"))?;
-        let diff = diff(&self.render(&before, &before.envs())?, &renders);
+        let diff = diff(&self.render(&before, &before.envs())?, &renders, &self.plain_words([&before, &after])?);
         notes.extend(diff.is_empty().then(|| "the rendered manifests do not change".to_owned()));
 
         let mut warnings = self.lost_fixes(upgrade)?;

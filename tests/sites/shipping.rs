@@ -33,6 +33,51 @@ fn a_clone_of_the_bundle_renders_as_the_deploy_tag_and_holds_no_other_customer()
 
 #[test]
 #[ignore = "needs helm and helmfile"]
+fn only_what_the_site_deploys_ships_with_a_list_of_its_images() {
+    let charts = Charts::new();
+    let helmfile = "charts/apps/helmfile.yaml.gotmpl";
+    let connector = "  - name: connector\n    chart: ./charts/connector\n    installed: {{ eq (requiredEnv \"TARGET_ENV\") \"x\" }}\n";
+    let shared = "      - ../../shared/labels.yaml # see ../../docs/customers.md\n";
+    charts.put(helmfile, &(charts.read(helmfile) + shared + connector));
+    charts.put("shared/labels.yaml", "team: ours\n");
+    charts.put("charts/apps/charts/connector/Chart.yaml", "apiVersion: v2\nname: connector\nversion: 1.0.0\n");
+    for path in [
+        "docs/customers.md",
+        "scripts/invoice.sh",
+        "charts/apps/NOTES.txt",
+        "charts/apps/charts/portal/README.md",
+        "charts/apps/charts/connector/values.yaml",
+        "charts/reports/helmfile.yaml",
+    ] {
+        charts.put(path, "customer: globex\n");
+    }
+    charts.commit("Add what is not for everyone");
+    charts.ok("release cut v1.2.0");
+    charts.ok("site upgrade acme v1.2.0");
+    // As the last release made them.
+    charts.git("tag --annotate --message Ship deploy/acme/260201 project/acme");
+
+    let out = charts.root.path().join("out");
+    charts.ok(&format!("site export acme --out {}", out.display()));
+    git(&out, &["clone", "--quiet", "acme-260301.bundle", "inside"]);
+    let inside = out.join("inside");
+    assert_eq!(charts.render_clone(&inside, "project/acme"), charts.render("project/acme"));
+    assert!(git(&inside, &["ls-files"]).lines().all(|path| !read(&inside, path).contains("globex")));
+    assert!(!git(&inside, &["log", "--all", "--name-only"]).contains("customers.md"));
+
+    let rendered = charts.render("project/acme");
+    let images = read(&out, "acme-260301.images.txt");
+    assert_eq!(images.lines().count(), rendered.matches("image:").count());
+    assert_mentions(&rendered, &Vec::from_iter(images.lines()));
+    assert_eq!(read(&inside, "images.txt"), images);
+}
+
+fn read(folder: &std::path::Path, path: &str) -> String {
+    std::fs::read_to_string(folder.join(path)).unwrap()
+}
+
+#[test]
+#[ignore = "needs helm and helmfile"]
 fn the_gate_fails_closed() {
     let charts = Charts::new();
     // As in a pull request's checkout.
@@ -84,9 +129,11 @@ fn a_secret_that_sops_encrypted_passes_is_never_shown_and_fails_without_its_key(
     assert_mentions(&charts.render("project/acme"), &["hunter2"]);
 
     charts.edit("charts/apps/charts/portal/templates/secret.yaml", "DATABASE_PASSWORD", "DB_PASSWORD");
+    let in_the_open = "kind: ConfigMap\ndata:\n  url: postgres://app:{{ .Values.databasePassword }}@db\n";
+    charts.write("charts/apps/charts/portal/templates/settings.yaml", in_the_open);
     charts.ok("release cut v1.2.0");
     let shown = charts.ok("site upgrade acme v1.2.0");
-    assert!(shown.contains("+  (hidden") && !shown.contains("hunter2"), "{shown}");
+    assert!(shown.contains("+  (hidden") && shown.contains("+  url: (hidden") && !shown.contains("hunter2"), "{shown}");
     std::fs::remove_file(key).unwrap();
     charts.run("site check acme").assert_failed(&["does not pass"]);
 }
