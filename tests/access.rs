@@ -23,7 +23,7 @@ use crate::harness::{Moment, Reply, World, assert_mentions, column, http, serve,
 /// Serves the API. A token here is its claims in the open: `name`, then `/groups`, then `/scope`.
 fn deploy(world: &World, sign_in: Option<SignIn>) -> String {
     let gateway = Gateway { groups_claim: "cognito:groups".into(), admin_group: "tenantry-admin".into() };
-    let authorize = async |request: Request| {
+    let authorize = async |mut request: Request| {
         let token =
             request.headers().get("authorization").and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
         let Some(parts) = token.map(|token| token.splitn(3, '/').map(str::to_owned).collect::<Vec<_>>()) else {
@@ -33,6 +33,9 @@ fn deploy(world: &World, sign_in: Option<SignIn>) -> String {
         let groups = format!("[{}]", parts[1].replace(',', " "));
         event["requestContext"]["authorizer"]["jwt"]["claims"] =
             json!({ "sub": parts[0], "cognito:groups": groups, "scope": parts[2] });
+        let claims = json!({ "sub": parts[0], "cognito:groups": Vec::from_iter(parts[1].split_terminator(',')) });
+        let token = format!("Bearer header.{}.signature", BASE64_URL_SAFE_NO_PAD.encode(claims.to_string()));
+        request.headers_mut().insert("authorization", token.parse().unwrap());
         request.with_request_context(lambda_http::request::from_str(&event.to_string()).unwrap().request_context())
     };
     serve(gateway.in_front_of(Api { sign_in, ..world.api() }.router()).layer(axum::middleware::map_request(authorize)))
@@ -46,6 +49,20 @@ const STRANGER: &str = "stranger/tenantry-admins,not-tenantry-operator/tenantry/
 
 fn call(api: &str, token: &str, method: Method, path: &str, body: &Value) -> Reply {
     Reply::of(http().request(method, format!("{api}/v1/{path}")).bearer_auth(token).json(body))
+}
+
+#[test]
+fn a_group_with_a_space_in_its_name_is_one_group() {
+    let world = World::with(&[]);
+    let api = deploy(&world, None);
+    let permissions = |groups: &str| {
+        call(&api, &format!("someone/{groups}/tenantry/api"), Method::GET, "me", &Value::Null).ok()["permissions"]
+            .take()
+    };
+    for groups in ["ex tenantry-admin", "tenantry-admin ex,other", "[tenantry-admin]", "a] [tenantry-admin"] {
+        assert_eq!(permissions(groups), json!([]), "{groups}");
+    }
+    assert_mentions(&permissions("ex staff,tenantry-admin"), &["manage_roles"]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What API Gateway's JWT authorizer does on AWS, for trying an issuer and the roles before a deployment.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -90,7 +90,6 @@ impl Authorizer {
             claims.contains_key("aud") || claims.get("client_id").is_some_and(|it| it == &self.sign_in.client_id);
         ensure!(is_ours, "it is for another client");
 
-        let claims: HashMap<String, String> = claims.into_iter().map(|(name, value)| (name, as_text(&value))).collect();
         let gateway = Gateway { groups_claim: "groups".into(), admin_group: "tenantry-admin".into() };
         let identity = gateway.identity(&claims).context("it names nobody")?;
         ensure!(
@@ -99,14 +98,5 @@ impl Authorizer {
             API_SCOPES[0]
         );
         Ok(identity)
-    }
-}
-
-/// A claim as API Gateway passes it on.
-fn as_text(claim: &Value) -> String {
-    match claim {
-        Value::String(text) => text.clone(),
-        Value::Array(items) => format!("[{}]", items.iter().map(as_text).collect::<Vec<_>>().join(" ")),
-        other => other.to_string(),
     }
 }
