@@ -110,5 +110,5 @@ fn a_secret_that_awaits_deletion_reads_as_absent() {
     save_and_see(&world, "1.0.0");
     assert!(read().is_some());
     RUNTIME.block_on(client(&world).delete_secret().secret_id(NAME).send()).unwrap();
-    assert_eq!(read(), None);
+    assert!(read().is_none());
 }

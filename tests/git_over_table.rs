@@ -46,7 +46,7 @@ fn a_branch_that_has_vanished_stops_all_work_on_it() {
     for tenant in ["a", "b", "c"] {
         assert_mentions(&failure(&world, tenant, "branch_missing"), &["no branch main"]);
     }
-    run(&world, "drift p").assert_failed(&["no branch main"]);
+    run(&world, "drift").assert_failed(&["no branch main"]);
     assert_eq!(world.tenants.git(&["for-each-ref"]), "");
 
     force_push(&world.tenants, &head);
@@ -70,7 +70,8 @@ fn a_folder_that_has_vanished_fails_its_tenant_and_comes_back_from_history() {
     run(&world, "tenant retry a --provision --wait").assert_failed(&["is gone"]);
     assert_eq!(world.tenants.folders("tenants"), ["b"]);
 
-    run(&world, "drift --fix").ok();
+    // The hand edits are drift too.
+    run(&world, "drift --fix").assert_failed(&["2 places"]);
     world.assert_apps("a", &FIRST_APPS);
     assert_mentions(&world.tenants.read(AUTH), &["replicas: 9", "auth:2.0.0"]);
     let now = world.tenants.blobs();

@@ -4,6 +4,7 @@
 
 mod access;
 mod bad_input;
+mod bad_records;
 mod catalogue;
 mod cluster;
 mod command_line;
@@ -26,6 +27,7 @@ mod races;
 mod records;
 mod released;
 mod sites;
+mod stale_copies;
 mod survival;
 mod templates;
 mod upkeep;

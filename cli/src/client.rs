@@ -127,12 +127,11 @@ impl Client {
     /// Every page of a list.
     pub async fn list<T: DeserializeOwned>(&self, path: &[&str], query: &[(&str, Option<String>)]) -> Result<Vec<T>> {
         let request = || self.request(Method::GET, path).query(query);
-        Ok(self
-            .follow(request, |page: &List<T>| page.next.clone())
-            .await?
-            .into_iter()
-            .flat_map(|it| it.items)
-            .collect())
+        let pages = self.follow(request, |page: &List<T>| page.next.clone()).await?;
+        for record in pages.iter().flat_map(|page| &page.unreadable) {
+            eprintln!("warning: left out, because {}", crate::output::printable(record));
+        }
+        Ok(pages.into_iter().flat_map(|page| page.items).collect())
     }
 
     /// Every page of a reply that is more than a list.

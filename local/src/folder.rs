@@ -48,6 +48,10 @@ impl Folder {
         self.path.join("secrets.json")
     }
 
+    pub(crate) fn secret_dates(&self) -> PathBuf {
+        self.path.join("secret-dates.json")
+    }
+
     pub(crate) fn database(&self) -> PathBuf {
         self.path.join("table.sqlite")
     }

@@ -12,7 +12,7 @@ use super::kubernetes::{KUBERNETES, kubectl};
 use crate::harness::{Dev, GitHost, Ran, Repository, World, assert_mentions, eventually, run};
 
 pub struct Attached {
-    world: World,
+    pub world: World,
     pub plane: &'static str,
     /// Fields that each save adds to the group.
     pub group_extras: Value,

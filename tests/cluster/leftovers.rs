@@ -52,6 +52,37 @@ fn an_app_gets_its_tenants_secret_and_the_groups_only_by_choice() {
     assert!(!said.contains("s3cret") && !said.contains(&BASE64_STANDARD.encode("s3cret")));
 }
 
+#[test]
+#[ignore = "needs a cluster"]
+fn a_new_tenant_gets_no_secret_of_an_earlier_one_with_its_id() {
+    let mut world = Attached::with("reuse", &["auth"], &[]);
+    let entry = |password| json!({ "tenantry/tenant-secrets/reuse-a/auth-back": { "PASSWORD": password } });
+    world.set_secrets(&entry("first"));
+    world.onboard(&["reuse-a"]);
+    assert_eq!(password("reuse-a", "auth-back").as_deref(), Some("first"));
+
+    for is_forgotten in [false, true] {
+        run(&world, "tenant delete reuse-a --yes --wait").ok();
+        if is_forgotten {
+            run(&world, "tenant forget reuse-a").ok();
+            world.set_secrets(&entry("first"));
+            world.world.dev.kill();
+            world.world.dev.start_again();
+        }
+        world.onboard(&["reuse-a"]);
+        assert_eq!(password("reuse-a", "auth-back"), None);
+        assert_mentions(
+            &world.get("tenants/reuse-a")["warnings"],
+            &["tenant-secrets/reuse-a/auth-back", "earlier tenant"],
+        );
+    }
+
+    run(&world, "tenant delete reuse-a --yes --wait").ok();
+    world.set_secrets(&entry("second"));
+    world.onboard(&["reuse-a"]);
+    assert_eq!(password("reuse-a", "auth-back").as_deref(), Some("second"));
+}
+
 fn by_hand(namespace: &str, kind: &str, name: &str, app: Option<&str>) -> Value {
     let (api_version, content) = match kind {
         "PodDisruptionBudget" => ("policy/v1", json!({ "spec": { "maxUnavailable": 1 } })),

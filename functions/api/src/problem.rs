@@ -3,7 +3,7 @@ use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
-use tenantry_domain::failure::{Code, Kind};
+use tenantry_domain::failure::{Code, Failure, Kind};
 use tenantry_domain::{Invalid, clip, describe};
 use tenantry_store::LinkRefusal;
 use utoipa::ToSchema;
@@ -107,9 +107,11 @@ impl From<tenantry_store::Error> for Problem {
                 Self { lost_a_race: true, ..Self::conflict(format!("{error}; try again")) }
             }
             tenantry_store::Error::Malformed { .. } => {
-                Self::new(StatusCode::INTERNAL_SERVER_ERROR, describe(&error)).with_code(Code::InvalidRecord)
+                Self::new(StatusCode::INTERNAL_SERVER_ERROR, Failure::from(&error).to_string())
+                    .with_code(Code::InvalidRecord)
             }
             tenantry_store::Error::Unavailable { .. } => Self::new(StatusCode::SERVICE_UNAVAILABLE, describe(&error)),
+            tenantry_store::Error::Unusable(failure) => Self::conflict(failure.to_string()).with_code(failure.code),
             tenantry_store::Error::NoPlane(id) => Self::not_found("plane", &id),
         }
     }

@@ -57,7 +57,7 @@ impl Round<'_> {
     }
 
     async fn is_replaceable(&self, tenant: &Tenant, app: &AppDir, secret: &Object) -> Result<bool, Trouble> {
-        let Some((_, Ok(entry))) = self.entry(tenant, app).await? else { return Ok(false) };
+        let Some((_, Ok(entry))) = self.entry(tenant, app, &mut Vec::new()).await? else { return Ok(false) };
         let (cluster, scope) = (self.cluster().await?, Scope::Namespace(&secret.meta.namespace));
         let secret: Option<Secret> = cluster.get(Kind::SECRET, scope, &secret.meta.name).await?;
         Ok(secret.is_some_and(|secret| entry.could_replace(&secret, app)))

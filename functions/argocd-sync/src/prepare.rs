@@ -31,7 +31,7 @@ impl Round<'_> {
         }
         let mut entries = Vec::new();
         for app in self.starting_apps(tenant) {
-            match self.entry(tenant, &app).await? {
+            match self.entry(tenant, &app, &mut look.notes).await? {
                 Some((_, Ok(entry))) => entries.push((app, entry)),
                 Some((name, Err(problem))) => {
                     look.fail(
@@ -117,12 +117,21 @@ impl Round<'_> {
         &self,
         tenant: &Tenant,
         app: &AppDir,
+        notes: &mut Vec<String>,
     ) -> Result<Option<(String, Result<Entry, &'static str>)>, Trouble> {
-        let secrets = &self.sync.secrets;
-        for name in entry_names(&tenant.id, app, (self.plane.group(), &self.delivery)) {
-            if let Some(text) = Box::pin(secrets.read(&name)).await.map_err(|error| Trouble::Secrets(error.into()))? {
-                return Ok(Some((secrets.full_name(&name), Entry::parse(&text))));
+        let (secrets, failed) = (&self.sync.secrets, |error: tenantry_secrets::Error| Trouble::Secrets(error.into()));
+        for (index, name) in entry_names(&tenant.id, app, (self.plane.group(), &self.delivery)).iter().enumerate() {
+            let Some(value) = Box::pin(secrets.read(name)).await.map_err(failed)? else { continue };
+            let (name, is_own) = (secrets.full_name(name), index == 0);
+            if is_own {
+                let left_at =
+                    self.sync.store.predecessor_left_at(tenant).await.map_err(|error| failed(error.into()))?;
+                if left_at.is_some_and(|left_at| value.written_at <= left_at) {
+                    notes.push(format!("{name} was not used: it was written for an earlier tenant with this id"));
+                    continue;
+                }
             }
+            return Ok(Some((name, Entry::parse(&value.text))));
         }
         Ok(None)
     }

@@ -21,6 +21,7 @@ pub async fn claim(store: &Store, run: &Run) -> Result<Next, Error> {
                 plane.refuse(&refused(&refusal));
                 Vec::new()
             });
+            plane.accept();
             writes.extend(plane.writes()?);
             store.commit(writes).await?;
         }
@@ -45,10 +46,13 @@ pub async fn finish(store: &Store, run: &Run, setback: Option<Setback>) -> Resul
 
 /// The plane, registered with its group and branch, or why its tenants cannot run.
 pub async fn registered(store: &Store, id: &PlaneId) -> Result<Result<Plane, Failure>, Error> {
-    let mut plane = match store.existing_plane(id).await {
-        Err(error @ (Error::Malformed { .. } | Error::NoPlane(_))) => return Ok(Err(Failure::from(&error))),
-        plane => plane?,
+    let mut plane = match store.usable_plane(id).await? {
+        Ok(plane) => plane,
+        Err(failure) => return Ok(Err(failure)),
     };
+    if let Err(error @ Error::Malformed { .. }) = store.group_state(plane.group()).await {
+        return Ok(Err(Failure::from(&error)));
+    }
     // Another program may write a plane and its tenants at once, so that their run comes before the plane's.
     if plane.state.links.is_none() {
         match store.relink(&mut plane, Members::Stay).await? {

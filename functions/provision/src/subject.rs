@@ -143,9 +143,11 @@ impl Subject {
 fn due(order: Order, claim: &Claim, plane: &Plane, tenant: Option<&Tenant>) -> Due {
     let needs_cluster =
         tenant.is_some() && claim.action() == Action::Onboarding && plane.request.spec.plane_root().is_some();
+    let was_only_refused = !plane.state.infra.outputs.is_empty()
+        && plane.state.error.as_ref().is_some_and(|it| it.code == Code::InvalidRequest);
     match plane.request.status {
         Status::Ready | Status::InProgress if needs_cluster => Due::Later,
-        Status::Failed if needs_cluster => Due::Never(Failure::new(
+        Status::Failed if needs_cluster && !was_only_refused => Due::Never(Failure::new(
             Code::BuildFailed,
             format!("the build of plane {} failed", plane.id),
             "Mend and retry the plane, then retry.",

@@ -96,7 +96,7 @@ async fn behind(
     plane: &PlaneId,
     tenants: &[StoredTenant],
 ) -> Result<BTreeSet<TenantId>, Error> {
-    let Some(plane) = store.plane(plane).await?.filter(|_| rollout.is_propagation()) else {
+    let Some(plane) = store.usable_plane(plane).await?.ok().filter(|_| rollout.is_propagation()) else {
         return Ok(BTreeSet::new());
     };
     let version = Version { group: rollout.app_group.clone(), version: rollout.version };

@@ -54,7 +54,7 @@ impl Engines {
     pub fn start(folder: &Folder, functions: Arc<Functions>) -> Result<Self> {
         Ok(Self {
             table: dynamodb::Table::open(&folder.database())?,
-            secrets: Arc::new(secrets_manager::SecretsManager::new(folder.secrets())),
+            secrets: Arc::new(secrets_manager::SecretsManager::new(folder.secrets(), folder.secret_dates())),
             step_functions: step_functions::StepFunctions::start(functions)?,
             events: folder.path().join("events.jsonl"),
         })

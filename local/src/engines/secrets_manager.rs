@@ -2,10 +2,10 @@
 //! and the user's are read from `secrets.json` on each call.
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use axum::Json;
@@ -19,6 +19,7 @@ use rustack_secretsmanager_http::SecretsManagerHandler;
 use rustack_secretsmanager_http::response::error_to_response;
 use rustack_secretsmanager_http::router::resolve_operation;
 use serde_json::{Value, json};
+use tenantry_domain::short_hash;
 use tokio::sync::Mutex;
 
 pub struct SecretsManager {
@@ -26,14 +27,20 @@ pub struct SecretsManager {
     file: PathBuf,
     /// What the file held at the last call.
     loaded: Mutex<BTreeMap<String, Value>>,
+    /// When each of the user's values was written. The engine would date them all from its own start.
+    dates_file: PathBuf,
 }
 
+/// By name: a digest of the value, and its time.
+type Dates = BTreeMap<String, (String, SystemTime)>;
+
 impl SecretsManager {
-    pub fn new(file: PathBuf) -> Self {
+    pub fn new(file: PathBuf, dates_file: PathBuf) -> Self {
         Self {
             engine: Arc::new(RustackSecretsManager::new(SecretsManagerConfig::default())),
             file,
             loaded: Mutex::default(),
+            dates_file,
         }
     }
 
@@ -42,9 +49,38 @@ impl SecretsManager {
             let problem = json!({ "__type": "DecryptionFailure", "Message": format!("{error:#}") });
             return (StatusCode::BAD_REQUEST, Json(problem)).into_response();
         }
+        if headers.get("x-amz-target").is_some_and(|target| target == "secretsmanager.GetSecretValue")
+            && let Some(value) = self.users_value(&body).await
+        {
+            return Json(value).into_response();
+        }
         let handler = RustackSecretsManagerHandler::new(self.engine.clone());
         let reply = async { handler.handle_operation(resolve_operation(headers)?, body).await }.await;
         reply.unwrap_or_else(|error| error_to_response(&error, "local")).into_response()
+    }
+
+    async fn users_value(&self, request: &[u8]) -> Option<Value> {
+        let request: Value = serde_json::from_slice(request).ok()?;
+        let (name, loaded) = (request["SecretId"].as_str()?, self.loaded.lock().await);
+        let text = as_text(loaded.get(name)?);
+        let seconds = self.dates().get(name)?.1.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_secs_f64();
+        Some(json!({ "Name": name, "SecretString": text, "CreatedDate": seconds }))
+    }
+
+    fn dates(&self) -> Dates {
+        std::fs::read(&self.dates_file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+    }
+
+    /// A value that is new or has changed is as old as the file.
+    fn date(&self, values: &BTreeMap<String, Value>) -> Result<()> {
+        let mut dates = self.dates();
+        for (name, value) in values {
+            let digest = short_hash(as_text(value), 16);
+            if dates.get(name).is_none_or(|(known, _)| known != &digest) {
+                dates.insert(name.clone(), (digest, self.file.metadata()?.modified()?));
+            }
+        }
+        Ok(std::fs::write(&self.dates_file, serde_json::to_vec(&dates)?)?)
     }
 
     async fn load_file(&self) -> Result<()> {
@@ -59,18 +95,14 @@ impl SecretsManager {
                 Err(error) => return Err(error).with_context(unreadable),
             },
         };
-        for (name, _) in loaded.extract_if(.., |name, value| wanted.get(name) != Some(value)) {
-            let delete = json!({ "SecretId": name, "ForceDeleteWithoutRecovery": true });
-            self.engine.handle_delete_secret(&serde_json::from_value(delete)?)?;
-        }
-        for (name, value) in wanted {
-            if let Entry::Vacant(slot) = loaded.entry(name.clone()) {
-                let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-                let create = serde_json::from_value(json!({ "Name": name, "SecretString": text }))?;
-                self.engine.handle_create_secret(create).with_context(|| format!("{}: {name}", unreadable()))?;
-                slot.insert(value);
-            }
+        if wanted != *loaded {
+            self.date(&wanted)?;
+            *loaded = wanted;
         }
         Ok(())
     }
+}
+
+fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::ids::{PlaneId, RolloutId, TenantId};
@@ -92,22 +93,18 @@ impl Dispatcher {
         if is_outsider(&tenant) {
             tenant.reconcile();
             let name = tenant.request.spec.app_plane.clone();
-            let plane = match self.store.plane(&name).await {
-                Err(tenantry_store::Error::Malformed { .. }) => None,
-                plane => plane?.filter(|plane| !plane.is_retired()),
-            };
+            let plane = self.store.usable_plane(&name).await?.and_then(|plane| match plane.is_retired() {
+                true => Err(Failure::from(&tenantry_store::Error::NoPlane(name.clone()))),
+                false => Ok(plane),
+            });
             match &plane {
                 _ if tenant.is_leaving() => tenant.discard(),
-                None => tenant.refuse(Failure::new(
-                    Code::InvalidRequest,
-                    format!("there is no plane {name}"),
-                    "Create it, then retry.",
-                )),
-                Some(_) if self.store.member_count(&name).await? >= TENANTS_ON_PLANE.into() => {
+                Err(failure) => tenant.refuse(failure.clone()),
+                Ok(_) if self.store.member_count(&name).await? >= TENANTS_ON_PLANE.into() => {
                     let cause = format!("plane {name} is at its limit of {TENANTS_ON_PLANE} tenants");
                     tenant.refuse(Failure::new(Code::InvalidRequest, cause, "Put the tenant on another plane."));
                 }
-                Some(_) => tenant.state.plane = Some(name),
+                Ok(_) => (tenant.state.plane, tenant.state.created_at) = (Some(name), Some(Timestamp::now())),
             }
             let mut writes = tenant.writes()?;
             writes.extend(plane.map(|plane| plane.check()));
@@ -117,9 +114,12 @@ impl Dispatcher {
     }
 
     async fn wake_rollout(&self, id: &RolloutId) -> Result<(), Error> {
-        let Some(rollout) = self.store.rollout(id).await?.filter(|rollout| rollout.has_execution()) else {
-            return Ok(());
+        let rollout = match self.store.rollout(id).await {
+            // The sweeper reports it.
+            Err(tenantry_store::Error::Malformed { .. }) => None,
+            rollout => rollout?,
         };
+        let Some(rollout) = rollout.filter(|rollout| rollout.has_execution()) else { return Ok(()) };
         let run = RolloutRun { id: id.clone(), generation: rollout.generation, rounds: 0 };
         self.start(&self.machines.rollout_arn, format!("{id}-{}", run.generation), json!({ "run": run })).await
     }

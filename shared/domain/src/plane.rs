@@ -60,6 +60,8 @@ pub struct PlaneState {
     pub links: Option<PlaneLinks>,
     /// What its repository was called before, and what tenants' files may still say.
     pub former_urls: BTreeSet<GitUrl>,
+    /// The last request that Tenantry wrote or took in, which a stale copy or a refused request cannot displace.
+    pub accepted: Option<PlaneRequest>,
     pub infra: Infra,
     pub finished: Option<Finished>,
 }
@@ -108,9 +110,25 @@ impl PlaneRequest {
 }
 
 impl Plane {
-    /// Whether the plane is deleted or on its way there.
+    /// The plane as its records have it, less whatever a stale copy of the request has put back.
+    pub fn read(id: PlaneId, request: PlaneRequest, state: PlaneState) -> Self {
+        // A request with no version was written whole, and is no copy.
+        let is_whole = request.version == 0 && request.status == Status::Ready;
+        let accepted = state.accepted.clone().filter(|accepted| !is_whole && request.version < accepted.version);
+        Self { id, request: accepted.unwrap_or(request), state }
+    }
+
+    /// Keeps the request in the state, where no other program writes.
+    pub fn accept(&mut self) {
+        if self.request.version == 0 {
+            self.request.version = self.state.accepted.as_ref().map_or(0, |accepted| accepted.version) + 1;
+        }
+        self.state.accepted = Some(self.request.clone());
+    }
+
+    /// Whether the plane is deleted or on its way there. Asking for that is not enough.
     pub fn is_retired(&self) -> bool {
-        self.request.action == Action::Offboarding
+        self.request.action == Action::Offboarding && self.state.links.is_none()
     }
 
     /// The group that the plane serves. A stale copy of the request does not change it.
@@ -142,7 +160,8 @@ impl Plane {
     /// The registration that the request calls for.
     pub fn wanted_links(&self) -> Option<PlaneLinks> {
         let spec = &self.request.spec;
-        (!self.is_retired()).then(|| PlaneLinks { group: spec.app_group.clone(), git: spec.git.clone() })
+        (self.request.action == Action::Onboarding)
+            .then(|| PlaneLinks { group: spec.app_group.clone(), git: spec.git.clone() })
     }
 
     /// Makes a new request that starts no work.
@@ -151,12 +170,14 @@ impl Plane {
         self.request.version += 1;
         self.request.requested_by = Some(by.to_owned());
         self.request.requested_at = Some(now);
+        self.accept();
     }
 
     pub fn start(&mut self, action: Action, by: &str, now: Timestamp) {
         self.edit(self.request.spec.clone(), by, now);
         self.request.action = action;
         self.request.status = Status::Ready;
+        self.accept();
     }
 
     pub fn is_waiting(&self) -> bool {
@@ -188,8 +209,15 @@ impl Plane {
         }
     }
 
-    /// Fails a claim without running it.
+    /// Fails a claim without running it. A plane that was in service goes on as before.
     pub fn refuse(&mut self, error: &Failure) {
+        if self.state.links.is_some() {
+            self.request.action = Action::Onboarding;
+            if let Some(accepted) = &self.state.accepted {
+                self.request.spec = accepted.spec.clone();
+                self.request.version = self.request.version.max(accepted.version);
+            }
+        }
         if let Some(claim) = &mut self.state.claim {
             claim.phase = Phase::Failed(error.clone());
         }
@@ -198,6 +226,7 @@ impl Plane {
 
     fn show_result(&mut self) {
         self.request.status = self.state.finished.as_ref().map_or(Status::Success, |finished| finished.status);
+        self.accept();
     }
 
     /// Restarts work whose claim expired by `cutoff`.
@@ -210,10 +239,16 @@ impl Plane {
             Some(_) => {
                 self.state.claim = None;
                 self.state.takeovers += 1;
-                self.request.status = Status::Ready;
+                // A request that waits already is yet to be judged.
+                if self.request.status != Status::Ready {
+                    self.request.status = Status::Ready;
+                    self.accept();
+                }
             }
             // A stale copy of the request. The work is over, and running it again would provision a cluster.
             None if self.request.status == Status::InProgress => self.show_result(),
+            // An edit that starts no work, or a record of an earlier release.
+            None if self.request.status != Status::Ready => self.accept(),
             None => {}
         }
     }

@@ -47,13 +47,13 @@ pub async fn for_url(
     role: Option<&SharedCredentialsProvider>,
     tokens: &Tokens,
 ) -> Result<Option<Credential>, Fault> {
-    let Some(text) = secrets.read(SECRET).await.map_err(|error| Fault::Secret(error.into()))? else {
+    let Some(secret) = secrets.read(SECRET).await.map_err(|error| Fault::Secret(error.into()))? else {
         return Ok(None);
     };
     // A parser's own message may quote the secret, so none is passed on.
     let unusable = |problem: String| Fault::CredentialUnusable(format!("{} {problem}", secrets.full_name(SECRET)));
-    let entries: BTreeMap<String, Value> =
-        serde_json::from_str(&text).map_err(|_| unusable("is not a JSON object with a key for each host".into()))?;
+    let entries: BTreeMap<String, Value> = serde_json::from_str(&secret.text)
+        .map_err(|_| unusable("is not a JSON object with a key for each host".into()))?;
     let host = host_of(url);
     let Some((_, entry)) = entries.into_iter().find(|(key, _)| key.eq_ignore_ascii_case(&host)) else {
         return Ok(None);

@@ -4,6 +4,7 @@ mod docker_infos;
 
 use aws_sdk_secretsmanager::Client;
 use aws_sdk_secretsmanager::error::ProvideErrorMetadata;
+use jiff::Timestamp;
 use tenantry_domain::describe;
 use tenantry_domain::failure::{Code, Failure};
 
@@ -34,6 +35,12 @@ impl From<&Error> for Failure {
     }
 }
 
+/// It has no `Debug`, so that it cannot reach a log.
+pub struct Value {
+    pub text: String,
+    pub written_at: Timestamp,
+}
+
 #[derive(Clone)]
 pub struct Secrets {
     client: Client,
@@ -49,11 +56,14 @@ impl Secrets {
         format!("{}/{name}", self.prefix)
     }
 
-    /// The text of a secret that users supply, or `None` if they have not.
-    pub async fn read(&self, name: &str) -> Result<Option<String>, Error> {
+    /// A secret that users supply, or `None` if they have not.
+    pub async fn read(&self, name: &str) -> Result<Option<Value>, Error> {
         let name = self.full_name(name);
         match self.client.get_secret_value().secret_id(&name).send().await {
-            Ok(reply) => Ok(reply.secret_string),
+            Ok(reply) => {
+                let written_at = reply.created_date.and_then(|at| Timestamp::from_nanosecond(at.as_nanos()).ok());
+                Ok(reply.secret_string.map(|text| Value { text, written_at: written_at.unwrap_or_default() }))
+            }
             // The second is the answer for a secret that is scheduled for deletion.
             Err(error) if matches!(error.code(), Some("ResourceNotFoundException" | "InvalidRequestException")) => {
                 Ok(None)

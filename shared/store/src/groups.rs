@@ -13,7 +13,7 @@ use tenantry_domain::plane::Plane;
 
 use crate::encoding::{decode, encode};
 use crate::key::{HISTORY, Kind};
-use crate::{Error, Key, Page, PageRequest, Result, Store, Stored, Write};
+use crate::{Error, Key, Listing, Page, PageRequest, Result, Store, Stored, Write};
 
 fn version_key(group: &GroupId, version: u64) -> Key {
     Kind::Group.key(group, format!("VERSION#{version:010}"))
@@ -47,7 +47,7 @@ impl Store {
         Ok(state)
     }
 
-    pub async fn groups(&self, page: &PageRequest) -> Result<Page<Group>> {
+    pub async fn groups(&self, page: &PageRequest) -> Result<Listing<Group>> {
         self.list(Kind::Group, page).await
     }
 

@@ -5,14 +5,14 @@ use tenantry_domain::ids::ImageName;
 
 use crate::encoding::decode;
 use crate::key::Kind;
-use crate::{Page, PageRequest, Result, Store, Stored};
+use crate::{Listing, PageRequest, Result, Store, Stored};
 
 impl Store {
     pub async fn image_setting(&self, name: &ImageName) -> Result<Option<Stored<ImageSettingRecord>>> {
         self.get(&Kind::Image.current(name)).await?.map(Stored::decode).transpose()
     }
 
-    pub async fn image_settings(&self, page: &PageRequest) -> Result<Page<ImageSettingRecord>> {
+    pub async fn image_settings(&self, page: &PageRequest) -> Result<Listing<ImageSettingRecord>> {
         self.list(Kind::Image, page).await
     }
 

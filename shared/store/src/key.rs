@@ -78,6 +78,17 @@ impl Key {
         Item::from([("PK".into(), text(&self.partition)), ("SK".into(), text(&self.sort))])
     }
 
+    /// What to do about this item if it cannot be read.
+    pub(crate) fn mending(&self) -> &'static str {
+        if *self == Kind::Plane.current(&self.id()) {
+            "Save the plane again, then retry."
+        } else if *self == Kind::Tenant.state(&self.id()) {
+            "Restore the item from a backup, or run `tenantry tenant forget` and then `tenantry adopt`."
+        } else {
+            "Restore the item from a backup, then retry."
+        }
+    }
+
     /// The part of the partition key after its kind.
     pub(crate) fn id(&self) -> &str {
         self.partition.split_once('#').map_or("", |(_, id)| id)

@@ -3,6 +3,7 @@
 mod access;
 mod commit;
 mod encoding;
+mod former_tenants;
 mod groups;
 mod image_settings;
 mod key;
@@ -21,7 +22,7 @@ pub use commit::{Write, on_conflict_again};
 pub use key::{INDEX, Key};
 pub use launches::GroupRecords;
 pub use planes::{LinkRefusal, Members, StoredPlane};
-pub use read::{Page, PageRequest};
+pub use read::{Listing, Page, PageRequest};
 pub use rollouts::new_rollout_id;
 use tenantry_domain::describe;
 use tenantry_domain::failure::{Code, Failure};
@@ -40,6 +41,9 @@ pub enum Error {
     NoPlane(tenantry_domain::ids::PlaneId),
     #[error("the item {key} is not valid")]
     Malformed { key: Key, source: Cause },
+    /// A write to a tenant whose state could not be read.
+    #[error("{0}")]
+    Unusable(Failure),
     #[error("the table could not be {doing}")]
     Unavailable { doing: &'static str, source: Cause },
 }
@@ -48,8 +52,9 @@ impl From<&Error> for Failure {
     fn from(error: &Error) -> Self {
         let (code, next_step) = match error {
             Error::Conflict | Error::Unavailable { .. } => (Code::ServiceUnavailable, "Check DynamoDB, then retry."),
+            Error::Unusable(failure) => return failure.clone(),
             Error::NoPlane(_) => (Code::InvalidRequest, "Create it, then retry."),
-            Error::Malformed { .. } => (Code::InvalidRecord, "Mend that record, then retry."),
+            Error::Malformed { key, .. } => (Code::InvalidRecord, key.mending()),
         };
         Self::new(code, describe(error), next_step)
     }

@@ -3,6 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use aws_sdk_dynamodb::types::AttributeValue;
+use tenantry_domain::failure::Failure;
 use tenantry_domain::git::{GitLocation, RepoPath};
 use tenantry_domain::ids::{GroupId, PlaneId, TenantId};
 use tenantry_domain::limits::TENANTS_ON_PLANE;
@@ -12,12 +13,14 @@ use crate::commit::Condition;
 use crate::encoding::{decode, encode, number};
 use crate::key::{Kind, TENANT_ROW};
 use crate::tracked::{Tracked, Writers};
-use crate::{Error, Key, Page, PageRequest, Result, Store, Stored, Write, on_conflict_again};
+use crate::{Error, Key, Listing, Page, PageRequest, Result, Store, Stored, Write, on_conflict_again};
 
 #[derive(Debug, Clone)]
 pub struct StoredPlane {
     plane: Plane,
     request: Tracked<PlaneRequest>,
+    /// The request as it was read, less a stale copy.
+    taken: PlaneRequest,
     state: Tracked<PlaneState>,
     /// The stored request could not be read, so all of it is written.
     is_replacement: bool,
@@ -35,8 +38,8 @@ impl StoredPlane {
 
     pub fn writes(&self) -> Result<Vec<Write>> {
         let Plane { request, state, .. } = &self.plane;
-        let is_new_request = request.version != self.request.read.version;
-        let history = self.request.history(request.requested_at.filter(|_| is_new_request));
+        let is_new_request = request.requested_at != self.taken.requested_at;
+        let history = self.request.history(&self.taken, request.requested_at.filter(|_| is_new_request))?;
         let request =
             if self.is_replacement { self.request.update(request, true) } else { self.request.write(request) };
         Ok([request?, self.state.write(state)?].into_iter().chain(history).collect())
@@ -131,8 +134,14 @@ impl Store {
             (None, None) | (Some(Ok(_)), Some(_)) => return Ok(None),
         };
         let state = Tracked::<PlaneState>::or_default(state_key.clone(), items.remove(&state_key))?;
-        let plane = Plane { id: id.clone(), request: request.clone(), state: state.read.clone() };
+        let mut plane = Plane::read(id.clone(), request.clone(), state.read.clone());
+        if is_replacement {
+            // It goes on from the last version that could be read.
+            plane.request =
+                PlaneRequest { version: plane.state.accepted.as_ref().map_or(0, |it| it.version), ..request.clone() };
+        }
         Ok(Some(StoredPlane {
+            taken: plane.request.clone(),
             plane,
             request: Tracked::new(request_key, Writers::Anyone, item.as_ref(), request),
             state,
@@ -140,12 +149,18 @@ impl Store {
         }))
     }
 
-    /// A record that another program wrote wrongly is left out. It is FAILED, and holds the cause.
-    pub async fn planes(&self, page: &PageRequest) -> Result<Page<StoredPlane>> {
+    pub async fn planes(&self, page: &PageRequest) -> Result<Listing<StoredPlane>> {
         let Page { items: ids, next } = self.ids::<PlaneId>(Kind::Plane, page).await?;
-        let planes = futures::future::join_all(ids.iter().map(|id| self.plane(id))).await.into_iter();
-        let readable = planes.filter(|plane| !matches!(plane, Err(Error::Malformed { .. })));
-        Ok(Page { items: readable.filter_map(Result::transpose).collect::<Result<_>>()?, next })
+        let planes = futures::future::join_all(ids.iter().map(|id| self.plane(id))).await;
+        Listing::of(planes.into_iter().filter_map(Result::transpose), next)
+    }
+
+    /// For work that spans planes: the plane, or why its own tenants must fail.
+    pub async fn usable_plane(&self, id: &PlaneId) -> Result<Result<StoredPlane, Failure>> {
+        match self.existing_plane(id).await {
+            Err(error @ (Error::Malformed { .. } | Error::NoPlane(_))) => Ok(Err(Failure::from(&error))),
+            plane => plane.map(Ok),
+        }
     }
 
     /// Applies `change` to the plane as it is now, if there is one.

@@ -41,6 +41,25 @@ pub struct Page<T> {
     pub next: Option<String>,
 }
 
+/// A page of records, and what is wrong with those on it that cannot be read.
+pub struct Listing<T> {
+    pub page: Page<T>,
+    pub unreadable: Vec<String>,
+}
+
+impl<T> Listing<T> {
+    pub(crate) fn of(records: impl IntoIterator<Item = Result<T>>, next: Option<String>) -> Result<Self> {
+        let mut listing = Self { page: Page { items: Vec::new(), next }, unreadable: Vec::new() };
+        for record in records {
+            match record {
+                Err(error @ Error::Malformed { .. }) => listing.unreadable.push(tenantry_domain::describe(&error)),
+                record => listing.page.items.push(record?),
+            }
+        }
+        Ok(listing)
+    }
+}
+
 impl Store {
     pub(crate) async fn get(&self, key: &Key) -> Result<Option<Item>> {
         let request = self.client.get_item().table_name(&self.table).set_key(Some(key.attributes()));
@@ -111,9 +130,13 @@ impl Store {
     }
 
     /// A page of a kind's current items, each read consistently.
-    pub(crate) async fn list<T: serde::de::DeserializeOwned>(&self, kind: Kind, page: &PageRequest) -> Result<Page<T>> {
+    pub(crate) async fn list<T: serde::de::DeserializeOwned>(
+        &self,
+        kind: Kind,
+        page: &PageRequest,
+    ) -> Result<Listing<T>> {
         let Page { items: keys, next } = self.current_keys(kind, page).await?;
-        Ok(Page { items: self.decode_each(keys).await?.into_iter().collect::<Result<_>>()?, next })
+        Listing::of(self.decode_each(keys).await?, next)
     }
 
     pub(crate) async fn decode_each<T: serde::de::DeserializeOwned>(&self, keys: Vec<Key>) -> Result<Vec<Result<T>>> {

@@ -7,7 +7,7 @@ use tenantry_domain::rollout::{Outcome, Rollout, RolloutRow, Rows};
 use crate::commit::Condition;
 use crate::encoding::{decode, encode};
 use crate::key::{Kind, TENANT_ROW};
-use crate::{Error, Item, Key, Page, PageRequest, Result, Store, Stored, Write, on_conflict_again};
+use crate::{Error, Item, Key, Listing, Page, PageRequest, Result, Store, Stored, Write, on_conflict_again};
 
 /// Ids begin with their time.
 pub fn new_rollout_id() -> RolloutId {
@@ -36,7 +36,7 @@ impl Store {
     }
 
     /// Newest first, because ids begin with their time.
-    pub async fn rollouts(&self, page: &PageRequest) -> Result<Page<Rollout>> {
+    pub async fn rollouts(&self, page: &PageRequest) -> Result<Listing<Rollout>> {
         self.list(Kind::Rollout, page).await
     }
 
@@ -57,7 +57,11 @@ impl Store {
     /// Gives each pending row the outcome that its tenant has now, and returns those that changed. Nothing is written.
     pub async fn settle_rows(&self, rollout: &Rollout, rows: &mut [RolloutRow]) -> Result<Vec<RolloutRow>> {
         let mut pending: Vec<&mut RolloutRow> = rows.iter_mut().filter(|row| row.outcome == Outcome::Pending).collect();
-        let is_needed = |name: &str| !["applied", "journal", "history", "unverified"].contains(&name);
+        // A large wave is spared the bulk. The last few are read whole, since one may wait only because it is unreadable.
+        let is_needed: fn(&str) -> bool = match pending.len() {
+            ..=100 => |_| true,
+            _ => |name| !["applied", "journal", "history", "unverified", "accepted", "accepted_spec"].contains(&name),
+        };
         let states = self.states(pending.iter().map(|row| row.tenant.clone()).collect(), is_needed).await?;
         for row in &mut pending {
             rollout.settle(row, states.get(&row.tenant));

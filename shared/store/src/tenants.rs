@@ -6,6 +6,7 @@ use std::ops::{Deref, DerefMut};
 use jiff::Timestamp;
 use tenantry_domain::claim::Claim;
 use tenantry_domain::describe;
+use tenantry_domain::failure::Failure;
 use tenantry_domain::ids::{PlaneId, RunId, TenantId};
 use tenantry_domain::tenant::{Tenant, TenantRequest, TenantSpec, TenantState};
 
@@ -13,7 +14,7 @@ use crate::commit::pauses;
 use crate::encoding::{decode, decode_state, encode};
 use crate::key::{HISTORY, Kind};
 use crate::tracked::{Tracked, Writers};
-use crate::{Error, Item, Key, Page, PageRequest, Result, Store, Write, planes};
+use crate::{Error, Item, Key, Page, PageRequest, Result, Store, Write, former_tenants, planes};
 
 /// Bounds the tenants whose items are in memory at once.
 pub const TENANTS_AT_ONCE: usize = 500;
@@ -22,6 +23,8 @@ pub const TENANTS_AT_ONCE: usize = 500;
 pub struct StoredTenant {
     tenant: Tenant,
     request: Tracked<TenantRequest>,
+    /// The request as it was read, if a stale copy made that differ from the item.
+    corrected: Option<Box<TenantRequest>>,
     state: Tracked<TenantState>,
 }
 
@@ -34,20 +37,26 @@ impl StoredTenant {
         let blank = TenantRequest { version: 0, ..tenant.request.clone() };
         let request = Tracked::new(Kind::Tenant.current(&tenant.id), Writers::Anyone, None, blank);
         let state = Tracked::new(Kind::Tenant.state(&tenant.id), Writers::Tenantry, None, TenantState::default());
-        Self { tenant, request, state }
+        Self { tenant, request, corrected: None, state }
     }
 
     fn decode(id: TenantId, request_item: Option<Item>, state_item: Option<Item>) -> Result<Self> {
         let key = Kind::Tenant.current(&id);
         let state_key = Kind::Tenant.state(&id);
         let mut state = Tracked::new(state_key.clone(), Writers::Tenantry, state_item.as_ref(), TenantState::default());
-        state.read = decode_state(&state_key, &state_item.unwrap_or_default(), |_| true)?;
+        state.read = state_or_stand_in(&state_key, &state_item.unwrap_or_default(), |_| true);
         let request = match decode(&key, request_item.clone().unwrap_or_default()) {
             Ok(request) => request,
             Err(error) => salvage(&key, request_item.as_ref(), &state.read, &error)?,
         };
-        let tenant = Tenant { id, request: request.clone(), state: state.read.clone() };
-        Ok(Self { tenant, request: Tracked::new(key, Writers::Anyone, request_item.as_ref(), request), state })
+        let tenant = Tenant::read(id, request.clone(), state.read.clone());
+        let corrected = (tenant.request != request).then(|| tenant.request.clone().into());
+        Ok(Self {
+            tenant,
+            request: Tracked::new(key, Writers::Anyone, request_item.as_ref(), request),
+            corrected,
+            state,
+        })
     }
 
     pub fn into_value(self) -> Tenant {
@@ -61,12 +70,16 @@ impl StoredTenant {
     /// Both records, conditional on both, with the history and plane membership that follow from the change.
     pub fn writes(&self) -> Result<Vec<Write>> {
         let Tenant { id, request, state } = &self.tenant;
+        if let Some(failed) = self.state.read.failed.as_ref().filter(|_| self.state.read.is_stand_in) {
+            return Err(Error::Unusable(failed.error.clone()));
+        }
         let was_mended = self.request.read.defect.is_some() && request.defect.is_none();
         let request_write =
             if was_mended { self.request.update(request, true)? } else { self.request.write(request)? };
         let mut writes = vec![request_write, self.state.write(state)?];
-        let is_new_request = request.version != self.request.read.version;
-        writes.extend(self.request.history(request.requested_at.filter(|_| is_new_request)));
+        let taken = self.corrected.as_deref().unwrap_or(&self.request.read);
+        let is_new_request = request.requested_at != taken.requested_at;
+        writes.extend(self.request.history(taken, request.requested_at.filter(|_| is_new_request))?);
         match (&self.state.read.plane, &state.plane) {
             (None, Some(plane)) => writes.extend(planes::join(plane, id)?),
             (Some(plane), None) => writes.extend(planes::leave(plane, id)),
@@ -75,10 +88,13 @@ impl StoredTenant {
         Ok(writes)
     }
 
-    /// Both records and the plane membership. The history stays.
-    pub fn deletion(&self) -> Vec<Write> {
+    /// Both records and the plane membership. The history stays, and a note that the id has been used.
+    pub fn deletion(&self, now: Timestamp) -> Vec<Write> {
         let membership = self.state.read.plane.iter().flat_map(|plane| planes::leave(plane, &self.tenant.id));
-        [self.request.delete(), self.state.delete()].into_iter().chain(membership).collect()
+        [self.request.delete(), self.state.delete(), former_tenants::note(&self.tenant, now)]
+            .into_iter()
+            .chain(membership)
+            .collect()
     }
 }
 
@@ -93,6 +109,13 @@ impl DerefMut for StoredTenant {
     fn deref_mut(&mut self) -> &mut Tenant {
         &mut self.tenant
     }
+}
+
+fn state_or_stand_in(key: &Key, item: &Item, is_wanted: fn(&str) -> bool) -> TenantState {
+    decode_state(key, item, is_wanted).unwrap_or_else(|error| {
+        let plane = item.get("plane").and_then(|plane| plane.as_s().ok()?.parse().ok());
+        TenantState::stand_in(plane, Failure::from(&error))
+    })
 }
 
 /// Reads what it can of a request that another program broke or deleted, so that the tenant can fail alone.
@@ -145,13 +168,25 @@ impl Store {
     ) -> Result<BTreeMap<TenantId, TenantState>> {
         let mut items = self.get_many(ids.iter().map(|id| Kind::Tenant.state(id))).await?;
         let found = ids.into_iter().filter_map(|id| Some((items.remove_entry(&Kind::Tenant.state(&id))?, id)));
-        found.map(|((key, item), id)| Ok((id, decode_state(&key, &item, is_wanted)?))).collect()
+        Ok(found.map(|((key, item), id)| (id, state_or_stand_in(&key, &item, is_wanted))).collect())
     }
 
-    /// The tenant's earlier requests, newest first. One that cannot be read is left out.
-    pub async fn tenant_history(&self, id: &TenantId, page: &PageRequest) -> Result<Page<TenantRequest>> {
+    /// The tenant's earlier requests, newest first, and none of an earlier tenant with its id. One that cannot be read is
+    /// left out.
+    pub async fn tenant_history(&self, tenant: &Tenant, page: &PageRequest) -> Result<Page<TenantRequest>> {
+        let (Tenant { id, state, .. }, mut requests) = (tenant, Vec::new());
         let Page { items, next } = self.rows(&Kind::Tenant.key(id, HISTORY), page, true).await?;
-        Ok(Page { items: items.into_iter().filter_map(|item| decode(&Key::of(&item), item).ok()).collect(), next })
+        // A row has the time at which the next request replaced it.
+        let creation = state.created_at.map(|at| Kind::Tenant.current(id).history(at, u32::MAX.into()));
+        for item in items {
+            let key = Key::of(&item);
+            let Ok(request) = decode::<TenantRequest>(&key, item) else { continue };
+            if Some(key) <= creation || (1..=state.predecessor_version).contains(&request.version) {
+                return Ok(Page { items: requests, next: None });
+            }
+            requests.push(request);
+        }
+        Ok(Page { items: requests, next })
     }
 
     pub async fn tenant_ids(&self, page: &PageRequest) -> Result<Page<TenantId>> {
@@ -187,7 +222,7 @@ impl Store {
                 ids.iter().filter_map(|id| Some((id, states.remove_entry(&Kind::Tenant.state(id))?)))
             {
                 let TenantState { claim, owed, .. } =
-                    decode_state(&key, &state, |name| ["claim", "owed"].contains(&name))?;
+                    state_or_stand_in(&key, &state, |name| ["claim", "owed"].contains(&name));
                 chosen.extend(wanted(claim.as_ref(), owed.is_some()).then_some((id, state)));
             }
             let mut requests = self.get_many(chosen.iter().map(|(id, _)| Kind::Tenant.current(id))).await?;
@@ -195,6 +230,7 @@ impl Store {
                 found.push(StoredTenant::decode(id.clone(), requests.remove(&Kind::Tenant.current(id)), Some(state))?);
             }
         }
+        found.retain(|tenant| !tenant.state.read.is_stand_in);
         Ok(found)
     }
 
@@ -207,7 +243,7 @@ impl Store {
     ) -> Result<Vec<Tenant>> {
         let writes = |tenant: &mut StoredTenant| {
             let mut writes = change(tenant)?;
-            if tenant.is_changed() {
+            if tenant.is_changed() && !tenant.state.read.is_stand_in {
                 tenant.tenant.state.keep_journal(Timestamp::now());
                 writes.extend(tenant.writes()?);
             }
@@ -224,7 +260,7 @@ impl Store {
     ) -> Result<Vec<StoredTenant>> {
         let writes = |stored: &mut StoredTenant| {
             change(&stored.tenant.id, &mut stored.tenant.state);
-            if !stored.is_changed() {
+            if stored.tenant.state == stored.state.read || stored.state.read.is_stand_in {
                 return Ok(Vec::new());
             }
             stored.tenant.state.keep_journal(Timestamp::now());

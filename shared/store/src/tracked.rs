@@ -103,11 +103,15 @@ impl<T: Clone + PartialEq + Serialize> Tracked<T> {
         }
     }
 
-    /// A copy of the request as it was read, for the history.
-    pub fn history(&self, at: Option<Timestamp>) -> Option<Write> {
-        let mut earlier = self.raw.clone()?;
+    /// A copy of the request for the history. `taken` is what counted of it, which is less if it was a stale copy.
+    pub fn history(&self, taken: &T, at: Option<Timestamp>) -> Result<Option<Write>> {
+        let Some((raw, at)) = self.raw.as_ref().zip(at) else { return Ok(None) };
+        let mut earlier = raw.clone();
+        if taken != &self.read {
+            earlier.extend(encode_changes(&self.key, taken, Some(&self.read))?.0);
+        }
         earlier.insert("record_type".into(), AttributeValue::S("HISTORY".into()));
-        Some(Write::put(self.key.history(at?, number(&earlier, "version").unwrap_or(0)), earlier))
+        Ok(Some(Write::put(self.key.history(at, number(&earlier, "version").unwrap_or(0)), earlier)))
     }
 }
 

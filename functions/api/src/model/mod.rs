@@ -29,7 +29,7 @@ use tenantry_domain::plane::PlaneSpec;
 use tenantry_domain::provisioning::Provisioner;
 use tenantry_domain::request::{Action, Status};
 use tenantry_domain::rollout::Strategy;
-
+use tenantry_store::{Listing, Page};
 use utoipa::ToSchema;
 
 /// The body of a write.
@@ -43,11 +43,26 @@ pub struct List<T> {
     pub items: Vec<T>,
     /// The `cursor` of the next page. A page can be short, or empty, and still have one.
     pub next: Option<String>,
+    /// The records of this page that are left out because they cannot be read, each with the cause.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unreadable: Vec<String>,
 }
 
-impl<T> From<tenantry_store::Page<T>> for List<T> {
-    fn from(page: tenantry_store::Page<T>) -> Self {
-        Self { items: page.items, next: page.next }
+impl<T> List<T> {
+    pub fn new(items: Vec<T>, next: Option<String>) -> Self {
+        Self { items, next, unreadable: Vec::new() }
+    }
+}
+
+impl<T> From<Page<T>> for List<T> {
+    fn from(page: Page<T>) -> Self {
+        Self::new(page.items, page.next)
+    }
+}
+
+impl<T> From<Listing<T>> for List<T> {
+    fn from(Listing { page, unreadable }: Listing<T>) -> Self {
+        Self { unreadable, ..page.into() }
     }
 }
 

@@ -67,7 +67,7 @@ impl Proposal {
     pub fn marked(&self, tenant: &Tenant) -> Result<Tenant, Skip> {
         let (mut copy, rollout) = (tenant.clone(), &self.launch.rollout);
         match rollout.mark(&mut copy, None, &self.records.state.lineage, rollout.started_at).outcome {
-            Outcome::Pending => Ok(copy),
+            Outcome::Pending | Outcome::Failed { .. } => Ok(copy),
             Outcome::Pinned { .. } => Err(Skip::Pinned),
             _ if tenant.is_leaving() => Err(Skip::Offboarding),
             _ => Err(Skip::Unaffected),
@@ -89,8 +89,14 @@ impl Proposal {
         let of_plane = async |id: &PlaneId| {
             let marked =
                 tenants.iter().filter(|tenant| tenant.plane() == id).filter_map(|tenant| self.marked(tenant).ok());
-            let (marked, plane) = (Vec::from_iter(marked), api.store.existing_plane(id).await?);
-            survey(api, &plane, marked, self.library(), depth).await
+            let marked = Vec::from_iter(marked);
+            match api.store.usable_plane(id).await? {
+                Ok(plane) => survey(api, &plane, marked, self.library(), depth).await,
+                Err(failure) => {
+                    let failures = marked.into_iter().map(|tenant| (tenant.id, failure.clone())).collect();
+                    Ok(Survey { failures, ..Survey::default() })
+                }
+            }
         };
         let planes: BTreeSet<&PlaneId> = tenants.iter().map(Tenant::plane).collect();
         let mut whole = Survey::default();

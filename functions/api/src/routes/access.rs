@@ -42,7 +42,7 @@ fn existing(roles: &Roles, id: &RoleId) -> Result<Role, Problem> {
 /// List roles, in one page
 #[utoipa::path(get, path = "/v1/roles", responses((status = OK, body = List<Role>)))]
 async fn list_roles(State(api): State<Api>) -> Result<Json<List<Role>>, Problem> {
-    Ok(Json(List { items: api.store.roles().await?.all().into_values().collect(), next: None }))
+    Ok(Json(List::new(api.store.roles().await?.all().into_values().collect(), None)))
 }
 
 /// Show a role

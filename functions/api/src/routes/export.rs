@@ -28,22 +28,24 @@ async fn export(
     caller: Caller,
 ) -> Result<Json<List<ExportedRecord>>, Problem> {
     let (page, store, all, mut items) = (paging.page(100)?, &api.store, &PageRequest::ALL, Vec::new());
+    let mut unreadable = Vec::new();
     if page.after.is_none() {
         if caller.permissions.contains(&Permission::ManageRoles) {
             items.extend(store.roles().await?.saved.iter().map(|(id, role)| record("Role", id, &role.spec)));
         }
-        items.extend(
-            store.image_settings(all).await?.items.iter().map(|it| record("ImageSetting", &it.name, &it.setting)),
-        );
-        items.extend(store.groups(all).await?.items.iter().map(|it| record("AppGroup", &it.id, &group_body(it))));
-        let planes = store.planes(all).await?.items.into_iter().filter(|plane| !plane.is_retired());
+        let (settings, groups, planes) =
+            (store.image_settings(all).await?, store.groups(all).await?, store.planes(all).await?);
+        unreadable = [settings.unreadable, groups.unreadable, planes.unreadable].concat();
+        items.extend(settings.page.items.iter().map(|it| record("ImageSetting", &it.name, &it.setting)));
+        items.extend(groups.page.items.iter().map(|it| record("AppGroup", &it.id, &group_body(it))));
+        let planes = planes.page.items.into_iter().filter(|plane| !plane.is_retired());
         items.extend(planes.map(|plane| record("AppPlane", &plane.id, &plane.request.spec)));
     }
     let ids = store.tenant_ids(&page).await?;
     let tenants =
         store.tenants(&ids.items).await?.into_iter().filter(|it| it.state.plane.is_some() && !it.is_leaving());
     items.extend(tenants.map(|tenant| record("Tenant", &tenant.id, &tenant.spec())));
-    Ok(Json(List { items, next: ids.next }))
+    Ok(Json(List { items, next: ids.next, unreadable }))
 }
 
 /// Fields that say nothing are left out.

@@ -143,7 +143,11 @@ async fn check_wave_planes(api: &Api, delivery: &Delivery) -> Result<(), Problem
     let named: BTreeMap<&PlaneId, usize> =
         waves.flat_map(|(index, wave)| wave.planes.iter().map(move |id| (id, index))).collect();
     for (id, index) in named {
-        if api.store.plane(id).await?.is_none_or(|plane| plane.request.status == Status::Deleted) {
+        let is_missing = match api.store.plane(id).await {
+            Err(tenantry_store::Error::Malformed { .. }) => false,
+            plane => plane?.is_none_or(|plane| plane.request.status == Status::Deleted),
+        };
+        if is_missing {
             let problem = format!("there is no plane {id}; create it first, or take it out of the wave");
             return Err(Invalid::new(format!("strategy.waves[{index}].planes"), problem).into());
         }

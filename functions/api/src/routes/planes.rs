@@ -11,7 +11,7 @@ use tenantry_domain::inputs::Settings;
 use tenantry_domain::plane::{Plane, PlaneRequest, PlaneSpec};
 use tenantry_domain::provisioning::Provisioner;
 use tenantry_domain::request::{Action, Status};
-use tenantry_store::{Members, StoredPlane};
+use tenantry_store::{Listing, Members, StoredPlane};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -36,9 +36,9 @@ pub async fn existing(api: &Api, id: &PlaneId) -> Result<StoredPlane, Problem> {
 /// List planes, without the deleted ones
 #[utoipa::path(get, path = "/v1/app-planes", params(Paging), responses((status = OK, body = List<PlaneView>)))]
 async fn list_planes(State(api): State<Api>, Params(paging): Params<Paging>) -> Result<Json<List<PlaneView>>, Problem> {
-    let page = api.store.planes(&paging.page(25)?).await?;
+    let Listing { page, unreadable } = api.store.planes(&paging.page(25)?).await?;
     let living = page.items.iter().filter(|plane| plane.request.status != Status::Deleted);
-    Ok(Json(List { items: try_join_all(living.map(|plane| view(&api, plane))).await?, next: page.next }))
+    Ok(Json(List { items: try_join_all(living.map(|plane| view(&api, plane))).await?, next: page.next, unreadable }))
 }
 
 /// Show a plane, with its group's present list
@@ -59,7 +59,7 @@ async fn bootstrap_plane(State(api): State<Api>, Id(id): Id<PlaneId>) -> Result<
 #[utoipa::path(get, path = "/v1/app-planes/{id}/check", responses((status = OK, body = List<Check>)))]
 async fn check_plane(State(api): State<Api>, Id(id): Id<PlaneId>) -> Result<Json<List<Check>>, Problem> {
     let plane = existing(&api, &id).await?;
-    Ok(Json(List { items: plane_checks::run(&api, &plane).await, next: None }))
+    Ok(Json(List::new(plane_checks::run(&api, &plane).await, None)))
 }
 
 /// Save a plane
@@ -146,10 +146,11 @@ async fn check_edit(api: &Api, plane: &Plane, spec: &PlaneSpec) -> Result<bool, 
         return Err(Problem::conflict("provisioner.tenant_root: it is needed to offboard the plane's tenants"));
     }
     // A failed deletion stays one, so that its provisioner can be mended for the retry.
-    let is_being_deleted = plane.is_retired() && plane.state.links.is_none();
+    let is_being_deleted = plane.is_retired();
+    let is_revived = plane.request.action == Action::Offboarding;
     // The plane's root points Argo CD at the plane's place in Git.
     let moves_argo = spec.plane_root().is_some() && plane.git() != &spec.git;
-    Ok(!is_being_deleted && (plane.is_retired() || moves_argo || plane.request.spec.provisioner != spec.provisioner))
+    Ok(!is_being_deleted && (is_revived || moves_argo || plane.request.spec.provisioner != spec.provisioner))
 }
 
 /// Delete a plane

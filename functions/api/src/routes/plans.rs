@@ -79,13 +79,13 @@ async fn items(
     let mut library =
         Library { versions: [((group.id.clone(), group.version), group.content.clone())].into(), ..Library::default() };
     api.store.add_origins(&mut library, tenants.iter().flat_map(Tenant::origins).collect()).await?;
-    let planes = try_join_all(state.planes.iter().map(|id| planes::existing(api, id))).await?;
+    let planes = try_join_all(state.planes.iter().map(|id| api.store.usable_plane(id))).await?;
 
     let item = |tenant: &Tenant| {
         let marked = proposal.marked(tenant);
         let to = marked.as_ref().ok().and_then(|marked| marked.state.target.as_ref()).map(Target::version);
         let copy = to.as_ref().filter(|to| to.group == group.id).and_then(|to| state.lineage.copy(to.version));
-        let plane = planes.iter().find(|plane| &plane.id == tenant.plane()).filter(|_| !tenant.is_leaving());
+        let plane = planes.iter().flatten().find(|plane| &plane.id == tenant.plane()).filter(|_| !tenant.is_leaving());
         let plane = plane.filter(|_| proposal.launch.rollout.undo.is_none());
         let behind = plane.map(|plane| tenant.behind(plane, (group.as_version(), &group.content), &library));
         PlanItem {

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use tenantry_domain::ids::{GroupId, RolloutId};
 use tenantry_domain::rollout::{Command, Counts, Outcome, Rollout, RolloutRow, Stage};
 use tenantry_domain::{clip, join};
-use tenantry_store::{Page, Stored};
+use tenantry_store::{Listing, Page, Stored};
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -52,10 +52,10 @@ async fn list_rollouts(
     Params(paging): Params<Paging>,
     Params(filter): Params<RolloutFilter>,
 ) -> Result<Json<List<RolloutView>>, Problem> {
-    let mut page = api.store.rollouts(&paging.page(20)?).await?;
+    let Listing { mut page, unreadable } = api.store.rollouts(&paging.page(20)?).await?;
     page.items.retain(|rollout| filter.app_group.as_ref().is_none_or(|group| group == &rollout.app_group));
     let items = try_join_all(page.items.iter().map(|rollout| view(&api, rollout, 20))).await?;
-    Ok(Json(List { items, next: page.next }))
+    Ok(Json(List { items, next: page.next, unreadable }))
 }
 
 /// Show a rollout
@@ -81,7 +81,7 @@ async fn list_rollout_tenants(
         rows.retain(|row| ids.binary_search(&row.tenant).is_ok());
         Page { items: rows, next }
     };
-    Ok(Json(List { items: page.items.into_iter().map(Into::into).collect(), next: page.next }))
+    Ok(Json(List::new(page.items.into_iter().map(Into::into).collect(), page.next)))
 }
 
 /// Delete the record of a rollout that has ended

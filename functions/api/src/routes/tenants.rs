@@ -70,7 +70,7 @@ async fn list_tenants(
             && filter.app_plane.as_ref().is_none_or(|plane| plane == &view.spec.app_plane)
     };
     let items = api.store.tenants(&page.items).await?.iter().map(|tenant| view(tenant)).filter(is_wanted).collect();
-    Ok(Json(List { items, next: page.next }))
+    Ok(Json(List::new(items, page.next)))
 }
 
 /// Show a tenant
@@ -89,11 +89,11 @@ async fn list_tenant_history(
 ) -> Result<Json<List<TenantHistory>>, Problem> {
     let (tenant, page) = (existing(&api, &id).await?, paging.page(25)?);
     let present = page.after.is_none().then(|| TenantRequest { status: tenant.status(), ..tenant.request.clone() });
-    let earlier = api.store.tenant_history(&id, &page).await?;
+    let earlier = api.store.tenant_history(&tenant, &page).await?;
     let entry = |TenantRequest { version, requested_by, requested_at, action, change_spec, status, spec, .. }| {
         TenantHistory { version, requested_by, requested_at, action, change_spec, status, spec }
     };
-    Ok(Json(List { items: present.into_iter().chain(earlier.items).map(entry).collect(), next: earlier.next }))
+    Ok(Json(List::new(present.into_iter().chain(earlier.items).map(entry).collect(), earlier.next)))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -156,7 +156,7 @@ async fn put_tenant(
         precondition
             .check(stored.as_ref().filter(|tenant| !tenant.state.deleted).map(|tenant| tenant.request.version))?;
         match stored {
-            Some(mut tenant) if tenant.state.plane.is_some() => {
+            Some(mut tenant) if tenant.state.plane.is_some() || tenant.state.is_stand_in => {
                 let spec = TenantSpec { protected: protected.unwrap_or(tenant.spec().protected), ..spec.clone() };
                 check_edit(&tenant, &spec)?;
                 if tenant.spec() != spec || tenant.request.spec != spec || tenant.request.defect.is_some() {

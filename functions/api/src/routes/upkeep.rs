@@ -125,7 +125,7 @@ async fn forget_tenant(
         if !tenant.state.is_idle() || tenant.status() == Status::Ready || tenant.state.infra.build.is_some() {
             return Err(Problem::conflict(format!("{id} has work under way; wait until that has ended")));
         }
-        api.store.commit(tenant.deletion()).await?;
+        api.store.commit(tenant.deletion(jiff::Timestamp::now())).await?;
         Ok(StatusCode::NO_CONTENT)
     })
     .await

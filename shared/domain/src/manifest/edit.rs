@@ -76,6 +76,9 @@ impl Job {
     /// `library` has the target's version.
     pub fn new(tenant: &Tenant, route: Route, plane: &Plane, library: &Library, place: Place) -> Result<Self, Failure> {
         let Tenant { id, state, request } = tenant;
+        if let Some(failed) = state.failed.as_ref().filter(|_| state.is_stand_in) {
+            return Err(failed.error.clone());
+        }
         let target =
             state.target.as_ref().ok_or_else(|| Failure::new(Code::Internal, "the tenant has no target", "Retry."))?;
         let inputs = Inputs::of(tenant, plane, (target.version(), library.version(&target.group, target.version)?));

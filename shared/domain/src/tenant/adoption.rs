@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use super::{Tenant, TenantState};
 use crate::ids::{TenantId, checked_string, is_word, require};
 use crate::manifest::Found;
-use crate::request::Status;
 
 checked_string!(
     /// The key of a Terraform state in the installation's state bucket.
@@ -46,7 +45,8 @@ impl Tenant {
         if let Some(version) = state.version() {
             state.aim(version.clone(), &version.group);
         }
-        (self.request.spec.protected, self.request.status) = (true, Status::Success);
+        self.request.spec.protected = true;
+        self.show_status();
     }
 
     /// The name of its ApplicationSet, if people wrote that. Its Applications then carry none of Tenantry's labels.

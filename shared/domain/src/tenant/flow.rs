@@ -36,7 +36,7 @@ impl TenantRequest {
         }
     }
 
-    fn fingerprint(&self) -> String {
+    pub(super) fn fingerprint(&self) -> String {
         short_hash(serde_json::json!([self.version, self.action, self.change_spec]).to_string(), 12)
     }
 }
@@ -48,6 +48,16 @@ impl Owed {
 }
 
 impl TenantState {
+    /// For a state that cannot be read, so that its tenant fails alone.
+    pub fn stand_in(plane: Option<PlaneId>, error: Failure) -> Self {
+        Self { plane, failed: Some(Failed { route: None, error }), is_stand_in: true, ..Self::default() }
+    }
+
+    /// When a deleted tenant was gone.
+    pub fn left_at(&self) -> Option<Timestamp> {
+        self.deleted_at.or_else(|| Some(self.journal.steps().last()?.0)).filter(|_| self.deleted)
+    }
+
     pub fn is_idle(&self) -> bool {
         self.owed.is_none() && self.claim.is_none()
     }
@@ -94,8 +104,20 @@ impl TenantState {
         match error {
             Some(error) => self.failed = Some(Failed { route, error }),
             None if route == Some(Route::Offboarding) => {
-                let Self { last_commit, finished, verified, report, journal, .. } = std::mem::take(self);
-                *self = Self { deleted: true, last_commit, finished, verified, report, journal, ..Self::default() };
+                let earlier = std::mem::take(self);
+                *self = Self {
+                    deleted: true,
+                    predecessor_version: earlier.predecessor_version,
+                    created_at: earlier.created_at,
+                    accepted: earlier.accepted,
+                    accepted_spec: earlier.accepted_spec,
+                    last_commit: earlier.last_commit,
+                    finished: earlier.finished,
+                    verified: earlier.verified,
+                    report: earlier.report,
+                    journal: earlier.journal,
+                    ..Self::default()
+                };
             }
             None => (self.onboarded, self.build_is_done) = (true, false),
         }
@@ -109,9 +131,16 @@ impl TenantState {
 impl Tenant {
     /// A tenant that is to be onboarded. It takes the place of `deleted`, if the id was used before.
     pub fn onboard(id: TenantId, spec: TenantSpec, deleted: Option<&Self>, ask: Ask<'_>) -> Self {
-        let version = deleted.map_or(0, |deleted| deleted.request.version);
-        let (plane, protected) = (Some(spec.app_plane.clone()), spec.protected);
-        let state = TenantState { plane, protected, predecessor_version: version, ..TenantState::default() };
+        let version = deleted.map_or(0, Self::last_version);
+        let left_at = |earlier: &Self| earlier.state.left_at().unwrap_or(ask.now);
+        let state = TenantState {
+            plane: Some(spec.app_plane.clone()),
+            protected: spec.protected,
+            predecessor_version: version,
+            predecessor_left_at: deleted.filter(|earlier| earlier.state.deleted).map(left_at),
+            created_at: Some(ask.now),
+            ..TenantState::default()
+        };
         let request = TenantRequest { version, ..TenantRequest::new(spec, Status::Success) };
         let mut tenant = Self { id, request, state };
         tenant.ask(Route::Onboarding, None, ask);
@@ -145,25 +174,30 @@ impl Tenant {
     }
 
     fn has_outside_request(&self) -> bool {
-        self.request.status == Status::Ready
+        self.request.is_from_outside()
             && !self.state.deleted
+            && !self.state.is_stand_in
             && !(1..=self.state.predecessor_version).contains(&self.request.version)
             && self.state.owed.as_ref().is_none_or(|owed| owed.request != self.request.fingerprint())
     }
 
     /// Why a request that another program wrote cannot run.
     fn objection(&self) -> Option<Failure> {
+        if self.request.action == Action::Offboarding && self.request.defect.is_none() {
+            let next_step = "Set protected to false, then delete it.";
+            return self
+                .spec()
+                .protected
+                .then(|| Failure::new(Code::TenantProtected, "the tenant is protected", next_step));
+        }
+        self.flaw()
+    }
+
+    /// What is wrong with the request's spec.
+    pub(super) fn flaw(&self) -> Option<Failure> {
         let spec = &self.request.spec;
         if let Some(defect) = &self.request.defect {
             return Some(Failure::unreadable(defect));
-        }
-        if self.request.action == Action::Offboarding {
-            let refusal = Failure::new(
-                Code::TenantProtected,
-                "the tenant is protected",
-                "Set protected to false, then delete it.",
-            );
-            return self.spec().protected.then_some(refusal);
         }
         if let Some(plane) = self.state.plane.as_ref().filter(|plane| *plane != &spec.app_plane) {
             let cause = format!("app_plane cannot change from {plane} to {}", spec.app_plane);
@@ -203,7 +237,10 @@ impl Tenant {
     pub fn reconcile(&mut self) {
         if self.has_outside_request() {
             match self.objection() {
-                None => self.state.owed = self.owed(),
+                None => {
+                    self.state.owed = self.owed();
+                    self.number_request();
+                }
                 // The refusal waits for the run to end, so that the run's result does not hide it.
                 Some(_) if self.state.claim.is_some() => return,
                 Some(objection) => self.refuse(objection),
@@ -228,16 +265,22 @@ impl Tenant {
     }
 
     pub(super) fn stamp(&mut self, ask: Ask<'_>) {
-        self.request.version = self.request.version.max(self.state.predecessor_version) + 1;
+        self.request.version = self.last_version() + 1;
         self.request.requested_by = Some(ask.by.to_owned());
         self.request.requested_at = Some(ask.now);
     }
 
     pub(super) fn show_status(&mut self) {
         self.request.status = self.state.status();
+        // An offboarding that was refused must not stay in the record, where the next READY would carry it out.
+        if !self.state.is_leaving() {
+            (self.request.action, self.request.purge) = (Action::Onboarding, false);
+        }
         if let Some(owed) = &mut self.state.owed {
             owed.request = self.request.fingerprint();
         }
+        self.request.queued = self.state.owed.as_ref().map(|owed| owed.request.clone());
+        self.accept();
     }
 
     /// Makes a new request that starts no work.

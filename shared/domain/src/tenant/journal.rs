@@ -60,6 +60,7 @@ impl TenantState {
         let build = self.infra.build.as_ref().and_then(|build| Some((build.requested_at, build.id.clone()?)));
         journal.build = build.or(journal.build.take());
         if journal.steps.last().is_none_or(|last| (last.1, last.2) != (route, stage)) {
+            self.deleted_at = self.deleted.then_some(now);
             journal.steps.push((now.as_second(), route, stage));
             journal.steps.drain(..journal.steps.len().saturating_sub(STEPS_KEPT));
         }

@@ -7,6 +7,7 @@ mod flow;
 #[cfg(test)]
 mod flow_tests;
 mod history;
+mod intake;
 mod journal;
 mod observed;
 mod reprieve;
@@ -19,6 +20,7 @@ pub use applied::{Applied, AppliedApp, Commit, Held, ImageRef, ListLocation, Pen
 pub use consent::{Consent, Listing, Removal};
 pub use flow::Ask;
 pub use history::{Commits, History, Step};
+pub use intake::Accepted;
 use jiff::Timestamp;
 pub use journal::{Journal, Stage};
 pub use observed::{BaseBefore, Deletion, Report, Touched, Unverified};
@@ -87,6 +89,7 @@ impl Tenant {
         let mut slim = self.clone();
         let Self { request, state, .. } = &mut slim;
         (request.spec.settings, state.infra, state.report, state.journal, state.history) = Default::default();
+        state.accepted_spec = None;
         state.applied.iter_mut().for_each(|applied| applied.apps.clear());
         slim
     }
@@ -112,6 +115,9 @@ pub struct TenantRequest {
     pub requested_by: Option<String>,
     #[serde(default)]
     pub requested_at: Option<Timestamp>,
+    /// While the status is READY by Tenantry's own hand, a fingerprint of the request.
+    #[serde(default)]
+    pub queued: Option<String>,
     /// Why the stored request could not be read. The other fields are then stand-ins made from the state.
     #[serde(skip)]
     pub defect: Option<String>,
@@ -129,6 +135,7 @@ impl TenantRequest {
             attempt: 0,
             requested_by: None,
             requested_at: None,
+            queued: None,
             defect: None,
         }
     }
@@ -146,6 +153,13 @@ pub struct TenantState {
     pub protected: bool,
     /// The last request of an earlier tenant with this id. A copy of one of its requests is not this tenant's.
     pub predecessor_version: u64,
+    /// When that tenant was gone. No secret from before then is this tenant's.
+    pub predecessor_left_at: Option<Timestamp>,
+    /// Unknown if an earlier release made the record.
+    pub created_at: Option<Timestamp>,
+    pub deleted_at: Option<Timestamp>,
+    pub accepted: Option<Accepted>,
+    pub accepted_spec: Option<TenantSpec>,
     /// Chosen by the first claim, then moved by rollouts.
     pub target: Option<Target>,
     pub pin: Option<Pin>,
@@ -170,6 +184,9 @@ pub struct TenantState {
     pub journal: Journal,
     pub infra: Infra,
     pub finished: Option<Finished>,
+    /// The stored state could not be read, and this one stands in for it. It has failed, and is never written.
+    #[serde(skip)]
+    pub is_stand_in: bool,
 }
 
 /// Accepted work that no run has claimed yet.

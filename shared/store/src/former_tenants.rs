@@ -1,0 +1,39 @@
+//! When an id was last another tenant's. It outlives a record that is forgotten, so that a new tenant inherits nothing.
+
+use aws_sdk_dynamodb::types::AttributeValue;
+use jiff::Timestamp;
+use serde::Deserialize;
+use tenantry_domain::ids::TenantId;
+use tenantry_domain::tenant::Tenant;
+
+use crate::commit::Condition;
+use crate::encoding::decode;
+use crate::key::Kind;
+use crate::{Item, Key, Result, Store, Write};
+
+#[derive(Deserialize)]
+struct Former {
+    left_at: Option<Timestamp>,
+    forgotten_at: Option<Timestamp>,
+}
+
+fn key(id: &TenantId) -> Key {
+    Kind::Tenant.key(id, "FORMER")
+}
+
+/// For a record that is being forgotten.
+pub(crate) fn note(Tenant { id, state, .. }: &Tenant, now: Timestamp) -> Write {
+    let left_at = if state.deleted { state.left_at().or(Some(now)) } else { state.predecessor_left_at };
+    let times = [("left_at", left_at), ("forgotten_at", (!state.deleted).then_some(now))];
+    let attribute = |(name, at): (&str, Option<Timestamp>)| Some((name.to_owned(), AttributeValue::S(at?.to_string())));
+    Write::update(key(id), Item::from_iter(times.into_iter().filter_map(attribute)), Condition::default(), 0)
+}
+
+impl Store {
+    /// When the last other tenant with this id was gone. One that was forgotten and then adopted is no other.
+    pub async fn predecessor_left_at(&self, Tenant { id, state, .. }: &Tenant) -> Result<Option<Timestamp>> {
+        let former: Former = decode(&key(id), self.get(&key(id)).await?.unwrap_or_default())?;
+        let forgotten_at = former.forgotten_at.filter(|_| state.adoption.is_none());
+        Ok(state.predecessor_left_at.max(former.left_at).max(forgotten_at))
+    }
+}
