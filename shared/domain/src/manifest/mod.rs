@@ -3,7 +3,6 @@
 mod adopt;
 mod applicationset;
 mod check;
-mod conflict;
 mod course;
 mod diff;
 mod draft;

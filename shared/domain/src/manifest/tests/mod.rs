@@ -1,6 +1,7 @@
 mod images;
 mod list;
 mod merge;
+mod merge_paths;
 mod render;
 mod retag;
 mod undone;
