@@ -1,6 +1,7 @@
 //! Plans a batch of one plane's tenants towards their targets. The API previews these plans, and `git-update` applies them.
 
 mod branch;
+mod diff;
 mod library;
 mod past;
 

@@ -27,6 +27,7 @@ mod retag;
 mod rewind;
 mod scalar;
 mod settle;
+mod shown;
 mod strays;
 mod template;
 #[cfg(test)]
@@ -54,6 +55,7 @@ pub use outline::Outline;
 pub use place::Place;
 pub use rewind::Rewound;
 pub use settle::Sequel;
+pub use shown::Rendered;
 pub use strays::Sighting;
 pub use template::Template;
 pub use undone::{Change, Undone};

@@ -162,10 +162,12 @@ impl Contents {
         );
 
         let sources = ["resources", "bases", "components"].into_iter().flat_map(items).filter_map(Node::text);
-        // A URL may hold a token.
-        let shown = |source: &str| source.rsplit('@').next().unwrap_or(source).to_owned();
-        remote
-            .extend(sources.filter(|source| leads_outside(path, source)).filter(|_| is_kustomization(path)).map(shown));
+        remote.extend(
+            sources
+                .filter(|source| leads_outside(path, source))
+                .filter(|_| is_kustomization(path))
+                .map(without_credentials),
+        );
         let nested = id_of(document).filter(|(kind, _)| kind == "Application" || kind == "HelmRelease");
         remote.extend(nested.map(|(kind, name)| format!("what {kind} {name} deploys")));
         remote
@@ -197,6 +199,15 @@ impl Contents {
         };
         old.symmetric_difference(&new).find(decides).map(|(key, _)| key.clone())
     }
+}
+
+/// A URL may hold a token before its host, or in any parameter but the one that names a revision.
+fn without_credentials(source: &str) -> String {
+    let (address, query) = source.split_once('?').unwrap_or((source, ""));
+    let revision =
+        query.split('&').find(|parameter| parameter.starts_with("ref=") || parameter.starts_with("version="));
+    let address = address.rsplit('@').next().unwrap_or(address);
+    revision.map_or_else(|| address.to_owned(), |revision| format!("{address}?{revision}"))
 }
 
 fn claims_in(object: &Node) -> Vec<String> {

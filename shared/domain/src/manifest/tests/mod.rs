@@ -1,3 +1,4 @@
+mod diff;
 mod images;
 mod list;
 mod merge;

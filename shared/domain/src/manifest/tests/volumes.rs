@@ -19,7 +19,7 @@ fn words(Volumes { claims, doubts }: Volumes) -> String {
 
 #[test]
 fn a_folders_claims_are_named_and_what_cannot_be_seen_is_a_doubt() {
-    let cases: [(Files<'_>, &str); 11] = [
+    let cases: [(Files<'_>, &str); 12] = [
         (&[("a.yaml", "kind: Service\n# kind: PersistentVolumeClaim\n"), ("logo.png", "\0")], ""),
         (&[("a.yaml", CLAIM)], "PersistentVolumeClaim data"),
         (&[("a.yaml", "kind: List\nitems:\n- {kind: Namespace, metadata: {name: n}}\n")], "Namespace n"),
@@ -28,6 +28,10 @@ fn a_folders_claims_are_named_and_what_cannot_be_seen_is_a_doubt() {
         (&[("Chart.yaml", REMOTE)], "the chart redis 1.0.0 is not in the folder?"),
         (&[("Chart.yaml", REMOTE), ("charts/redis/Chart.yaml", "name: redis\n")], ""),
         (&[("kustomization.yaml", "resources: [a.yaml, 'https://token@host/db']\n")], "host/db is not in the folder?"),
+        (
+            &[("kustomization.yaml", "resources: ['https://host/db?token=t&ref=v1']\n")],
+            "https://host/db?ref=v1 is not in the folder?",
+        ),
         (&[("prod/kustomization.yaml", "resources: [../base, ../../db]\n")], "../../db is not in the folder?"),
         (&[("charts/a.tgz", "not an archive")], "charts/a.tgz cannot be read?"),
         (&[("utf16.yaml", "k\0i\0n\0d\0")], "utf16.yaml cannot be read?"),
