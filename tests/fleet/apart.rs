@@ -18,6 +18,8 @@ fn a_pinned_tenant_stays_whoever_asks_and_catches_up_in_one_commit() {
     world.ask_from_outside("a");
     world.assert_apps("a", &FIRST_APPS);
     world.tenants.change(|checkout| std::fs::remove_dir_all(checkout.join("tenants/a")).unwrap());
+    world.post("app-planes/p/drift/fix").ok();
+    world.assert_apps("a", &FIRST_APPS);
     world.post("tenants/a/retry?provision=true").ok();
     let pin = world.assert_apps("a", &FIRST_APPS)["pin"].take();
     assert_eq!((&pin["by"], &pin["reason"]), (&json!("local-admin"), &json!("audit")));

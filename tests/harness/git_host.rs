@@ -35,6 +35,8 @@ pub struct State {
     pub seen: Vec<String>,
     pub pushes: usize,
     pub is_down: bool,
+    /// The next push lands, its reply is lost, and the host goes down.
+    pub dies_in_push: bool,
     pub refusal: Option<Refusal>,
     /// When each request came that `refusal` answered.
     pub refused: Vec<Instant>,
@@ -152,6 +154,11 @@ impl Request {
         }
         let is_push = self.uri.path().ends_with("/git-receive-pack");
         state.pushes += usize::from(is_push);
+        if is_push && std::mem::take(&mut state.dies_in_push) {
+            state.is_down = true;
+            self.run_backend();
+            return StatusCode::BAD_GATEWAY.into_response();
+        }
         let hold = state.hold.take_if(|_| is_push);
         drop(state);
 

@@ -22,6 +22,7 @@ use tower::ServiceExt;
 use super::execution::Execution;
 use super::gate::{self, Call, Sign};
 use super::table::Table;
+use super::trouble::LASTING;
 use super::watch::Watch;
 use crate::harness::RUNTIME;
 
@@ -78,8 +79,6 @@ pub struct Cloud {
     pub table: Table,
     /// Of the faults, for each thousand calls.
     pub fault_rate: u32,
-    /// Words that mark an error as the result of a fault.
-    pub excuses: BTreeSet<&'static str>,
     pub watch: Watch,
     pub trace: Vec<String>,
     rng: Rng,
@@ -122,7 +121,6 @@ impl Cloud {
             watch: Watch::new(&endpoint, table.clone()),
             rng,
             fault_rate: 0,
-            excuses: ["injected"].into(),
             reply: None,
             trace: Vec::new(),
             records: Vec::new(),
@@ -256,10 +254,6 @@ impl Cloud {
         self.follow(slot, task, work, 0);
     }
 
-    pub fn is_excused(&self, error: &str) -> bool {
-        self.excuses.iter().any(|excuse| error.contains(excuse))
-    }
-
     /// Waits for the invocation's next call, or its end.
     fn follow(&mut self, slot: usize, task: JoinHandle<()>, work: Work, looks_at_turn: u32) {
         match self.slots[slot]
@@ -277,7 +271,8 @@ impl Cloud {
     fn end(&mut self, slot: usize, work: Work, result: Result<Value, String>) {
         if let Err(error) = &result {
             self.trace.push(format!("{slot}: failed: {error}"));
-            assert!(self.is_excused(error), "an invocation failed of itself: {error}");
+            let is_excused = LASTING.iter().chain(&["injected"]).any(|words| error.contains(words));
+            assert!(is_excused, "an invocation failed of itself: {error}");
         }
         match work {
             Work::Step(_) if result.is_err() && self.rng.u8(..3) == 0 => self.trace.push("its execution died".into()),

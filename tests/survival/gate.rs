@@ -43,9 +43,11 @@ impl Call {
         self.reply.is_closed()
     }
 
-    /// Good news from a cluster must last a second. It is stored as a century old, so that the next look confirms it.
+    /// Good news from a cluster must last a second, and a claim rests in an outage. Both times are stored a century
+    /// early, so that nothing waits for them.
     pub async fn carry_out(&self, engines: &Router) -> Response {
         let body = self.text.replace(r#"\"good_since\":\"20"#, r#"\"good_since\":\"19"#);
+        let body = body.replace(r#"\"next_try\":\"20"#, r#"\"next_try\":\"19"#);
         let mut request = Request::post("/").body(Body::from(body)).unwrap();
         *request.headers_mut() = self.headers.clone();
         request.headers_mut().remove("content-length");

@@ -13,7 +13,7 @@ use super::model::Model;
 use super::observer::Seen;
 use super::saves::{Drafts, all_tags};
 use super::waves::Waves;
-use crate::harness::{RUNTIME, Repository, SimulatedCluster};
+use crate::harness::{GitHost, RUNTIME, Repository, SimulatedCluster};
 
 pub const TENANTS: [&str; 5] = ["a", "b", "c", "d", "e"];
 /// They share a branch, so each one's push is the other's rival. Only the first has a cluster.
@@ -22,6 +22,7 @@ pub const PLANES: [&str; 2] = ["p", "q"];
 pub struct Installation {
     pub cloud: Cloud,
     pub cluster: SimulatedCluster,
+    pub host: GitHost,
     pub template: Repository,
     pub tenants: Repository,
     pub rng: Rng,
@@ -56,6 +57,7 @@ impl Installation {
             model: Model::default(),
             losses: Losses::default(),
             waves: (!seed.is_multiple_of(3)).then(|| Waves::new(&mut rng)),
+            host: GitHost::http(root.path()),
             cloud,
             cluster,
             tenants,
@@ -64,7 +66,7 @@ impl Installation {
         };
         made.save_first_version();
         for plane in PLANES {
-            let git = json!({ "url": made.tenants.path, "branch": "main", "path": plane });
+            let git = json!({ "url": format!("{}/tenants.git", made.host.url), "branch": "main", "path": plane });
             let cluster = (plane == PLANES[0]).then(|| json!({ "context": SimulatedCluster::CONTEXT }));
             let body = json!({ "app_group": "g", "git": git, "cluster": cluster });
             made.call("PUT", &format!("app-planes/{plane}"), &body).unwrap();

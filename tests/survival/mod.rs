@@ -5,6 +5,7 @@ mod by_hand;
 mod cloud;
 mod execution;
 mod files;
+mod force_push;
 mod gate;
 mod installation;
 mod invariants;
@@ -18,6 +19,7 @@ mod settling;
 mod table;
 mod tenants;
 mod time;
+mod trouble;
 mod watch;
 mod waves;
 
@@ -39,6 +41,10 @@ fn survive(seed: u64) {
         let side = if installation.rng.bool() { "template" } else { "tenant" };
         installation.settle(side);
         installation.check();
+        if installation.rng.bool() {
+            installation.check_force_push();
+            installation.check();
+        }
     }
     installation.check_rollback();
     installation.check_failed_soak();

@@ -21,6 +21,8 @@ pub struct Seen {
     pub rollouts: Vec<Rollout>,
     /// The last request to start one: `propagate`, `upgrade` or `rollback`.
     pub verb: String,
+    /// Pushes are making again what a force-push took. They were judged the first time.
+    pub is_repairing: bool,
     /// By rollout, for those that were cut short.
     pub final_counts: BTreeMap<String, Value>,
 }
@@ -48,7 +50,7 @@ impl Installation {
         for id in std::mem::take(&mut self.cloud.watch.new_rollouts) {
             self.read_rollout(id);
         }
-        if self.tenants.tip().unwrap() != self.seen.commit {
+        if !self.seen.is_repairing && self.tenants.tip().unwrap() != self.seen.commit {
             let log =
                 self.tenants.git(&["log", "--reverse", "-z", "--format=%H %B", &format!("{}..main", self.seen.commit)]);
             for (commit, message) in log.split('\0').filter_map(|entry| entry.split_once(' ')) {

@@ -123,7 +123,7 @@ impl Installation {
             "env": "dev",
             "vars": { "replicas": 2, "note": NOTE, "size": version.inputs.size },
             "registry": { "prefix": "saas/" },
-            "template": { "url": self.template.path },
+            "template": { "url": format!("{}/template.git", self.host.url) },
             "docker_infos": Value::from_iter(version.apps.iter().map(info)),
             "strategy": strategy,
         });

@@ -6,6 +6,7 @@ use super::files::{APPS, Part};
 use super::installation::Installation;
 use super::losses::{Answer, Consent};
 use super::model::Entry;
+use super::trouble::LASTING;
 use super::waves::CANARY;
 use crate::harness::column;
 
@@ -86,7 +87,7 @@ impl Installation {
     fn assert_is_explained(&self, tenant: &Value) {
         let (id, cause) = (tenant["id"].as_str().unwrap(), tenant["error"].as_str().unwrap_or_default());
         let parts = Vec::from_iter(self.seen.fleet.get(id).into_iter().flat_map(|parts| parts.values()));
-        let is_by_fault = self.cloud.is_excused(cause) || cause.contains("stopped 3 times");
+        let is_by_fault = LASTING.iter().any(|words| cause.contains(words)) || cause.contains("stopped 3 times");
         let is_broken = self.model.broken_lists.contains_key(id) && cause.contains("applicationset.yaml");
         let is_sick = !self.sick_apps(id).is_empty() && cause.contains("Degraded");
         let has_conflict = has_conflict(tenant) && parts.iter().copied().any(Part::has_edited_probe);

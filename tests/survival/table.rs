@@ -56,6 +56,16 @@ impl Table {
         self.call("PutItem", json!({ "Item": item }));
     }
 
+    /// Of an item that exists.
+    pub fn set_schema_version(&self, (partition, sort): (&str, &str), version: u64) {
+        let update = json!({
+            "Key": key(partition, sort),
+            "UpdateExpression": "SET schema_version = :version",
+            "ExpressionAttributeValues": { ":version": { "N": version.to_string() } },
+        });
+        self.call("UpdateItem", update);
+    }
+
     /// Sets one text. The item's revision stays, as it does when time passes.
     pub fn rewrite(&self, (partition, sort): (&str, &str), path: &str, text: &str) {
         let names = Vec::from_iter(path.split('.').map(|name| (format!("#{name}"), name)));

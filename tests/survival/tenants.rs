@@ -30,8 +30,6 @@ impl Installation {
     pub fn call_off_offboarding(&mut self, id: &str) {
         if self.call("DELETE", &format!("tenants/{id}/offboarding"), &Value::Null).is_ok() {
             self.model.call_off_offboarding(id);
-            // Such a copy would be a new request to offboard it.
-            self.copies.retain(|(tenant, item)| *tenant != id || item["action"]["S"] != "offboarding");
         }
     }
 

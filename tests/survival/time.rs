@@ -8,14 +8,9 @@ const DEADLINE: &str = r#""deadline":"20"#;
 const PAST_DEADLINE: &str = r#""deadline":"19"#;
 
 impl Installation {
-    /// For a random number of steps, now and then with the template's repository out of reach.
+    /// For a random number of steps, now and then in trouble.
     pub fn let_work_go_on(&mut self) {
-        let hidden = self.template.path.with_file_name("hidden");
-        let is_outage = self.rng.u8(..8) == 0;
-        if is_outage {
-            self.cloud.excuses.insert("template.git");
-            std::fs::rename(&self.template.path, &hidden).unwrap();
-        }
+        let trouble = self.start_trouble();
         let most = self.rng.choice([5, 40, 150, 300]).unwrap();
         for _ in 0..self.rng.u32(..most) {
             match self.rng.u8(..200) {
@@ -25,9 +20,7 @@ impl Installation {
                 _ => drop(self.cloud.step()),
             }
         }
-        if is_outage {
-            std::fs::rename(hidden, &self.template.path).unwrap();
-        }
+        self.end_trouble(trouble);
         self.observe();
     }
 

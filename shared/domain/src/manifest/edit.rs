@@ -43,6 +43,7 @@ pub struct Job {
     pub(super) upgrade: Option<Upgrade>,
     pub(super) mends: bool,
     pub(super) keeps: BTreeSet<AppDir>,
+    pub(super) is_pinned: bool,
     pub(super) consent: Consent,
     /// What apps that are added now get rendered from.
     pub(super) inputs_id: InputsId,
@@ -124,6 +125,7 @@ impl Job {
             upgrade: target.upgrade,
             mends: target.mends,
             keeps: target.keeps.clone(),
+            is_pinned: state.pin.is_some(),
             consent: target.consent.clone(),
             new_inputs: [(inputs_id.clone(), inputs)].into(),
             inputs_id,

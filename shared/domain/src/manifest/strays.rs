@@ -120,7 +120,9 @@ impl Job {
             return Err(Failure::new(Code::FolderMissing, missing.join("; "), next_step));
         }
         let notes = Vec::from_iter(left.iter().map(|(dir, stray)| self.describe(dir, stray)));
-        if !notes.is_empty() && self.is_idle() && !has_edits && self.consent.take.is_none() {
+        // A pin holds the tenant as it is.
+        let is_chosen = self.consent.take.is_some() || self.is_pinned;
+        if !notes.is_empty() && self.is_idle() && !has_edits && !is_chosen {
             let next_step = format!(
                 "`tenantry tenant retry {} --take template` undoes that, and `--take tenant` leaves it.",
                 self.tenant

@@ -1,0 +1,66 @@
+//! Someone force-pushes the branch back past Tenantry's last commits, and each tenant is asked for again.
+
+use serde_json::Value;
+
+use super::files::{Fleet, Part, fleet_at};
+use super::installation::Installation;
+
+impl Installation {
+    /// All is quiet before and after.
+    pub fn check_force_push(&mut self) {
+        let Some(earlier) = self.before_last_updates() else { return };
+        let (had, has) = (self.seen.fleet.clone(), fleet_at(&self.tenants, &earlier));
+        let hit = Vec::from_iter(had.keys().filter(|id| had[*id] != has[*id]).cloned());
+        // Which side of a conflict was taken is lost with the commit.
+        if hit.iter().any(|id| has[id].values().chain(had[id].values()).any(Part::has_edited_probe)) {
+            return;
+        }
+        self.note(format!("a force-push to {earlier} hits {hit:?}"));
+        self.tenants.git(&["update-ref", "refs/heads/main", &earlier]);
+        self.seen.is_repairing = true;
+        for round in 0.. {
+            let is_due = |id: &&String| round == 0 || self.get(&format!("tenants/{id}"))["status"] != "SUCCESS";
+            let due = Vec::from_iter(hit.iter().filter(is_due));
+            assert!(round < 3, "{due:?} keep failing");
+            if due.is_empty() {
+                break;
+            }
+            for id in due {
+                self.call("POST", &format!("tenants/{id}/retry?confirm_removal=true"), &Value::Null).unwrap();
+            }
+            if round == 0 {
+                self.start_storm();
+                self.let_work_go_on();
+            }
+            self.calm_down();
+        }
+        self.seen.is_repairing = false;
+        self.seen.commit = self.tenants.tip().unwrap();
+        self.seen.fleet = fleet_at(&self.tenants, &self.seen.commit);
+        assert_is_made_again(&had, &has, &self.seen.fleet);
+    }
+
+    /// The parent of the last one or two commits, if those only updated apps.
+    fn before_last_updates(&mut self) -> Option<String> {
+        let count = self.rng.usize(1..=2);
+        let log = self.tenants.git(&["log", "-z", "--format=%P %an %B", &format!("-{count}"), "main"]);
+        let is_update = |entry: &&str| entry.contains(" Tenantry ") && !entry.contains("boarding");
+        let oldest = log.split_terminator('\0').take_while(is_update).last()?;
+        oldest.split(' ').next().map(str::to_owned)
+    }
+}
+
+fn assert_is_made_again(had: &Fleet, forced: &Fleet, now: &Fleet) {
+    for (id, parts) in had {
+        assert_eq!(Vec::from_iter(now[id].keys()), Vec::from_iter(parts.keys()), "the apps of {id}");
+        for (name, part) in parts {
+            let again = &now[id][name];
+            again.assert_is_whole(id, name);
+            assert_eq!(again.tag(), part.tag(), "{name} of {id}");
+            assert!(again.hand_edits().is_superset(&part.hand_edits()), "{name} of {id} has lost hand edits");
+            // An app that is added again is rendered from the version that the tenant has by now.
+            let is_added = !forced[id].contains_key(name);
+            assert!(again.inputs() == part.inputs() || is_added, "{name} of {id}: {again:?} for {part:?}");
+        }
+    }
+}
