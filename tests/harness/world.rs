@@ -100,8 +100,12 @@ impl World {
         })
     }
 
+    pub fn tenants_url(&self) -> String {
+        format!("{}/tenants.git", self.host.url)
+    }
+
     pub fn plane(&self, path: &str) -> Value {
-        json!({ "app_group": "g", "git": { "url": format!("{}/tenants.git", self.host.url), "branch": "main", "path": path } })
+        json!({ "app_group": "g", "git": { "url": self.tenants_url(), "branch": "main", "path": path } })
     }
 
     #[track_caller]

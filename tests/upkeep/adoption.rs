@@ -8,7 +8,9 @@ use crate::harness::{GitHost, World, assert_mentions, column, handmade, run};
 const USUAL: [(&str, &str); 3] = [("auth-back", "1.0.0"), ("billing", "1.0.0"), ("c2c-park-back", "1.0.0")];
 
 fn put_folder(world: &World, tenant: &str, change: impl Fn(String) -> String) {
-    world.tenants.write(handmade(tenant, "/r.git", &USUAL).into_iter().map(|(path, text)| (path, change(text))));
+    world
+        .tenants
+        .write(handmade(tenant, &world.tenants_url(), &USUAL).into_iter().map(|(path, text)| (path, change(text))));
 }
 
 #[test]
@@ -19,6 +21,7 @@ fn twenty_differing_tenants_are_adopted_with_an_empty_plan_and_then_change_like_
     world.put("app-planes/p", &plane).ok();
     world.expect("app-planes/p", "SUCCESS");
     let names: Vec<String> = (0..20).map(|number| format!("t{number:02}")).collect();
+    let url = world.tenants_url();
     // Each bit of a tenant's number is one way to differ.
     world.tenants.write(names.iter().enumerate().flat_map(|(number, tenant)| {
         let has = move |bit: usize| number >> bit & 1 == 1;
@@ -28,7 +31,7 @@ fn twenty_differing_tenants_are_adopted_with_an_empty_plan_and_then_change_like_
                 .into_iter()
                 .flatten(),
         );
-        let files = handmade(tenant, "/r.git", &apps).into_iter();
+        let files = handmade(tenant, &url, &apps).into_iter();
         files.map(move |(path, text)| {
             (path, if has(4) { format!("\u{feff}{}", text.replace('\n', "\r\n")) } else { text })
         })
@@ -95,6 +98,8 @@ fn a_folder_that_cannot_be_adopted_is_named_with_the_reason_and_the_rest_go_on()
     put_folder(&world, "matrix", |text| text.replace("- list:", "- matrix:"));
     put_folder(&world, "broken", |text| text.replace("generators:", "generators: ["));
     put_folder(&world, "twice", |text| text);
+    put_folder(&world, "with-fork", |text| text.replace("/tenants.git", "/fork.git"));
+    put_folder(&world, "with-tag", |text| text.replace("targetRevision: main", "targetRevision: v1"));
     world.tenants.write([("tenants/twice/more.yml", world.tenants.read("tenants/twice/argo/set.yml"))]);
     world.tenants.write([("tenants/plain/x.yaml", "a: b\n"), ("tenants/default/apps/x/x.yaml", "a: b\n")]);
 
@@ -107,7 +112,10 @@ fn a_folder_that_cannot_be_adopted_is_named_with_the_reason_and_the_rest_go_on()
     assert_mentions(&bootstrap.stderr, &["the root is left out"]);
     assert!(bootstrap.stdout.contains("kind: ClusterRole") && !bootstrap.stdout.contains("kind: ApplicationSet"));
     assert_eq!(column(&done["items"], "tenant"), ["good"]);
-    assert_eq!(column(&done["skipped"], "folder"), ["Upper", "broken", "matrix", "pasted", "plain", "shares", "twice"]);
+    assert_eq!(
+        column(&done["skipped"], "folder"),
+        ["Upper", "broken", "matrix", "pasted", "plain", "shares", "twice", "with-fork", "with-tag"]
+    );
     let reasons = [
         "DNS label",
         "argo/set.yml:",
@@ -116,6 +124,8 @@ fn a_folder_that_cannot_be_adopted_is_named_with_the_reason_and_the_rest_go_on()
         "no ApplicationSet",
         "made has its namespace made",
         "several ApplicationSets",
+        "repoURL is not the plane's repository",
+        "follow v1",
     ];
     column(&done["skipped"], "reason").iter().zip(reasons).for_each(|(reason, part)| assert_mentions(*reason, &[part]));
 }
@@ -149,7 +159,7 @@ fn only_the_overlay_that_is_deployed_counts_and_one_element_shows_no_pattern() {
     let world = World::with(&[]);
     let overlay = |name: &str| format!("tenants/a/apps/auth-back/overlays/{name}/kustomization.yaml");
     let images = |tag: &str| format!("images:\n- name: saas/dev/auth\n  newTag: {tag}\n");
-    let files = handmade("a", "/r.git", &USUAL[..1]).into_iter();
+    let files = handmade("a", &world.tenants_url(), &USUAL[..1]).into_iter();
     world
         .tenants
         .write(files.map(|(path, text)| (path, text.replace("apps/{{service}}", "apps/{{service}}/overlays/prod"))));
@@ -167,11 +177,39 @@ fn only_the_overlay_that_is_deployed_counts_and_one_element_shows_no_pattern() {
 #[test]
 fn an_adopted_app_with_no_template_drifts_by_its_tag() {
     let world = World::with(&[]);
-    world.tenants.write(handmade("a", "/r.git", &[("own", "7")]));
+    world.tenants.write(handmade("a", &world.tenants_url(), &[("own", "7")]));
     run(&world, "adopt").ok();
     run(&world, "drift").ok();
     world.tenants.replace("tenants/a/apps/own/rollout.yml", "own:7", "own:8");
     assert_mentions(&run(&world, "drift").stdout, &["rollout.yml has 8, not 7"]);
+}
+
+#[test]
+fn an_adopted_tenant_drifts_when_its_base_goes_or_its_set_points_elsewhere() {
+    let world = World::with(&[]);
+    for tenant in ["a", "b"] {
+        world.tenants.write(handmade(tenant, &world.tenants_url(), &[("own", "7")]));
+    }
+    world.tenants.write([("tenants/a/base/namespace.yaml", "name: ns-a\n")]);
+    run(&world, "adopt").ok();
+    run(&world, "drift").ok();
+
+    let before = world.tenants.blobs();
+    world.tenants.change(|checkout| fs::remove_dir_all(checkout.join("tenants/a/base")).unwrap());
+    let items = world.get("app-planes/p/drift")["items"].take();
+    assert_eq!(["tenant", "kind", "subject"].map(|field| column(&items, field)), [["a"], ["missing_folder"], ["base"]]);
+    run(&world, "drift --fix");
+    world.expect("tenants/a", "SUCCESS");
+    assert_eq!(world.tenants.blobs(), before);
+
+    for (from, to, detail) in [
+        ("namespace: ns-b", "namespace: other", "the namespace other, not ns-b"),
+        ("/tenants.git", "/fork.git", "repoURL is not the plane's"),
+        ("tenants/b/apps", "tenants/a/apps", "path does not lead"),
+    ] {
+        world.tenants.replace("tenants/b/argo/set.yml", from, to);
+        assert_mentions(&run(&world, "drift").stdout, &["argo/set.yml", detail]);
+    }
 }
 
 #[test]

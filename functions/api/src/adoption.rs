@@ -98,7 +98,7 @@ pub async fn survey(
     Ok(survey)
 }
 
-fn view(tenant: &TenantId, Found { applied, exceptions, notes }: &Found) -> FoundTenant {
+fn view(tenant: &TenantId, Found { applied, exceptions, notes, .. }: &Found) -> FoundTenant {
     FoundTenant {
         tenant: tenant.clone(),
         namespace: applied.namespace.clone(),

@@ -5,10 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 use tenantry_domain::catalogue::RegistryScope;
 use tenantry_domain::ids::{AppDir, RepositoryName, Tag};
-use tenantry_domain::manifest::images::{mentions_of, with_tag_placeholders};
+use tenantry_domain::manifest::images::Images;
 use tenantry_domain::manifest::{Folder, Part, own_repository};
 
 use super::Apps;
+
+pub const TENANTS_URL: &str = "./tenants.git";
 
 pub struct Inferred {
     pub registry: BTreeMap<String, Value>,
@@ -24,7 +26,7 @@ struct Entry {
 }
 
 /// From the rarest to the commonest.
-fn by_count<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
+pub fn by_count<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
     let mut counts: BTreeMap<T, usize> = BTreeMap::new();
     items.for_each(|item| *counts.entry(item).or_default() += 1);
     let mut counted = Vec::from_iter(counts);
@@ -39,18 +41,22 @@ pub fn infer(path: &str, (apps, tenants): &Apps, template: &mut BTreeMap<Part, F
     let mut rewritten = BTreeSet::new();
     for (dir, files) in template.iter_mut().filter_map(|(part, files)| Some((part.dir()?, files))) {
         let running = apps.get(dir).map_or(&[][..], Vec::as_slice);
-        let copies = || running.iter().chain([&*files]);
-        let named =
-            by_count(copies().filter_map(|app| Some(own_repository(dir, app, &RegistryScope::default())?.0))).pop();
+        let copies = Vec::from_iter(running.iter().chain([&*files]).map(|app| Images::alone(dir, app)));
+        let own = |app| Some(own_repository(dir, app, &RegistryScope::default())?.0);
+        let named = by_count(copies.iter().filter_map(own)).pop();
         let Some(repository) = named.filter(|repository| !entries.contains_key(repository)) else {
             notes.push(format!("{dir} is not in the group, because no image of its own was found"));
             continue;
         };
-        let tags = by_count(copies().flat_map(|app| mentions_of(app, repository.as_str())).map(|it| it.tag));
+        let tags = by_count(copies.iter().flat_map(|app| app.tags(repository.as_str())));
+        if tags.is_empty() {
+            notes.push(format!("{dir} is not in the group, because no file of it gives {repository} a tag"));
+            continue;
+        }
         let uses_tag =
             |text: &str| ["app.tag", "app.image"].iter().any(|name| text.contains("${{") && text.contains(name));
         if !files.values().any(|file| uses_tag(&String::from_utf8_lossy(&file.bytes))) {
-            let changed = with_tag_placeholders(files, repository.as_str());
+            let changed = Images::alone(dir, files).with_tag_placeholders(repository.as_str());
             if changed.is_empty() {
                 notes.push(format!("{dir} is not in the group, because the template gives {repository} no tag"));
                 continue;
@@ -75,7 +81,8 @@ pub fn infer(path: &str, (apps, tenants): &Apps, template: &mut BTreeMap<Part, F
         "template": { "url": "./template.git" },
         "docker_infos": Value::from_iter(entries.iter().map(info)),
     });
-    let plane = json!({ "kind": "AppPlane", "id": "local", "app_group": "main", "git": { "url": "./tenants.git", "path": path } });
+    let plane =
+        json!({ "kind": "AppPlane", "id": "local", "app_group": "main", "git": { "url": TENANTS_URL, "path": path } });
     Inferred {
         registry: entries.iter().map(|(name, entry)| (name.to_string(), json!(entry.tags))).collect(),
         records: entries.iter().map(setting).chain([group, plane]).collect(),

@@ -169,7 +169,15 @@ impl Planner {
 
     fn open(&self, id: &TenantId, branch: &Branch) -> Result<(&Job, Folder), Failure> {
         let job = self.job(id)?;
-        Ok((job, branch.read(id, &job.paths()).map_err(|error| Failure::from(&error))?))
+        let read = |paths: &[String]| branch.read(id, paths).map_err(|error| Failure::from(&error));
+        let mut files = read(&job.paths())?;
+        loop {
+            let known = files.len();
+            files.extend(read(&Vec::from_iter(job.paths_drawn_on(&files)))?);
+            if files.len() == known {
+                return Ok((job, files));
+            }
+        }
     }
 
     /// The plan, whether or not someone has agreed to what it costs.

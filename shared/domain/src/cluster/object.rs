@@ -32,6 +32,7 @@ impl Kind {
     pub const EVENT: Self = kind("Event", "v1", "events");
     pub const NAMESPACE: Self = kind("Namespace", "v1", "namespaces");
     pub const POD: Self = kind("Pod", "v1", "pods");
+    pub const REPLICA_SET: Self = kind("ReplicaSet", "apps/v1", "replicasets");
     pub const ROLE_BINDING: Self = kind("RoleBinding", "rbac.authorization.k8s.io/v1", "rolebindings");
     pub const SECRET: Self = kind("Secret", "v1", "secrets");
     pub const VOLUME: Self = kind("PersistentVolume", "v1", "persistentvolumes");
@@ -48,7 +49,7 @@ impl Kind {
 
     /// Beside the workloads, the kinds that are known to hold up a deletion.
     pub const BLOCKERS: [Self; 7] = [
-        kind("ReplicaSet", "apps/v1", "replicasets"),
+        Self::REPLICA_SET,
         Self::POD,
         Self::VOLUME_CLAIM,
         kind("Service", "v1", "services"),
@@ -56,6 +57,11 @@ impl Kind {
         kind("Ingress", "networking.k8s.io/v1", "ingresses"),
         kind("TargetGroupBinding", "elbv2.k8s.aws/v1beta1", "targetgroupbindings"),
     ];
+
+    /// The kinds whose objects run containers.
+    pub fn with_pods() -> impl Iterator<Item = Self> {
+        Self::WORKLOADS.into_iter().chain([Self::REPLICA_SET, Self::POD])
+    }
 
     /// Empty for the core group.
     pub fn group(self) -> &'static str {

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::applicationset::{ELEMENT_KEY, app_of, elements};
 use super::draft::inside;
-use super::foreign::{ForeignSet, evaluate, keys_in, template_field};
-use super::images::{deployed, mentions, mentions_of, without_host};
+use super::foreign::{ForeignSet, evaluate, keys_in, misses_commits, template_field};
+use super::images::{Images, Source, without_host};
 use super::yaml::{Node, Yaml};
-use super::{Folder, Part, is_yaml};
+use super::{FileError, Folder, Part, is_yaml};
 use crate::catalogue::RegistryScope;
 use crate::cluster::{ARGOCD_NAMESPACE, TENANT_LABEL};
 use crate::git::GitLocation;
@@ -22,6 +22,7 @@ use crate::tenant::{Applied, AppliedApp, Exception, Exceptions, ImageRef, ListLo
 pub struct Found {
     pub applied: Applied,
     pub exceptions: Exceptions,
+    pub has_base: bool,
     pub notes: Vec<String>,
 }
 
@@ -45,27 +46,25 @@ impl Found {
         let (mut apps, mut exceptions) = (BTreeMap::new(), Exceptions::new());
         for (dir, application) in applications {
             let app = inside(files, &Part::App(dir.clone()));
-            let entry = group.entry_in(&dir);
+            let (source, entry) = (Source::of(tenant, &location, &dir, files), group.entry_in(&dir));
+            let images = Images::of(&source, files, &dir, &app);
             let repository = entry.map(|info| (info.repository_name.clone(), info.repository_uri.clone()));
-            let repository = repository.or_else(|| own_repository(&dir, &app, &group.registry));
+            let repository = repository.or_else(|| own_repository(&dir, &images, &group.registry));
             let Some((repository_name, repository_uri)) = repository.filter(|_| !app.is_empty()) else {
                 let lack = if app.is_empty() { "folder" } else { "image of the group's registry" };
                 notes.push(format!("{dir} is listed and has no {lack}, so it is left alone"));
                 continue;
             };
-            let app = deployed(&app, location.foreign.as_ref().and_then(|set| set.overlay.as_deref()), &repository_uri);
-            let tags: Vec<_> = mentions_of(&app, &repository_uri).into_iter().map(|mention| mention.tag).collect();
+            let tags = images.tags(&repository_uri);
             let commonest = tags.iter().rev().max_by_key(|tag| tags.iter().filter(|it| it == tag).count());
             let Some(tag) = commonest.or(entry.map(|info| &info.tag)).cloned() else { continue };
-            if tags.is_empty() {
-                notes.push(format!("no file of {dir} gives {repository_name} a tag, so a new tag will fail"));
-            } else if tags.iter().any(|other| other != &tag) {
-                notes.push(format!("{dir} has {repository_name} at several tags; a new tag replaces only {tag}"));
+            let image = ImageRef { repository: repository_uri.clone(), tag: tag.clone() };
+            if let Some(error) = obstacle_to_new_tag(&source, files, &dir, &image) {
+                notes.push(format!("a new tag for {dir} will fail: {error}"));
             }
 
             let is_use = entry.is_none_or(|info| !info.is_use).then_some(true);
             let own_tag = entry.is_none_or(|info| info.tag != tag).then(|| tag.clone());
-            let image = ImageRef { repository: repository_uri.clone(), tag: tag.clone() };
             if is_use.is_some() || own_tag.is_some() {
                 let exception = Exception { is_use, tag: own_tag, repository_name, repository_uri, last_tag: tag };
                 exceptions.insert(dir.clone(), exception);
@@ -86,26 +85,33 @@ impl Found {
         }
         let (group, version, base_inputs) = (inputs.group.clone(), Some(inputs.version), inputs.id());
         let applied = Applied { group, version, namespace, applicationset: location, base_inputs, apps };
-        Ok(Self { applied, exceptions, notes })
+        Ok(Self { applied, exceptions, has_base: !inside(files, &Part::Base).is_empty(), notes })
     }
 }
 
+/// Tries one on a copy of the app's files.
+fn obstacle_to_new_tag(source: &Source, files: &Folder, dir: &AppDir, image: &ImageRef) -> Option<FileError> {
+    let next = ImageRef { repository: image.repository.clone(), tag: "a-new-tag".parse().ok()? };
+    let mut app = inside(files, &Part::App(dir.clone()));
+    let moved = Images::of(source, files, dir, &app).moved(&[(image.clone(), next.clone())]);
+    app.extend(moved);
+    Images::of(source, files, dir, &app).obstacle(&next, &[image], None)
+}
+
 /// The repository that an app runs, by name and as written: the one named like its folder, or else the only one.
-pub fn own_repository(dir: &AppDir, app: &Folder, scope: &RegistryScope) -> Option<(RepositoryName, String)> {
-    let name_in_scope = |written: &str| {
+pub fn own_repository(dir: &AppDir, images: &Images<'_>, scope: &RegistryScope) -> Option<(RepositoryName, String)> {
+    let in_scope = |written: &str| {
         let mut names = [written, without_host(written)].into_iter().filter_map(|name| name.parse().ok());
-        names.find(|name| scope.image_name(name).is_some())
+        Some((names.find(|name| scope.image_name(name).is_some())?, written.to_owned()))
     };
-    let found = mentions(app).into_iter().filter_map(|it| Some((name_in_scope(&it.repository)?, it.repository)));
-    let mut found: BTreeMap<RepositoryName, String> = found.collect();
-    let is_namesake = |name: &RepositoryName| {
+    let is_namesake = |(name, _): &(RepositoryName, String)| {
         let last = name.as_str().rsplit('/').next();
         last == Some(dir.as_str()) || last == dir.as_str().strip_suffix("-back")
     };
-    if found.len() > 1 {
-        found.retain(|name, _| is_namesake(name));
-    }
-    found.pop_first()
+    let mut running = BTreeMap::from_iter(images.running_repositories().into_iter().filter_map(in_scope));
+    let named = images.repositories().into_iter().filter_map(in_scope);
+    let namesake = running.clone().into_iter().chain(named).find(is_namesake);
+    namesake.or_else(|| running.pop_first().filter(|_| running.is_empty()))
 }
 
 fn listing(tenant: &TenantId, git: &GitLocation, files: &Folder) -> Result<Listing, String> {
@@ -167,6 +173,13 @@ fn read_set(
         return Err(format!("its apps must go to one namespace, and go to {}", crate::clip(&join(&namespaces), 200)));
     }
 
+    let (urls, revisions) = (each(&["spec", "source", "repoURL"])?, each(&["spec", "source", "targetRevision"])?);
+    for (index, url) in urls.iter().enumerate() {
+        if let Some(reason) = misses_commits(Some(url), revisions.get(index).map(String::as_str), git) {
+            return Err(format!("{reason}, so no change would reach it"));
+        }
+    }
+
     let overlay_of = |path: String| {
         let inside = path.trim_start_matches("./").strip_prefix(&apps)?.split_once('/')?.1.trim_matches('/');
         (!inside.is_empty()).then(|| inside.to_owned())
@@ -188,10 +201,6 @@ fn read_set(
     }
     if named.len() < all.len() {
         notes.push(format!("{} elements name no folder in apps/, and are left alone", all.len() - named.len()));
-    }
-    let revision = template_field(set, &["spec", "source", "targetRevision"]).unwrap_or("HEAD");
-    if !["HEAD", git.branch.as_str()].contains(&revision) {
-        notes.push(format!("its apps follow {revision}, so they will not see commits on {}", git.branch));
     }
     if metadata("namespace").and_then(Node::text).is_some_and(|namespace| namespace != ARGOCD_NAMESPACE) {
         notes.push(format!(

@@ -91,7 +91,7 @@ impl<'a> AppList<'a> {
         Self { tenant, key: &location.element_key, foreign: location.foreign.as_ref() }
     }
 
-    fn set_name(self) -> &'a str {
+    pub fn set_name(self) -> &'a str {
         self.foreign.map_or(self.tenant.as_str(), |set| &set.name)
     }
 

@@ -1,14 +1,18 @@
 //! Where a tenant's folder differs from what the table says of it, and putting back what is missing.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Job;
 use super::draft::{Draft, inside};
+use super::foreign::misses_commits;
+use super::images::Images;
 use super::loss::hand_edits;
 use super::moves::require_readable;
 use super::volumes::Volumes;
-use super::{Folder, Library, Loss, Part, Past, images};
+use super::{Folder, Library, Loss, Part, Past};
 use crate::failure::Failure;
 use crate::join;
 
@@ -51,9 +55,10 @@ impl Drift {
 }
 
 impl Job {
-    /// What was adopted never came from the template, so a render would not be what it had.
+    /// An adopted app never came from the template, so a render would not be what it had. An adopted tenant need not
+    /// have a `base/` at all.
     pub(super) fn can_render_again(&self, part: &Part) -> bool {
-        part.dir().map_or(!self.is_adopted, |dir| self.applied.apps.get(dir).is_none_or(|app| !app.is_adopted))
+        part.dir().map_or(self.has_base, |dir| self.applied.apps.get(dir).is_none_or(|app| !app.is_adopted))
     }
 
     /// For a job that mends. `entries` are all in the tenant's folder and its `apps/`. A part that could not be compared
@@ -68,7 +73,10 @@ impl Job {
                 _ if present.is_empty() && part != Part::Base => Some(missing("the app is on, and has no folder")),
                 _ if present.is_empty() && !can_render => None,
                 Err(failure) => Some(Err(failure)),
-                Ok(rendered) if rendered.is_empty() && !can_render => self.other_tag(&part, &present).map(Ok),
+                Ok(_) if present.is_empty() && self.is_adopted => Some(missing("it was deleted")),
+                Ok(rendered) if rendered.is_empty() && self.is_adopted && (!can_render || part == Part::Base) => {
+                    self.other_tag(&part, files).map(Ok)
+                }
                 Ok(rendered) if present.is_empty() => (!rendered.is_empty()).then(|| missing("it was deleted")),
                 Ok(rendered) => {
                     let deleted = rendered.keys().filter(|path| !present.contains_key(*path));
@@ -96,6 +104,7 @@ impl Job {
                 if !self.is_adopted && self.is_list_edited(&files[path], &listed) {
                     found.push(Ok(Drift::new(HandEdit, path, "it differs in more than its elements")));
                 }
+                found.extend(self.misdirections(files).into_iter().map(|it| Ok(Drift::new(HandEdit, path, it))));
                 for dir in applied.apps.keys().filter(|dir| !listed.iter().any(|name| name == dir.as_str())) {
                     let part = Part::App(dir.clone());
                     let has_files = self.can_render_again(&part) || !inside(files, &part).is_empty();
@@ -112,11 +121,25 @@ impl Job {
     }
 
     /// An adopted app that no template has can be compared only by its tag.
-    fn other_tag(&self, part: &Part, present: &Folder) -> Option<Drift> {
-        let image = &self.applied.apps.get(part.dir()?)?.image;
-        let found = images::mentions_of(&self.deployed(present, image), &image.repository);
-        let other = found.first().filter(|_| found.iter().all(|mention| mention.tag != image.tag))?;
-        Some(Drift::new(DriftKind::HandEdit, part, format!("{} has {}, not {}", other.path, other.tag, image.tag)))
+    fn other_tag(&self, part: &Part, files: &Folder) -> Option<Drift> {
+        let (dir, app) = self.applied.apps.get_key_value(part.dir()?)?;
+        let (source, own) = (self.source(dir, files), inside(files, part));
+        let images = Images::of(&source, files, dir, &own);
+        let (other, path) = images.other_tag(&app.image)?;
+        Some(Drift::new(DriftKind::HandEdit, part, format!("{path} has {other}, not {}", app.image.tag)))
+    }
+
+    /// How an adopted set no longer deploys the tenant's folders to its namespace. No render could show that.
+    fn misdirections(&self, files: &Folder) -> BTreeSet<String> {
+        let mut found = BTreeSet::new();
+        for dir in self.applied.apps.keys().filter(|_| self.is_adopted) {
+            let (source, ours) = (self.source(dir, files), &self.applied.namespace);
+            let namespace = source.namespace().filter(|namespace| namespace != ours);
+            found.extend(namespace.map(|other| format!("it deploys to the namespace {other}, not {ours}")));
+            found.extend(source.is_astray().then(|| "its path does not lead to the tenant's apps".to_owned()));
+            found.extend(misses_commits(source.field("repoURL"), source.field("targetRevision"), &self.git));
+        }
+        found
     }
 
     /// Argo CD would prune a claim that people had added to the folder, so a fresh render is the last resort.

@@ -28,6 +28,7 @@ pub struct Job {
     pub(super) plane: PlaneId,
     pub(super) git: GitLocation,
     pub(super) is_adopted: bool,
+    pub(super) has_base: bool,
     pub(super) has_written_before: bool,
     /// Its folder has been in Git as a whole.
     pub(super) was_complete: bool,
@@ -102,6 +103,7 @@ impl Job {
             plane: plane.id.clone(),
             git: plane.git().clone(),
             is_adopted: state.adoption.is_some(),
+            has_base: state.adoption.as_ref().is_none_or(|adoption| adoption.has_base),
             has_written_before: state.applied.is_some(),
             was_complete: state.version().is_some(),
             place,

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::yaml::Node;
 use super::{Problem, scalar};
+use crate::git::{GitLocation, GitUrl, Transport};
 use crate::ids::AppDir;
 
 const FOLDER: &str = "<app>";
@@ -94,10 +95,53 @@ pub(super) fn keys_in(pattern: &str) -> impl Iterator<Item = &str> {
 /// The field at `path` of the set's template, as written.
 pub(super) fn template_field<'a>(set: &'a Node, path: &[&str]) -> Option<&'a str> {
     let step = |node: &'a Node, key: &&str| match *key {
-        "source" => node.get(key).or_else(|| node.get("sources")?.items().iter().find(|it| it.get("path").is_some())),
+        "source" => own_source(node),
         _ => node.get(key),
     };
     path.iter().try_fold(set.get("spec")?.get("template")?, step)?.text()
+}
+
+/// Of several sources, the one whose path depends on the element.
+fn own_source(spec: &Node) -> Option<&Node> {
+    let sources = spec.get("sources").map_or(&[][..], Node::items);
+    let is_own = |source: &&Node| source.get("path").and_then(Node::text).is_some_and(|path| path.contains("{{"));
+    sources.iter().find(is_own).or(spec.get("source")).or(sources.first())
+}
+
+/// Why a source with that `repoURL` and `targetRevision` would not see the plane's commits.
+pub(super) fn misses_commits(url: Option<&str>, revision: Option<&str>, git: &GitLocation) -> Option<String> {
+    if url.is_some_and(|url| !is_repository(url, &git.url)) {
+        // The URL is not quoted, because it may hold a token.
+        return Some(format!("its repoURL is not the plane's repository, {}", git.url));
+    }
+    let revision =
+        revision.filter(|it| !["HEAD", git.branch.as_str()].contains(&it.trim_start_matches("refs/heads/")))?;
+    Some(format!("its apps follow {revision}, not the plane's branch {}", git.branch))
+}
+
+/// Argo CD may reach it over SSH, or by a name inside the cluster. A folder on this machine stands in for a
+/// repository of the same name.
+fn is_repository(written: &str, plane: &GitUrl) -> bool {
+    let ((host, path), (plane_host, plane_path)) = (address(written), address(plane.as_str()));
+    let is_in_cluster = !host.contains('.') || host.ends_with(".svc") || host.ends_with(".cluster.local");
+    match plane.transport() {
+        Transport::Path(_) => path.last() == plane_path.last(),
+        Transport::Http(_) => path == plane_path && (host == plane_host || is_in_cluster),
+    }
+}
+
+/// The host and the path, less what the hosts' HTTPS and SSH addresses differ in.
+fn address(url: &str) -> (String, Vec<String>) {
+    let url = url.to_lowercase();
+    let parts = match url.split_once("://") {
+        Some((_, rest)) => rest.split_once('/'),
+        None => url.split_once(':'),
+    };
+    let (authority, path) = parts.unwrap_or(("", &url));
+    let host = authority.rsplit('@').next().and_then(|host| host.split(':').next()).unwrap_or_default();
+    let steps = path.trim_end_matches('/').trim_end_matches(".git").split('/');
+    let steps = steps.filter(|step| !["", "_git", "scm", "v3"].contains(step)).map(str::to_owned);
+    (host.trim_start_matches("altssh.").trim_start_matches("ssh.").to_owned(), steps.collect())
 }
 
 /// What Argo CD makes of `pattern` for `element`. `None` if that takes more than looking keys up.
@@ -109,4 +153,22 @@ pub(super) fn evaluate(pattern: &str, element: &Node) -> Option<String> {
         let value = key.trim().trim_start_matches('.').split('.').try_fold(element, Node::get)?;
         Some(text + value.text()? + rest)
     })
+}
+
+#[test]
+fn a_repository_is_known_by_any_of_its_addresses() {
+    for (plane, written, is_same) in [
+        ("https://github.com/Acme/tenants.git", "https://token@github.com/acme/tenants/", true),
+        ("https://github.com/acme/tenants", "git@github.com:acme/tenants.git", true),
+        ("https://github.com/acme/tenants", "ssh://git@ssh.github.com:443/acme/tenants.git", true),
+        ("https://dev.azure.com/acme/ops/_git/tenants", "git@ssh.dev.azure.com:v3/acme/ops/tenants", true),
+        ("https://git.example.com/acme/tenants", "http://gitea.git.svc:3000/acme/tenants.git", true),
+        ("/home/me/tenants.git", "https://git.example.com/acme/tenants.git", true),
+        ("/home/me/tenants.git", "https://git.example.com/acme/another.git", false),
+        ("https://github.com/acme/tenants", "https://github.com/acme/tenants-old", false),
+        ("https://github.com/acme/tenants", "https://github.com/fork/tenants", false),
+        ("https://github.com/acme/tenants", "https://gitlab.com/acme/tenants", false),
+    ] {
+        assert_eq!(is_repository(written, &plane.parse().unwrap()), is_same, "{written}");
+    }
 }

@@ -24,6 +24,7 @@ mod place;
 mod placeholder;
 mod restart;
 mod retag;
+mod retagging;
 mod rewind;
 mod scalar;
 mod settle;

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::course::Move;
 use super::draft::{Draft, inside};
-use super::edit::rewrite;
+use super::images::Source;
 use super::merge::{Merged, merge};
 use super::restart::{stamps_of, with_stamps, without_stamps};
 use super::volumes::Volumes;
-use super::{FileError, FileKind, Folder, Job, Library, Loss, Part, Problem, Side, digest, images, retag};
+use super::{FileError, FileKind, Folder, Job, Library, Loss, Part, digest};
 use crate::failure::{Code, Failure};
 use crate::ids::CommitId;
-use crate::tenant::{Held, ImageRef};
+use crate::tenant::Held;
 
 /// The tenant's files in earlier commits.
 pub type Past = BTreeMap<CommitId, Folder>;
@@ -20,18 +20,30 @@ pub type Past = BTreeMap<CommitId, Folder>;
 const MOST_NAMED: usize = 8;
 
 /// One folder on its way.
-struct Moving {
-    files: Folder,
-    held: Option<Held>,
+pub(super) struct Moving<'a> {
+    pub files: Folder,
+    pub held: Option<Held>,
+    /// All the tenant's files that were read, as they were before the folder's moves.
+    pub tenant: &'a Folder,
+    pub source: Source,
+    /// What the last move led to, without the hand edits that it kept.
+    pub model: Option<Folder>,
     /// The files in which a conflict cost hand edits.
-    overridden: BTreeSet<String>,
+    pub overridden: BTreeSet<String>,
     /// Whether more than the image has changed in the files.
     is_rewritten: bool,
     /// See [`crate::tenant::Commits::inexact`].
-    is_inexact: bool,
+    pub is_inexact: bool,
 }
 
-enum Stuck {
+impl<'a> Moving<'a> {
+    pub fn new(files: Folder, held: Option<Held>, tenant: &'a Folder, source: Source) -> Self {
+        let overridden = BTreeSet::new();
+        Self { files, held, tenant, source, model: None, overridden, is_rewritten: false, is_inexact: false }
+    }
+}
+
+pub(super) enum Stuck {
     Conflicts(Vec<FileError>),
     Failure(Failure),
 }
@@ -47,15 +59,10 @@ impl Job {
         let mut conflicts = Vec::new();
         for (part, moves) in &self.courses {
             let present = inside(&draft.files, part);
-            let mut moving = Moving {
-                files: present.clone(),
-                held: draft.applied.held(part),
-                overridden: BTreeSet::new(),
-                is_rewritten: false,
-                is_inexact: false,
-            };
+            let source = self.coming_source(part, &draft.files);
+            let mut moving = Moving::new(present.clone(), draft.applied.held(part), &draft.files, source);
             match moves.iter().try_for_each(|step| self.make(step, part, &mut moving, (past, library))) {
-                Ok(()) => {}
+                Ok(()) => self.require_image(part, moves, &mut moving)?,
                 Err(Stuck::Failure(failure)) => return Err(failure),
                 Err(Stuck::Conflicts(errors)) => {
                     conflicts.extend(errors.into_iter().map(|error| self.locate_in(part, error)));
@@ -63,12 +70,13 @@ impl Job {
                 }
             }
 
-            let volumes = if moving.is_rewritten { Volumes::lost(&present, &moving.files) } else { Volumes::default() };
-            let loss = Loss { part: part.clone(), is_removal: false, volumes, hand_edits: moving.overridden };
-            let Some(held) = moving.held.filter(|_| self.admit(draft, loss)) else { continue };
-            draft.rewritten.extend(moving.is_rewritten.then(|| part.clone()));
-            draft.inexact.extend(moving.is_inexact.then(|| part.clone()));
-            draft.replace(part, moving.files);
+            let Moving { files, held, overridden, is_rewritten, is_inexact, .. } = moving;
+            let volumes = if is_rewritten { Volumes::lost(&present, &files) } else { Volumes::default() };
+            let loss = Loss { part: part.clone(), is_removal: false, volumes, hand_edits: overridden };
+            let Some(held) = held.filter(|_| self.admit(draft, loss)) else { continue };
+            draft.rewritten.extend(is_rewritten.then(|| part.clone()));
+            draft.inexact.extend(is_inexact.then(|| part.clone()));
+            draft.replace(part, files);
             draft.applied.hold(part, held);
         }
         if conflicts.is_empty() { Ok(()) } else { Err(self.conflict(&conflicts)) }
@@ -90,7 +98,7 @@ impl Job {
         &self,
         step: &Move,
         part: &Part,
-        moving: &mut Moving,
+        moving: &mut Moving<'_>,
         (past, library): (&Past, &Library),
     ) -> Result<(), Stuck> {
         let at = |commit: &CommitId| past.get(commit).map(|then| inside(then, part)).unwrap_or_default();
@@ -117,10 +125,10 @@ impl Job {
                 require_readable(part, &earlier, before_removal)?;
                 let added = as_added.as_ref().map_or_else(|| self.render_held(library, part, from), |it| Ok(at(it)))?;
                 let earlier = if earlier.is_empty() { self.render_held(library, part, to)? } else { earlier };
-                self.undo(moving, (&added, &earlier), to)
+                self.undo(part, moving, (&added, &earlier), (from, to))
             }
             Move::Change { from, to, commits: Some((after, before)) } if to.is_rewrite_of(from) => {
-                self.undo(moving, (&at(after), &at(before)), to)
+                self.undo(part, moving, (&at(after), &at(before)), (from, to))
             }
             Move::Change { from, to, commits: Some((after, before)) } => {
                 self.retag_by(part, moving, (&at(after), &at(before)), (from, to))
@@ -135,28 +143,31 @@ impl Job {
         }
     }
 
-    fn put(&self, part: &Part, moving: &mut Moving, held: Held, files: Folder) -> Result<(), Stuck> {
+    fn put(&self, part: &Part, moving: &mut Moving<'_>, held: Held, files: Folder) -> Result<(), Stuck> {
         if !moving.files.is_empty() && moving.files != files {
             return Err(self.not_ours(&part.to_string()).into());
         }
         // A folder that was in place already is no part of the commit.
         moving.is_inexact |= !moving.files.is_empty();
-        (moving.files, moving.held) = (files, Some(held));
+        (moving.model, moving.files, moving.held) = (Some(files.clone()), files, Some(held));
         Ok(())
     }
 
     /// Takes back what a push changed, from `after` to `before`.
-    fn undo(&self, moving: &mut Moving, (after, before): (&Folder, &Folder), to: &Held) -> Result<(), Stuck> {
+    fn undo(
+        &self,
+        part: &Part,
+        moving: &mut Moving<'_>,
+        (after, before): (&Folder, &Folder),
+        (from, to): (&Held, &Held),
+    ) -> Result<(), Stuck> {
         let mut stamps = stamps_of(&moving.files);
         stamps.extend(stamps_of(before));
         let merged = self.merge(moving, (&without_stamps(after), &without_stamps(before)))?;
         let merged = with_stamps(merged, &stamps).0;
-        if let Some(image) = to.image().filter(|image| names_image(before, image) && !names_image(&merged, image)) {
-            let problem = Problem::new(format!("a hand edit keeps it from going back to {image}")).in_file("");
-            return Err(Stuck::Conflicts(vec![problem]));
-        }
         moving.is_rewritten |= merged != moving.files;
-        (moving.files, moving.held) = (merged, Some(to.clone()));
+        (moving.files, moving.held, moving.model) = (merged, Some(to.clone()), Some(before.clone()));
+        moving.is_inexact |= moving.move_uses(part, (after, before), (from, to));
         Ok(())
     }
 
@@ -165,7 +176,7 @@ impl Job {
         &self,
         library: &Library,
         part: &Part,
-        moving: &mut Moving,
+        moving: &mut Moving<'_>,
         (from, to): (&Held, &Held),
     ) -> Result<(), Stuck> {
         // An adopted tenant may keep what `base/` holds in files of its own.
@@ -184,113 +195,26 @@ impl Job {
         let merged = self.merge(moving, (&self.render_held(library, part, from)?, &new))?;
         let merged = with_stamps(merged, &stamps_of(&moving.files)).0;
         moving.is_rewritten |= merged != moving.files;
-        (moving.files, moving.held) = (merged, Some(pristine(to, &new)));
+        (moving.files, moving.held, moving.model) = (merged, Some(pristine(to, &new)), Some(new));
         Ok(())
     }
 
     /// The result has no restart stamps.
-    fn merge(&self, moving: &mut Moving, (old, new): (&Folder, &Folder)) -> Result<Folder, Stuck> {
+    fn merge(&self, moving: &mut Moving<'_>, (old, new): (&Folder, &Folder)) -> Result<Folder, Stuck> {
         let merged = merge(old, new, &without_stamps(&moving.files), self.consent.take);
         let Merged { files, overridden } = merged.map_err(Stuck::Conflicts)?;
         moving.overridden.extend(overridden);
         Ok(files)
     }
-
-    fn retag(
-        &self,
-        library: &Library,
-        part: &Part,
-        moving: &mut Moving,
-        (from, to): (&Held, &Held),
-    ) -> Result<(), Stuck> {
-        let (Some(app), Some(image)) = (from.app().filter(|app| app.is_adopted), to.image()) else {
-            let (old, new) = (self.render_held(library, part, from)?, self.render_held(library, part, to)?);
-            return self.retag_by(part, moving, (&old, &new), (from, &pristine(to, &new)));
-        };
-        let deployed = self.deployed(&moving.files, &app.image);
-        moving.is_inexact |= names_image(&deployed, image);
-        let changed = images::retag(&deployed, &app.image, image);
-        moving.files.extend(changed.map_err(|error| self.cannot_retag(part, (from, to), error))?);
-        moving.held = Some(to.clone());
-        Ok(())
-    }
-
-    /// `old` and `new` are the folder with the one image and with the other.
-    fn retag_by(
-        &self,
-        part: &Part,
-        moving: &mut Moving,
-        (old, new): (&Folder, &Folder),
-        (from, to): (&Held, &Held),
-    ) -> Result<(), Stuck> {
-        let pairs = old.iter().filter_map(|(name, old)| Some((name, old, new.get(name)?)));
-        for (name, old, new) in pairs.filter(|(_, old, new)| old != new) {
-            let texts = [old, new].map(|file| String::from_utf8_lossy(&file.bytes));
-            let forth = |theirs: &str| retag::retag(name, &texts[0], &texts[1], theirs);
-            let back = |ours: &str| retag::retag(name, &texts[1], &texts[0], ours);
-            let theirs = moving.files.get(name);
-            let file = match rewrite(theirs, forth) {
-                Ok(file) => {
-                    moving.is_inexact |= theirs != Some(old) && rewrite(Some(&file), back).ok().as_ref() != theirs;
-                    file
-                }
-                Err(_) if self.consent.take == Some(Side::Template) => {
-                    let alone =
-                        |file: Option<&super::File>| Folder::from_iter(file.map(|it| (name.clone(), it.clone())));
-                    let taken = merge(&alone(Some(old)), &alone(Some(new)), &alone(theirs), Some(Side::Template));
-                    let taken = taken.map_err(Stuck::Conflicts)?.files;
-                    moving.overridden.insert(name.clone());
-                    moving.is_inexact = true;
-                    rewrite(taken.get(name), forth)
-                        .map_err(|it| self.cannot_retag(part, (from, to), it.in_file(name)))?
-                }
-                Err(problem) => return Err(self.cannot_retag(part, (from, to), problem.in_file(name)).into()),
-            };
-            moving.files.insert(name.clone(), file);
-        }
-        moving.held = Some(to.clone());
-        Ok(())
-    }
-
-    pub(super) fn deployed(&self, app: &Folder, image: &ImageRef) -> Folder {
-        let overlay = self.applied.applicationset.foreign.as_ref().and_then(|set| set.overlay.as_deref());
-        images::deployed(app, overlay, &image.repository)
-    }
-
-    fn cannot_retag(&self, part: &Part, (from, to): (&Held, &Held), error: FileError) -> Failure {
-        let [old, new] = [from, to].map(|held| crate::join(held.image().map(|image| &image.tag)));
-        let cause = format!("{} cannot go from {old} to {new}: {}", part.name(), self.locate_in(part, error));
-        let may_take = self.restores && self.consent.take.is_none() && from.app().is_some_and(|app| !app.is_adopted);
-        let or_take = format!(" `tenantry tenant retry {} --take template` puts the new one there.", self.tenant);
-        let next_step =
-            format!("Put the old or the new value in that file, then retry.{}", if may_take { &or_take } else { "" });
-        Failure::new(if may_take { Code::HandEditConflict } else { Code::ImageOverridden }, cause, next_step)
-    }
-
-    /// Whether `files` need no change to have the image of `to`.
-    pub(super) fn has_image(&self, library: &Library, part: &Part, files: &Folder, change: (&Held, &Held)) -> bool {
-        let mut moving = Moving {
-            files: files.clone(),
-            held: None,
-            overridden: BTreeSet::new(),
-            is_rewritten: false,
-            is_inexact: false,
-        };
-        self.retag(library, part, &mut moving, change).is_ok() && &moving.files == files
-    }
 }
 
 /// `held`, with the digest of its render. What people made has no state without hand edits.
-fn pristine(held: &Held, rendered: &Folder) -> Held {
+pub(super) fn pristine(held: &Held, rendered: &Folder) -> Held {
     let mut held = held.clone();
     if let Held::App(app) = &mut held {
         app.digest = (!app.is_adopted).then(|| digest(rendered));
     }
     held
-}
-
-fn names_image(files: &Folder, image: &ImageRef) -> bool {
-    images::mentions_of(files, &image.repository).iter().any(|mention| mention.tag == image.tag)
 }
 
 pub(super) fn require_readable(part: &Part, files: &Folder, commit: &CommitId) -> Result<(), Failure> {

@@ -145,7 +145,6 @@ impl Job {
         let mut renders: Vec<(Part, Held)> = Vec::new();
         for (part, step) in self.moves() {
             let is_missing = |commit| past.get(commit).is_none_or(|then| inside(then, part).is_empty());
-            let is_handmade = |held: &Held| held.app().is_some_and(|app| app.is_adopted);
             let states = match step {
                 Move::Add { to } => vec![to],
                 Move::Restore { to, commit } => Vec::from_iter(is_missing(commit).then_some(to)),
@@ -156,7 +155,6 @@ impl Job {
                     .chain(is_missing(before_removal).then_some(to))
                     .collect(),
                 Move::Change { commits: Some(_), .. } => Vec::new(),
-                Move::Change { from, to, .. } if is_handmade(from) && from.inputs() == to.inputs() => Vec::new(),
                 Move::Change { from, to, .. } => vec![from, to],
             };
             renders.extend(states.into_iter().map(|held| (part.clone(), held.clone())));

@@ -9,7 +9,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::yaml::{Node, Style, Value, Yaml};
 use super::{Problem, Splice, is_yaml, line_number, scalar, splice};
-use crate::clip;
+use crate::ids::Tag;
 
 pub fn retag(path: &str, old: &str, new: &str, theirs: &str) -> Result<String, Problem> {
     if theirs == old || theirs == new {
@@ -28,13 +28,25 @@ pub fn retag(path: &str, old: &str, new: &str, theirs: &str) -> Result<String, P
     Ok(splice(theirs, splices))
 }
 
+/// It names only the words that stand where the tag does. The rest of a line may hold a secret, and in a rollback
+/// `old` and `new` are from the tenant's files too.
 fn neither(line: Option<usize>, found: Option<&str>, old: &str, new: &str) -> Problem {
-    let show = |text: &str| format!("`{}`", clip(text.trim(), 300));
-    let found = found.map_or_else(|| "nothing".to_owned(), show);
-    Problem {
-        line,
-        text: format!("found {found}, which is neither the old value {} nor the new value {}", show(old), show(new)),
-    }
+    let is_in_word = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    let shared: usize = old.chars().zip(new.chars()).take_while(|(a, b)| a == b).map(|(c, _)| c.len_utf8()).sum();
+    let lead = old[..shared].trim_end_matches(is_in_word);
+    let word = |text: &str| {
+        let rest = text.strip_prefix(lead)?.trim_start_matches(['"', '\'']);
+        let (word, after) = rest.split_at(rest.find(|c| !is_in_word(c)).unwrap_or(rest.len()));
+        // With nothing before it to show that it is the tag, a word may be the start of anything.
+        let is_tag = word.parse::<Tag>().is_ok() && (!lead.is_empty() || after.is_empty());
+        is_tag.then(|| format!(" `{word}`"))
+    };
+    let found = match found {
+        Some(found) => word(found).unwrap_or_else(|| " something else".to_owned()),
+        None => " nothing".to_owned(),
+    };
+    let [old, new] = [old, new].map(|text| word(text).unwrap_or_default());
+    Problem { line, text: format!("found{found}, which is neither the old value{old} nor the new value{new}") }
 }
 
 struct Walk<'a> {

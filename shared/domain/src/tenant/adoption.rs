@@ -32,6 +32,9 @@ impl StateKey {
 pub struct Adoption {
     /// Without one, the tenant's infrastructure is never applied or destroyed.
     pub state_key: Option<StateKey>,
+    /// Whether the folder had a `base/`, which is then missed if it goes.
+    #[serde(default)]
+    pub has_base: bool,
 }
 
 impl Tenant {
@@ -39,7 +42,8 @@ impl Tenant {
     pub fn adopt(&mut self, found: Found, state_key: Option<StateKey>) {
         let state = &mut self.state;
         (state.owed, state.onboarded, state.protected) = (None, true, true);
-        (state.infra.may_exist, state.adoption) = (state_key.is_some(), Some(Adoption { state_key }));
+        (state.infra.may_exist, state.adoption) =
+            (state_key.is_some(), Some(Adoption { state_key, has_base: found.has_base }));
         (state.applied, state.exceptions) = (Some(found.applied), found.exceptions);
         state.report.add(&found.notes, &[]);
         if let Some(version) = state.version() {

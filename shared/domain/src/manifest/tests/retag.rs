@@ -106,3 +106,21 @@ fn json_is_edited_by_structure() {
     let edit = |text: String| text.replace('{', r#"{"a": 1, "#);
     assert_eq!(moved("a.json", r#"{"tag": "${{ app.tag }}"}"#, "2", edit).unwrap(), r#"{"a": 1, "tag": "2"}"#);
 }
+
+#[test]
+fn a_refusal_quotes_nothing_of_a_line_but_the_tag() {
+    for (name, template, (from, to)) in [
+        ("a.env", "TAG=${{ app.tag }}\n", ("TAG=1.0.0", "PASSWORD=hunter2")),
+        ("a.sh", "run ${{ app.image }}\n", ("1.0.0", "hotfix --password hunter2")),
+        ("a.yaml", "run: start ${{ app.tag }}\n", ("1.0.0", "hotfix --password hunter2")),
+        ("a.yaml", "tag: ${{ app.tag }}\n", ("1.0.0", "{password: hunter2}")),
+        ("a.yaml", "tag: ${{ app.tag }}\n", ("1.0.0", "hunter2:x@db")),
+    ] {
+        let error = moved(name, template, "2.0.0", |text| text.replace(from, to)).unwrap_err();
+        assert!(error.starts_with(&format!("{name}:1: ")) && !error.contains("hunter2"), "{error}");
+    }
+    // A rollback compares two commits, so the old and the new line are people's too.
+    let line = |tag| format!("run --password hunter2 auth:{tag}\n");
+    let error = retag("a.sh", &line("2"), &line("1"), &line("3")).unwrap_err().text;
+    assert_eq!(error, "found `3`, which is neither the old value `2` nor the new value `1`");
+}
