@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tenantry_cluster::Scope;
 use tenantry_domain::cluster::verify::Sight;
+use tenantry_domain::cluster::workload::Workloads;
 use tenantry_domain::cluster::{ApplicationSet, Finding, Object, root_name};
 use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::ids::TenantId;
@@ -45,6 +46,7 @@ pub struct Batch<'a> {
     pub round: &'a Round<'a>,
     tenants: Vec<&'a Tenant>,
     views: Shared<BTreeMap<TenantId, View>>,
+    workloads: Shared<Workloads>,
     remains: Shared<Remains>,
     root: Shared<Option<ApplicationSet>>,
     root_refresh: Shared<()>,
@@ -52,8 +54,8 @@ pub struct Batch<'a> {
 
 impl<'a> Batch<'a> {
     pub fn new(round: &'a Round<'a>, tenants: Vec<&'a Tenant>) -> Self {
-        let (views, remains, root, root_refresh) = Default::default();
-        Self { round, tenants, views, remains, root, root_refresh }
+        let (views, workloads, remains, root, root_refresh) = Default::default();
+        Self { round, tenants, views, workloads, remains, root, root_refresh }
     }
 
     pub async fn view(&self, tenant: &TenantId) -> Result<&View, Trouble> {
@@ -74,6 +76,21 @@ impl<'a> Batch<'a> {
             (tenant.id.clone(), View { sight, taken_back: taken_back.map_err(Trouble::from) })
         };
         Ok(tokio::task::block_in_place(|| self.tenants.iter().map(view).collect()))
+    }
+
+    /// Those of the apps that are being verified, and that are synced and healthy.
+    pub async fn workloads(&self) -> Result<&Workloads, Trouble> {
+        let read = async {
+            let mut wanted = BTreeSet::new();
+            for tenant in &self.tenants {
+                let sight = &self.view(&tenant.id).await?.sight;
+                let apps = tenant.state.unverified.iter().flat_map(|unverified| unverified.unseen());
+                let applications = apps.filter_map(|(_, touched)| sight.applications.get(&touched.application));
+                wanted.extend(applications.filter(|it| it.is_well()).flat_map(|it| it.workloads()));
+            }
+            Ok(self.round.cluster().await?.pod_templates(&wanted).await?)
+        };
+        self.workloads.get(read).await
     }
 
     pub async fn remains(&self) -> Result<&Remains, Trouble> {

@@ -49,11 +49,14 @@ pub fn compare(history: Option<&History>, tenant: &Tenant, sight: &mut Sight) ->
         return Ok(Some(TakenBack { undone, by }));
     }
     for (name, application) in &sight.applications {
-        let carries = |revision| history.carries(revision, ours, id, application.path());
-        let failed_sync = application.failed_revision().map_or(Ok(false), carries)?;
-        sight
-            .currency
-            .insert(name.clone(), Currency { compared: carries(&application.status.sync.revision)?, failed_sync });
+        // Of several sources, those in other repositories are at commits that this one does not have.
+        let carries = |folders: Vec<(&str, &str)>| {
+            let each = folders.into_iter().map(|(path, revision)| history.carries(revision, ours, id, path));
+            each.collect::<Result<Vec<_>, _>>().map(|each| each.contains(&true))
+        };
+        let currency =
+            Currency { compared: carries(application.compared())?, failed_sync: carries(application.failed())? };
+        sight.currency.insert(name.clone(), currency);
     }
     Ok(None)
 }

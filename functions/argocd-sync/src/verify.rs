@@ -40,7 +40,14 @@ impl Batch<'_> {
         }
 
         let judgement = Judgement::of(&tenant.id, applied, unverified, &view.sight);
-        (look.findings, look.running, look.unwell) = (judgement.findings, judgement.running, judgement.unwell);
+        (look.findings, look.unwell) = (judgement.findings, judgement.unwell);
+        for dir in judgement.running {
+            let application = &view.sight.applications[&unverified.apps[&dir].application];
+            match application.wrong_image(&applied.apps[&dir].image, self.workloads().await?) {
+                Some(failure) => look.findings.push(Finding::Fault(failure)),
+                None => look.running.push(dir),
+            }
+        }
         for application in &judgement.refresh {
             self.round.cluster().await?.refresh(application).await?;
         }

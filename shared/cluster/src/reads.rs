@@ -1,6 +1,6 @@
 //! What Tenantry asks a cluster.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::{join_all, try_join_all};
 use kube::api::ListParams;
@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tenantry_domain::cluster::restarts::Event;
 use tenantry_domain::cluster::verify::Sight;
 use tenantry_domain::cluster::volumes::AppVolumes;
+use tenantry_domain::cluster::workload::{Workload, WorkloadId, Workloads};
 use tenantry_domain::cluster::{
     ARGOCD_NAMESPACE, Application, ApplicationSet, Kind, Namespace, Object, TENANT_LABEL, blockers,
 };
@@ -100,6 +101,21 @@ impl Cluster {
 
     pub async fn workloads(&self, scope: Scope<'_>) -> Result<Vec<Object>, Error> {
         Ok(try_join_all(Kind::WORKLOADS.map(|kind| self.objects(kind, scope))).await?.concat())
+    }
+
+    /// Those of `wanted` that exist, with one list for each kind among them.
+    pub async fn pod_templates(&self, wanted: &BTreeSet<WorkloadId>) -> Result<Workloads, Error> {
+        let mut namespaces: BTreeMap<Kind, BTreeSet<&str>> = BTreeMap::new();
+        for id in wanted {
+            namespaces.entry(id.kind).or_default().insert(&id.namespace);
+        }
+        let list = async |(kind, namespaces): (Kind, BTreeSet<&str>)| {
+            let scope =
+                if let [only] = Vec::from_iter(namespaces)[..] { Scope::Namespace(only) } else { Scope::Cluster };
+            let listed = self.list::<Workload>(kind, scope).await?.into_iter().map(|it| (it.id(kind), it));
+            Ok::<_, Error>(Vec::from_iter(listed.filter(|(id, _)| wanted.contains(id))))
+        };
+        Ok(try_join_all(Vec::from_iter(namespaces.into_iter().map(list))).await?.into_iter().flatten().collect())
     }
 
     pub async fn node_events(&self) -> Result<Vec<Event>, Error> {

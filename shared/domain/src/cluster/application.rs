@@ -5,7 +5,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::object::{Conditions, or_default};
-use super::{Condition, Finding, Meta};
+use super::workload::WorkloadId;
+use super::{Condition, Finding, Kind, Meta};
 use crate::failure::{Code, Failure};
 use crate::{clip, join};
 
@@ -22,6 +23,9 @@ pub struct Application {
 #[serde(default)]
 struct Spec {
     source: Source,
+    /// If there are any, they take the place of `source`.
+    #[serde(deserialize_with = "or_default")]
+    sources: Vec<Source>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -48,6 +52,9 @@ pub struct Sync {
     pub status: String,
     /// The commit that was last compared. After an error it can be the branch's name.
     pub revision: String,
+    /// In place of that, one for each of several sources.
+    #[serde(deserialize_with = "or_default")]
+    revisions: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -65,15 +72,28 @@ pub struct Operation {
     pub message: String,
     pub started_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
-    sync_result: Sync,
+    sync_result: SyncResult,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
+struct SyncResult {
+    #[serde(flatten)]
+    of: Sync,
+    #[serde(deserialize_with = "or_default")]
+    resources: Vec<Resource>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct Resource {
+    group: String,
     kind: String,
+    namespace: String,
     name: String,
     status: String,
+    hook: bool,
+    requires_pruning: bool,
 }
 
 /// How much of an Application must be in order.
@@ -96,10 +116,47 @@ pub struct Currency {
 /// Signs that Argo CD could not reach its own parts or was overloaded, which says nothing about the manifests.
 const PASSING_ERRORS: [&str; 3] = ["code = Unavailable", "code = DeadlineExceeded", "context deadline exceeded"];
 
+/// Signs that it could not read the repository.
+const GIT_ERRORS: [&str; 2] = ["failed to list refs", "Failed to fetch"];
+/// Signs that the Git host refused Argo CD's credential. GitHub hides a repository from one that may not read it.
+const REFUSALS: [&str; 11] = [
+    "authenticat",
+    "authorization failed",
+    "unauthorized",
+    "permission denied",
+    "access denied",
+    "could not read username",
+    "invalid username",
+    "repository not found",
+    "error: 401",
+    "error: 403",
+    "knownhosts",
+];
+
+fn may_pass(message: &str) -> bool {
+    let has = |text: &str, signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
+    has(message, &PASSING_ERRORS) || (has(message, &GIT_ERRORS) && !has(&message.to_lowercase(), &REFUSALS))
+}
+
 impl Application {
-    /// Its folder, from the top of the repository.
+    /// The folders that it deploys, from the top of their repositories, each with the revision that `sync` gives it.
+    fn folders<'a>(&'a self, sync: &'a Sync) -> Vec<(&'a str, &'a str)> {
+        if self.spec.sources.is_empty() {
+            return vec![(&self.spec.source.path, &sync.revision)];
+        }
+        let revision = |index: usize| sync.revisions.get(index).map_or("", String::as_str);
+        let folders = self.spec.sources.iter().enumerate().map(|(index, it)| (it.path.as_str(), revision(index)));
+        folders.filter(|(path, _)| !path.is_empty()).collect()
+    }
+
+    /// Its folder, from the top of the repository. Of several sources, the first that has one.
     pub fn path(&self) -> &str {
-        &self.spec.source.path
+        self.compared().first().map_or("", |(path, _)| path)
+    }
+
+    /// Each of its folders, with the commit at which that was last compared.
+    pub fn compared(&self) -> Vec<(&str, &str)> {
+        self.folders(&self.status.sync)
     }
 
     /// Argo CD removes the request when it has looked again.
@@ -107,11 +164,26 @@ impl Application {
         self.metadata.annotations.refresh.is_some()
     }
 
-    /// The commit of its last sync, if that failed.
-    pub fn failed_revision(&self) -> Option<&str> {
+    /// Each of its folders with the commit of the last sync, if that failed.
+    pub fn failed(&self) -> Vec<(&str, &str)> {
         let operation =
             self.status.operation_state.as_ref().filter(|it| ["Failed", "Error"].contains(&it.phase.as_str()));
-        Some(&operation?.sync_result.revision)
+        operation.map(|operation| self.folders(&operation.sync_result.of)).unwrap_or_default()
+    }
+
+    /// The objects that it deploys and that run containers. What an earlier sync left behind is not among them: a
+    /// hook's finished Job, or an object that is no longer in Git.
+    pub fn workloads(&self) -> Vec<WorkloadId> {
+        let last_sync = || self.status.operation_state.iter().flat_map(|operation| &operation.sync_result.resources);
+        let is_current = |it: &&Resource| match it.hook {
+            true => last_sync().any(|ran| (&ran.kind, &ran.name) == (&it.kind, &it.name)),
+            false => !it.requires_pruning,
+        };
+        let id = |it: &Resource| {
+            let kind = Kind::with_pods().find(|kind| kind.name == it.kind && kind.group() == it.group)?;
+            Some(WorkloadId { kind, namespace: it.namespace.clone(), name: it.name.clone() })
+        };
+        self.status.resources.iter().filter(is_current).filter_map(id).collect()
     }
 
     /// The kind and name of each object that it deploys.
@@ -171,13 +243,13 @@ impl Application {
         }
         // A sync's error is judged by its operation, below.
         if let Some(error) = self.errors().find(|error| error.kind != "SyncError") {
-            return match PASSING_ERRORS.iter().any(|sign| error.message.contains(sign)) {
+            return match may_pass(&error.message) {
                 true => waiting(format!("cannot be compared yet: {}", clip(&error.message, 300))),
                 false => fault(&error.message, &format!("Mend {} in Git, then retry.", self.path())),
             };
         }
         if !currency.compared {
-            return waiting(match status.sync.revision.as_str() {
+            return waiting(match self.compared().first().map_or("", |(_, revision)| revision) {
                 "" => "has not been compared with Git yet".into(),
                 revision => format!("is at {revision:.7}, which does not hold the change"),
             });
@@ -191,6 +263,9 @@ impl Application {
         match status.operation_state.as_ref().map(|operation| (operation.phase.as_str(), &operation.message)) {
             Some(("Running" | "Terminating", message)) => {
                 return waiting(format!("is syncing: {}", clip(message, 600)));
+            }
+            Some(("Error", message)) if !is_synced && may_pass(message) => {
+                return waiting(format!("could not sync yet: {}", clip(message, 300)));
             }
             Some(("Failed" | "Error", message)) if !is_synced || currency.failed_sync => {
                 let next_step = "Mend that, sync the Application in Argo CD unless it does so itself, then retry.";

@@ -11,6 +11,7 @@ mod tests;
 pub mod verify;
 pub mod volumes;
 mod watch;
+pub mod workload;
 
 pub use application::{Application, ApplicationSet, Currency};
 pub use object::{Condition, Kind, Meta, Namespace, Object};

@@ -57,6 +57,60 @@ fn only_an_error_of_the_app_itself_is_a_fault() {
     assert_eq!(judge(condition("ComparisonError", "rpc error: code = Unavailable")), "wait");
     assert_eq!(judge(condition("ComparisonError", "app path does not exist")), "fault");
     assert_eq!(judge(operation("Failed", "OutOfSync")), "fault");
+    for (message, verdict) in [
+        ("rpc error: code = Unknown desc = failed to list refs: dial tcp 10.0.0.1:443: connection refused", "wait"),
+        ("Failed to fetch 4034011: `git fetch origin` failed: The requested URL returned error: 503", "wait"),
+        ("failed to list refs: authentication required: Invalid username or token", "fault"),
+        ("failed to list refs: ssh: handshake failed: ssh: unable to authenticate", "fault"),
+        ("Failed to fetch default: `git fetch origin` failed: The requested URL returned error: 403", "fault"),
+    ] {
+        assert_eq!(judge(condition("ComparisonError", message)), verdict, "{message}");
+    }
+}
+
+#[test]
+fn each_of_several_sources_has_its_own_revision() {
+    let application: Application = serde_json::from_value(json!({
+        "metadata": {},
+        "spec": { "sources": [{ "ref": "values" }, { "path": "tenants/a/apps/web" }] },
+        "status": {
+            "sync": { "revisions": ["aaa", "bbb"] },
+            "operationState": { "phase": "Failed", "syncResult": { "revision": "", "revisions": ["ccc", "ddd"] } },
+        },
+    }))
+    .unwrap();
+    assert_eq!(application.compared(), [("tenants/a/apps/web", "bbb")]);
+    assert_eq!(application.failed(), [("tenants/a/apps/web", "ddd")]);
+}
+
+#[test]
+fn every_container_of_the_repository_must_have_the_tag_and_no_digest() {
+    let wanted = crate::tenant::ImageRef { repository: "ecr.example/saas/web".into(), tag: "2".parse().unwrap() };
+    let judge = |kind: &str, spec: Value, mut resource: Value| {
+        let kind = Kind::with_pods().find(|known| known.name == kind).unwrap();
+        let object = json!({ "metadata": { "namespace": "a", "name": "w" }, "spec": spec });
+        let workload: workload::Workload = serde_json::from_value(object).unwrap();
+        for (key, value) in [("group", kind.group()), ("kind", kind.name), ("namespace", "a"), ("name", "w")] {
+            resource[key] = json!(value);
+        }
+        let ran = Vec::from_iter(resource.get("ran").map(|_| resource.clone()));
+        let status = json!({ "resources": [resource], "operationState": { "syncResult": { "resources": ran } } });
+        let application: Application = serde_json::from_value(json!({ "metadata": {}, "status": status })).unwrap();
+        application.wrong_image(&wanted, &[(workload.id(kind), workload)].into()).map(|failure| failure.cause)
+    };
+    let pod = |list: &str, image: &str| json!({ "template": { "spec": { list: [{ "name": "c", "image": image }] } } });
+    for image in ["saas/web:2", "mirror.example:5000/saas/web:2", "saas/web-ui:1", "postgres@sha256:ab"] {
+        assert_eq!(judge("Deployment", pod("containers", image), json!({})), None, "{image}");
+    }
+    for image in ["saas/web:1", "saas/web:2@sha256:ab", "saas/web@sha256:ab", "mirror.example:5000/saas/web"] {
+        let cause = format!("container c of Rollout w runs {image}, not the tag 2");
+        assert_eq!(judge("Rollout", pod("initContainers", image), json!({})), Some(cause));
+    }
+    let old = || pod("containers", "saas/web:1");
+    assert!(judge("CronJob", json!({ "jobTemplate": { "spec": old() } }), json!({})).is_some());
+    assert!(judge("Job", old(), json!({ "hook": true, "requiresPruning": true, "ran": true })).is_some());
+    assert_eq!(judge("Job", old(), json!({ "hook": true })), None, "a hook of an earlier sync");
+    assert_eq!(judge("Job", old(), json!({ "requiresPruning": true })), None);
 }
 
 #[test]

@@ -114,7 +114,8 @@ impl Judgement {
         let currency = sight.currency.get(name).copied().unwrap_or_default();
         let shortfall = application.shortfall(demand, currency);
         // An error may have been mended by a later commit, which Argo CD would find only at its next poll.
-        let is_stale = !currency.compared || matches!(shortfall, Some(Finding::Fault(_)));
+        let has_error = application.errors().any(|error| error.kind == "ComparisonError");
+        let is_stale = !currency.compared || has_error || matches!(shortfall, Some(Finding::Fault(_)));
         match shortfall {
             Some(Finding::Fault(failure)) if application.awaits_refresh() => {
                 self.findings.push(Finding::Rechecking(failure.cause))
