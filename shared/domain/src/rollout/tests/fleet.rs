@@ -8,7 +8,7 @@ use super::{ASK, NOW};
 use crate::catalogue::ImageSetting;
 use crate::group::{Group, GroupContent, GroupState};
 use crate::ids::{CommitId, ImageName};
-use crate::manifest::{File, FileEdit, FileKind, Folder, Job, Library, Outline, Part, Past, Template};
+use crate::manifest::{File, FileEdit, FileKind, Folder, Job, Library, Outline, Part, Past, Place, Template};
 use crate::plane::{Plane, PlaneRequest};
 use crate::request::Route;
 use crate::rollout::{Facts, Kind, Launch, Outcome, Rollout, Scope, Stage};
@@ -192,7 +192,8 @@ impl Fleet {
         tenant.claim(&"run".parse().unwrap(), route, (&self.plane, &self.state), NOW);
         self.library.lineages.insert(self.group.id.clone(), self.state.lineage.clone());
         let library = &mut self.library;
-        let planned = Job::new(tenant, route, &self.plane, library, route != Route::Onboarding).and_then(|mut job| {
+        let place = if route == Route::Onboarding { Place::Nothing } else { Place::Folder };
+        let planned = Job::new(tenant, route, &self.plane, library, place).and_then(|mut job| {
             job.chart(library)?;
             let (edit, file_edits) = job.plan((files, past), library)?;
             job.guard(&edit.losses)?;
