@@ -104,5 +104,7 @@ pub fn is_kustomization(path: &str) -> bool {
 /// `None` for a binary file.
 fn text(file: &File) -> Option<Cow<'_, str>> {
     let bytes = file.bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&file.bytes);
-    (!bytes.contains(&0)).then(|| String::from_utf8_lossy(bytes))
+    let text = (!bytes.contains(&0)).then(|| String::from_utf8_lossy(bytes))?;
+    // YAML also ends a line at a carriage return alone.
+    Some(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text })
 }

@@ -7,9 +7,10 @@ use super::Problem;
 use super::placeholder::{Piece, Placeholder, Values, placeholders};
 use super::yaml::{Node, Style, Value, Yaml};
 use super::yaml_template::Words;
+use crate::ids::is_word;
 
 const INTERPRETERS: [&str; 10] = ["sh", "bash", "ash", "dash", "zsh", "ksh", "pwsh", "python", "python3", "node"];
-const SCRIPT_ENDINGS: [&str; 9] = [".sh", ".bash", ".env", ".ps1", ".py", ".js", ".rb", ".lua", ".sql"];
+const SCRIPT_ENDINGS: [&str; 8] = [".sh", ".bash", ".ps1", ".py", ".js", ".rb", ".lua", ".sql"];
 const DOCUMENT_ENDINGS: [&str; 3] = [".yaml", ".yml", ".json"];
 const PROSE_ENDINGS: [&str; 2] = [".txt", ".md"];
 const EXPANSIONS: [&str; 2] = ["$(", "`"];
@@ -42,6 +43,26 @@ pub fn guards(yaml: &Yaml, words: &Words) -> Vec<Guard> {
     let mut finder = Finder { words, guards: Vec::new(), is_nested: false };
     yaml.documents.iter().for_each(|document| finder.walk("", document));
     finder.guards
+}
+
+/// The text of each unquoted value in the inline patches of `yaml`.
+pub fn patch_values(yaml: &Yaml) -> Vec<String> {
+    let entries = yaml.nodes().into_iter().flat_map(|(node, _)| node.entries());
+    let patches = entries.filter(|(key, _)| key.text().is_some_and(is_patch_key));
+    let texts = patches.flat_map(|(_, value)| value.items().iter().chain([value])).filter_map(Node::text);
+    let mut values = Vec::new();
+    for patch in texts.filter_map(|text| Yaml::parse(text).ok()) {
+        // A scalar at the top is the path of a patch, and not one.
+        let nodes =
+            patch.nodes().into_iter().filter(|(node, _)| !patch.documents.iter().any(|top| std::ptr::eq(top, *node)));
+        let plain = nodes.filter(|(node, _)| matches!(node.value, Value::Scalar { style: Style::Plain, .. }));
+        values.extend(plain.filter_map(|(node, _)| node.text().map(str::to_owned)));
+    }
+    values
+}
+
+fn is_patch_key(key: &str) -> bool {
+    key.eq_ignore_ascii_case("patch") || key.eq_ignore_ascii_case("patchesStrategicMerge")
 }
 
 struct Finder<'a> {
@@ -127,14 +148,15 @@ fn language(key: &str, text: &str, style: Style) -> Language {
     let ends_in = |endings: &[&str]| endings.iter().any(|ending| key.ends_with(ending));
     let is_block = style == Style::Block;
     let is_json = text.starts_with(['{', '[']) && text.contains('"') && !text.starts_with("{{");
-    if text.starts_with("#!") || ends_in(&SCRIPT_ENDINGS) || is_block && ends_in(&["script", "command", "cmd", "args"])
-    {
+    let is_text = is_block || text.contains('\n');
+    let is_command = ends_in(&SCRIPT_ENDINGS) || ends_in(&["script", "command", "cmd", "args"]);
+    if text.starts_with("#!") || is_text && is_command {
         Language::Script
-    } else if key == "patch" || key == "patchesstrategicmerge" {
+    } else if is_patch_key(key) {
         Language::Patch
     } else if ends_in(&DOCUMENT_ENDINGS) || is_json || is_block && key == "values" {
         Language::Document
-    } else if (is_block || text.contains('\n')) && !ends_in(&PROSE_ENDINGS) {
+    } else if is_text && !ends_in(&PROSE_ENDINGS) {
         Language::Unknown
     } else {
         Language::None
@@ -234,7 +256,8 @@ fn check_document(text: &str, words: &Words, values: &Values<'_>) -> Result<(), 
         if value.contains(is_line_break) {
             return Err(placeholder.refuse("a line break"));
         }
-        if value.chars().all(char::is_alphanumeric) {
+        // Most values are names, which need no parser.
+        if value.is_empty() || value.split(['.', '_', '/', '-']).all(|word| is_word(word, usize::MAX, "")) {
             continue;
         }
         let fill = |text: &str| words.fill_one(text, placeholder, &value);

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Problem;
+use super::{Problem, scalar};
 use crate::clip;
 use crate::ids::AppDir;
 use crate::inputs::{Settings, Vars, is_var_key};
@@ -30,6 +30,8 @@ pub struct Placeholder {
     pub line: usize,
     /// Marked `| raw`: the template vouches for the value where Tenantry cannot escape it.
     pub is_raw: bool,
+    /// An id or a tag that is a whole unquoted value of an inline patch, where `1.10` would become a number.
+    pub is_patch_value: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -58,7 +60,7 @@ pub fn scan(source: &str) -> Result<Vec<Piece>, Problem> {
         };
         let marked = inside.split_once('|').filter(|(_, mark)| mark.trim() == "raw").map(|(name, _)| name);
         let name = parse_name(marked.unwrap_or(inside).trim()).ok_or_else(|| unknown(inside.trim(), line))?;
-        let placeholder = Placeholder { name, line, is_raw: marked.is_some() };
+        let placeholder = Placeholder { name, line, is_raw: marked.is_some(), is_patch_value: false };
         pieces.extend([Piece::Text(before.to_owned()), Piece::Placeholder(placeholder)]);
         rest = after;
     }
@@ -142,6 +144,9 @@ impl Placeholder {
     /// The value as part of a string.
     pub fn text(&self, values: &Values<'_>) -> Result<String, Problem> {
         match self.value(values)? {
+            Value::String(text) if self.is_patch_value && scalar::is_misread_unquoted(&text) => {
+                Ok(scalar::double_quoted(&text))
+            }
             Value::String(text) => Ok(text),
             value @ (Value::Number(_) | Value::Bool(_)) => Ok(value.to_string()),
             _ => Err(Problem::at(

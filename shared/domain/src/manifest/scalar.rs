@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+const NOT_STRINGS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
+
 /// `text` as a string scalar, without quotes where that is safe in both block and flow context.
 pub fn string(text: &str) -> String {
     if is_safe_unquoted(text) { text.to_owned() } else { double_quoted(text) }
@@ -56,8 +58,17 @@ fn is_printable(character: char) -> bool {
     !character.is_control() && !matches!(character, '\u{2028}' | '\u{2029}' | '\u{FEFF}' | '\u{FFFE}' | '\u{FFFF}')
 }
 
+/// Whether Kubernetes takes an id or a tag for a number, a boolean or null. A commit's hash is seldom one.
+pub fn is_misread_unquoted(word: &str) -> bool {
+    let digits = word.replace('_', "").to_ascii_lowercase();
+    let in_radix =
+        |(prefix, radix)| digits.strip_prefix(prefix).is_some_and(|it| u64::from_str_radix(it, radix).is_ok());
+    let is_number = digits.parse::<f64>().is_ok() || [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().any(in_radix);
+    word.starts_with(|c: char| c.is_ascii_digit()) && is_number
+        || NOT_STRINGS.iter().any(|it| word.eq_ignore_ascii_case(it))
+}
+
 fn is_safe_unquoted(text: &str) -> bool {
-    const NOT_STRINGS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
     text.starts_with(|c: char| c.is_alphanumeric() || c == '/')
         && text.chars().all(|c| c.is_alphanumeric() || "._-/:@+=".contains(c))
         && !text.ends_with(':')

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde_saphyr::granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StructureStyle};
 
-use super::{FileError, Problem, line_number, line_start};
+use super::{FileError, Problem, line_number};
 use crate::limits::YAML_DEPTH;
 
 /// How much text may be read again for the comments of one file that have no space before them.
@@ -173,7 +173,7 @@ impl Yaml {
     /// The `|` or `>`, with its modifiers, of the block scalar whose content starts at `content`.
     pub fn block_header(&self, text: &str, content: usize) -> Range<usize> {
         let mut end = text[..content].trim_end().len();
-        let line = line_start(text, end);
+        let line = text[..end].rfind(['\r', '\n']).map_or(0, |line_break| line_break + 1);
         let next_comment = self.comments.partition_point(|comment| comment.start < line);
         if let Some(comment) = self.comments.get(next_comment).filter(|comment| comment.start < end) {
             end = text[..comment.start].trim_end().len();
@@ -197,7 +197,12 @@ impl Stop {
             Some(at) if matches!(error.kind(), ErrorKind::CommentNotSeparated) => Self::TightComment(at),
             // The parser looks ahead in a flow collection, and can meet its own limit before ours.
             _ if info.contains("recursion limit") => Self::Invalid(too_deep(line)),
-            _ => Self::Invalid(Problem::at(line, format!("not valid YAML: {info}"))),
+            _ => {
+                // Text that was pasted from a web page has them, and no editor shows them.
+                let pasted = text.find('\u{A0}').map(|at| line_number(text, at)).filter(|&first| first <= line);
+                let hint = pasted.map(|line| format!("; line {line} has a no-break space (U+00A0)"));
+                Self::Invalid(Problem::at(line, format!("not valid YAML: {info}{}", hint.unwrap_or_default())))
+            }
         }
     }
 }

@@ -57,6 +57,14 @@ impl Words {
         (words, text)
     }
 
+    /// A var is left alone, since the text `3` there may well be meant as a number.
+    fn mark_patch_value(&mut self, text: &str) {
+        let index = text.strip_prefix(&self.stem).and_then(|rest| rest.strip_suffix(&self.stem)?.parse::<usize>().ok());
+        if let Some(placeholder) = index.and_then(|index| self.placeholders.get_mut(index)) {
+            placeholder.is_patch_value = !placeholder.is_raw && !placeholder.is_guarded();
+        }
+    }
+
     /// `text` with `value` for the word of `placeholder`, and the other words as they are.
     pub fn fill_one(&self, text: &str, placeholder: &Placeholder, value: &str) -> String {
         let part = |(position, part): (usize, &str)| match part
@@ -83,8 +91,9 @@ impl Words {
 
 impl YamlTemplate {
     pub fn compile(pieces: Vec<Piece>) -> Result<Self, Problem> {
-        let (words, text) = Words::hide(pieces);
+        let (mut words, text) = Words::hide(pieces);
         let yaml = Yaml::parse(&text)?;
+        embedded::patch_values(&yaml).iter().for_each(|value| words.mark_patch_value(value));
         let mut slots: Vec<(Range<usize>, Segment)> = Vec::new();
         for (node, is_key) in yaml.nodes() {
             if let Value::Scalar { text: meant, style } = &node.value

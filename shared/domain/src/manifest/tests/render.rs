@@ -66,6 +66,7 @@ fn errors_name_the_file_and_the_line() {
         ("a.yaml", "a: 1\nb: &${{ env }} c", "anchor"),
         ("a.yaml", "a: ${{ env }}\nb: c: d", "not valid YAML"),
         ("a.yaml", "a b: 1\n${{ vars.v }}: 2", "twice"),
+        ("a.yaml", "a:\u{A0}b\nc: ${{ env }}", "line 1 has a no-break space"),
         ("a.yaml", &deep, "limit of 64"),
         ("a.sh", "#!/bin/sh\necho ${{ vars.v }}", "must match"),
     ];
@@ -105,6 +106,23 @@ fn an_alias_bomb_is_not_expanded() {
         source += &format!("l{level}: &l{level} [*l{0}, *l{0}, *l{0}]\n", level - 1);
     }
     assert_eq!(render("a.yaml", &source, "1", json!(0)).unwrap(), source.replace("${{ env }}", "dev"));
+}
+
+#[test]
+fn each_kind_of_line_break_gives_the_same_file() {
+    let source = "# about\na: ${{ app.tag }}\nb: |\n  in ${{ env }}\n";
+    for line_break in ["\n", "\r\n", "\r"] {
+        let rendered = render("a.yaml", &source.replace('\n', line_break), "1.10", json!(0)).unwrap();
+        assert_eq!(rendered, "# about\na: \"1.10\"\nb: |\n  in dev\n".replace('\n', line_break));
+    }
+}
+
+#[test]
+fn a_tag_or_an_id_stays_a_string_in_an_inline_patch() {
+    let source = "patch: |\n  a: ${{ app.tag }}\n  b: [${{ tenant.id }}, 'x${{ app.tag }}']\n  c: ${{ vars.v }}\n";
+    let rendered = read(&render("kustomization.yaml", source, "1.10", json!(3)).unwrap());
+    assert_eq!(read(rendered["patch"].as_str().unwrap()), json!({ "a": "1.10", "b": ["no", "x1.10"], "c": 3 }));
+    assert!(render("kustomization.yaml", source, "1a2b3c4", json!(3)).unwrap().contains("a: 1a2b3c4\n"));
 }
 
 #[test]
@@ -172,6 +190,7 @@ fn any_value_fits_where_it_has_no_syntax_around_it() {
         "app.yaml: |\n  VAR\n",
         "bundle: |\n  first\n  VAR\n  last\n",
         "motd.txt: |\n  Welcome to VAR\n",
+        "deployment.js: VAR",
         "args: [--name, VAR, '--title=VAR']",
         "command: [nginx, -c, VAR]",
         "command: [sh, -c, 'echo \"$1\"', sh, VAR]",
