@@ -175,6 +175,10 @@ fn by_line(old: &str, new: &str, theirs: &str, within: Range<usize>) -> Result<V
                 continue;
             }
             let find = |wanted: &str| nearby.clone().find(|&line| starts_with_whole(their_lines[line], wanted));
+            // The line may lack the quotes that a tag such as 1.10 is rendered with.
+            let unquoted = old_line.replace('"', "");
+            let is_unquoted = tag != DiffTag::Equal && find(old_line).is_none() && find(&unquoted).is_some();
+            let old_line = if is_unquoted { &unquoted } else { old_line };
             let found = if tag == DiffTag::Equal { Some(nearby.start + index - ours.start) } else { find(old_line) };
             match found {
                 Some(line) => splices.push((starts[line]..starts[line] + old_line.len(), new_line.to_owned())),

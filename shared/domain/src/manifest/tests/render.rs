@@ -126,6 +126,14 @@ fn a_tag_or_an_id_stays_a_string_in_an_inline_patch() {
 }
 
 #[test]
+fn a_tag_moves_in_a_patch_that_has_it_without_quotes() {
+    let [old, new] =
+        ["1.10", "1.20"].map(|tag| render("a.yaml", "patch: |\n  a: ${{ app.tag }}\n", tag, json!(0)).unwrap());
+    let moved = crate::manifest::retag::retag("a.yaml", &old, &new, "patch: |\n  a: 1.10\n");
+    assert_eq!(moved.unwrap(), "patch: |\n  a: \"1.20\"\n");
+}
+
+#[test]
 fn a_comment_needs_no_space_before_it() {
     let source = "é: [${{ env }}]# on ${{ env }}\r\nb: 'x'#é\nc: {d: \"e\"}#\nf: |# why\n  ${{ env }}#1\ng: [a,# b\n  c]\nh: a#b";
     assert_eq!(render("a.yaml", source, "1", json!(0)).unwrap(), source.replace("${{ env }}", "dev"));
