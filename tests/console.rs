@@ -94,8 +94,7 @@ fn a_tenants_requests_a_rollouts_tenants_and_a_new_groups_candidates_can_be_list
     assert_eq!(json!(column(&history, "change_spec")), json!(["app-images:update:g", null]));
 
     let first = world.get(&format!("rollouts/{}/tenants?limit=1", rollout.as_str().unwrap()));
-    let row =
-        json!({ "tenant": "a", "wave": 1, "outcome": "succeeded", "error": null, "error_code": null, "error_kind": null, "next_step": null, "pin": null });
+    let row = json!({ "tenant": "a", "wave": 1, "outcome": "succeeded", "error": null, "error_code": null, "error_kind": null, "next_step": null, "pin": null });
     assert_eq!(first, json!({ "items": [row], "next": "a" }));
     let preview = world.get(&format!("candidates?url={}/template.git&prefix=saas/dev/", world.host.url));
     assert_eq!(preview, world.get("app-groups/g/candidates"));

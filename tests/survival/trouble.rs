@@ -53,7 +53,9 @@ impl Installation {
                 let mut host = self.host.state();
                 (host.refusal, host.dies_in_push, host.is_down) = (None, false, false);
             }
-            Trouble::Unreadable(partition, sort, version) => self.cloud.table.set_schema_version((&partition, sort), version),
+            Trouble::Unreadable(partition, sort, version) => {
+                self.cloud.table.set_schema_version((&partition, sort), version)
+            }
         }
         self.note("the trouble is over".into());
     }

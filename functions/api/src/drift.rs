@@ -41,7 +41,7 @@ pub async fn find(api: &Api, plane: &Plane, request: &PageRequest) -> Result<Dri
     let mut tenants = Vec::new();
     for tenant in api.store.tenants(&ids).await?.iter().map(|tenant| Tenant::clone(tenant)) {
         let is_at_rest = tenant.state.is_idle() && earlier.get(&tenant.id) == Some(&tenant.state);
-        if !is_at_rest {
+        if !is_at_rest && !tenant.state.is_stand_in {
             page.notes.push(format!("{} has work under way", tenant.id));
             continue;
         }
