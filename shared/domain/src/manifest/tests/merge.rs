@@ -219,6 +219,12 @@ fn an_edit_follows_its_object_to_another_place_or_file() {
     let folders = [&old[..], &split, &[("a.yaml", &clashing)]];
     assert_eq!(merged_folder(folders, None), Err("a.yaml:12: both changed `a`".into()));
     assert_eq!(merged_folder(folders, Some(Side::Template)), expected);
+
+    // The file that it has left is kept for an object of the tenant's own.
+    let with_own = both(&x, &object("y", 1, 3));
+    let folders = [&[("a.yaml", &*y)][..], &[("y.yaml", &changed)], &[("a.yaml", &with_own)]];
+    assert!(merged_folder(folders, None).is_err());
+    assert_eq!(merged_folder(folders, Some(Side::Tenant)), expected);
 }
 
 #[test]
