@@ -10,7 +10,7 @@ use tenantry_domain::cluster::verify::Sight;
 use tenantry_domain::cluster::volumes::AppVolumes;
 use tenantry_domain::cluster::workload::{Workload, WorkloadId, Workloads};
 use tenantry_domain::cluster::{
-    ARGOCD_NAMESPACE, Application, ApplicationSet, Kind, Namespace, Object, TENANT_LABEL, blockers,
+    ARGOCD_NAMESPACE, Application, ApplicationSet, Kind, Namespace, Object, TENANT_LABEL, blockers, without_values,
 };
 use tenantry_domain::ids::{AppDir, TenantId};
 use tenantry_domain::tenant::Tenant;
@@ -139,7 +139,9 @@ impl Cluster {
         holdup.causes.extend(set.iter().flat_map(|set| Some(format!("ApplicationSet {set_name}: {}", set.error()?))));
         for application in applications.iter().filter(|application| application.metadata.is_deleting()) {
             let name = &application.metadata.name;
-            holdup.causes.extend(application.errors().map(|error| format!("Application {name}: {}", error.message)));
+            holdup.causes.extend(
+                application.errors().map(|error| format!("Application {name}: {}", without_values(&error.message))),
+            );
         }
         for namespace in namespace.iter().filter(|namespace| namespace.metadata.is_deleting()) {
             let name = &namespace.metadata.name;

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::object::{Conditions, or_default};
 use super::workload::WorkloadId;
-use super::{Condition, Finding, Kind, Meta};
+use super::{Condition, Finding, Kind, Meta, without_values};
 use crate::failure::{Code, Failure};
 use crate::{clip, join};
 
@@ -230,11 +230,11 @@ impl Application {
     /// What stands between it and `demand`, if anything.
     pub fn shortfall(&self, demand: Demand<'_>, currency: Currency) -> Option<Finding> {
         let Self { metadata: Meta { name, .. }, status, .. } = self;
-        let waiting = |text: String| Some(Finding::Waiting(format!("Application {name} {text}")));
+        let waiting = |text: String| Some(Finding::Waiting(format!("Application {name} {}", without_values(&text))));
         let fault = |text: &str, next_step: &str| {
             Some(Finding::Fault(Failure::new(
                 Code::SyncFailed,
-                format!("Application {name}: {}", clip(text, 900)),
+                format!("Application {name}: {}", clip(&without_values(text), 900)),
                 next_step,
             )))
         };
@@ -298,9 +298,9 @@ impl ApplicationSet {
         self.metadata.annotations.set_refresh.is_some()
     }
 
-    pub fn error(&self) -> Option<&str> {
+    pub fn error(&self) -> Option<String> {
         let is_error = |condition: &&Condition| condition.kind == "ErrorOccurred" && condition.status == "True";
-        self.status.conditions.iter().find(is_error).map(|condition| condition.message.as_str())
+        self.status.conditions.iter().find(is_error).map(|condition| without_values(&condition.message))
     }
 
     pub fn was_reconciled(&self) -> bool {

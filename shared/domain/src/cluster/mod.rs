@@ -4,6 +4,7 @@ mod application;
 pub mod blockers;
 pub mod leftovers;
 mod object;
+mod quoted;
 pub mod restarts;
 pub mod secrets;
 #[cfg(test)]
@@ -15,6 +16,7 @@ pub mod workload;
 
 pub use application::{Application, ApplicationSet, Currency};
 pub use object::{Condition, Kind, Meta, Namespace, Object};
+pub use quoted::without_values;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 pub use watch::{Finding, Verdict, Watch};

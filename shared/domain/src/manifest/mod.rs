@@ -14,7 +14,7 @@ pub mod images;
 mod library;
 mod listing;
 mod loss;
-mod mask;
+pub(crate) mod mask;
 mod merge;
 mod moves;
 mod needs;
