@@ -189,7 +189,8 @@ fn tags_exceptions_and_upgrades_go_on_after_the_templates_history_is_squashed() 
     squash(&world.template);
     run(&world, "group set-tag g auth 2.0.0").ok();
     world.expect(&world.propagate(), "SUCCESS");
-    run(&world, "tenant except a billing --tag 2.0.0 --wait").ok();
+    run(&world, "tenant except a billing --off --wait").ok();
+    run(&world, "tenant except a billing --on --tag 2.0.0 --wait").ok();
     world.onboard(&["b"]);
     assert_eq!(
         [world.image("a", "billing"), world.image("b", "auth-back")],

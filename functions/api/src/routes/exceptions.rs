@@ -7,6 +7,7 @@ use tenantry_domain::group::{DockerInfo, Group, GroupContent};
 use tenantry_domain::ids::{AppDir, TenantId};
 use tenantry_domain::plane::Plane;
 use tenantry_domain::tenant::{Exception, Exceptions, Pin, Tenant};
+use tenantry_gitops::Fault;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -142,8 +143,11 @@ async fn resolve(
     }
     if *is_use == Some(true) && is_new {
         let source = &alone.template.source;
-        let snapshot =
-            api.git.open_commit(&source.url, &source.commit).await.map_err(|it| Problem::git("template.url", &it))?;
+        let snapshot = match api.git.open_commit(&source.url, &source.commit).await {
+            // The history was rewritten. The planner finds the files again, and fails the tenant if they do not render.
+            Err(error) if matches!(error.fault, Fault::NoCommit(_)) => return Ok((dir, exception)),
+            opened => opened.map_err(|error| Problem::git("template.url", &error))?,
+        };
         try_templates(&alone, None, &snapshot)?;
         let with_app = group.content.with_exceptions(&[(dir.clone(), exception.clone())].into());
         admit(api, (&group.id, &with_app), Some(&group.content), snapshot, &[]).await?;
