@@ -209,20 +209,31 @@ fn tags_exceptions_and_upgrades_go_on_after_the_templates_history_is_squashed() 
 
 #[test]
 fn a_template_whose_files_are_lost_for_good_has_a_way_on() {
-    let world = World::with(&["a"]);
+    let world = World::with(&["a", "keeps", "plain"]);
+    let auth = |tenant: &str| format!("tenants/{tenant}/apps/auth-back/app.yaml");
+    ["a", "keeps"].iter().for_each(|tenant| world.tenants.replace(&auth(tenant), "replicas: 2", "replicas: 9"));
+    world.tenants.write([("tenants/a/apps/auth-back/mine.yaml", "kind: ConfigMap\n")]);
     world.template.replace(
         "tenants/default/apps/auth-back/app.yaml",
         "  containers:",
         "  probe: /ready\n  containers:",
     );
     squash(&world.template);
-    world.save(&["auth", "billing", "c2c-park"]);
+    run(&world, "group set-tag g auth 2.0.0").ok();
+    world.expect(&world.propagate(), "SUCCESS");
+    assert_mentions(&world.tenants.read(AUTH), &["auth:2.0.0", "replicas: 9"]);
+
+    world.save(&NEW);
     run(&world, "upgrade g --wait").assert_failed(&[]);
-    assert_mentions(&failure(&world, "a", "revision_missing"), &["tenant forget", "adopt"]);
-    run(&world, "tenant forget a").ok();
-    run(&world, "adopt").ok();
-    world.roll_out(&NEW, "SUCCESS");
-    assert_eq!(world.image("a", "auth-back"), "saas/dev/auth:2.0.0");
+    assert_mentions(&world.tenants.read(&auth("plain")), &["/ready", "auth:2.0.0"]);
+    assert_mentions(&failure(&world, "a", "hand_edit_conflict"), &["no commit", "app.yaml", "--take template"]);
+    assert_mentions(&run(&world, "tenant retry a --take template --wait").ok(), &["app.yaml"]);
+    assert_mentions(&world.tenants.read(AUTH), &["/ready", "replicas: 2"]);
+    assert_eq!(world.tenants.read("tenants/a/apps/auth-back/mine.yaml"), "kind: ConfigMap\n");
+    run(&world, "tenant retry keeps --take tenant --wait").ok();
+
+    world.roll_out(&["auth:1.10", "billing", "c2c-park"], "SUCCESS");
+    assert_mentions(&world.tenants.read(&auth("keeps")), &["auth:1.10", "replicas: 9"]);
 }
 
 #[test]

@@ -75,8 +75,7 @@ fn find_again(
         Ok(None) => Err(Failure::new(
             Code::RevisionMissing,
             format!("{} has no commit {} any more, and no other has the same {path}", source.url, source.commit),
-            "Push that commit again under any tag, then retry. If it is lost, save the group, \
-             then `tenantry tenant forget` the tenant and `tenantry adopt` it.",
+            "Push that commit again under any tag and retry, or save the group and propagate.",
         )),
         Err(error) => Err(unreadable(&error)),
     }

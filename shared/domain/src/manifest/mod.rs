@@ -14,6 +14,7 @@ pub mod images;
 mod library;
 mod listing;
 mod loss;
+mod lost;
 pub(crate) mod mask;
 mod merge;
 mod moves;

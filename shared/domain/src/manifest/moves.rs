@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::course::Move;
 use super::draft::{Draft, inside};
 use super::images::Source;
+use super::lost::is_lost;
 use super::merge::{Merged, merge};
 use super::restart::{stamps_of, with_stamps, without_stamps};
 use super::volumes::Volumes;
@@ -192,7 +193,11 @@ impl Job {
         if new.is_empty() && part != &Part::Base {
             return Ok(());
         }
-        let merged = self.merge(moving, (&self.render_held(library, part, from)?, &new))?;
+        let old = match self.render_held(library, part, from) {
+            Err(failure) if is_lost(&failure) => self.stand_in_for_render(moving, &new, &failure)?,
+            old => old?,
+        };
+        let merged = self.merge(moving, (&old, &new))?;
         let merged = with_stamps(merged, &stamps_of(&moving.files)).0;
         moving.is_rewritten |= merged != moving.files;
         (moving.files, moving.held, moving.model) = (merged, Some(pristine(to, &new)), Some(new));
