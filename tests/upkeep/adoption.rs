@@ -144,7 +144,7 @@ fn an_adopted_app_fails_alone_where_its_files_leave_no_safe_change() {
     world.roll_out(&apps, "FAILED");
     assert_eq!(world.tenants.head(), head);
     assert_mentions(&world.get("tenants/moved")["error"], &["1.0.0", "2.0.0", "hotfix", "rollout.yml:16"]);
-    assert_mentions(&world.get("tenants/gone")["error"], &["the folder is gone"]);
+    assert_mentions(&world.get("tenants/gone")["error"], &["the folder tenants/gone is gone"]);
     assert_mentions(&world.get("tenants/ports")["error"], &["add the element for search by hand", "tier"]);
     world.tenants.replace(
         "tenants/ports/argo/set.yml",
