@@ -5,9 +5,10 @@ use tenantry_domain::manifest::images::without_host;
 use super::Hits;
 use super::disruption::may_run_unseen_pods;
 use super::images::place_of_tag;
+use super::workload::pod_template;
 use crate::render::{Tool, Unit};
 use crate::source::{CHART, VALUES};
-use crate::stand_in::{REPOSITORY, TAG};
+use crate::stand_in::{REPOSITORY, TAG, UNKNOWN};
 use crate::tree::{Node, Place};
 use crate::{AppImage, Rule};
 
@@ -43,13 +44,21 @@ fn as_rendered(unit: &Unit<'_>, group_image: Option<&AppImage>) -> Option<(Place
     if let Some((node, _)) = images.iter().find(|(_, image)| image.contains(TAG) && image.contains('@')) {
         return Some((node.place.clone(), "a digest follows the tag, and only the digest counts".into()));
     }
-    if images.iter().any(|(_, image)| image.contains(TAG)) {
-        return None;
-    }
     let own = group_image.map(|it| without_host(&it.image.repository));
     let is_own = |image: &str| repository(image) == REPOSITORY || Some(without_host(repository(image))) == own;
-    if let Some((node, image)) = images.iter().find(|(_, image)| is_own(image)) {
+    let has_tag = images.iter().any(|(_, image)| image.contains(TAG));
+    // Beside one that has the tag, only a container that Tenantry verifies would fail each change.
+    let verified = unit.objects.iter().filter(|object| !is_chart_test(object)).filter_map(pod_template);
+    let verified = Vec::from_iter(verified.flat_map(Node::descendants).map(|(_, node)| node));
+    let is_fixed = |(node, image): &&(&Node, &str)| {
+        let counts = !has_tag || (!image.contains(UNKNOWN) && verified.iter().any(|it| std::ptr::eq(*it, *node)));
+        is_own(image) && !image.contains(TAG) && counts
+    };
+    if let Some((node, image)) = images.iter().find(is_fixed) {
         return Some((node.place.clone(), format!("its container runs {image}, whatever the tag is")));
+    }
+    if has_tag {
+        return None;
     }
     if unit.objects.iter().any(|object| passes_tag_on(object, images.is_empty())) {
         return None;
@@ -60,6 +69,11 @@ fn as_rendered(unit: &Unit<'_>, group_image: Option<&AppImage>) -> Option<(Place
         return chart_as_written(unit);
     }
     Some((first_use(unit)?, "no container that Argo CD would deploy has it in its image".into()))
+}
+
+fn is_chart_test(object: &Node) -> bool {
+    let annotations = object.get("metadata").and_then(|metadata| metadata.get("annotations"));
+    annotations.and_then(|it| it.get("helm.sh/hook")?.text()).is_some_and(|hooks| hooks.contains("test"))
 }
 
 fn repository(image: &str) -> &str {

@@ -248,7 +248,7 @@ fn what_overrides_the_image_in_a_chart_is_named() {
         ("valueFiles: [../../shared.yaml]", "", "shared.yaml:1: it sets the tag"),
         ("valueFiles: [../../../all.yaml]", "", "set.yaml:9: a values file outside the tenant's folder"),
         ("parameters: [{name: image.tag, value: '{{ .tag }}'}]", "", "set.yaml:4: it sets the tag"),
-        ("parameters: [{name: image.tag, value: '{{ .tag | upper }}'}]", "", "set.yaml:9: it overrides the tag"),
+        ("parameters: [{name: image.tag, value: '{{ .tag | upper }}'}]", "", "set.yaml:4: it overrides the tag"),
         ("valuesObject: {image: {tag: 1.0.0}}", "", "set.yaml:9: it sets the tag"),
         ("values: 'image: {tag: hotfix}'", "", "set.yaml:9: it sets the tag of saas/auth to `hotfix`"),
     ] {
@@ -296,4 +296,56 @@ proptest! {
             }
         }
     }
+}
+
+#[test]
+fn a_value_that_reaches_the_tag_in_a_way_that_is_not_understood_moves_or_is_named() {
+    for (tag, more_values) in [
+        (r#".Values.pin | default .Values.image.tag | replace "+" "_""#, "pin: PIN\n"),
+        (
+            r#"if semverCompare ">1" .Capabilities.KubeVersion }}{{ .Values.pin }}{{ else }}{{ .Values.image.tag }}{{ end"#,
+            "pin: PIN\n",
+        ),
+        (r#"if hasKey .Values "pin" }}{{ .Values.pin }}{{ else }}{{ .Values.image.tag }}{{ end"#, "pin: PIN\n"),
+        (r#"dig "web" "tag" .Values.image.tag .Values.by"#, "by: {web: {tag: PIN}}\n"),
+        ("(mergeOverwrite (deepCopy .Values.image) (.Values.own | default dict)).tag", "own: {tag: PIN}\n"),
+        (".Values.image.tag", "extra:\n- {kind: Job, spec: {containers: [{image: 'saas/auth:PIN'}]}}\n"),
+    ] {
+        let template = deployment(&format!("{{{{ .Values.image.repository }}}}:{{{{ {tag} }}}}"));
+        let values = |pin| format!("image:\n  repository: saas/auth\n  tag: <>\n{}", more_values.replace("PIN", pin));
+        assert_moves(&[CHART, ("templates/a.yaml", &template), ("values.yaml", &values("<>"))], "");
+        assert_refused(
+            &[CHART, ("templates/a.yaml", &template), ("values.yaml", &values("hotfix"))],
+            "",
+            "values.yaml:",
+        );
+    }
+}
+
+#[test]
+fn a_workload_that_a_chart_copies_out_counts_and_a_charts_test_does_not() {
+    let (main, hotfix) = (deployment("saas/auth:<>"), deployment("saas/auth:hotfix"));
+    let copies = ("templates/b.yaml", "{{ .Files.Get \"extra/w.yaml\" }}\n");
+    assert_refused(&[CHART, ("templates/a.yaml", &main), copies, ("extra/w.yaml", &hotfix)], "", "extra/w.yaml:7");
+    let test = hotfix.replace("metadata:\n", "metadata:\n  annotations: {\"helm.sh/hook\": test}\n");
+    assert_moves(&[CHART, ("templates/a.yaml", &main), ("templates/tests/b.yaml", &test)], "");
+}
+
+#[test]
+fn the_name_of_a_kustomizations_image_is_a_pattern() {
+    let kustomization = "resources: [a.yaml]\nimages:\n- {name: .*/auth, newTag: hotfix}\n";
+    assert_refused(
+        &[("a.yaml", &deployment("saas/auth:<>")), (KUSTOMIZATION, kustomization)],
+        "",
+        "kustomization.yaml:3",
+    );
+}
+
+#[test]
+fn a_tag_that_a_chart_out_of_sight_may_give_the_image_must_not_stay_behind() {
+    let chart = ("Chart.yaml", "name: auth\ndependencies: [{name: app}]\n");
+    let values =
+        |other: &str| format!("app:\n  image: {{repository: saas/auth, tag: '<>'}}\n  worker: {{tag: {other}}}\n");
+    assert_refused(&[chart, ("values.yaml", &values("1.0.0"))], "", "values.yaml:3: a packed or remote chart");
+    assert_moves(&[chart, ("values.yaml", &values("0.5.0"))], "");
 }
