@@ -278,3 +278,35 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn an_edit_does_not_go_to_another_option_peer_or_place_among_routes() {
+    let rule = |peer: &str, port: u16| format!("ingress:\n- from: [{{app: {peer}}}]\n  ports: [{port}]\n");
+    let (old, public, database) = (rule("a", 80), rule("public", 80), rule("a", 5432));
+    for texts in [
+        ["args: [--workers, '4']\n", "args: [--retries, '4']\n", "args: [--workers, '16']\n"],
+        [&old, &public, &database],
+        ["http:\n- to: a\n", "http:\n- to: a\n- to: all\n", "http:\n- to: a\n- to: mine\n"],
+    ] {
+        assert!(merged(texts, None).is_err(), "{texts:?}");
+        assert!(merged(texts, Some(Side::Tenant)).is_ok(), "{texts:?}");
+    }
+}
+
+#[test]
+fn a_hand_written_patch_that_would_miss_its_mark_is_a_conflict() {
+    let app = |name: &str, containers: &str| {
+        format!(
+            "kind: Deployment\nmetadata: {{name: {name}}}\nspec:\n  template:\n    spec:\n      containers: [{containers}]\n"
+        )
+    };
+    let (old, listed) = (app("web", "{name: app}"), ("kustomization.yaml", "resources: [a.yaml]\n"));
+    let patched = "resources: [a.yaml]\npatches:\n- target: {kind: Deployment, name: web}\n  patch: |\n    - path: /spec/template/spec/containers/0/tty\n";
+    let merge_to = |new: &str| {
+        let theirs = [("a.yaml", old.as_str()), ("kustomization.yaml", patched)];
+        merged_folder([&[("a.yaml", &old), listed], &[("a.yaml", new), listed], &theirs], None).map(drop)
+    };
+    assert_eq!(merge_to(&app("web", "{name: app}, {name: proxy}")), Ok(()));
+    assert!(merge_to(&app("web", "{name: proxy}, {name: app}")).unwrap_err().starts_with("kustomization.yaml:5"));
+    assert!(merge_to(&app("site", "{name: app}")).unwrap_err().starts_with("kustomization.yaml:3"));
+}
