@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Repository, World, assert_mentions, git, handmade, run};
+use crate::harness::{Moment, Repository, World, assert_mentions, git, handmade, run};
 
 const FIRST_APPS: [&str; 3] = ["auth-back", "billing", "c2c-park-back"];
 const NEW: [&str; 3] = ["auth:2.0.0", "billing", "c2c-park"];
@@ -149,6 +149,21 @@ fn what_a_force_push_took_back_is_made_again() {
 }
 
 #[test]
+fn a_force_push_does_not_give_a_new_tenant_the_folder_of_an_earlier_one() {
+    let world = World::with(&["a", "b"]);
+    world.tenants.write([("tenants/a/base/theirs.yaml", "kind: Secret\n")]);
+    let earlier = world.tenants.head();
+    // Commits are dated in whole seconds.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    run(&world, "tenant delete a --yes --wait").ok();
+    world.onboard(&["a"]);
+    force_push(&world.tenants, &earlier);
+    world.roll_out(&NEW, "FAILED");
+    assert_mentions(&failure(&world, "a", "name_taken"), &["an earlier tenant"]);
+    assert_eq!(world.image("a", "auth-back"), "saas/dev/auth:1.0.0");
+}
+
+#[test]
 fn a_squashed_tenants_branch_has_lost_nothing() {
     let world = World::with(&["a"]);
     world.roll_out(&NEW, "SUCCESS");
@@ -180,6 +195,62 @@ fn a_reverted_change_stays_reverted_and_is_never_reported_as_applied() {
     let view = world.get("tenants/a");
     assert_eq!(view["tags"], json!({ "auth-back": "hotfix", "billing": "2.0.0" }));
     assert_mentions(&view["warnings"], &["set to hotfix by hand"]);
+}
+
+#[test]
+fn one_container_off_the_tag_or_a_set_that_follows_another_branch_is_no_success() {
+    let world = World::with(&["digest", "elsewhere", "other", "partly"]);
+    let auth = |tenant: &str| format!("tenants/{tenant}/apps/auth-back/app.yaml");
+    world.tenants.replace(&auth("digest"), ":1.0.0", &format!(":1.0.0@sha256:{}", "a".repeat(64)));
+    world.tenants.replace(&auth("other"), "saas/dev/auth:1.0.0", "nginx:9");
+    world.tenants.replace(
+        &auth("partly"),
+        "    - name: app",
+        "    - name: worker\n      image: saas/dev/auth:0.9\n    - name: app",
+    );
+    world.tenants.replace("tenants/elsewhere/applicationset.yaml", "targetRevision: main", "targetRevision: trial");
+    world.expect(&world.propagate(), "FAILED");
+    for (tenant, words) in [("digest", "digest"), ("other", "no container runs"), ("partly", "`0.9`")] {
+        assert_mentions(&failure(&world, tenant, "image_overridden"), &["apps/auth-back", words]);
+    }
+    assert_mentions(&failure(&world, "elsewhere", "invalid_files"), &["applicationset.yaml", "trial"]);
+}
+
+#[test]
+fn a_canary_that_is_reverted_in_its_soak_halts_the_rollout_without_a_cluster_too() {
+    let world = World::with(&["a", "b"]);
+    world.put("tenants/a", &json!({ "app_plane": "p", "labels": { "ring": "canary" } })).ok();
+    let mut group = world.group(&NEW);
+    group["strategy"] = json!({ "waves": [{ "labels": { "ring": "canary" }, "soak_seconds": 1 }] });
+    world.put("app-groups/g", &group).ok();
+    let (held, rollout) = (world.host.hold_next_push(Moment::AfterPush), world.propagate());
+    held.wait();
+    world.tenants.replace(AUTH, ":2.0.0", ":1.0.0");
+    held.release();
+
+    world.expect(&rollout, "FAILED");
+    assert_mentions(&failure(&world, "a", "hand_edit_conflict"), &["set to 1.0.0 by hand"]);
+    assert_eq!(world.image("b", "auth-back"), "saas/dev/auth:1.0.0");
+}
+
+#[test]
+fn an_upgrade_that_was_reverted_is_named_and_made_again_by_the_next() {
+    let world = World::with(&["a"]);
+    world.tenants.replace(AUTH, "replicas: 2", "replicas: 9");
+    world.template.replace(
+        "tenants/default/apps/auth-back/app.yaml",
+        "  containers:",
+        "  probe: /ready\n  containers:",
+    );
+    world.save(&["auth", "billing", "c2c-park"]);
+    run(&world, "upgrade g --wait").ok();
+    let upgraded = tree(&world, "a");
+    world.tenants.change(|checkout| drop(git(checkout, &["revert", "--no-commit", "HEAD"])));
+
+    world.expect(&world.propagate(), "SUCCESS");
+    assert_mentions(&world.get("tenants/a")["warnings"], &["apps/auth-back was reverted"]);
+    run(&world, "upgrade g --wait").ok();
+    assert_eq!(tree(&world, "a"), upgraded);
 }
 
 #[test]
@@ -227,7 +298,8 @@ fn a_template_whose_files_are_lost_for_good_has_a_way_on() {
     run(&world, "upgrade g --wait").assert_failed(&[]);
     assert_mentions(&world.tenants.read(&auth("plain")), &["/ready", "auth:2.0.0"]);
     assert_mentions(&failure(&world, "a", "hand_edit_conflict"), &["no commit", "app.yaml", "--take template"]);
-    assert_mentions(&run(&world, "tenant retry a --take template --wait").ok(), &["app.yaml"]);
+    assert_mentions(&world.post("tenants/a/retry?take=template").ok()["plan"]["lost_edits"], &["app.yaml"]);
+    world.expect("tenants/a", "SUCCESS");
     assert_mentions(&world.tenants.read(AUTH), &["/ready", "replicas: 2"]);
     assert_eq!(world.tenants.read("tenants/a/apps/auth-back/mine.yaml"), "kind: ConfigMap\n");
     run(&world, "tenant retry keeps --take tenant --wait").ok();

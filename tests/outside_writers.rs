@@ -97,7 +97,7 @@ fn a_broken_record_fails_alone_with_its_cause() {
         ("d", json!({}), "app_plane"),
         ("e", json!({ "app_plane": "p", "action": "explode" }), "action: unknown variant"),
         ("f", json!({ "app_plane": "p", "schema_version": 99 }), "newer release"),
-        ("a", json!({ "app_plane": "p", "vars": "x" }), "vars: invalid type"),
+        ("a", json!({ "app_plane": "p", "vars": "s3cret" }), "vars: invalid type: string, expected"),
     ];
     for (tenant, fields, cause) in cases {
         world.put_item(&ready(&format!("TENANT#{tenant}"), fields));

@@ -81,7 +81,12 @@ fn each_save_writes_who_a_summary_and_the_list_before() {
 fn harmless_edits_start_nothing_and_a_status_makes_no_history() {
     let world = World::with(&["a"]);
     world.put("app-groups/other", &world.group(&["search"])).ok();
-    let states = || [world.item("TENANT#a", "STATE"), world.current("PLANE#p")["attempt"].take()];
+    let states = || {
+        let mut state = world.item("TENANT#a", "STATE");
+        // Its copy of the request follows the edit.
+        state.as_object_mut().unwrap().retain(|name, _| !name.starts_with("accepted") && name != "revision");
+        [state, world.current("PLANE#p")["attempt"].take()]
+    };
     let before = states();
 
     let edit =

@@ -188,6 +188,18 @@ fn an_offboarding_that_has_removed_nothing_can_be_called_off() {
 }
 
 #[test]
+fn a_claim_that_a_new_kustomization_would_leave_out_needs_confirming() {
+    let world = World::with(&["a"]);
+    world.tenants.write([("tenants/a/apps/billing/mine.yaml", CLAIM)]);
+    world.template.write([("tenants/default/apps/billing/kustomization.yaml", "resources: [app.yaml]\n")]);
+    world.template.replace("tenants/default/apps/billing/app.yaml", "kind:", "apiVersion: apps/v1\nkind:");
+    world.save(&["auth", "billing", "c2c-park"]);
+    let head = world.tenants.head();
+    run(&world, "upgrade g --wait").assert_failed(&["PersistentVolumeClaim data", "--confirm-removal"]);
+    assert_eq!(world.tenants.head(), head);
+}
+
+#[test]
 fn protection_ends_only_when_it_is_named_and_a_script_must_say_yes() {
     let world = World::with(&["a"]);
     world.put("tenants/a", &json!({ "app_plane": "p", "protected": true })).ok();

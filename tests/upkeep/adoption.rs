@@ -201,6 +201,9 @@ fn an_adopted_tenant_drifts_when_its_base_goes_or_its_set_points_elsewhere() {
     run(&world, "drift --fix");
     world.expect("tenants/a", "SUCCESS");
     assert_eq!(world.tenants.blobs(), before);
+    world.tenants.change(|checkout| fs::remove_dir_all(checkout.join("tenants/b/apps/own")).unwrap());
+    run(&world, "drift --fix");
+    assert_eq!(world.tenants.blobs(), before);
 
     for (from, to, detail) in [
         ("namespace: ns-b", "namespace: other", "the namespace other, not ns-b"),

@@ -13,7 +13,7 @@ fn found(report: &Value) -> Vec<String> {
 
 #[test]
 fn each_kind_is_reported_and_a_fix_puts_back_only_what_is_missing() {
-    let world = World::with(&["a", "b", "c", "d", "e"]);
+    let mut world = World::with(&["a", "b", "c", "d", "e"]);
     assert_mentions(&run(&world, "drift").ok(), &["No drift", "no Application was compared"]);
     world.put("app-groups/other", &world.group(&["auth"])).ok();
     run(&world, "drift other --plane p").assert_failed(&["plane p", "another group"]);
@@ -43,6 +43,9 @@ fn each_kind_is_reported_and_a_fix_puts_back_only_what_is_missing() {
             fs::remove_file(checkout.join("tenants").join(file)).unwrap();
         }
     });
+    // The sweeper would mend the secret, and after a start its next round is far off.
+    world.dev.kill();
+    world.dev.start_again();
     let secret = aws_sdk_secretsmanager::Client::new(&world.aws()).put_secret_value();
     eventually("the secret", || (!world.get("app-planes/p/drift").to_string().contains("stale_secret")).then_some(()));
     RUNTIME.block_on(secret.secret_id("tenantry/app-groups/g/docker-infos").secret_string("edited").send()).unwrap();

@@ -89,6 +89,13 @@ impl History {
         Ok(commit.id() == self.tip || self.remote.repository.graph_descendant_of(self.tip, commit.id())?)
     }
 
+    /// When the tenant's folder became what it is at the tip, or the time of the oldest commit within reach.
+    pub fn changed_at(&self, tenant: &TenantId) -> Result<Timestamp, Error> {
+        let oldest = self.at_url(|| Ok(self.first_parents()?.last().map_or(0, |commit| commit.time().seconds())))?;
+        let oldest = Timestamp::from_second(oldest).unwrap_or_default();
+        Ok(self.log(tenant)?.first().map_or(oldest, |entry| entry.at))
+    }
+
     /// The newest commit within reach that has the tenant's folder, and its time.
     pub fn last_with(&self, tenant: &TenantId) -> Result<Option<(CommitId, Timestamp)>, Error> {
         self.at_url(|| {

@@ -132,7 +132,9 @@ impl Session {
             401 | 403 | 404 if self.credential.as_ref().is_some_and(Credential::is_new) => {
                 Fault::NewToken(reply.status())
             }
-            200 | 404 | 410 => Fault::NoRepository,
+            // Such as a maintenance page.
+            200 => Fault::Unreachable("the host answered with a page, and not as a Git repository".into()),
+            404 | 410 => Fault::NoRepository,
             300..=399 => Fault::Redirected(clip(header(LOCATION).split('?').next().unwrap_or_default(), 200)),
             401 if self.credential.is_some() => Fault::CredentialRefused,
             401 => Fault::CredentialMissing(host_of(&self.url)),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tenantry_domain::failure::Failure;
+use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::ids::TenantId;
 use tenantry_domain::manifest::{Folder, Job, Place, Sighting};
 use tenantry_domain::plane::Plane;
@@ -62,6 +62,15 @@ fn sight(id: &TenantId, job: &Job, branch: &Branch) -> Result<Sighting, tenantry
     Ok(Sighting { files, folders: BTreeSet::from_iter(branch.entries(id)?) })
 }
 
+fn predecessors_folder(plane: &Plane, id: &TenantId) -> Failure {
+    let folder = plane.git().tenant_folder(id);
+    Failure::new(
+        Code::NameTaken,
+        format!("a force-push has put back {folder} as an earlier tenant with this id had it"),
+        "Push the lost commits again and retry, or offboard the tenant and create it again.",
+    )
+}
+
 impl Planner {
     /// Compares what is applied with each folder that someone else has changed.
     pub(crate) async fn examine(
@@ -70,11 +79,13 @@ impl Planner {
         (plane, branch): (&Plane, &mut Branch),
         tenants: Tenants<'_>,
     ) -> Result<(), Error> {
+        let successors = tenants.iter().filter(|(tenant, _)| tenant.state.predecessor_left_at.is_some());
+        let successors = BTreeMap::from_iter(successors.filter_map(|(it, _)| Some((&it.id, it.state.created_at?))));
         let mut suspects = BTreeSet::new();
         self.each_job(|id, job, _| {
             if branch.tree_id(id).is_some_and(|tree_id| job.is_in_doubt(&tree_id)) {
                 job.examine(&sight(id, job, branch).map_err(|error| Failure::from(&error))?);
-                suspects.extend(job.may_have_lost_a_push().then(|| id.clone()));
+                suspects.extend((job.may_have_lost_a_push() || successors.contains_key(id)).then(|| id.clone()));
             }
             Ok(())
         });
@@ -87,10 +98,22 @@ impl Planner {
         }
         let history = git.open_recent(plane.git()).await?;
         for (id, push) in last_pushes {
-            if let Some(Ok(job)) = self.jobs.get_mut(id)
-                && history.has_lost(&push.id, push.at)?
-            {
+            let Some(Ok(job)) = self.jobs.get_mut(id) else { continue };
+            if history.has_lost(&push.id, push.at)? {
+                if let Some(created_at) = successors.get(id)
+                    && history.changed_at(id)?.as_second() < created_at.as_second()
+                {
+                    self.jobs.insert(id.clone(), Err(predecessors_folder(plane, id)));
+                    continue;
+                }
                 job.rewind(&sight(id, job, branch)?, |commit| history.is_on_branch(commit));
+            }
+            for (part, commits) in job.last_rewrites() {
+                let paths = [part.to_string()];
+                let [before, after] = commits.map(|commit| history.read(&commit, id, &paths).ok().flatten());
+                if after.is_some() && before != after && before == branch.read(id, &paths).ok() {
+                    job.note_revert(part);
+                }
             }
         }
         Ok(())

@@ -128,7 +128,12 @@ pub fn decode_state(key: &Key, item: &Item, is_wanted: fn(&str) -> bool) -> Resu
 }
 
 fn malformed(key: &Key, source: impl Into<Cause>) -> Error {
-    Error::Malformed { key: key.clone(), source: source.into() }
+    let source: Cause = source.into();
+    // Serde quotes a text of the wrong type, and another program may have put a secret in it.
+    let text = source.to_string();
+    let around = text.split_once("string \"").zip(text.rsplit_once("\", expected"));
+    let source = around.map_or(source, |((before, _), (_, after))| format!("{before}string, expected{after}").into());
+    Error::Malformed { key: key.clone(), source }
 }
 
 pub fn number(item: &Item, name: &str) -> Option<u64> {

@@ -57,7 +57,7 @@ impl Drift {
 impl Job {
     /// An adopted app never came from the template, so a render would not be what it had. An adopted tenant need not
     /// have a `base/` at all.
-    pub(super) fn can_render_again(&self, part: &Part) -> bool {
+    fn can_render_again(&self, part: &Part) -> bool {
         part.dir().map_or(self.has_base, |dir| self.applied.apps.get(dir).is_none_or(|app| !app.is_adopted))
     }
 
@@ -68,7 +68,7 @@ impl Job {
         let (applied, mut found) = (&self.applied, Vec::new());
         for (part, held) in applied.parts().filter_map(|(part, _)| Some((part.clone(), applied.held(&part)?))) {
             let (present, can_render) = (inside(files, &part), self.can_render_again(&part));
-            let missing = |detail| Ok(Drift::new(MissingFolder, &part, detail).fixable_if(can_render));
+            let missing = |detail| Ok(Drift::new(MissingFolder, &part, detail).fixable_if(true));
             found.extend(match self.render_held(library, &part, &held) {
                 _ if present.is_empty() && part != Part::Base => Some(missing("the app is on, and has no folder")),
                 _ if present.is_empty() && !can_render => None,
@@ -107,10 +107,9 @@ impl Job {
                 found.extend(self.misdirections(files).into_iter().map(|it| Ok(Drift::new(HandEdit, path, it))));
                 for dir in applied.apps.keys().filter(|dir| !listed.iter().any(|name| name == dir.as_str())) {
                     let part = Part::App(dir.clone());
-                    let has_files = self.can_render_again(&part) || !inside(files, &part).is_empty();
                     let detail = format!("the app is on, and is not listed in {path}");
                     let can_add = applied.applicationset.foreign.as_ref().is_none_or(|set| set.can_add());
-                    found.push(Ok(Drift::new(MissingEntry, part, detail).fixable_if(has_files && can_add)));
+                    found.push(Ok(Drift::new(MissingEntry, part, detail).fixable_if(can_add)));
                 }
                 let detail = || format!("the app is not on, and is listed in {path}");
                 let extra = listed.iter().filter(|name| !is_on(name));

@@ -45,6 +45,7 @@ pub struct Job {
     pub(super) mends: bool,
     pub(super) keeps: BTreeSet<AppDir>,
     pub(super) is_pinned: bool,
+    pub(super) proves: BTreeSet<AppDir>,
     pub(super) consent: Consent,
     /// What apps that are added now get rendered from.
     pub(super) inputs_id: InputsId,
@@ -64,6 +65,9 @@ pub struct Job {
     pub(super) seal: Option<String>,
     pub(super) strays: BTreeMap<AppDir, Stray>,
     pub(super) is_list_unread: bool,
+    pub(super) misdirection: Option<String>,
+    /// The parts whose last upgrade a later commit has reverted.
+    pub(super) reverted: BTreeSet<Part>,
     /// A force-push has taken `applied` and `history` back.
     pub(super) is_rewound: bool,
     /// Each part as a push that it took had rewritten it.
@@ -111,6 +115,8 @@ impl Job {
             seal: state.seal.clone(),
             strays: BTreeMap::new(),
             is_list_unread: false,
+            misdirection: None,
+            reverted: BTreeSet::new(),
             is_rewound: false,
             lost_rewrites: Vec::new(),
             applied: state.applied.clone().filter(|_| place.has_folder()).unwrap_or_else(fresh),
@@ -128,6 +134,7 @@ impl Job {
             mends: target.mends,
             keeps: target.keeps.clone(),
             is_pinned: state.pin.is_some(),
+            proves: target.proves.clone(),
             consent: target.consent.clone(),
             new_inputs: [(inputs_id.clone(), inputs)].into(),
             inputs_id,

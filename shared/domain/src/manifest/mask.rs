@@ -10,14 +10,25 @@ const UNITS: [&str; 18] =
 const BOOLEANS: [&str; 6] = ["true", "false", "yes", "no", "on", "off"];
 /// How the keys end that hold an image or a part of one. `user:password` has the form of an image too.
 const IMAGE_KEYS: [&str; 6] = ["image", "repository", "registry", "newname", "tag", "digest"];
-const SECRET_KEYS: [&str; 9] =
-    ["password", "passwd", "secret", "token", "apikey", "accesskey", "secretkey", "privatekey", "passphrase"];
+const SECRET_KEYS: [&str; 11] = [
+    "password",
+    "pass",
+    "pwd",
+    "passwd",
+    "secret",
+    "token",
+    "apikey",
+    "accesskey",
+    "secretkey",
+    "privatekey",
+    "passphrase",
+];
 
 /// The value of `key` if it is a number, a boolean, a quantity or an image, and otherwise [`HIDDEN`].
 pub fn value<'a>(key: &str, value: &'a str) -> &'a str {
     let is_harmless = is_quantity(value)
         || BOOLEANS.iter().any(|word| value.eq_ignore_ascii_case(word))
-        || (ends_in(key, &IMAGE_KEYS) && is_image(value));
+        || (ends_in(key, &IMAGE_KEYS) && is_image(value) && !is_login(key, value));
     if value.is_empty() || (is_harmless && !names_secret(key)) { value } else { HIDDEN }
 }
 
@@ -56,6 +67,12 @@ fn is_quantity(value: &str) -> bool {
     let (number, unit) =
         unsigned.split_at(unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len()));
     number.len() <= LONGEST_NUMBER && number.parse::<f64>().is_ok() && UNITS.contains(&unit)
+}
+
+/// Where no tag belongs, a colon that is not before a port is that of `user:password`.
+fn is_login(key: &str, value: &str) -> bool {
+    let after_colon = value.split_once(':').map(|(_, rest)| rest.split('/').next().unwrap_or(rest));
+    !ends_in(key, &["image", "digest"]) && after_colon.is_some_and(|port| port.parse::<u16>().is_err())
 }
 
 /// An image, or its registry, repository, tag or digest.

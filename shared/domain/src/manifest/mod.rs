@@ -34,6 +34,7 @@ mod strays;
 mod template;
 #[cfg(test)]
 mod tests;
+mod tooling;
 mod undone;
 mod volumes;
 mod yaml;

@@ -8,6 +8,7 @@ use super::images::Source;
 use super::lost::is_lost;
 use super::merge::{Merged, merge};
 use super::restart::{stamps_of, with_stamps, without_stamps};
+use super::tooling::{claims_left_out, left_out};
 use super::volumes::Volumes;
 use super::{FileError, FileKind, Folder, Job, Library, Loss, Part, digest};
 use crate::failure::{Code, Failure};
@@ -71,8 +72,12 @@ impl Job {
                 }
             }
 
-            let Moving { files, held, overridden, is_rewritten, is_inexact, .. } = moving;
-            let volumes = if is_rewritten { Volumes::lost(&present, &files) } else { Volumes::default() };
+            let Moving { files, held, mut overridden, is_rewritten, is_inexact, .. } = moving;
+            let mut volumes = if is_rewritten { Volumes::lost(&present, &files) } else { Volumes::default() };
+            if is_rewritten {
+                volumes.claims.extend(claims_left_out(&present, &files));
+                overridden.extend(left_out(&present, &files));
+            }
             let loss = Loss { part: part.clone(), is_removal: false, volumes, hand_edits: overridden };
             let Some(held) = held.filter(|_| self.admit(draft, loss)) else { continue };
             draft.rewritten.extend(is_rewritten.then(|| part.clone()));

@@ -82,7 +82,7 @@ impl Job {
     pub fn missing_parts(&self, files: &Folder) -> Vec<Part> {
         let matters = |part: &Part| match part.dir().filter(|dir| self.leaving.contains(dir)) {
             Some(dir) => self.is_listed(files, dir),
-            None => self.mends && self.applied.version.is_some() && self.can_render_again(part),
+            None => self.mends && self.applied.version.is_some() && (part.dir().is_some() || self.has_base),
         };
         self.applied
             .parts()

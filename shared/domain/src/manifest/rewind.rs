@@ -53,6 +53,30 @@ impl Job {
         }
     }
 
+    /// Each part whose last change was a rewrite, with the commits before and after it.
+    pub fn last_rewrites(&self) -> Vec<(Part, [CommitId; 2])> {
+        let last_rewrite = |part: Part| {
+            let step = self.history.steps(&part, &self.applied).into_iter().next().filter(Step::is_rewrite)?;
+            let commits = [step.parent?.clone(), step.commit?.clone()];
+            Some((part, commits))
+        };
+        self.applied.parts().filter_map(|(part, _)| last_rewrite(part)).collect()
+    }
+
+    /// For a part that is as it was before its last rewrite. That is a hand edit, which only an upgrade takes back.
+    pub fn note_revert(&mut self, part: Part) {
+        let last = self.history.steps(&part, &self.applied).into_iter().next();
+        match last.and_then(|step| step.before).filter(|_| self.upgrade.is_some()) {
+            Some(before) => {
+                self.history.forget_last(&part);
+                self.applied.hold(&part, before);
+                part.dir().iter().for_each(|dir| drop(self.strays.remove(dir)));
+                self.is_rewound = true;
+            }
+            None => drop(self.reverted.insert(part)),
+        }
+    }
+
     fn is_lost(&self, part: &Part, step: &Step<'_>, sighting: &Sighting, was_cut_back: bool) -> bool {
         let has_folder = sighting.folders.contains(&part.to_string());
         match (&step.before, &step.after, part.dir()) {

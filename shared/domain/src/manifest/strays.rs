@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::draft::{Draft, inside};
-use super::{Folder, Job, Part, Side, images};
+use super::foreign::misses_commits;
+use super::{FileError, Folder, Job, Part, Problem, Side, images};
 use crate::failure::{Code, Failure};
 use crate::ids::{AppDir, Tag};
 use crate::join;
@@ -13,6 +14,8 @@ use crate::tenant::Held;
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Stray {
     Tag(Tag),
+    /// A container is not at the applied image, though the app has no one other tag.
+    Overruled(FileError),
     NoFolder,
     Unlisted,
     /// It was turned off, and its folder and its element are there again.
@@ -46,6 +49,7 @@ impl Job {
         let strays = dirs.into_iter().filter_map(|dir| Some((dir.clone(), self.stray(&dir, sighting, &listed)?)));
         self.strays = strays.collect();
         self.is_list_unread = listed.is_none();
+        self.misdirection = listed.and_then(|_| self.misdirection(&sighting.files));
     }
 
     /// `None` for a list that cannot be read, which Argo CD explains better.
@@ -54,6 +58,17 @@ impl Job {
             Some(file) => self.list().names(&String::from_utf8_lossy(&file.bytes)).ok(),
             None => Some(Vec::new()),
         }
+    }
+
+    /// Why Argo CD would not deploy what is pushed to the tenant's folder.
+    fn misdirection(&self, files: &Folder) -> Option<String> {
+        self.applied.apps.keys().filter(|dir| self.is_listed(files, dir)).find_map(|dir| {
+            let source = self.source(dir, files);
+            // People's own set may reach the repository by any address, and an earlier one is about to be replaced.
+            let url = source.field("repoURL").filter(|_| !self.is_adopted && self.former_urls.is_empty());
+            let astray = || source.is_astray().then(|| "its path does not lead to the tenant's apps".to_owned());
+            misses_commits(url, source.field("targetRevision"), &self.git).or_else(astray)
+        })
     }
 
     fn stray(&self, dir: &AppDir, sighting: &Sighting, listed: &Option<Vec<String>>) -> Option<Stray> {
@@ -69,7 +84,10 @@ impl Job {
             return Some(Stray::Unlisted);
         }
         let tags = images::tags_held(&self.tenant, &self.applied, dir, &sighting.files);
-        tags.first().filter(|_| !tags.contains(&app.image.tag)).cloned().map(Stray::Tag)
+        match tags.first().filter(|_| !tags.contains(&app.image.tag)) {
+            Some(other) => Some(Stray::Tag(other.clone())),
+            None => images::overruling(&self.tenant, &self.applied, dir, &sighting.files).map(Stray::Overruled),
+        }
     }
 
     /// The app as it was before Tenantry's last change to it, if that turned it off.
@@ -103,6 +121,14 @@ impl Job {
 
     /// Hand edits stay, and are named. They fail the job only where its success would be untrue.
     pub(super) fn judge_strays(&self, draft: &mut Draft, has_edits: bool) -> Result<(), Failure> {
+        if let Some(problem) = &self.misdirection {
+            let cause = self.locate(Problem::new(problem), &self.applied.applicationset.path);
+            return Err(Failure::new(
+                Code::InvalidFiles,
+                cause.to_string(),
+                "Point it back at the tenant's folder, then retry.",
+            ));
+        }
         let left = BTreeMap::from_iter(self.strays.iter().filter(|(dir, stray)| self.remains(dir, stray, draft)));
         let is_missing = |(dir, stray): &(&&AppDir, &&Stray)| {
             let changes = self.courses.contains_key(&Part::App((**dir).clone()));
@@ -110,7 +136,7 @@ impl Job {
                 // Nothing that a rollback does not touch may stand in its way.
                 Stray::NoFolder => changes || !self.restores,
                 Stray::Unlisted => changes || (self.is_idle() && !has_edits),
-                Stray::Tag(_) | Stray::Returned => false,
+                Stray::Tag(_) | Stray::Overruled(_) | Stray::Returned => false,
             }
         };
         let missing = Vec::from_iter(left.iter().filter(is_missing).map(|(dir, stray)| self.describe(dir, stray)));
@@ -122,14 +148,26 @@ impl Job {
         let notes = Vec::from_iter(left.iter().map(|(dir, stray)| self.describe(dir, stray)));
         // A pin holds the tenant as it is.
         let is_chosen = self.consent.take.is_some() || self.is_pinned;
-        if !notes.is_empty() && self.is_idle() && !has_edits && !is_chosen {
+        // A wave reports on the apps that it proves.
+        let is_concerned = self.proves.is_empty() || left.keys().any(|dir| self.proves.contains(dir));
+        let is_all_it_reports = self.is_idle() && !has_edits && is_concerned;
+        let is_overruled = left.values().any(|stray| matches!(stray, Stray::Overruled(_)));
+        if is_overruled && is_all_it_reports && !self.is_pinned {
+            let next_step = "Take the override out and retry, or pin the tenant.";
+            return Err(Failure::new(Code::ImageOverridden, join(&notes), next_step));
+        }
+        if !notes.is_empty() && is_all_it_reports && !is_chosen {
             let next_step = format!(
                 "`tenantry tenant retry {} --take template` undoes that, and `--take tenant` leaves it.",
                 self.tenant
             );
             return Err(Failure::new(Code::HandEditConflict, join(&notes), next_step));
         }
-        draft.is_sound = left.is_empty() && !self.is_list_unread;
+        draft.is_sound = left.is_empty() && !self.is_list_unread && self.reverted.is_empty();
+        let reverted = self.reverted.iter().filter(|part| !self.courses.contains_key(part));
+        draft.notes.extend(
+            reverted.map(|part| format!("the last upgrade of {part} was reverted by hand; an upgrade makes it again")),
+        );
         draft.notes.extend(notes);
         for (dir, stray) in left {
             if let Stray::Tag(tag) = stray {
@@ -146,7 +184,9 @@ impl Job {
             _ if app.is_none() => false,
             Stray::NoFolder => inside(&draft.files, &part).is_empty(),
             Stray::Unlisted => !self.is_listed(&draft.files, dir),
-            Stray::Tag(_) => app.map(|app| &app.image) == self.applied.apps.get(dir).map(|app| &app.image),
+            Stray::Tag(_) | Stray::Overruled(_) => {
+                app.map(|app| &app.image) == self.applied.apps.get(dir).map(|app| &app.image)
+            }
         }
     }
 
@@ -155,6 +195,10 @@ impl Job {
         match (stray, self.applied.apps.get(dir)) {
             (Stray::Tag(tag), Some(app)) => {
                 format!("{folder}/apps/{dir} was set to {tag} by hand, not {}", app.image.tag)
+            }
+            (Stray::Overruled(FileError { path, line, problem }), Some(app)) => {
+                let place = self.locate(Problem { line: *line, text: problem.clone() }, path);
+                format!("{dir} does not run only {}: {place}", app.image.tag)
             }
             (Stray::NoFolder, _) => format!("{dir} is on, and {folder}/apps/{dir} is gone"),
             (Stray::Unlisted, _) => {

@@ -102,7 +102,11 @@ impl Tenant {
     pub fn recheck(&mut self, unproven: BTreeSet<AppDir>, ask: Ask<'_>) {
         let state = &mut self.state;
         let is_idle = state.is_idle();
-        // An idle tenant that is not verified has no cluster, or has failed.
+        // An idle tenant that is not verified has no cluster, or has failed. Then only Git can be asked.
+        if is_idle && !state.verified && state.failed.is_none() && !unproven.is_empty() {
+            state.target.iter_mut().for_each(|target| target.proves.extend(unproven.clone()));
+            return self.retry(Route::AppUpdate, ask);
+        }
         let (Some(applied), Some(target), true) = (&state.applied, &mut state.target, state.verified || !is_idle)
         else {
             return;
