@@ -149,6 +149,26 @@ fn what_a_force_push_took_back_is_made_again() {
 }
 
 #[test]
+fn a_first_upgrade_and_a_confirmed_removal_are_made_again_after_a_deeper_force_push() {
+    let world = World::with(&["a"]);
+    let claim = "tenants/a/apps/billing/claim.yaml";
+    world.tenants.write([(claim, "kind: PersistentVolumeClaim\nmetadata:\n  name: data\n")]);
+    let first = world.tenants.head();
+    // Commits are dated in whole seconds.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    world.tenants.write([("README.md", "Tenants.\n")]);
+    world.template.write([("tenants/default/base/quota.yaml", "kind: ResourceQuota\n")]);
+    world.save(&["auth", "c2c-park"]);
+    run(&world, "upgrade g --confirm-removal --wait").ok();
+    let upgraded = tree(&world, "a");
+
+    force_push(&world.tenants, &first);
+    run(&world, "tenant retry a --wait").assert_failed(&["volume claim"]);
+    run(&world, "tenant retry a --confirm-removal --wait").ok();
+    assert_eq!(tree(&world, "a"), upgraded);
+}
+
+#[test]
 fn a_force_push_does_not_give_a_new_tenant_the_folder_of_an_earlier_one() {
     let world = World::with(&["a", "b"]);
     world.tenants.write([("tenants/a/base/theirs.yaml", "kind: Secret\n")]);

@@ -21,7 +21,9 @@ impl Installation {
         for round in 0.. {
             let is_due = |id: &&String| round == 0 || self.get(&format!("tenants/{id}"))["status"] != "SUCCESS";
             let due = Vec::from_iter(hit.iter().filter(is_due));
-            assert!(round < 3, "{due:?} keep failing");
+            if let Some(id) = due.first().filter(|_| round == 3) {
+                panic!("{id} keeps failing: {}", self.get(&format!("tenants/{id}")));
+            }
             if due.is_empty() {
                 break;
             }

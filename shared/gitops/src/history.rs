@@ -79,6 +79,11 @@ impl History {
         })
     }
 
+    /// Whether the branch has a commit from before `at`, which one that was squashed or imported since has not.
+    pub fn reaches_before(&self, at: Timestamp) -> Result<bool, Error> {
+        self.at_url(|| Ok(self.first_parents()?.iter().any(|commit| commit.time().seconds() < at.as_second())))
+    }
+
     /// Whether the commit is on the branch, by any parent.
     pub fn is_on_branch(&self, id: &CommitId) -> bool {
         self.leads_to(id).unwrap_or(false)

@@ -106,7 +106,9 @@ impl Planner {
                     self.jobs.insert(id.clone(), Err(predecessors_folder(plane, id)));
                     continue;
                 }
-                job.rewind(&sight(id, job, branch)?, |commit| history.is_on_branch(commit));
+                job.rewind(&sight(id, job, branch)?, history.reaches_before(push.at)?, |commit| {
+                    history.is_on_branch(commit)
+                });
             }
             for (part, commits) in job.last_rewrites() {
                 let paths = [part.to_string()];

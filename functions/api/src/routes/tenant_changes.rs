@@ -44,7 +44,8 @@ pub async fn content(api: &Api, Version { group, version }: &Version) -> Result<
 
 async fn survey(api: &Api, tenant: &Tenant, plane: Option<&Plane>, guard: Guard) -> Result<Survey, Problem> {
     let has_work = tenant.state.owed.is_some() && tenant.state.target.is_some() && !tenant.is_leaving();
-    let depth = if guard.dry_run { Depth::All } else { Depth::Losses };
+    // After a force-push, only the files show what a confirmation has to cover.
+    let depth = if guard.dry_run || guard.confirm_removal { Depth::All } else { Depth::Losses };
     match plane.filter(|_| has_work) {
         Some(plane) => Box::pin(preview::survey(api, plane, vec![tenant.clone()], Library::default(), depth)).await,
         None => Ok(Survey::default()),

@@ -21,10 +21,10 @@ impl Job {
         !self.strays.is_empty() || self.applied.parts().any(|(part, _)| was_rewritten(part))
     }
 
-    /// For a branch that has lost the tenant's last push.
-    pub fn rewind(&mut self, sighting: &Sighting, is_on_branch: impl Fn(&CommitId) -> bool) {
-        // A branch that shares no commit with the records was squashed or imported, and may have lost nothing.
-        let was_cut_back = self.history.commits().any(&is_on_branch);
+    /// For a branch that has lost the tenant's last push. `has_older` if it still has a commit from before that.
+    pub fn rewind(&mut self, sighting: &Sighting, has_older: bool, is_on_branch: impl Fn(&CommitId) -> bool) {
+        // A branch that has nothing of its past was squashed or imported, and may have lost nothing.
+        let was_cut_back = has_older || self.history.commits().any(&is_on_branch);
         let parts = self.applied.parts().map(|(part, _)| part).chain(self.strays.keys().cloned().map(Part::App));
         let mut earliest = None;
         for part in Vec::from_iter(parts) {
