@@ -236,7 +236,7 @@ fn an_adopted_tenants_infrastructure_is_touched_only_through_a_state_that_exists
     run(&world, "adopt --state-key a=tenants/a.tfstate --state-key b=legacy/typo.tfstate").ok();
 
     for (tenant, status) in [("a", "DELETED"), ("b", "FAILED"), ("c", "DELETED")] {
-        world.put(&format!("tenants/{tenant}"), &json!({ "app_plane": "p" })).ok();
+        world.put(&format!("tenants/{tenant}"), &json!({ "app_plane": "p", "protected": false })).ok();
         world.delete(&format!("tenants/{tenant}")).ok();
         world.expect(&format!("tenants/{tenant}"), status);
     }
