@@ -1,5 +1,22 @@
 locals {
   argo_charts = "https://argoproj.github.io/argo-helm"
+
+  # Requests without limits: they reserve room on the system nodes, and a busy component is not killed for passing them.
+  applications = var.settings.argocd_applications
+  argocd_size = {
+    configs = {
+      params = {
+        # Argo CD's defaults are 20 and 10, and its guide uses 50 and 25 for 1,000 Applications.
+        "controller.status.processors"    = tostring(max(20, ceil(local.applications / 20)))
+        "controller.operation.processors" = tostring(max(10, ceil(local.applications / 40)))
+      }
+    }
+    controller     = { resources = { requests = { cpu = "500m", memory = "${1024 + local.applications}Mi" } } }
+    repoServer     = { replicas = max(2, ceil(local.applications / 1000)), resources = { requests = { cpu = "250m", memory = "512Mi" } } }
+    applicationSet = { resources = { requests = { cpu = "100m", memory = "256Mi" } } }
+    server         = { resources = { requests = { cpu = "50m", memory = "256Mi" } } }
+    redis          = { resources = { requests = { cpu = "50m", memory = "256Mi" } } }
+  }
 }
 
 resource "helm_release" "argocd" {
@@ -13,11 +30,16 @@ resource "helm_release" "argocd" {
   atomic           = true
   timeout          = 900
 
-  values = [yamlencode({
-    global        = local.on_system_nodes
-    dex           = { enabled = false }
-    notifications = { enabled = false }
-  })]
+  # A later document wins.
+  values = [
+    yamlencode({
+      global        = local.on_system_nodes
+      dex           = { enabled = false }
+      notifications = { enabled = false }
+    }),
+    yamlencode(local.argocd_size),
+    yamlencode(var.settings.argocd_values),
+  ]
 
   depends_on = [aws_eks_addon.coredns]
 }
@@ -32,7 +54,7 @@ resource "helm_release" "argo_rollouts" {
   atomic           = true
   timeout          = 600
 
-  values = [yamlencode({ controller = local.on_system_nodes })]
+  values = [yamlencode({ controller = local.on_system_nodes }), yamlencode(var.settings.argo_rollouts_values)]
 
   depends_on = [aws_eks_addon.coredns]
 }
@@ -49,6 +71,7 @@ resource "helm_release" "root" {
   name      = "tenantry-root"
   namespace = helm_release.argocd.namespace
   chart     = "${path.module}/charts/root"
+  version   = local.chart_versions.root
   # Not atomic: undoing a failed install would delete the root, and with it the apps of any tenant that it had found.
   upgrade_install = true
 

@@ -4,6 +4,12 @@ resource "aws_kms_key" "secrets" {
   enable_key_rotation = true
 }
 
+# Rights to the key go by its tag, and KMS takes up to five minutes to count a new tag.
+resource "time_sleep" "key_tags" {
+  create_duration = "5m"
+  triggers        = { key_arn = aws_kms_key.secrets.arn }
+}
+
 resource "aws_iam_role_policy" "secrets" {
   name = "secrets"
   role = aws_iam_role.this["cluster"].id
@@ -23,6 +29,14 @@ resource "aws_security_group" "api" {
   name        = "${local.name}-api"
   description = "The Kubernetes API"
   vpc_id      = aws_vpc.this.id
+}
+
+locals {
+  is_public = length(var.settings.public_access_cidrs) > 0
+  is_open   = contains(var.settings.public_access_cidrs, "0.0.0.0/0")
+
+  # A list that left out the control plane would let this build end, and fail every tenant.
+  public_access_cidrs = distinct(concat(var.settings.public_access_cidrs, local.is_open ? [] : var.control_plane_cidrs))
 }
 
 resource "aws_eks_cluster" "this" {
@@ -52,8 +66,8 @@ resource "aws_eks_cluster" "this" {
     subnet_ids              = aws_subnet.private[*].id
     security_group_ids      = [aws_security_group.api.id]
     endpoint_private_access = true
-    endpoint_public_access  = length(var.settings.public_access_cidrs) > 0
-    public_access_cidrs     = length(var.settings.public_access_cidrs) > 0 ? var.settings.public_access_cidrs : null
+    endpoint_public_access  = local.is_public
+    public_access_cidrs     = local.is_public ? local.public_access_cidrs : null
   }
 
   # Nodes need their routes, and so does the build, from the first chart's install until the last one's removal.
@@ -67,5 +81,6 @@ resource "aws_eks_cluster" "this" {
     aws_route_table_association.private,
     aws_vpc_endpoint.s3,
     aws_vpc_security_group_ingress_rule.peer,
+    time_sleep.key_tags,
   ]
 }

@@ -6,7 +6,8 @@ locals {
   karpenter_tags = {
     for source in ["RequestTag", "ResourceTag"] : source => {
       StringEquals = { "aws:${source}/${local.owner_tag}" = "owned" }
-      Null         = { "aws:${source}/karpenter.sh/nodepool" = "false" }
+      # Its check of its own rights sends this tag empty.
+      StringLike = { "aws:${source}/karpenter.sh/nodepool" = "*" }
     }
   }
   karpenter_makes = formatlist("${local.ec2_arn}:%s/*", [
@@ -93,16 +94,19 @@ resource "aws_iam_role_policy" "karpenter" {
         ]
         Resource = "*"
       },
+      { Sid = "FindTheCluster", Effect = "Allow", Action = "eks:DescribeCluster", Resource = aws_eks_cluster.this.arn },
+      {
+        Sid      = "FindImages"
+        Effect   = "Allow"
+        Action   = "ssm:GetParameter"
+        Resource = "arn:${local.partition}:ssm:${local.region}::parameter/aws/service/*"
+      },
       {
         # Before it lets a node class go, Karpenter looks for a profile that it might have made.
-        Sid    = "Read"
-        Effect = "Allow"
-        Action = ["eks:DescribeCluster", "iam:GetInstanceProfile", "ssm:GetParameter"]
-        Resource = [
-          aws_eks_cluster.this.arn,
-          "arn:${local.partition}:iam::${local.account}:instance-profile/*",
-          "arn:${local.partition}:ssm:${local.region}::parameter/aws/service/*",
-        ]
+        Sid      = "FindProfiles"
+        Effect   = "Allow"
+        Action   = "iam:GetInstanceProfile"
+        Resource = "arn:${local.partition}:iam::${local.account}:instance-profile/*"
       },
       {
         Sid      = "HearOfInterruptions"

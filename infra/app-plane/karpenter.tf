@@ -40,7 +40,7 @@ resource "helm_release" "karpenter" {
       env       = [{ name = "AWS_REGION", value = local.region }]
       resources = { requests = { cpu = "250m", memory = "1Gi" }, limits = { memory = "1Gi" } }
     }
-  }))]
+  })), yamlencode(var.settings.karpenter_values)]
 
   depends_on = [aws_eks_pod_identity_association.karpenter, aws_iam_role_policy.karpenter, helm_release.karpenter_crds]
 }
@@ -49,6 +49,7 @@ resource "helm_release" "nodes" {
   name      = "tenantry-nodes"
   namespace = local.karpenter.namespace
   chart     = "${path.module}/charts/nodes"
+  version   = local.chart_versions.nodes
   # Removal waits here for Karpenter to end its instances, which would otherwise hold the network for ever.
   wait    = true
   timeout = 1200

@@ -18,6 +18,9 @@ locals {
     "tenantry.io/plane"        = var.plane_id
   }
 
+  # With upgrade_install and no version, Helm's provider asks the cluster at plan time, before there is one.
+  chart_versions = { for chart in ["nodes", "root"] : chart => yamldecode(file("${path.module}/charts/${chart}/Chart.yaml")).version }
+
   # Helm's provider does not notice an edited local chart, but it does notice a changed value.
   chart_digests = {
     for chart in ["nodes", "root"] :

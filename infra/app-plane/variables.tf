@@ -49,6 +49,12 @@ variable "control_plane_role_arns" {
   type        = set(string)
 }
 
+variable "control_plane_cidrs" {
+  description = "Where builds and the functions that use the cluster connect from. 0.0.0.0/0 if they have no fixed address."
+  type        = list(string)
+  default     = []
+}
+
 variable "settings" {
   description = "The plane's provisioner.settings. Keys that are meant for the tenants' root are ignored."
   type = object({
@@ -77,6 +83,11 @@ variable "settings" {
     disruption_budget         = optional(string, "1")
 
     argocd_repository_secret = optional(string)
+    argocd_applications      = optional(number, 1000)
+
+    argocd_values        = optional(any, {})
+    argo_rollouts_values = optional(any, {})
+    karpenter_values     = optional(any, {})
 
     karpenter_version           = optional(string, "1.14.1")
     argocd_chart_version        = optional(string, "10.11.0")
@@ -95,6 +106,21 @@ variable "settings" {
   validation {
     condition     = length(var.settings.public_access_cidrs) > 0 || var.settings.peering != null
     error_message = "With no settings.public_access_cidrs, the build can reach the cluster only through settings.peering."
+  }
+  validation {
+    condition = (
+      var.action == "offboarding" || !contains(var.control_plane_cidrs, "0.0.0.0/0") ||
+      contains(var.settings.public_access_cidrs, "0.0.0.0/0")
+    )
+    error_message = "settings.public_access_cidrs would shut out builds and the functions api and argocd-sync, which have no fixed address. Give the control plane a vpc first."
+  }
+  validation {
+    condition     = var.settings.argocd_applications >= 1 && floor(var.settings.argocd_applications) == var.settings.argocd_applications
+    error_message = "settings.argocd_applications must be a whole number above 0."
+  }
+  validation {
+    condition     = alltrue([for values in [var.settings.argocd_values, var.settings.argo_rollouts_values, var.settings.karpenter_values] : can(keys(values))])
+    error_message = "settings.argocd_values, argo_rollouts_values and karpenter_values must each be a map of Helm values."
   }
   validation {
     condition     = can(regex("^1\\.([3-9][0-9]|[1-9][0-9]{2})$", var.settings.kubernetes_version))

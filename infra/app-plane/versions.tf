@@ -4,12 +4,16 @@ terraform {
   # Every build runs init afresh, so these are all that stop a new provider from reaching a plane unannounced.
   required_providers {
     aws = {
-      source  = "registry.terraform.io/hashicorp/aws"
+      source  = "hashicorp/aws"
       version = "~> 6.46.0"
     }
     helm = {
-      source  = "registry.terraform.io/hashicorp/helm"
+      source  = "hashicorp/helm"
       version = "~> 3.1.2"
+    }
+    time = {
+      source  = "hashicorp/time"
+      version = "~> 0.14.0"
     }
   }
 }

@@ -9,8 +9,8 @@ TERRAFORM=${TERRAFORM:-tofu}
 PURGE=${PURGE:-false}
 command -v "$TERRAFORM" >/dev/null || { echo "$TERRAFORM is not installed, or not on the PATH" >&2; exit 1; }
 case $ACTION in
-  onboarding | offboarding) ;;
-  *) echo "ACTION must be onboarding or offboarding, not $ACTION" >&2; exit 1 ;;
+  onboarding | offboarding | probe) ;;
+  *) echo "ACTION must be onboarding, offboarding or probe, not $ACTION" >&2; exit 1 ;;
 esac
 
 # A value that is too long for one CodeBuild variable comes in parts: NAME_1, NAME_2 and so on.
@@ -37,6 +37,8 @@ case $TERRAFORM_ROOT in
 esac
 
 if [ -n "${TENANT_ID:-}" ]; then key=tenants/$TENANT_ID.tfstate; else key=planes/$PLANE_ID.tfstate; fi
+# No tenant's id has two hyphens in a row.
+if [ "$ACTION" = probe ]; then key=tenants/--probe.tfstate; fi
 # An override file also replaces a backend that the root declares, so two tenants can never share a state.
 if [ -n "${STATE_BUCKET:-}" ]; then
   backend=s3
@@ -76,6 +78,7 @@ text() {
   json settings "$(whole SETTINGS '{}')"
   json docker_infos "$(whole DOCKER_INFOS '[]')"
   json control_plane_role_arns "${CONTROL_PLANE_ROLE_ARNS:-[]}"
+  json control_plane_cidrs "${CONTROL_PLANE_CIDRS:-[]}"
   json purge "$PURGE"
   echo '"//": "This comment ends the list."}'
 } >./~tenantry.auto.tfvars.json
@@ -108,6 +111,11 @@ if [ "$ACTION" = offboarding ]; then
 fi
 
 "$TERRAFORM" plan -out=../plan "$@"
+# For `tenantry doctor`: the program, the provider, the role and the state's lock have worked, and nothing is made.
+if [ "$ACTION" = probe ]; then
+  : >"$OUTPUTS_FILE"
+  exit
+fi
 if [ "${MAY_DESTROY:-true}" != true ]; then
   "$TERRAFORM" show -json ../plan >../plan.json
   doomed=$(query 'join(" ", [for r in try(local.it.resource_changes, []) : r.address if contains(r.change.actions, "delete")])' <../plan.json)

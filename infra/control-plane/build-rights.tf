@@ -83,6 +83,8 @@ locals {
       { Action = local.network_makes, Resource = ["*"], Condition = local.tagging_ours },
       { Action = concat(local.network_makes, local.network_changes), Resource = ["*"], Condition = local.tagged_ours },
       { Action = ["ec2:CreateTags"], Resource = ["*"], Condition = { Null = { "ec2:CreateAction" = "false" } } },
+      # This is also judged against the address's interface, which has no tag, or against `*/*` once the NAT gateway is gone.
+      { Action = ["ec2:DisassociateAddress"], NotResource = ["arn:${local.partition}:ec2:*:*:elastic-ip/*"] },
       # A VPC's default group is born untagged, and the root adopts it to take its rules away.
       {
         Action   = ["ec2:CreateTags", "ec2:RevokeSecurityGroupEgress", "ec2:RevokeSecurityGroupIngress"]
@@ -121,11 +123,13 @@ locals {
         ]
         Resource = formatlist("${local.arn.eks}:%s/${var.name}-*", ["cluster", "access-entry", "addon", "nodegroup"])
       },
+      # The provider calls these at once, and a new key's tags take minutes to count. None uses or weakens a key.
       {
-        Action = [
-          "kms:CreateGrant", "kms:DescribeKey", "kms:EnableKeyRotation", "kms:GetKeyPolicy", "kms:GetKeyRotationStatus",
-          "kms:ListResourceTags", "kms:ScheduleKeyDeletion", "kms:TagResource", "kms:UntagResource", "kms:UpdateKeyDescription",
-        ]
+        Action   = ["kms:DescribeKey", "kms:EnableKeyRotation", "kms:GetKeyPolicy", "kms:GetKeyRotationStatus", "kms:ListResourceTags"]
+        Resource = ["${local.arn.kms}:key/*"]
+      },
+      {
+        Action    = ["kms:CreateGrant", "kms:ScheduleKeyDeletion", "kms:TagResource", "kms:UntagResource", "kms:UpdateKeyDescription"]
         Resource  = ["${local.arn.kms}:key/*"]
         Condition = local.tagged_ours
       },
@@ -145,7 +149,8 @@ locals {
         Resource = ["${local.arn.sqs}:${var.name}-p-*", "${local.arn.events}:rule/${var.name}-p-*"]
       },
       # Argo CD's credential for the tenants repository.
-      { Action = ["secretsmanager:GetSecretValue"], Resource = ["${local.arn.secretsmanager}:secret:${var.name}/planes/*"] },
+      local.reading.planes[0],
+      local.reading.planes[1],
     ]
   }
 }

@@ -3,6 +3,26 @@ locals {
 
   # A plane gives these roles an access entry on its cluster.
   cluster_role_arns = [for name in ["api", "argocd-sync"] : aws_iam_role.function[name].arn]
+
+  # Outside a VPC, builds and those functions connect from any of AWS's addresses.
+  egress_cidrs = var.vpc == null ? ["0.0.0.0/0"] : formatlist("%s/32", compact(values(data.aws_nat_gateway.egress)[*].public_ip))
+}
+
+data "aws_nat_gateways" "egress" {
+  count = var.vpc == null ? 0 : 1
+
+  vpc_id = var.vpc.id
+
+  filter {
+    name   = "state"
+    values = ["available"]
+  }
+}
+
+data "aws_nat_gateway" "egress" {
+  for_each = toset(flatten(data.aws_nat_gateways.egress[*].ids))
+
+  id = each.key
 }
 
 # Each build brings its own timeout.
@@ -34,6 +54,7 @@ resource "aws_codebuild_project" "provision" {
         STATE_BUCKET             = var.state_bucket
         PERMISSIONS_BOUNDARY_ARN = aws_iam_policy.boundary.arn
         CONTROL_PLANE_ROLE_ARNS  = jsonencode(local.cluster_role_arns)
+        CONTROL_PLANE_CIDRS      = jsonencode(local.egress_cidrs)
         TERRAFORM                = var.builds.terraform.program
         TERRAFORM_VERSION        = var.builds.terraform.version
       }

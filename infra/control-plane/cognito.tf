@@ -3,6 +3,7 @@ resource "aws_cognito_user_pool" "operators" {
   count = local.uses_cognito ? 1 : 0
 
   name                = var.name
+  user_pool_tier      = "ESSENTIALS"
   deletion_protection = var.deletion_protection ? "ACTIVE" : "INACTIVE"
   mfa_configuration   = var.cognito.require_mfa ? "ON" : "OPTIONAL"
 
@@ -36,6 +37,17 @@ resource "aws_cognito_user_pool_domain" "operators" {
 
   domain       = "${var.name}-${local.account}"
   user_pool_id = aws_cognito_user_pool.operators[0].id
+  # The classic pages ignore prompt=login, and would sign the last person in again.
+  managed_login_version = 2
+}
+
+# Managed login has no pages for a client that has no style.
+resource "aws_cognito_managed_login_branding" "cli" {
+  count = local.uses_cognito ? 1 : 0
+
+  user_pool_id                = aws_cognito_user_pool_domain.operators[0].user_pool_id
+  client_id                   = aws_cognito_user_pool_client.cli[0].id
+  use_cognito_provided_values = true
 }
 
 resource "aws_cognito_user_group" "role" {
@@ -74,6 +86,7 @@ resource "aws_cognito_user_pool_client" "cli" {
   allowed_oauth_flows                  = ["code"]
   allowed_oauth_scopes                 = local.login_scopes
   callback_urls                        = ["http://localhost:7879/callback", "${local.console_url}callback"]
+  logout_urls                          = [local.console_url]
   supported_identity_providers         = ["COGNITO"]
   explicit_auth_flows                  = ["ALLOW_REFRESH_TOKEN_AUTH"]
   prevent_user_existence_errors        = "ENABLED"

@@ -8,7 +8,8 @@ locals {
   grants = {
     table = [{ Action = concat(local.table_reads, local.table_writes), Resource = [aws_dynamodb_table.records.arn] }]
     # Beside listing, it serves the migration of a group's state, by whichever function reads that first.
-    index = [{ Action = ["dynamodb:Query"], Resource = ["${aws_dynamodb_table.records.arn}/index/${local.index}"] }]
+    index  = [{ Action = ["dynamodb:Query"], Resource = ["${aws_dynamodb_table.records.arn}/index/${local.index}"] }]
+    backup = [{ Action = ["dynamodb:Scan"], Resource = [aws_dynamodb_table.records.arn] }]
     # Roles and the audit trail are the API's alone.
     keep_off_access = [{
       Effect    = "Deny"
@@ -24,11 +25,11 @@ locals {
     start_machines  = [{ Action = ["states:StartExecution"], Resource = values(local.machine_arns) }]
     announce        = [{ Action = ["events:PutEvents"], Resource = [aws_cloudwatch_event_bus.changes.arn] }]
     registry        = [{ Action = ["ecr:DescribeRepositories", "ecr:DescribeImages"], Resource = ["${local.arn.ecr}:repository/*"] }]
-    git_credentials = [{ Action = ["secretsmanager:GetSecretValue"], Resource = [aws_secretsmanager_secret.git_credentials.arn] }]
+    git_credentials = local.reading.git
     git_pull        = [{ Action = ["codecommit:GitPull"], Resource = var.codecommit_repository_arns }]
     git_push        = [{ Action = ["codecommit:GitPush"], Resource = var.codecommit_repository_arns }]
     clusters        = [{ Action = ["eks:DescribeCluster"], Resource = ["${local.arn.eks}:cluster/*"] }]
-    app_secrets     = [{ Action = ["secretsmanager:GetSecretValue"], Resource = local.app_secrets }]
+    app_secrets     = local.reading.apps
     compare_secrets = [{ Action = ["secretsmanager:GetSecretValue"], Resource = [local.docker_infos_secrets] }]
     docker_infos = [{
       Action = [
@@ -50,14 +51,14 @@ locals {
   }
 
   function_grants = {
-    api               = ["table", "index", "registry", "git_credentials", "git_pull", "clusters", "compare_secrets"]
+    api               = ["table", "index", "backup", "registry", "git_credentials", "git_pull", "clusters", "compare_secrets"]
     console           = []
     router            = ["table", "keep_off_access", "start_machines", "announce"]
     docker-infos-sync = ["read_groups", "docker_infos"]
     lifecycle         = ["table", "keep_off_access", "index"]
-    provision         = ["table", "keep_off_access", "builds"]
+    provision         = ["table", "keep_off_access", "index", "builds"]
     git-update        = ["table", "keep_off_access", "index", "git_credentials", "git_pull", "git_push"]
-    argocd-sync       = ["table", "keep_off_access", "git_credentials", "git_pull", "clusters", "app_secrets"]
+    argocd-sync       = ["table", "keep_off_access", "index", "git_credentials", "git_pull", "clusters", "app_secrets"]
     rollout           = ["table", "keep_off_access", "index"]
     sweeper           = ["table", "keep_off_access", "index", "start_machines", "docker_infos"]
   }

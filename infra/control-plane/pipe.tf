@@ -42,7 +42,19 @@ resource "aws_pipes_pipe" "router" {
     }
   }
 
-  depends_on = [aws_iam_role_policy.pipe]
+  depends_on = [time_sleep.pipe_access]
+}
+
+# A Pipe that cannot read its stream at once fails for good, and the provider does not try again. With a new stream and
+# a new policy, that is reported to last over 90 seconds.
+resource "time_sleep" "pipe_access" {
+  count = local.uses_pipe ? 1 : 0
+
+  create_duration = "150s"
+  triggers = {
+    role   = aws_iam_role.pipe[0].unique_id
+    policy = sha256(aws_iam_role_policy.pipe[0].policy)
+  }
 }
 
 resource "aws_iam_role" "pipe" {

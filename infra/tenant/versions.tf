@@ -4,7 +4,7 @@ terraform {
   required_providers {
     # Every build runs init afresh, so this is all that stops a new provider from reaching tenants unannounced.
     aws = {
-      source  = "registry.terraform.io/hashicorp/aws"
+      source  = "hashicorp/aws"
       version = "~> 6.46.0"
     }
   }

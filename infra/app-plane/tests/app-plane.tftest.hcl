@@ -1,4 +1,5 @@
 mock_provider "helm" {}
+mock_provider "time" {}
 
 mock_provider "aws" {
   mock_data "aws_caller_identity" {
@@ -145,6 +146,10 @@ run "the_defaults_are_locked_down" {
     error_message = "Karpenter may end this cluster's instances, and no others."
   }
   assert {
+    condition     = alltrue([for it in jsondecode(aws_iam_role_policy.karpenter.policy).Statement : !can(it.Condition.Null)])
+    error_message = "Karpenter's check of its own rights sends an empty tag, which only StringLike lets through."
+  }
+  assert {
     condition     = yamldecode(helm_release.karpenter.values[0]).settings.interruptionQueue == aws_sqs_queue.interruptions.name
     error_message = "Karpenter must read the interruption queue."
   }
@@ -183,6 +188,31 @@ run "settings_reach_their_resources" {
     condition     = toset(values(aws_cloudwatch_log_group.this)[*].retention_in_days) == toset([14])
     error_message = "One setting gives every log's retention."
   }
+}
+
+run "argo_cd_is_sized_and_takes_values" {
+  command = plan
+  variables {
+    settings = { argocd_applications = 4000, argocd_values = { controller = { replicas = 2 } } }
+  }
+
+  assert {
+    condition     = local.argocd_size.controller.resources.requests.memory == "5024Mi" && local.argocd_size.repoServer.replicas == 4
+    error_message = "Argo CD must grow with its Applications."
+  }
+  assert {
+    condition     = yamldecode(reverse(helm_release.argocd.values)[0]) == { controller = { replicas = 2 } }
+    error_message = "The plane's own values must come last, and so win."
+  }
+}
+
+run "a_list_that_shuts_out_the_functions_is_refused" {
+  command = plan
+  variables {
+    control_plane_cidrs = ["0.0.0.0/0"]
+    settings            = { public_access_cidrs = ["203.0.113.0/24"] }
+  }
+  expect_failures = [var.settings]
 }
 
 run "removal_does_not_need_the_credential" {

@@ -1,3 +1,5 @@
+mock_provider "time" {}
+
 mock_provider "aws" {
   mock_data "aws_caller_identity" {
     defaults = { account_id = "111122223333" }
@@ -78,6 +80,10 @@ run "a_pipe_feeds_the_router_by_default" {
   assert {
     condition     = length(aws_pipes_pipe.router) == 1 && keys(aws_lambda_event_source_mapping.stream) == ["docker-infos-sync"]
     error_message = "The stream must have two readers."
+  }
+  assert {
+    condition     = time_sleep.pipe_access[0].triggers.policy == sha256(aws_iam_role_policy.pipe[0].policy)
+    error_message = "The Pipe must wait for a new policy, which names the stream."
   }
   assert {
     condition = alltrue([for it in [one(one(aws_pipes_pipe.router[0].source_parameters).dynamodb_stream_parameters)] :
@@ -215,7 +221,8 @@ run "builds_cannot_leave_their_fence" {
   }
   assert {
     condition = toset(one(aws_codebuild_project.provision.environment).environment_variable[*].name) == toset([
-      "STATE_BUCKET", "INSTALLATION", "PERMISSIONS_BOUNDARY_ARN", "CONTROL_PLANE_ROLE_ARNS", "TERRAFORM", "TERRAFORM_VERSION",
+      "STATE_BUCKET", "INSTALLATION", "PERMISSIONS_BOUNDARY_ARN", "CONTROL_PLANE_ROLE_ARNS", "CONTROL_PLANE_CIDRS",
+      "TERRAFORM", "TERRAFORM_VERSION",
     ])
     error_message = "The project must set what the build script reads."
   }
@@ -225,6 +232,14 @@ run "cognito_is_the_default_issuer" {
   assert {
     condition     = one(aws_apigatewayv2_authorizer.jwt.jwt_configuration).issuer == "https://cognito-idp.eu-west-1.amazonaws.com/eu-west-1_pool" && one(aws_lambda_function.this["api"].environment).variables.GROUPS_CLAIM == "cognito:groups"
     error_message = "The gateway and the API must trust the pool."
+  }
+  assert {
+    condition = (
+      aws_cognito_user_pool_domain.operators[0].managed_login_version == 2 &&
+      aws_cognito_managed_login_branding.cli[0].client_id == aws_cognito_user_pool_client.cli[0].id &&
+      aws_cognito_user_pool_client.cli[0].logout_urls == toset([output.console_url])
+    )
+    error_message = "Signing out needs managed login, its style, and a page to come back to."
   }
   assert {
     condition     = one(aws_cognito_user_pool.operators[0].admin_create_user_config).allow_admin_create_user_only && aws_cognito_user_pool.operators[0].mfa_configuration == "ON"
