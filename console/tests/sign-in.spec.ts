@@ -1,8 +1,9 @@
 import { expect } from "@playwright/test";
 import { appSwitch, button, heading, link, row, signInAs, test } from "./support/fixtures";
 import { inspect } from "./support/inspect";
+import { CLIENT_ID } from "./support/issuer";
 
-test("signing in returns to the deep link, and signing out revokes", async ({ page, open, issuer, tenantry }) => {
+test("signing in returns to the deep link, and signing out ends both sessions", async ({ page, open, issuer, tenantry }) => {
   await open("/tenants?q=tenant-b");
   await expect(button(page, "Sign in")).toBeVisible();
   await inspect(page, "sign-in");
@@ -16,12 +17,20 @@ test("signing in returns to the deep link, and signing out revokes", async ({ pa
   await button(page, "Save").click();
   await expect(page.getByText("Saved by operator@example.com")).toBeVisible();
 
+  const logout = page.waitForRequest(`${issuer.url}/session/end?*`);
   await button(page, "Sign out").click();
-  await expect(button(page, "Sign in")).toBeVisible();
-  expect(issuer.events).toEqual(["authorization_code", "revoked"]);
-  expect(await page.evaluate(() => JSON.stringify([sessionStorage, localStorage]))).not.toContain("_token");
+  // Cognito needs these two.
+  const asked = new URL((await logout).url()).searchParams;
+  expect([asked.get("client_id"), asked.get("logout_uri")]).toEqual([CLIENT_ID, `${tenantry.url}/console/`]);
+  await button(page, "End the session").click();
+  await expect(page.getByText("The session has ended")).toBeVisible();
+  expect(issuer.events.slice(0, 2)).toEqual(["authorization_code", "revoked"]);
+  expect(issuer.events).toContain("ended");
 
-  // The issuer still has its cookie, so it asks who is there only if the console tells it to.
+  await open("/tenants");
+  await expect(button(page, "Sign in")).toBeVisible();
+  expect(await page.evaluate(() => JSON.stringify([sessionStorage, localStorage]))).not.toContain("_token");
+  await page.evaluate(() => localStorage.clear());
   await signInAs(page, "operator");
 });
 

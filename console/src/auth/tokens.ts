@@ -5,7 +5,7 @@ import type { SignIn } from "../api/types";
 const HOME = "/console/";
 const CALLBACK = "/console/callback";
 const RENEW_WITHIN_SECONDS = 30;
-/** In localStorage, since the issuer's cookie would otherwise sign the same person in again from any tab. */
+/** For an issuer whose own session was not ended. In localStorage, since its cookie works from any tab. */
 const SIGNED_OUT = "tenantry.signed-out";
 
 let manager: UserManager | undefined;
@@ -63,11 +63,17 @@ export async function dropTokens() {
   await manager?.removeUser();
 }
 
-/** Cognito has no standard logout endpoint, so the issuer's own session stays, and the next sign-in overrides it. */
+/** Ends the session here, and then at the issuer, whose cookie would sign the same person in again. */
 export async function signOut() {
+  if (!manager) return;
   localStorage.setItem(SIGNED_OUT, "true");
+  const user = await manager.getUser();
   // Revoking a refresh token takes its access tokens along, and Cognito revokes no other kind.
-  const kind = (await manager?.getUser())?.refresh_token ? "refresh_token" : "access_token";
-  await manager?.revokeTokens([kind]).catch((error: unknown) => console.warn("The token was not revoked:", error));
+  const kind = user?.refresh_token ? "refresh_token" : "access_token";
+  await manager.revokeTokens([kind]).catch((error: unknown) => console.warn("The token was not revoked:", error));
   await dropTokens();
+  if (!(await manager.metadataService.getEndSessionEndpoint().catch(() => undefined))) return;
+  // Cognito needs these two. Other issuers ignore logout_uri and show a page of their own, so none must be registered.
+  const extraQueryParams = { client_id: manager.settings.client_id, logout_uri: location.origin + HOME };
+  await manager.signoutRedirect({ id_token_hint: user?.id_token, extraQueryParams });
 }

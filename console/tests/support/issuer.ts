@@ -7,12 +7,13 @@ import Provider from "oidc-provider";
 export const CLIENT_ID = "tenantry-console";
 const [API, API_SCOPE] = ["urn:tenantry", "tenantry/api"];
 const LOGIN_FORM = "<!doctype html><form><label>Role <input name=role></label><button>Continue</button></form>";
+const LOGOUT_BUTTON = "<button form=op.logoutForm name=logout value=yes>End the session</button>";
 
 /** A real OpenID provider on loopback, which demands PKCE. Its login page asks only for the role to play. */
 export class Issuer {
   /** Set it before signing in. */
   accessTokenSeconds = 3600;
-  /** The type of each grant that it redeemed, and "revoked" for each that it revoked. */
+  /** The type of each grant that it redeemed, "revoked" for each that it revoked, and "ended" for a logout. */
   readonly events: string[] = [];
   url = "";
   private provider?: Provider;
@@ -59,6 +60,10 @@ export class Issuer {
       features: {
         devInteractions: { enabled: false },
         revocation: { enabled: true },
+        rpInitiatedLogout: {
+          logoutSource: (context, form) => void (context.body = `<!doctype html>${form}${LOGOUT_BUTTON}`),
+          postLogoutSuccessSource: (context) => void (context.body = "<!doctype html><p>The session has ended"),
+        },
         resourceIndicators: {
           defaultResource: () => API,
           useGrantedResource: () => true,
@@ -68,6 +73,7 @@ export class Issuer {
     });
     this.provider.on("grant.success", ({ oidc }) => this.events.push(String(oidc.params?.grant_type)));
     this.provider.on("grant.revoked", () => this.events.push("revoked"));
+    this.provider.on("end_session.success", () => this.events.push("ended"));
   }
 
   private async answer(request: IncomingMessage, response: ServerResponse) {
