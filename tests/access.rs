@@ -18,7 +18,7 @@ use sha2::{Digest, Sha256};
 use tenantry_api::model::SignIn;
 use tenantry_api::{Api, Gateway};
 
-use crate::harness::{Moment, Reply, World, assert_mentions, column, http, serve, tenantry};
+use crate::harness::{Moment, Ran, Reply, World, assert_mentions, column, http, serve, tenantry};
 
 /// Serves the API. A token here is its claims in the open: `name`, then `/groups`, then `/scope`.
 fn deploy(world: &World, sign_in: Option<SignIn>) -> String {
@@ -100,7 +100,7 @@ fn every_operation_is_closed_to_strangers_and_open_to_just_its_roles() {
     let is_for_admins = |it: &String| {
         it == "GET candidates"
             || it.contains("roles")
-            || it.contains("audit")
+            || ["audit", "backup", "restore", "probes"].iter().any(|route| it.contains(route))
             || (it.contains("planes")
                 && !it.starts_with("GET")
                 && !it.ends_with("/adopt")
@@ -238,9 +238,10 @@ fn roles_are_data_and_every_write_is_audited() {
     );
 }
 
+type Fields = BTreeMap<String, String>;
+
 /// An issuer that signs everybody in at once, checks PKCE, and gives a first token that has expired already.
-fn issuer() -> String {
-    type Fields = BTreeMap<String, String>;
+fn issuer(revoked: Arc<Mutex<Fields>>) -> String {
     let asked = Arc::new(Mutex::new(Fields::new()));
     let noted = asked.clone();
     let authorize = async move |Query(query): Query<Fields>| {
@@ -263,13 +264,20 @@ fn issuer() -> String {
     };
     let discover = async |headers: axum::http::HeaderMap| {
         let at = |path| format!("http://{}/{path}", headers["host"].to_str().unwrap());
-        Json(json!({ "authorization_endpoint": at("authorize"), "token_endpoint": at("token") }))
+        Json(json!({
+            "authorization_endpoint": at("authorize"),
+            "token_endpoint": at("token"),
+            "revocation_endpoint": at("revoke"),
+            "end_session_endpoint": at("logout"),
+        }))
     };
+    let revoke = async move |Form(form): Form<Fields>| *revoked.lock().unwrap() = form;
     serve(
         Router::new()
             .route("/.well-known/openid-configuration", get(discover))
             .route("/authorize", get(authorize))
-            .route("/token", post(token)),
+            .route("/token", post(token))
+            .route("/revoke", post(revoke)),
     )
 }
 
@@ -277,7 +285,8 @@ fn issuer() -> String {
 fn login_goes_through_the_browser_renews_its_token_and_keeps_it_private() {
     let world = World::with(&[]);
     let scopes = vec!["openid".into(), "tenantry/api".into()];
-    let api = deploy(&world, Some(SignIn { issuer: issuer(), client_id: "cli".into(), scopes }));
+    let revoked = Arc::<Mutex<Fields>>::default();
+    let api = deploy(&world, Some(SignIn { issuer: issuer(revoked.clone()), client_id: "cli".into(), scopes }));
     let command = |line: &str| {
         let mut command = tenantry();
         command.env("TENANTRY_URL", &api).env("XDG_CONFIG_HOME", world.root.path()).args(line.split(' '));
@@ -297,6 +306,11 @@ fn login_goes_through_the_browser_renews_its_token_and_keeps_it_private() {
     assert_eq!(sessions.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert!(command("group disable g billing").output().unwrap().status.success());
     assert_eq!(world.get("app-groups/g")["saved_by"], "operator");
-    assert!(command("logout").output().unwrap().status.success());
+    let logout = Ran::of(&mut command("logout --no-browser"));
+    assert_mentions(&logout.stderr, &["/logout?client_id=cli&logout_uri=", "%2Fconsole%2F"]);
+    assert_eq!(
+        (logout.code, json!(*revoked.lock().unwrap())),
+        (Some(0), json!({ "client_id": "cli", "token": "again" }))
+    );
     assert_mentions(&String::from_utf8_lossy(&command("group list").output().unwrap().stderr), &["tenantry login"]);
 }

@@ -48,8 +48,33 @@ fn an_unknown_certificate_is_refused_before_the_token_is_sent() {
     world.set_git_credentials(&json!({ other.name(): { "type": "token", "token": "s3cret" } }));
     let mut group = world.group(&[]);
     group["template"]["url"] = json!(format!("{}/template.git", other.url));
-    world.put("app-groups/g", &group).assert_refused(502, &["certificate"]);
+    world.put("app-groups/g", &group).assert_refused(422, &["certificate", "ca_pem"]);
     assert_eq!(other.state().seen, [""; 0]);
+}
+
+#[test]
+fn a_host_is_trusted_by_its_own_authority_and_gets_commits_by_its_own_author() {
+    let mut world = World::on(GitHost::http);
+    world.host = GitHost::https(world.root.path());
+    let other = GitHost::https(world.root.path());
+    let authority = world.host.certificate.clone().unwrap().replace('\n', "\r\n");
+    let author = json!({ "name": "배포 Bot", "email": "bot@example.com" });
+    let entry = json!({ "type": "token", "token": "s3cret", "ca_pem": authority, "author": author });
+    world.set_git_credentials(&json!({ world.host.name(): entry, other.name(): { "ca_pem": authority } }));
+    world.host.state().required = Some("x-access-token:s3cret".into());
+    world.set_up(&["a"]);
+    let signed = world.tenants.git(&["log", "-1", "--format=%an %ae %ce", "main"]);
+    assert_eq!(signed.trim(), "배포 Bot bot@example.com bot@example.com");
+
+    let mut group = world.group(&[]);
+    group["template"]["url"] = json!(format!("{}/template.git", other.url));
+    world.put("app-groups/other", &group).assert_refused(422, &["certificate"]);
+    for (field, value) in [("ca_pem", json!("/etc/ca.pem")), ("author", json!({ "name": "a\nb", "email": "c" }))] {
+        world.set_git_credentials(&json!({ other.name(): { field: value } }));
+        world.put("app-groups/other", &group).assert_refused(422, &["git-credentials", field]);
+    }
+    world.set_git_credentials(&json!({ other.name(): { "ca_pem": other.certificate } }));
+    world.put("app-groups/other", &group).ok();
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! `tenantry`: the command line. Apart from `dev`, `demo`, `check`, `release` and `site`, it only calls the HTTP API.
+//! `tenantry`: the command line. Apart from `dev`, `demo`, `check`, `release`, `site` and `doctor --quotas`, it only calls the HTTP API.
 
 mod client;
 mod commands;
@@ -13,8 +13,8 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use client::{Client, Credential};
 use commands::{
-    Context, access, adopt, apply, check, demo, dev, diagnose, drift, export, fleet, group, login, plan, plane,
-    rollout, sites, tenant,
+    Context, access, adopt, apply, backup, check, demo, dev, diagnose, doctor, drift, export, fleet, group, login,
+    plan, plane, rollout, sites, tenant,
 };
 use output::Output;
 
@@ -46,7 +46,15 @@ enum Command {
     /// Save the roles, image settings, groups, planes and tenants in YAML or JSON files
     Apply(apply::Args),
     /// Print what `apply` reads: the roles, image settings, groups, planes and tenants
-    Export,
+    Export {
+        /// Print a backup for `restore` instead, with pins, exceptions, history and what is applied
+        #[arg(long)]
+        all: bool,
+    },
+    /// Fill an empty installation from a backup. No commit is made, and no build starts
+    Restore(backup::RestoreArgs),
+    /// Try each link of the installation with the role that uses it, or the account's quotas, and exit 1 if any fails
+    Doctor(doctor::Args),
     /// Show app groups, and change their apps
     #[command(subcommand)]
     Group(group::Command),
@@ -81,8 +89,8 @@ enum Command {
     Site(sites::InCheckout<sites::SiteCommand>),
     /// Sign in through the browser
     Login(login::Args),
-    /// Forget the session that `login` stored
-    Logout,
+    /// End the session that `login` began, here and at the issuer
+    Logout(login::LogoutArgs),
     /// Show who you are, and what you may do
     Whoami,
     /// Show and delete roles
@@ -133,7 +141,10 @@ async fn run(Cli { url, token, json, command }: Cli) -> Result<()> {
         Command::Upgrade(args) => plan::upgrade(&context()?, args).await,
         Command::Drift(args) => drift::run(&context()?, args).await,
         Command::Adopt(args) => adopt::run(&context()?, args).await,
-        Command::Export => export::run(&context()?).await,
+        Command::Export { all: false } => export::run(&context()?).await,
+        Command::Export { all: true } => backup::export(&context()?).await,
+        Command::Restore(args) => backup::restore(&context()?, args).await,
+        Command::Doctor(args) => doctor::run(&context()?, args).await,
         Command::Rollback(args) => rollout::roll_back(&context()?, args).await,
         Command::Fleet(args) => fleet::run(&context()?, args).await,
         Command::Rollout(command) => rollout::run(&context()?, command).await,
@@ -143,7 +154,7 @@ async fn run(Cli { url, token, json, command }: Cli) -> Result<()> {
         Command::Release(args) => sites::release(args, out),
         Command::Site(args) => sites::site(args, out),
         Command::Login(args) => login::run(&context()?, args).await,
-        Command::Logout => session::store(context()?.api.base(), None),
+        Command::Logout(args) => login::log_out(&context()?, args).await,
         Command::Whoami => access::whoami(&context()?).await,
         Command::Role(command) => access::role(&context()?, command).await,
         Command::Audit { all } => access::audit(&context()?, all).await,

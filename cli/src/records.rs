@@ -67,13 +67,22 @@ pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Record>> {
     Ok(records)
 }
 
-fn read(path: &Path) -> Result<Vec<Record>> {
+/// A file, or for `-` standard input.
+pub fn read_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     if path == Path::new("-") {
         std::io::stdin().read_to_end(&mut bytes)
     } else {
         std::fs::File::open(path)?.read_to_end(&mut bytes)
     }?;
+    decode(&bytes)
+}
+
+fn read(path: &Path) -> Result<Vec<Record>> {
+    let text = read_text(path)?;
+    if text.starts_with("{\"Items\":") {
+        bail!("it is a backup; give it to `tenantry restore`");
+    }
     let options = serde_saphyr::options! {
         // Otherwise the tenant `no` and the country `NO` would turn into false.
         strict_booleans: true,
@@ -82,7 +91,7 @@ fn read(path: &Path) -> Result<Vec<Record>> {
             max_depth: YAML_DEPTH, max_documents: 100_000, max_nodes: MOST_NODES, enforce_alias_anchor_ratio: false
         },
     };
-    let documents: Vec<Value> = match serde_saphyr::from_str_multiple_with_options(&decode(&bytes)?, options) {
+    let documents: Vec<Value> = match serde_saphyr::from_str_multiple_with_options(&text, options) {
         Err(error) if ["budget", "limit exceeded"].iter().any(|it| error.to_string().contains(it)) => {
             let line = error.location().map(|at| format!("line {}: ", at.line())).unwrap_or_default();
             bail!(

@@ -21,6 +21,16 @@ pub struct Session {
     pub access_token: String,
     refresh_token: Option<String>,
     expires_at: Timestamp,
+    #[serde(default)]
+    pub exits: Exits,
+}
+
+/// Where the issuer ends a session, if it says.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Exits {
+    pub revocation_endpoint: Option<Url>,
+    /// For the browser, which has a session of its own.
+    pub page: Option<Url>,
 }
 
 #[derive(Deserialize)]
@@ -39,7 +49,7 @@ impl Session {
             TokenReply::Refused { error } => bail!("the issuer refused: {error}"),
             TokenReply::Granted { access_token, refresh_token, expires_in } => {
                 let expires_at = Timestamp::now() + SignedDuration::from_secs(expires_in.unwrap_or(3_600).into());
-                Ok(Self { token_endpoint, client_id, access_token, refresh_token, expires_at })
+                Ok(Self { token_endpoint, client_id, access_token, refresh_token, expires_at, exits: Exits::default() })
             }
         }
     }
@@ -55,8 +65,24 @@ impl Session {
         let grant = [("grant_type", "refresh_token"), ("refresh_token", &refresh_token)];
         let mut renewed = Self::obtain(session.token_endpoint, session.client_id, &grant).await.context(ENDED)?;
         renewed.refresh_token.get_or_insert(refresh_token);
+        renewed.exits = session.exits;
         store(api, Some(renewed.clone()))?;
         Ok(Some(renewed))
+    }
+
+    /// Forgets the session for `api`, and returns it.
+    pub fn take(api: &Url) -> Result<Option<Self>> {
+        let session = read()?.remove(api.as_str());
+        store(api, None).map(|()| session)
+    }
+
+    /// Revoking a refresh token takes its access tokens along, and Cognito revokes no other kind.
+    pub async fn revoke(&self) -> Result<()> {
+        let Some(endpoint) = &self.exits.revocation_endpoint else { return Ok(()) };
+        let form =
+            [("token", self.refresh_token.as_ref().unwrap_or(&self.access_token)), ("client_id", &self.client_id)];
+        http_client(endpoint)?.post(endpoint.clone()).form(&form).send().await?.error_for_status()?;
+        Ok(())
     }
 }
 

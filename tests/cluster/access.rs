@@ -51,11 +51,13 @@ fn plane_check_says_how_to_mend_each_thing() {
     eventually("the checks to pass", || (run(&world, "plane check check").code == Some(0)).then_some(()));
     world.retry("check-a");
     world.verified("check-a");
+    assert_mentions(&run(&world, "doctor").ok(), &["check: cluster as argocd-sync", "check: cluster as api"]);
 
     world.use_token("expired");
     check("cluster", &["401", "renew"]);
     world.use_token(KUBERNETES.token("stranger"));
     check("cluster", &["may not", "list applications", "delete namespaces", "group tenantry"]);
+    run(&world, "doctor").assert_failed(&["check: cluster as argocd-sync", "check: cluster as api"]);
 
     world.use_token(KUBERNETES.token("tenantry"));
     world.host.state().required = Some("nobody:knows".into());
@@ -63,6 +65,21 @@ fn plane_check_says_how_to_mend_each_thing() {
     kubectl(refresh, "").ok();
     eventually("the root to fail", || run(&world, "plane check check").stderr.contains("argocd root").then_some(()));
     check("git read", &["git-credentials", "repository Secret"]);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn plane_check_accepts_a_repository_that_is_still_empty() {
+    let world = Attached::before_bootstrap("bare", &["auth"]);
+    world.tenants.git(&["update-ref", "-d", "refs/heads/main"]);
+    world.bootstrap();
+    let root = eventually("Argo CD to look", || {
+        Some(world.get("app-planes/bare/check")["items"][4].take())
+            .filter(|it| !it.to_string().contains("has not looked"))
+    });
+    assert_eq!(root["status"], "passed", "{root}");
+    world.create("bare-a");
+    world.verified("bare-a");
 }
 
 #[test]

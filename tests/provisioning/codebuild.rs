@@ -9,7 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tenantry_domain::claim::Phase;
-use tenantry_domain::run::{Run, Step};
+use tenantry_domain::run::{Errand, Run, Step};
 use tenantry_domain::tenant::TenantState;
 use tenantry_provision::{Builds, CodeBuild, Provision};
 
@@ -42,9 +42,15 @@ impl Service {
                 json!({ "ids": Value::from_iter(self.builds.iter().rev().map(|build| build["id"].clone())) })
             }
             "BatchGetBuilds" => json!({ "builds": self.builds }),
-            "GetLogEvents" => {
-                json!({ "events": [{ "message": "Error: no quota\n" }, { "message": "[Container] Phase complete\n" }] })
-            }
+            // From the end: an empty page, one of CodeBuild's own lines, the error, and the log's start.
+            "GetLogEvents" => match request["nextToken"].as_str() {
+                None => json!({ "events": [], "nextBackwardToken": "1" }),
+                Some("1") => {
+                    json!({ "events": [{ "message": "[Container] Phase complete\n" }], "nextBackwardToken": "2" })
+                }
+                Some("2") => json!({ "events": [{ "message": "Error: no quota\n" }], "nextBackwardToken": "3" }),
+                Some(token) => json!({ "events": [], "nextBackwardToken": token }),
+            },
             other => panic!("unexpected call {other}"),
         })
     }
@@ -101,7 +107,10 @@ impl Bench {
     }
 
     fn step(&self, id: &str) -> Result<Step, String> {
-        RUNTIME.block_on(self.provision.handle(run(id))).map(|next| next.step).map_err(|error| error.to_string())
+        RUNTIME
+            .block_on(self.provision.handle(Errand::Run(run(id))))
+            .map(|next| next.step)
+            .map_err(|error| error.to_string())
     }
 
     fn state(&self) -> TenantState {
@@ -118,6 +127,14 @@ impl Bench {
         service.builds.last_mut().unwrap().as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
     }
 
+    /// `others` are the project's builds.
+    fn fill_the_queue(&self, others: &[Value]) {
+        let mut builds = others.to_vec();
+        builds.iter_mut().for_each(|build| build["id"] = json!("builds:other"));
+        *self.service.lock().unwrap() =
+            Service { builds, refusal: Some("AccountLimitExceededException"), loses_reply: false };
+    }
+
     fn builds(&self) -> usize {
         self.service.lock().unwrap().builds.len()
     }
@@ -126,8 +143,11 @@ impl Bench {
 #[test]
 fn a_full_queue_is_waited_out_and_a_lost_reply_starts_no_second_build() {
     let bench = Bench::new();
-    bench.service.lock().unwrap().refusal = Some("AccountLimitExceededException");
+    bench.fill_the_queue(&[json!({ "buildStatus": "IN_PROGRESS", "startTime": Timestamp::now().as_second() })]);
     assert_eq!([bench.step("one"), bench.step("one")], [Ok(Step::Provision), Ok(Step::Provision)]);
+    let waiting = bench.world.get("tenants/a");
+    assert_mentions(&waiting["waiting_for"], &["as the test asked"]);
+    assert!(waiting["deadline"].is_string(), "{waiting}");
     *bench.service.lock().unwrap() = Service { loses_reply: true, ..Service::default() };
     assert_eq!(bench.step("one"), Ok(Step::Provision));
     assert_eq!(bench.state().infra.build.unwrap().id, None);
@@ -148,6 +168,23 @@ fn a_full_queue_is_waited_out_and_a_lost_reply_starts_no_second_build() {
     bench.end_last_build(json!({ "buildStatus": "SUCCEEDED", "exportedEnvironmentVariables": exported }));
     assert_eq!(bench.step("one"), Ok(Step::SyncCluster));
     assert_eq!(json!(bench.state().infra.outputs), json!({ "bucket": "b" }));
+}
+
+#[test]
+fn a_queue_that_does_not_move_fails_in_the_words_of_aws() {
+    let (bench, long_ago) = (Bench::new(), Timestamp::now().as_second() - 7_200);
+    let ended = json!({ "buildStatus": "SUCCEEDED", "startTime": long_ago, "endTime": long_ago });
+    let stuck = json!({ "buildStatus": "IN_PROGRESS", "startTime": long_ago });
+    for (others, seen) in
+        [(vec![], "None of its builds"), (vec![ended], "None of its builds"), (vec![stuck], "stopped moving")]
+    {
+        bench.edit_state(|state| state["infra"] = json!({}));
+        bench.claim("one");
+        bench.fill_the_queue(&others);
+        assert_eq!(bench.step("one"), Ok(Step::Finish));
+        assert_mentions(&bench.failure(), &["as the test asked", seen, "L-9D07B6EF"]);
+        assert!(!bench.state().infra.may_exist);
+    }
 }
 
 #[test]
@@ -214,5 +251,5 @@ fn a_start_that_keeps_going_wrong_fails_its_tenant_and_not_the_step() {
 fn a_plane_that_is_gone_fails_the_step_instead_of_spinning() {
     let bench = Bench::new();
     let elsewhere = Run { plane: "gone".parse().unwrap(), ..run("one") };
-    assert_mentions(&RUNTIME.block_on(bench.provision.handle(elsewhere)).unwrap_err(), &["no plane gone"]);
+    assert_mentions(&RUNTIME.block_on(bench.provision.handle(Errand::Run(elsewhere))).unwrap_err(), &["no plane gone"]);
 }

@@ -102,3 +102,19 @@ fn a_table_of_schema_version_2_goes_on_with_the_work_that_was_in_flight() {
     let state = world.item("TENANT#edited", "STATE");
     assert_eq!((&state["schema_version"], &state["restore_points"]), (&json!(3), &Value::Null));
 }
+
+#[test]
+fn a_scan_of_a_table_of_schema_version_2_is_restored_and_nothing_starts() {
+    let world = World::on(GitHost::http);
+    world.set_registry(&["auth", "billing", "search"]);
+    let scan = world.root.path().join("scan.json");
+    fs::write(&scan, json!({ "Items": import(&world, "2"), "Count": 0 }).to_string()).unwrap();
+    let head = world.tenants.head();
+    run(&world, &format!("restore {}", scan.display())).ok();
+    RUNTIME.block_on(world.sweeper().sweep(jiff::Timestamp::MAX)).unwrap();
+    assert_eq!(world.expect("tenants/pushing", "FAILED")["error_code"], "interrupted");
+    assert_eq!((world.tenants.head(), world.executions("")), (head, vec![]));
+
+    run(&world, "tenant retry pushing --wait").ok();
+    assert_mentions(&world.tenants.read("back/pushing/apps/auth-back/app.yaml"), &["replicas: 2", "auth:1.10"]);
+}

@@ -22,7 +22,8 @@ use uuid::Uuid;
 
 use super::Context;
 use crate::client::http_client;
-use crate::session::{self, Session};
+use crate::output::warn;
+use crate::session::{self, Exits, Session};
 
 const PATIENCE: Duration = Duration::from_mins(5);
 
@@ -36,10 +37,19 @@ pub struct Args {
     no_browser: bool,
 }
 
+#[derive(clap::Args)]
+pub struct LogoutArgs {
+    /// Only print the address that ends the browser's session
+    #[arg(long)]
+    no_browser: bool,
+}
+
 #[derive(Deserialize)]
 struct Issuer {
     authorization_endpoint: Url,
     token_endpoint: Url,
+    revocation_endpoint: Option<Url>,
+    end_session_endpoint: Option<Url>,
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<()> {
@@ -48,7 +58,7 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     let Some(SignIn { issuer, client_id, scopes }) = sign_in else {
         return out.say("This is local mode, which needs no sign-in.");
     };
-    let Issuer { mut authorization_endpoint, token_endpoint } =
+    let Issuer { mut authorization_endpoint, token_endpoint, revocation_endpoint, end_session_endpoint } =
         discover(&issuer).await.with_context(|| format!("cannot use the issuer {issuer}"))?;
 
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, args.port)).await;
@@ -76,8 +86,30 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
         ("redirect_uri", &callback),
         ("code_verifier", &verifier),
     ];
-    session::store(api.base(), Some(Session::obtain(token_endpoint, client_id, &grant).await?))?;
+    let mut page = end_session_endpoint.filter(is_private);
+    if let Some(page) = &mut page {
+        // Cognito needs a page to go on to, under a name of its own. Other issuers ignore it.
+        let console = api.base().join("/console/")?;
+        page.query_pairs_mut().extend_pairs([("client_id", client_id.as_str()), ("logout_uri", console.as_str())]);
+    }
+    let mut session = Session::obtain(token_endpoint, client_id, &grant).await?;
+    session.exits = Exits { revocation_endpoint: revocation_endpoint.filter(is_private), page };
+    session::store(api.base(), Some(session))?;
     super::access::whoami(context).await
+}
+
+pub async fn log_out(Context { api, .. }: &Context, args: LogoutArgs) -> Result<()> {
+    let Some(session) = Session::take(api.base())? else { return Ok(()) };
+    if let Err(error) = session.revoke().await {
+        warn([format!("the session is forgotten here, but the issuer has not revoked it: {error:#}")]);
+    }
+    if let Some(page) = &session.exits.page {
+        eprintln!("End the browser's session at {page}");
+        if !args.no_browser {
+            open_browser(page);
+        }
+    }
+    Ok(())
 }
 
 async fn discover(issuer: &str) -> Result<Issuer> {

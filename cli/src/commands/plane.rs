@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 use reqwest::Method;
 use reqwest::header::IF_MATCH;
-use tenantry_api::model::{Bootstrap, Check, CheckStatus, PlaneView};
+use tenantry_api::model::{Bootstrap, PlaneView};
 use tenantry_domain::ids::{GroupId, PlaneId};
 use tenantry_domain::join;
 
@@ -52,15 +52,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             out.show(&bootstrap, |it| it.manifests.clone())
         }
         Command::Check { plane } => {
-            let checks: Vec<Check> = api.list(&["app-planes", plane.as_str(), "check"], &[]).await?;
-            out.list(&checks, ["CHECK", "RESULT", "DETAIL"], |check| {
-                let fix = maybe(check.fix.as_ref().map(|fix| format!("\n{fix}")));
-                [check.name.clone(), name(&check.status), format!("{}{fix}", check.detail)]
-            })?;
-            let failed =
-                join(checks.iter().filter(|check| check.status == CheckStatus::Failed).map(|check| &check.name));
-            ensure!(failed.is_empty(), "these checks failed: {failed}");
-            Ok(())
+            super::doctor::report(*out, &api.list(&["app-planes", plane.as_str(), "check"], &[]).await?)
         }
         Command::Move { plane, group } => {
             let path = ["app-planes", plane.as_str()];

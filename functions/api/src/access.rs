@@ -43,6 +43,9 @@ fn need(method: &Method, route: &str) -> Need {
         // It reads a repository of the caller's choice, with Tenantry's credential for that host.
         ("GET", "candidates") => &[SetSources],
         ("GET", "audit") => &[ReadAudit],
+        // A backup holds the roles.
+        ("GET", "backup") | ("POST", "restore") => &[ManageRoles],
+        ("POST", "probes") | ("GET" | "DELETE", "probes/{id}") => &[ManagePlanes],
         ("GET", "roles") | ("GET" | "PUT" | "DELETE", "roles/{id}") => &[ManageRoles],
         ("PUT" | "DELETE", "image-settings/{name}") => &[SaveImageSettings],
         ("PUT" | "DELETE", "app-groups/{id}") => &[SaveGroups],
@@ -88,6 +91,10 @@ impl Caller {
     }
 }
 
+fn changes_records(route: &str) -> bool {
+    route != "/v1/restore" && !route.starts_with("/v1/probes")
+}
+
 fn not_signed_in() -> Problem {
     Problem::new(StatusCode::UNAUTHORIZED, "the request has no verified token; run `tenantry login`")
 }
@@ -130,6 +137,10 @@ pub async fn guard(
         AuditRecord { id, at, caller: caller.name, method: method.to_string(), path, status: None, version: None };
     api.store.save_audit_record(&record, expires_at).await?;
     let response = match verdict {
+        Ok(()) if changes_records(route.as_str()) && api.store.is_being_restored().await? => {
+            Problem::conflict("a backup is partly restored; let `tenantry restore` finish, or run it again")
+                .into_response()
+        }
         Ok(()) => next.run(request).await,
         Err(refusal) => refusal.into_response(),
     };

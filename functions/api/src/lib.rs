@@ -11,6 +11,7 @@ mod gateway;
 pub mod model;
 mod offboarding;
 mod openapi;
+mod own_checks;
 mod plane_checks;
 mod preview;
 mod problem;

@@ -5,6 +5,7 @@ mod leftovers;
 mod offboarding;
 mod outcome;
 mod prepare;
+mod probe;
 mod revisions;
 mod round;
 mod verify;
@@ -17,7 +18,7 @@ use tenantry_cluster::Clusters;
 use tenantry_domain::claim::{Claim, Phase};
 use tenantry_domain::ids::TenantId;
 use tenantry_domain::plane::Plane;
-use tenantry_domain::run::{Next, Run};
+use tenantry_domain::run::{Errand, Next, Run};
 use tenantry_domain::tenant::TenantState;
 use tenantry_gitops::Git;
 use tenantry_runtime::StepError;
@@ -32,8 +33,12 @@ pub struct ArgoCdSync {
 }
 
 impl ArgoCdSync {
-    pub async fn handle(&self, run: Run) -> Result<Next, StepError> {
-        self.round(run).await.map_err(StepError::of_table)
+    pub async fn handle(&self, errand: Errand) -> Result<Next, StepError> {
+        let next = match errand {
+            Errand::Run(run) => self.round(run).await,
+            Errand::Probe { probe } => Box::pin(self.probe(&probe)).await,
+        };
+        next.map_err(StepError::of_table)
     }
 
     async fn round(&self, run: Run) -> Result<Next, tenantry_store::Error> {

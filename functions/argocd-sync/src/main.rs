@@ -12,5 +12,5 @@ async fn main() -> Result<(), Error> {
     let git = Git::new(&aws, secrets.clone(), std::env::temp_dir().join("tenantry-argocd-sync"), Paths::Refused)?;
     let store = Store::new(&aws, setting("TABLE_NAME")?);
     let sync = ArgoCdSync { store, git, secrets, clusters: Clusters::Eks(aws.into()) };
-    serve(|run| sync.handle(run)).await
+    serve(|errand| sync.handle(errand)).await
 }

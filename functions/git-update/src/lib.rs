@@ -1,5 +1,6 @@
 //! The plane's Git writer. It takes every tenant that waits, and pushes all their changes as one commit.
 
+mod probe;
 mod staging;
 
 use std::collections::BTreeMap;
@@ -13,7 +14,7 @@ use tenantry_domain::failure::Failure;
 use tenantry_domain::ids::TenantId;
 use tenantry_domain::outage::Patience;
 use tenantry_domain::plane::Plane;
-use tenantry_domain::run::{Next, Run, Step};
+use tenantry_domain::run::{Errand, Next, Run, Step};
 use tenantry_domain::tenant::TenantState;
 use tenantry_gitops::{Branch, Fault, Git};
 use tenantry_runtime::StepError;
@@ -51,7 +52,14 @@ enum Turn {
 }
 
 impl GitUpdate {
-    pub async fn handle(&self, run: Run) -> Result<Next, StepError> {
+    pub async fn handle(&self, errand: Errand) -> Result<Next, StepError> {
+        match errand {
+            Errand::Run(run) => self.run(run).await,
+            Errand::Probe { probe } => Box::pin(self.probe(&probe)).await.map_err(StepError::of_table),
+        }
+    }
+
+    async fn run(&self, run: Run) -> Result<Next, StepError> {
         let mut attempt = 1;
         loop {
             match Box::pin(self.write(&run)).await {

@@ -5,11 +5,12 @@ mod tenants;
 
 use jiff::Timestamp;
 use serde::Deserialize;
+use tenantry_domain::doctor::{Check, Defect, Link, Probe};
 use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::group::Delivery;
 use tenantry_domain::outage::Patience;
 use tenantry_domain::request::Route;
-use tenantry_domain::run::{Next, Run};
+use tenantry_domain::run::{Errand, Next, Run};
 use tenantry_runtime::StepError;
 use tenantry_store::{Error, Store};
 
@@ -20,8 +21,8 @@ pub struct Lifecycle {
 #[derive(Debug, Deserialize)]
 #[serde(tag = "step", rename_all = "snake_case")]
 pub enum Call {
-    Claim { run: Run },
-    Finish { run: Run, error: Option<Caught> },
+    Claim { run: Errand },
+    Finish { run: Errand, error: Option<Caught> },
 }
 
 /// What a `Catch` in the state machine received.
@@ -77,9 +78,20 @@ impl Lifecycle {
     async fn step(&self, call: Call) -> Result<Next, Error> {
         let store = &self.store;
         match call {
-            Call::Claim { run } if run.route == Route::Plane => planes::claim(store, &run).await,
-            Call::Claim { run } => tenants::claim(store, &run).await,
-            Call::Finish { run, error } => {
+            Call::Claim { run: Errand::Probe { probe } } => {
+                let arrived = [Check::of(Link::StateMachine.name(), Ok("the pipeline ran its first step".into()))];
+                let probe = store.update_probe(&probe, |probe| probe.sign(Link::StateMachine, &arrived)).await?;
+                Ok(Probe::next(probe.as_ref()))
+            }
+            Call::Finish { run: Errand::Probe { probe }, error } => {
+                let fix = "Read that function's log. Applying infra/control-plane puts back a right that was changed";
+                let defect = error.map(|caught| Defect::new(caught.failure().cause, fix));
+                let probe = store.update_probe(&probe, |probe| defect.iter().for_each(|it| probe.fail(it.clone())));
+                Ok(Probe::next(probe.await?.as_ref()))
+            }
+            Call::Claim { run: Errand::Run(run) } if run.route == Route::Plane => planes::claim(store, &run).await,
+            Call::Claim { run: Errand::Run(run) } => tenants::claim(store, &run).await,
+            Call::Finish { run: Errand::Run(run), error } => {
                 let setback = match &error {
                     Some(caught) => Some(Setback::of(store, &run, caught).await?),
                     None => None,

@@ -1,10 +1,11 @@
 //! Starts and follows the builds of one run. A build does infrastructure only, and never Git.
 
 mod builds;
+mod probe;
 mod subject;
 
 pub use builds::{Builds, CodeBuild, Processes};
-use builds::{Outcome, Progress, Start};
+use builds::{Outcome, Progress, Queue, Start};
 use jiff::{SignedDuration, Timestamp};
 use subject::{Due, Subject};
 use tenantry_domain::claim::Claim;
@@ -12,7 +13,7 @@ use tenantry_domain::describe;
 use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::provisioning::{Build, Order};
 use tenantry_domain::request::Route;
-use tenantry_domain::run::{Next, Run, Step};
+use tenantry_domain::run::{Errand, Next, Run, Step};
 use tenantry_runtime::StepError;
 use tenantry_store::Store;
 
@@ -27,6 +28,20 @@ pub struct Provision {
     pub builds: Builds,
 }
 
+/// What is left of one round's starts.
+enum Starts {
+    Left(usize),
+    QueueFull(Queue),
+}
+
+impl Starts {
+    fn spend(&mut self) {
+        if let Self::Left(count) = self {
+            *count = count.saturating_sub(1);
+        }
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 enum Error {
     #[error(transparent)]
@@ -36,8 +51,12 @@ enum Error {
 }
 
 impl Provision {
-    pub async fn handle(&self, run: Run) -> Result<Next, StepError> {
-        self.round(run).await.map_err(|error| match error {
+    pub async fn handle(&self, errand: Errand) -> Result<Next, StepError> {
+        let next = match errand {
+            Errand::Run(run) => self.round(run).await,
+            Errand::Probe { probe } => Box::pin(self.probe(&probe)).await.map_err(Error::from),
+        };
+        next.map_err(|error| match error {
             Error::Table(error) => StepError::of_table(error),
             Error::Builds(error) => error.into(),
         })
@@ -53,12 +72,12 @@ impl Provision {
         let mut subjects = Box::pin(Subject::all(&self.store, &run, &plane, held)).await?;
         let ids = subjects.iter().filter_map(|subject| subject.infra.build.as_ref()?.id.clone());
         let mut progress = self.builds.progress(ids.collect()).await?;
-        let mut starts_left = STARTS_PER_ROUND;
+        let mut starts = Starts::Left(STARTS_PER_ROUND);
         for subject in &mut subjects {
             let progress = subject.infra.build.as_ref().and_then(|build| progress.remove(build.id.as_ref()?));
-            match Box::pin(self.advance(&run, subject, progress, &mut starts_left)).await {
+            match Box::pin(self.advance(&run, subject, progress, &mut starts)).await {
                 Err(Error::Builds(error)) => {
-                    starts_left = starts_left.saturating_sub(1);
+                    starts.spend();
                     self.bear(&run, subject, &error).await?;
                 }
                 result => result?,
@@ -99,7 +118,7 @@ impl Provision {
         run: &Run,
         subject: &mut Subject,
         progress: Option<Progress>,
-        starts_left: &mut usize,
+        starts: &mut Starts,
     ) -> Result<(), Error> {
         let store = &self.store;
         // A build that an earlier run left behind counts only if it did just what is wanted now. Its failure
@@ -121,10 +140,11 @@ impl Provision {
             },
             _ => {}
         }
-        match subject.due.clone() {
-            Due::Never(failure) => Ok(subject.settle(store, run, Err(failure)).await?),
-            Due::Now(order) if *starts_left > 0 => self.start(run, subject, &order, unconfirmed, starts_left).await,
-            Due::Now(_) | Due::Later => Ok(subject.keep_alive(store, run).await?),
+        match (subject.due.clone(), &*starts) {
+            (Due::Never(failure), _) => Ok(subject.settle(store, run, Err(failure)).await?),
+            (Due::Now(_), Starts::QueueFull(queue)) => Ok(subject.wait_in(store, run, queue).await?),
+            (Due::Now(_), Starts::Left(0)) | (Due::Later, _) => Ok(subject.keep_alive(store, run).await?),
+            (Due::Now(order), Starts::Left(_)) => self.start(run, subject, &order, unconfirmed, starts).await,
         }
     }
 
@@ -135,7 +155,7 @@ impl Provision {
         subject: &mut Subject,
         order: &Order,
         unconfirmed: Option<Build>,
-        starts_left: &mut usize,
+        starts: &mut Starts,
     ) -> Result<(), Error> {
         let (store, is_repeat) = (&self.store, unconfirmed.is_some());
         let fresh = || (uuid::Uuid::new_v4().to_string(), Timestamp::now());
@@ -155,17 +175,23 @@ impl Provision {
         if subject.claim.is_none() {
             return Ok(());
         }
-        match self.builds.start(&build.token, order, is_repeat).await? {
+        let start = self.builds.start(&build.token, order, is_repeat).await?;
+        starts.spend();
+        match start {
             Start::Started(id) => {
-                *starts_left -= 1;
                 tracing::info!(tenant = subject.tenant(), plane = %run.plane, execution = %run.id, build = id, "started a build");
                 subject.set_build(store, run, Some(Build { id: Some(id), ..build })).await?;
             }
-            Start::QueueFull => {
-                *starts_left = 0;
+            Start::QueueFull(queue) => {
+                tracing::warn!(plane = %run.plane, execution = %run.id, cause = queue.cause, "builds must wait");
                 subject.set_build(store, run, None).await?;
+                subject.wait_in(store, run, &queue).await?;
+                *starts = Starts::QueueFull(queue);
             }
-            Start::Refused(failure) => subject.settle(store, run, Err(failure)).await?,
+            Start::Refused(failure) => {
+                tracing::warn!(tenant = subject.tenant(), plane = %run.plane, cause = failure.cause, "a build was refused");
+                subject.settle(store, run, Err(failure)).await?;
+            }
         }
         Ok(())
     }

@@ -7,5 +7,5 @@ async fn main() -> Result<(), Error> {
     let aws = init().await;
     let builds = Builds::CodeBuild(CodeBuild::new(&aws, setting("BUILD_PROJECT")?));
     let provision = Provision { store: Store::new(&aws, setting("TABLE_NAME")?), builds };
-    serve(|run| provision.handle(run)).await
+    serve(|errand| provision.handle(errand)).await
 }

@@ -12,7 +12,7 @@ use tenantry_domain::run::Run;
 use tenantry_domain::tenant::{Tenant, TenantState};
 use tenantry_store::{Error, Store, StoredTenant};
 
-use crate::builds::Outcome;
+use crate::builds::{Outcome, Queue};
 
 pub struct Subject {
     /// `None` for the plane itself.
@@ -81,6 +81,11 @@ impl Subject {
 
     pub async fn keep_alive(&mut self, store: &Store, run: &Run) -> Result<(), Error> {
         self.update(store, run, |_, _| {}).await
+    }
+
+    pub async fn wait_in(&mut self, store: &Store, run: &Run, queue: &Queue) -> Result<(), Error> {
+        let (earlier, now) = (self.claim.as_ref().and_then(|claim| claim.outage.clone()), Timestamp::now());
+        self.update(store, run, |claim, _| claim.queue(&queue.cause, queue.deadline, earlier.as_ref(), now)).await
     }
 
     pub async fn set_build(&mut self, store: &Store, run: &Run, build: Option<Build>) -> Result<(), Error> {

@@ -13,7 +13,7 @@ const INDEX: &str = "CREATE INDEX IF NOT EXISTS tenantry_stream_seq \
 const TRIM: &str = "DELETE FROM _stream_records WHERE id < (SELECT MAX(id) FROM _stream_records)";
 /// The filters and the batch size of `infra/control-plane/stream.tf`.
 const NEXT_BATCH: &str = r#"
-    SELECT id, event_id, keys_json, old_image, new_image FROM _stream_records
+    SELECT id, event_id, keys_json, old_image, new_image, event_name FROM _stream_records
     WHERE id > ?1 AND id <= ?2 AND CASE
         WHEN instr(keys_json, '"METADATA#DEFAULT"')
         THEN instr(keys_json, '"APP#') OR instr(keys_json, '"ROLLOUT#') OR instr(new_image, '"status":{"S":"READY"}')
@@ -42,7 +42,12 @@ impl Stream {
         let (mut rows, mut records) = (statement.query([self.delivered, newest])?, Vec::new());
         self.delivered = newest;
         while let Some(row) = rows.next()? {
-            let mut record = json!({ "eventID": row.get::<_, String>(1)? });
+            let mut record = json!({
+                "eventID": row.get::<_, String>(1)?,
+                "eventName": row.get::<_, String>(5)?,
+                "awsRegion": super::REGION,
+                "dynamodb": { "SizeBytes": 0 },
+            });
             for (column, name) in (2..).zip(["Keys", "OldImage", "NewImage"]) {
                 if let Some(json) = row.get::<_, Option<String>>(column)? {
                     record["dynamodb"][name] = serde_json::from_str(&json)?;

@@ -1,5 +1,6 @@
 use tenantry_domain::cluster::{bootstrap_advice, rights_advice};
 use tenantry_domain::describe;
+use tenantry_domain::doctor::Defect;
 use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::ids::PlaneId;
 
@@ -40,6 +41,10 @@ impl Error {
             Self::Refused { .. } => "Mend what the cluster names".into(),
             Self::Unreachable { .. } => "Check the API server, and the network between it and Tenantry".into(),
         }
+    }
+
+    pub fn defect(&self, plane: &PlaneId) -> Defect {
+        Defect::new(describe(self), self.fix(plane))
     }
 
     pub fn failure(&self, plane: &PlaneId) -> Failure {

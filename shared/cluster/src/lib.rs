@@ -4,6 +4,7 @@ mod client;
 mod eks;
 mod error;
 mod reads;
+mod rights;
 mod writes;
 
 use std::path::PathBuf;
@@ -11,7 +12,7 @@ use std::path::PathBuf;
 pub use client::{Cluster, Scope};
 pub use error::Error;
 use kube::config::{Config, KubeConfigOptions, Kubeconfig};
-pub use reads::{Holdup, Right};
+pub use reads::Holdup;
 use tenantry_domain::Invalid;
 use tenantry_domain::cluster::ContextName;
 use tenantry_domain::git::is_loopback;

@@ -33,7 +33,7 @@ pub struct Holdup {
 
 /// A verb on a kind, or on one object of it.
 #[derive(Debug, Clone, Copy)]
-pub struct Right {
+pub(crate) struct Right {
     pub verb: &'static str,
     pub kind: Kind,
     pub scope: Scope<'static>,
@@ -151,7 +151,7 @@ impl Cluster {
     }
 
     /// Asks the cluster's authorizer, and does nothing.
-    pub async fn may(&self, Right { verb, kind, scope, name }: Right) -> Result<bool, Error> {
+    pub(crate) async fn may(&self, Right { verb, kind, scope, name }: Right) -> Result<bool, Error> {
         let namespace = if let Scope::Namespace(name) = scope { name } else { "" };
         let (group, resource) = (kind.group(), kind.plural);
         let asked = json!({ "verb": verb, "group": group, "resource": resource, "namespace": namespace, "name": name });

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use tenantry_domain::describe;
+use tenantry_domain::doctor::{Check, Defect, Link};
 use tenantry_domain::failure::{Code, Failure};
-use tenantry_domain::ids::{PlaneId, RolloutId, TenantId};
+use tenantry_domain::ids::{PlaneId, ProbeId, RolloutId, TenantId};
 use tenantry_domain::limits::TENANTS_ON_PLANE;
 use tenantry_domain::request::Route;
 use tenantry_domain::run::RolloutRun;
@@ -41,6 +43,9 @@ impl Dispatcher {
 
     /// Reads each record and starts what it waits for. Calls with the same `batch` start an execution only once.
     pub async fn wake(&self, wakes: &Wakes, batch: &str) -> Result<(), Error> {
+        for id in &wakes.probes {
+            self.wake_probe(id).await?;
+        }
         for (key, bad_name) in &wakes.misnamed {
             self.store.refuse(key, bad_name.to_string()).await?;
         }
@@ -122,6 +127,21 @@ impl Dispatcher {
         let Some(rollout) = rollout.filter(|rollout| rollout.has_execution()) else { return Ok(()) };
         let run = RolloutRun { id: id.clone(), generation: rollout.generation, rounds: 0 };
         self.start(&self.machines.rollout_arn, format!("{id}-{}", run.generation), json!({ "run": run })).await
+    }
+
+    /// A start that fails is the probe's finding, so it does not fail the batch.
+    async fn wake_probe(&self, id: &ProbeId) -> Result<(), tenantry_store::Error> {
+        let arrived = [Check::of(Link::Stream.name(), Ok("the router got the probe's record".into()))];
+        let probe = self.store.update_probe(id, |probe| probe.sign(Link::Stream, &arrived)).await?;
+        if probe.is_some_and(|probe| probe.due == Some(Link::StateMachine))
+            && let Err(error) =
+                self.start(&self.machines.pipeline_arn, format!("probe-{id}"), json!({ "probe": id })).await
+        {
+            let fix =
+                "Let the router's role start the pipeline. Applying infra/control-plane puts back what was changed";
+            self.store.update_probe(id, |probe| probe.fail(Defect::new(describe(&error), fix))).await?;
+        }
+        Ok(())
     }
 
     async fn start(&self, machine: &str, name: String, input: Value) -> Result<(), Error> {

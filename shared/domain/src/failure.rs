@@ -33,6 +33,7 @@ pub enum Code {
     PushRejected,
     ClusterAccess,
     ServiceAccess,
+    QuotaExceeded,
 
     RepositoryMissing,
     RevisionMissing,
@@ -50,6 +51,7 @@ pub enum Code {
     UnconfirmedLoss,
     TenantProtected,
     ChangeUndone,
+    Interrupted,
 
     BuildFailed,
     SyncFailed,
@@ -96,6 +98,7 @@ impl Code {
             | Self::PushRejected
             | Self::ClusterAccess
             | Self::ServiceAccess
+            | Self::QuotaExceeded
             | Self::NotSignedIn
             | Self::Forbidden => Kind::Access,
             Self::RepositoryMissing
@@ -114,6 +117,7 @@ impl Code {
             | Self::UnconfirmedLoss
             | Self::TenantProtected
             | Self::ChangeUndone
+            | Self::Interrupted
             | Self::Conflict
             | Self::StaleWrite => Kind::Decision,
             Self::BuildFailed | Self::SyncFailed | Self::WrongImage | Self::DeadlinePassed | Self::TenantsFailed => {
@@ -139,6 +143,11 @@ impl Failure {
     pub fn abandoned() -> Self {
         let cause = format!("the work stopped {} times before it could finish", crate::lease::MOST_TAKEOVERS);
         Self::new(Code::Internal, cause, "Look in the functions' logs for timeouts and crashes, then retry.")
+    }
+
+    pub fn interrupted() -> Self {
+        let next_step = "Run `tenantry drift` to see what has happened since, and retry if it is still wanted.";
+        Self::new(Code::Interrupted, "this was under way in the backup that was restored", next_step)
     }
 
     pub fn unreadable(defect: &str) -> Self {

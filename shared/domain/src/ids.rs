@@ -130,6 +130,13 @@ checked_string!(RolloutId, |text| {
     require(is_word(text, 40, "-"), text, "rollout id", "use the id that propagating returned")
 });
 
+checked_string!(ProbeId, |text| require(
+    is_word(text, 40, "-"),
+    text,
+    "probe id",
+    "use the id that starting it returned"
+));
+
 checked_string!(
     /// One execution of the pipeline, by its Step Functions name.
     RunId,

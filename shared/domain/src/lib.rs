@@ -5,6 +5,7 @@ pub mod catalogue;
 pub mod claim;
 pub mod cluster;
 pub mod commit_message;
+pub mod doctor;
 pub mod event;
 pub mod failure;
 pub mod git;

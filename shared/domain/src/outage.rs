@@ -49,6 +49,14 @@ impl Claim {
         self.outage = Some(Outage { cause: clip(&failure.cause, 500), since, deadline, next_try: Some(next_try) });
     }
 
+    /// Shows a wait in a queue, which is looked at as often as a build is.
+    pub fn queue(&mut self, cause: &str, deadline: Timestamp, earlier: Option<&Outage>, now: Timestamp) {
+        // A deadline that moved with each build would cost a write for every tenant that waits.
+        let still_holds = |earlier: &&Outage| earlier.cause == cause && earlier.deadline > now + LONGEST_REST * 2;
+        let fresh = || Outage { cause: cause.to_owned(), since: now, deadline, next_try: None };
+        self.outage = Some(earlier.filter(still_holds).map_or_else(fresh, Outage::clone));
+    }
+
     /// The outage is not over yet, because the push may meet it too.
     pub fn start_push(&mut self, now: Timestamp) {
         self.lease = Lease::new(&self.lease.run, now);

@@ -224,6 +224,15 @@ impl Plane {
         self.finish(error);
     }
 
+    /// Fails the work that waits or runs, for a plane from a backup.
+    pub fn interrupt(&mut self) {
+        if self.state.claim.take().is_some() || self.request.status == Status::Ready {
+            (self.state.takeovers, self.state.error) = (0, Some(Failure::interrupted()));
+            self.state.finished = Finished::after(self.state.finished.as_ref(), None, true);
+            self.show_result();
+        }
+    }
+
     fn show_result(&mut self) {
         self.request.status = self.state.finished.as_ref().map_or(Status::Success, |finished| finished.status);
         self.accept();

@@ -175,6 +175,14 @@ impl Order {
         Ok(Self { project: provisioner.project.clone(), root: root.clone(), timeout_seconds, variables })
     }
 
+    /// A plan of the default tenant root, which makes nothing.
+    pub fn probe() -> Self {
+        let variables = [("ACTION", "probe"), ("TERRAFORM_ROOT", "tenant")];
+        let names = ["TENANT_ID", "NAMESPACE", "PLANE_ID"].map(|name| (name, "probe"));
+        let variables = variables.into_iter().chain(names).map(|(name, value)| (name, value.to_owned())).collect();
+        Self { project: None, root: TerraformRoot("tenant".into()), timeout_seconds: 600, variables }
+    }
+
     pub fn fingerprint(&self) -> String {
         short_hash(json!([self.project, self.variables]).to_string(), 16)
     }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::claim::{Claim, Phase};
-use crate::ids::{PlaneId, RolloutId, RunId};
+use crate::ids::{PlaneId, ProbeId, RolloutId, RunId};
 use crate::request::Route;
 
 const LONGEST_PAUSE_SECONDS: i64 = 30;
@@ -16,6 +16,14 @@ pub struct Run {
     pub plane: PlaneId,
     pub route: Route,
     pub started_at: Timestamp,
+}
+
+/// What the pipeline gives each of its steps.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(untagged, expecting = "expected a run, with id, plane, route and started_at, or a probe")]
+pub enum Errand {
+    Run(Run),
+    Probe { probe: ProbeId },
 }
 
 /// When several steps are due, the one that is listed first goes first.

@@ -162,6 +162,14 @@ impl Branch {
         blocking(move || self.commit_and_push(&message)).await.map_err(|fault| fault.at(&url))
     }
 
+    /// Asks whether the host would take a push to this branch, and changes nothing.
+    pub async fn try_push(self) -> Result<(), Error> {
+        let url = self.location.url.clone();
+        blocking(move || self.remote.try_push(&ref_name(&self.location), self.tip))
+            .await
+            .map_err(|fault| fault.at(&url))
+    }
+
     fn commit_and_push(&self, message: &str) -> Result<CommitId, Fault> {
         let repository = &self.remote.repository;
         let parent = self.tip.map(|tip| repository.find_commit(tip)).transpose()?;
@@ -172,7 +180,7 @@ impl Branch {
             Some(root) => root,
             None => repository.treebuilder(None)?.write()?,
         };
-        let author = Signature::now("Tenantry", "tenantry@localhost")?;
+        let author = Signature::now(&self.remote.author.name, &self.remote.author.email)?;
         let commit = repository.commit(
             None,
             &author,

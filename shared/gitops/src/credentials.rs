@@ -8,13 +8,13 @@ use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvid
 use aws_sigv4::sign::v4::{calculate_signature, generate_signing_key};
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tenantry_domain::short_hash;
 use tenantry_secrets::Secrets;
 use url::Url;
 
-use crate::Fault;
 use crate::github_app::{App, Tokens};
+use crate::{Fault, http};
 
 const SECRET: &str = "git-credentials";
 pub const GITHUB_USER: &str = "x-access-token";
@@ -28,9 +28,41 @@ pub struct Credential {
     pub minted_at: Option<Instant>,
 }
 
+/// How Tenantry deals with one host.
+#[derive(Clone, Default)]
+pub struct Access {
+    pub credential: Option<Credential>,
+    /// The host's certificate authority in PEM form, in place of the public ones.
+    pub authority: Option<String>,
+    pub author: Author,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Author {
+    pub name: String,
+    pub email: String,
+}
+
+impl Default for Author {
+    fn default() -> Self {
+        Self { name: "Tenantry".into(), email: "tenantry@localhost".into() }
+    }
+}
+
+/// A host's entry in the secret.
+#[derive(Deserialize)]
+struct Entry {
+    ca_pem: Option<String>,
+    #[serde(default)]
+    author: Author,
+    #[serde(flatten)]
+    login: Map<String, Value>,
+}
+
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
-enum Entry {
+enum Login {
     Token { token: String, username: Option<String> },
     GithubApp(App),
     Codecommit { region: Option<String> },
@@ -41,43 +73,85 @@ pub fn host_of(url: &Url) -> String {
     url[url::Position::BeforeHost..url::Position::AfterPort].to_owned()
 }
 
+/// A parser's own message may quote the secret, so none is passed on.
+fn unusable(secrets: &Secrets, problem: &str) -> Fault {
+    Fault::CredentialUnusable(format!("{} {problem}", secrets.full_name(SECRET)))
+}
+
+async fn entries(secrets: &Secrets) -> Result<BTreeMap<String, Value>, Fault> {
+    let Some(secret) = secrets.read(SECRET).await.map_err(|error| Fault::Secret(error.into()))? else {
+        return Ok(BTreeMap::new());
+    };
+    serde_json::from_str(secret.text.trim_start_matches('\u{feff}'))
+        .map_err(|_| unusable(secrets, "is not a JSON object with a key for each host"))
+}
+
+fn parse(secrets: &Secrets, host: &str, entry: Value) -> Result<(Access, Option<Login>), Fault> {
+    let refuse = |what: &str| unusable(secrets, &format!("must give {host} {what}"));
+    let misshapen = |_| {
+        refuse(
+            "an entry of type token (token, username), github_app (app_id, installation_id, private_key, api_url) or \
+             codecommit. Any may have ca_pem and author (name, email)",
+        )
+    };
+    let Entry { ca_pem, author, login } = serde_json::from_value(entry).map_err(misshapen)?;
+    let login = if login.is_empty() { None } else { Some(serde_json::from_value(login.into()).map_err(misshapen)?) };
+    if ca_pem.as_deref().is_some_and(|pem| http::certificates(pem).is_empty()) {
+        return Err(refuse("a ca_pem that is the text of a certificate, from -----BEGIN CERTIFICATE----- on"));
+    }
+    let has_line_break = [&author.name, &author.email].iter().any(|text| text.contains(char::is_control));
+    if has_line_break || git2::Signature::now(&author.name, &author.email).is_err() {
+        return Err(refuse("an author whose name and email are each one line, without < or >"));
+    }
+    Ok((Access { credential: None, authority: ca_pem, author }, login))
+}
+
+/// The hosts that have an entry, if every entry is well formed.
+pub async fn hosts(secrets: &Secrets) -> Result<Vec<String>, Fault> {
+    let mut hosts = Vec::new();
+    for (host, entry) in entries(secrets).await? {
+        // A key that is no host's name may be a token in the wrong place.
+        if !entry.is_object() || !Url::parse(&format!("https://{host}")).is_ok_and(|url| is_only_host(&url, &host)) {
+            return Err(unusable(secrets, "must have only keys such as git.example.com, each with an object"));
+        }
+        parse(secrets, &host, entry)?;
+        hosts.push(host);
+    }
+    Ok(hosts)
+}
+
+fn is_only_host(url: &Url, text: &str) -> bool {
+    host_of(url).eq_ignore_ascii_case(text)
+}
+
 pub async fn for_url(
     url: &Url,
     secrets: &Secrets,
     role: Option<&SharedCredentialsProvider>,
     tokens: &Tokens,
-) -> Result<Option<Credential>, Fault> {
-    let Some(secret) = secrets.read(SECRET).await.map_err(|error| Fault::Secret(error.into()))? else {
-        return Ok(None);
-    };
-    // A parser's own message may quote the secret, so none is passed on.
-    let unusable = |problem: String| Fault::CredentialUnusable(format!("{} {problem}", secrets.full_name(SECRET)));
-    let entries: BTreeMap<String, Value> = serde_json::from_str(&secret.text)
-        .map_err(|_| unusable("is not a JSON object with a key for each host".into()))?;
+) -> Result<Access, Fault> {
     let host = host_of(url);
-    let Some((_, entry)) = entries.into_iter().find(|(key, _)| key.eq_ignore_ascii_case(&host)) else {
-        return Ok(None);
+    let Some((_, entry)) = entries(secrets).await?.into_iter().find(|(key, _)| is_only_host(url, key)) else {
+        return Ok(Access::default());
     };
-    let shapes =
-        "type token (token, username), github_app (app_id, installation_id, private_key, api_url) or codecommit";
-    let entry =
-        serde_json::from_value(entry).map_err(|_| unusable(format!("must give {host} an entry of {shapes}")))?;
-
-    Ok(Some(match entry {
-        Entry::Token { token, username } => Credential {
+    let (access, login) = parse(secrets, &host, entry)?;
+    let credential = match login {
+        None => return Ok(access),
+        Some(Login::Token { token, username }) => Credential {
             username: username.unwrap_or_else(|| GITHUB_USER.into()),
             password: token.trim().into(),
             minted_at: None,
         },
-        Entry::GithubApp(app) => tokens.credential(url, app).await?,
-        Entry::Codecommit { region } => {
+        Some(Login::GithubApp(app)) => tokens.credential(url, app, access.authority.clone()).await?,
+        Some(Login::Codecommit { region }) => {
             let region = region.or_else(|| Some(host.strip_prefix("git-codecommit")?.split('.').nth(1)?.to_owned()));
-            let region = region.ok_or_else(|| unusable(format!("must give the region of {host}")))?;
-            let role = role.ok_or_else(|| unusable("asks for CodeCommit, but the function has no role".into()))?;
+            let region = region.ok_or_else(|| unusable(secrets, &format!("must give the region of {host}")))?;
+            let role = role.ok_or_else(|| unusable(secrets, "asks for CodeCommit, but the function has no role"))?;
             let keys = role.provide_credentials().await.map_err(|error| Fault::Unreachable(error.into()))?;
             codecommit(url, &region, &keys, Timestamp::now())
         }
-    }))
+    };
+    Ok(Access { credential: Some(credential), ..access })
 }
 
 /// CodeCommit's password is a SigV4 signature over a request form of its own, which no stock signer makes.

@@ -1,6 +1,7 @@
 use jiff::SignedDuration;
 use reqwest::StatusCode;
 use tenantry_domain::describe;
+use tenantry_domain::doctor::Defect;
 use tenantry_domain::failure::{Code, Failure, Kind};
 use tenantry_domain::git::{GitUrl, RefName};
 use tenantry_domain::ids::CommitId;
@@ -23,6 +24,8 @@ pub enum Fault {
     CredentialMissing(String),
     #[error("the Git credential cannot be used: {0}")]
     CredentialUnusable(String),
+    #[error("the host's certificate is from an authority that is not trusted")]
+    Untrusted(#[source] Cause),
     #[error("access is forbidden (HTTP 403): {0}")]
     Forbidden(String),
     #[error("there is no Git repository there, or the credential cannot see it")]
@@ -65,6 +68,7 @@ impl Fault {
             Self::CredentialRefused
             | Self::CredentialMissing(_)
             | Self::CredentialUnusable(_)
+            | Self::Untrusted(_)
             | Self::Forbidden(_)
             | Self::Declined(_) => Code::GitAccess,
             Self::NoRepository | Self::Redirected(_) | Self::PathRefused => Code::RepositoryMissing,
@@ -91,6 +95,7 @@ impl Fault {
             Self::CredentialRefused | Self::CredentialMissing(_) | Self::CredentialUnusable(_) => {
                 "Put a valid credential for this host in the git-credentials secret"
             }
+            Self::Untrusted(_) => "Put that authority's certificate in the host's entry of git-credentials, as ca_pem",
             Self::Forbidden(_) => "Give the credential access to the repository's contents",
             Self::NoRepository | Self::Redirected(_) => "Save the repository's present URL",
             Self::PathRefused => "Use the repository's https:// URL",
@@ -115,5 +120,11 @@ impl From<&Error> for Failure {
     fn from(error: &Error) -> Self {
         let failure = Self::new(error.fault.code(), describe(error), format!("{}, then retry.", error.fault.fix()));
         Self { retry_after: error.fault.retry_after(), ..failure }
+    }
+}
+
+impl From<Error> for Defect {
+    fn from(error: Error) -> Self {
+        Self::new(describe(&error), error.fault.fix())
     }
 }

@@ -47,7 +47,7 @@ impl Credential {
 }
 
 impl Tokens {
-    pub async fn credential(&self, url: &Url, app: App) -> Result<Credential, Fault> {
+    pub async fn credential(&self, url: &Url, app: App, authority: Option<String>) -> Result<Credential, Fault> {
         // Held while a token is made, so that readers who come together share it.
         let mut tokens = self.0.lock().await;
         if let Some((kept_for, credential)) = tokens.get(&host_of(url))
@@ -57,7 +57,7 @@ impl Tokens {
             return Ok(credential.clone());
         }
         let (minting, api) = (app.clone(), app.api_url.clone().unwrap_or_else(|| default_api(url)));
-        let password = blocking(move || minting.mint(&api)).await?;
+        let password = blocking(move || minting.mint(&api, authority.as_deref())).await?;
         let credential = Credential { username: GITHUB_USER.into(), password, minted_at: Some(Instant::now()) };
         tokens.insert(host_of(url), (app, credential.clone()));
         Ok(credential)
@@ -83,7 +83,7 @@ fn default_api(url: &Url) -> String {
 }
 
 impl App {
-    fn mint(&self, api: &str) -> Result<String, Fault> {
+    fn mint(&self, api: &str, authority: Option<&str>) -> Result<String, Fault> {
         let unusable = |problem: &str| Fault::CredentialUnusable(format!("the GitHub App's {problem}"));
         let (api, installation) = (api.trim_end_matches('/'), plain(&self.installation_id));
         let endpoint = Url::parse(&format!("{api}/app/installations/{installation}/access_tokens"));
@@ -96,16 +96,16 @@ impl App {
             .and_then(|key| jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, &key))
             .map_err(|_| unusable("private_key is not an RSA key in PEM form"))?;
 
-        let request = http::client(&endpoint)?.post(endpoint).bearer_auth(proof).timeout(Duration::from_secs(10));
-        let unreachable = |error: reqwest::Error| Fault::Unreachable(error.into());
-        let reply = request.header("Accept", "application/vnd.github+json").send().map_err(unreachable)?;
+        let request =
+            http::client(&endpoint, authority)?.post(endpoint).bearer_auth(proof).timeout(Duration::from_secs(10));
+        let reply = request.header("Accept", "application/vnd.github+json").send().map_err(http::unanswered)?;
         if let Some(outage) = http::outage(&reply) {
             return Err(outage);
         }
         if !reply.status().is_success() {
             return Err(unusable(&format!("ids or key were refused ({})", reply.status())));
         }
-        let body: Value = reply.json().map_err(unreachable)?;
+        let body: Value = reply.json().map_err(http::unanswered)?;
         body["token"].as_str().map(str::to_owned).ok_or_else(|| unusable("API sent no token"))
     }
 }

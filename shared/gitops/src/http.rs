@@ -4,16 +4,18 @@
 //! credential reaches only its own host, and it tells a refused token from a missing repository.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use git2::transport::{Service, SmartSubtransport, SmartSubtransportStream, Transport};
 use jiff::{SignedDuration, Timestamp};
+use reqwest::Certificate;
 use reqwest::blocking::{Client, RequestBuilder, Response};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, LOCATION};
-use tenantry_domain::clip;
 use tenantry_domain::git::is_loopback;
+use tenantry_domain::{clip, describe};
 use url::Url;
 
 use crate::Fault;
@@ -22,13 +24,19 @@ use crate::credentials::{Credential, host_of};
 /// How long a host may be silent.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// Must be called off the async threads.
-pub fn client(url: &Url) -> Result<&'static Client, Fault> {
-    static CLIENTS: [OnceLock<Client>; 2] = [OnceLock::new(), OnceLock::new()];
+/// Empty if `pem` holds none.
+pub fn certificates(pem: &str) -> Vec<Certificate> {
+    Certificate::from_pem_bundle(pem.trim_start_matches('\u{feff}').as_bytes()).unwrap_or_default()
+}
+
+/// Must be called off the async threads. With an `authority`, it trusts that one alone.
+pub fn client(url: &Url, authority: Option<&str>) -> Result<Client, Fault> {
+    static CLIENTS: Mutex<BTreeMap<(bool, Option<String>), Client>> = Mutex::new(BTreeMap::new());
     let is_plain_loopback = url.scheme() == "http" && is_loopback(url);
-    let slot = &CLIENTS[usize::from(is_plain_loopback)];
-    if let Some(client) = slot.get() {
-        return Ok(client);
+    let kind = (is_plain_loopback, authority.map(str::to_owned));
+    let mut clients = CLIENTS.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(client) = clients.get(&kind) {
+        return Ok(client.clone());
     }
     // Some hosts speak Git's protocol only to agents whose names start with `git/`.
     let builder = Client::builder()
@@ -36,10 +44,24 @@ pub fn client(url: &Url) -> Result<&'static Client, Fault> {
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(Duration::from_secs(5))
         .timeout(PATIENCE);
-    // A proxy would see an unencrypted credential.
-    let builder = if is_plain_loopback { builder.no_proxy().tls_certs_only([]) } else { builder };
-    let client = builder.build().map_err(|error| Fault::Unreachable(error.into()))?;
-    Ok(slot.get_or_init(|| client))
+    let builder = match authority {
+        // A proxy would see an unencrypted credential.
+        _ if is_plain_loopback => builder.no_proxy().tls_certs_only([]),
+        Some(pem) => builder.tls_certs_only(certificates(pem)),
+        None => builder,
+    };
+    let client = builder.build().map_err(|error| match authority {
+        Some(_) => Fault::CredentialUnusable(format!("its ca_pem is not valid: {}", describe(&error))),
+        None => Fault::Unreachable(error.into()),
+    })?;
+    Ok(clients.entry(kind).or_insert(client).clone())
+}
+
+/// For a request that got no reply. Waiting does not make an authority known.
+pub fn unanswered(error: reqwest::Error) -> Fault {
+    let error = error.without_url();
+    let is_untrusted = ["UnknownIssuer", "BadSignature"].iter().any(|cause| describe(&error).contains(cause));
+    if is_untrusted { Fault::Untrusted(error.into()) } else { Fault::Unreachable(error.into()) }
 }
 
 /// The fault, if the reply says that the host is down or is limiting requests.
@@ -70,6 +92,7 @@ fn asked_pause(headers: &HeaderMap, now: Timestamp) -> Option<SignedDuration> {
 pub struct Session {
     url: Url,
     credential: Option<Credential>,
+    authority: Option<String>,
     fault: Mutex<Option<Fault>>,
 }
 
@@ -79,8 +102,8 @@ thread_local! {
 }
 
 impl Session {
-    pub fn new(url: Url, credential: Option<Credential>) -> Arc<Self> {
-        Arc::new(Self { url, credential, fault: Mutex::new(None) })
+    pub fn new(url: Url, credential: Option<Credential>, authority: Option<String>) -> Arc<Self> {
+        Arc::new(Self { url, credential, authority, fault: Mutex::new(None) })
     }
 
     /// Runs libgit2 calls that use the network.
@@ -98,7 +121,7 @@ impl Session {
             Service::UploadPackLs | Service::UploadPack => "git-upload-pack",
             Service::ReceivePackLs | Service::ReceivePack => "git-receive-pack",
         };
-        let (client, base) = (client(&self.url)?, self.url.as_str().trim_end_matches('/'));
+        let (client, base) = (client(&self.url, self.authority.as_deref())?, self.url.as_str().trim_end_matches('/'));
         let (request, expected) = match service {
             Service::UploadPackLs | Service::ReceivePackLs => {
                 (client.get(format!("{base}/info/refs?service={name}")), format!("application/x-{name}-advertisement"))
@@ -112,7 +135,7 @@ impl Session {
             }
         };
         let reply = self.authorize(request.header(ACCEPT, &expected)).send();
-        self.judge(reply.map_err(|error| Fault::Unreachable(error.without_url().into()))?, &expected)
+        self.judge(reply.map_err(unanswered)?, &expected)
     }
 
     fn authorize(&self, request: RequestBuilder) -> RequestBuilder {
@@ -227,7 +250,8 @@ mod tests {
     fn a_pause_is_read_as_seconds_as_a_date_or_from_githubs_limit() {
         let now: Timestamp = "2026-01-02T03:04:05Z".parse().unwrap();
         let reset = (now.as_second() + 7).to_string();
-        let cases: [(&[(&str, &str)], Option<i64>); 6] = [
+        type Headers<'a> = &'a [(&'a str, &'a str)];
+        let cases: [(Headers<'_>, Option<i64>); 6] = [
             (&[("retry-after", "120")], Some(120)),
             (&[("retry-after", "Fri, 02 Jan 2026 03:04:35 GMT")], Some(30)),
             (&[("retry-after", "Thu, 01 Jan 2026 00:00:00 GMT")], Some(0)),

@@ -22,8 +22,10 @@ pub use error::{Error, Fault};
 pub use history::{History, LogEntry};
 use remote::Remote;
 pub use snapshot::{Snapshot, TemplateError};
+use tenantry_domain::doctor::{Check, Defect};
 use tenantry_domain::git::{GitLocation, GitUrl, RefName, Transport};
 use tenantry_domain::ids::CommitId;
+use tenantry_domain::{describe, join};
 use tenantry_secrets::Secrets;
 use url::Url;
 
@@ -124,9 +126,14 @@ impl Git {
         self.read(&location.url, move |remote| History::of_commits(remote, owned, &commits)).await
     }
 
-    /// Asks whether the host would take a push from this credential, and pushes nothing.
-    pub async fn try_push(&self, url: &GitUrl) -> Result<(), Error> {
-        self.read(url, |remote| remote.greet_for_push()).await
+    /// Reads the secret of credentials, and judges the form of each entry.
+    pub async fn check_secret(&self, function: &str) -> Check {
+        let result = match credentials::hosts(&self.secrets).await {
+            Ok(hosts) if hosts.is_empty() => Ok("it has no entry, so each host is tried without a credential".into()),
+            Ok(hosts) => Ok(format!("it has entries for {}", join(hosts))),
+            Err(fault) => Err(Defect::new(describe(&fault), fault.fix())),
+        };
+        Check::of(format!("git-credentials as {function}"), result)
     }
 
     async fn read<T: Send + 'static>(
@@ -162,12 +169,12 @@ impl Git {
         (url, address): (&GitUrl, Option<&Url>),
         read: impl FnOnce(Remote) -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, Fault> {
-        let credential = match address {
+        let access = match address {
             Some(address) => credentials::for_url(address, &self.secrets, self.role.as_ref(), &self.tokens).await?,
-            None => None,
+            None => Default::default(),
         };
         let (url, scratch) = (url.clone(), self.scratch.clone());
-        blocking(move || read(Remote::open(url, credential, &scratch)?)).await
+        blocking(move || read(Remote::open(url, access, &scratch)?)).await
     }
 }
 

@@ -1,6 +1,6 @@
 //! Getting objects from a repository and moving its branch, over HTTP or at a path.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -11,13 +11,14 @@ use tenantry_domain::git::{GitUrl, Transport};
 use tenantry_domain::ids::CommitId;
 
 use crate::Fault;
-use crate::credentials::Credential;
+use crate::credentials::{Access, Author};
 use crate::http::Session;
 
 pub struct Remote {
     pub url: GitUrl,
     /// Over HTTP, a bare repository in a temporary folder. At a path, the repository itself.
     pub repository: Repository,
+    pub author: Author,
     http: Option<(Arc<Session>, TempDir)>,
 }
 
@@ -36,10 +37,11 @@ pub enum Depth {
 }
 
 impl Remote {
-    pub fn open(url: GitUrl, credential: Option<Credential>, scratch: &Path) -> Result<Self, Fault> {
+    pub fn open(url: GitUrl, access: Access, scratch: &Path) -> Result<Self, Fault> {
+        let Access { credential, authority, author } = access;
         match url.transport() {
             Transport::Path(path) => match Repository::open(path) {
-                Ok(repository) => Ok(Self { url, repository, http: None }),
+                Ok(repository) => Ok(Self { url, repository, author, http: None }),
                 Err(error) if error.code() == ErrorCode::NotFound => Err(Fault::NoRepository),
                 Err(error) => Err(error.into()),
             },
@@ -48,7 +50,7 @@ impl Remote {
                 let repository = Repository::init_bare(&folder)?;
                 // Without this, an `insteadOf` in the user's own Git settings could pick another transport.
                 repository.set_config(&git2::Config::open(&folder.path().join("config"))?)?;
-                Ok(Self { url, repository, http: Some((Session::new(address, credential), folder)) })
+                Ok(Self { url, repository, author, http: Some((Session::new(address, credential, authority), folder)) })
             }
         }
     }
@@ -125,23 +127,48 @@ impl Remote {
         }
     }
 
-    pub fn greet_for_push(&self) -> Result<(), Fault> {
-        let Some((session, _)) = &self.http else { return Ok(()) };
-        session.run(|| self.repository.remote_anonymous(self.url.as_str())?.connect(Direction::Push))
+    /// Pushes the branch `name` to the commit that it is at, so that the host's rules judge a push that changes nothing.
+    pub fn try_push(&self, name: &str, tip: Option<Oid>) -> Result<(), Fault> {
+        match (&self.http, tip) {
+            (None, _) => self.require_bare(),
+            (Some((session, _)), Some(tip)) => self.push_over_http(session, name, Some(tip), tip),
+            (Some((session, _)), None) => {
+                session.run(|| self.repository.remote_anonymous(self.url.as_str())?.connect(Direction::Push))
+            }
+        }
+    }
+
+    fn require_bare(&self) -> Result<(), Fault> {
+        match self.repository.is_bare() {
+            true => Ok(()),
+            false => Err(Fault::Content("a tenants repository at a path must be bare (git clone --bare)".into())),
+        }
     }
 
     /// Moves the branch `name` from `parent` to `commit`, and never by force.
     pub fn push(&self, name: &str, parent: Option<Oid>, commit: Oid) -> Result<(), Fault> {
         match &self.http {
-            Some((session, _)) => self.push_over_http(session, name, commit),
+            Some((session, _)) => self.push_over_http(session, name, parent, commit),
             None => self.push_in_place(name, parent, commit),
         }
     }
 
-    fn push_over_http(&self, session: &Arc<Session>, name: &str, commit: Oid) -> Result<(), Fault> {
+    fn push_over_http(
+        &self,
+        session: &Arc<Session>,
+        name: &str,
+        parent: Option<Oid>,
+        commit: Oid,
+    ) -> Result<(), Fault> {
         // A lost race or a declining hook is reported only through these callbacks.
         let (refusal, said) = (RefCell::new(None), RefCell::new(Vec::new()));
         let mut callbacks = RemoteCallbacks::new();
+        // After a rewind the push would still be a fast-forward, and would put back what someone has just taken out.
+        let has_moved = Cell::new(false);
+        callbacks.push_negotiation(|updates| {
+            has_moved.set(updates.iter().any(|update| update.src() != parent.unwrap_or(Oid::ZERO_SHA1)));
+            if has_moved.get() { Err(git2::Error::from_str("the branch moved")) } else { Ok(()) }
+        });
         callbacks.push_update_reference(|_, status| {
             refusal.replace(status.map(str::to_owned));
             Ok(())
@@ -157,6 +184,9 @@ impl Remote {
                 Some(PushOptions::new().packbuilder_parallelism(0).remote_callbacks(callbacks)),
             )
         });
+        if has_moved.get() {
+            return Err(Fault::Moved);
+        }
         pushed?;
         let Some(refusal) = refusal.into_inner() else { return Ok(()) };
         let reason = session.repeat(&format!("{refusal} {}", String::from_utf8_lossy(&said.into_inner())));
@@ -166,9 +196,7 @@ impl Remote {
     /// libgit2's own push to a path overwrites the ref, which would lose a rival's commit.
     fn push_in_place(&self, name: &str, parent: Option<Oid>, commit: Oid) -> Result<(), Fault> {
         let repository = &self.repository;
-        if !repository.is_bare() {
-            return Err(Fault::Content("a tenants repository at a path must be bare (git clone --bare)".into()));
-        }
+        self.require_bare()?;
         let mut walk = repository.revwalk()?;
         walk.push(commit)?;
         parent.map(|parent| walk.hide(parent)).transpose()?;

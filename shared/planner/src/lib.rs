@@ -4,6 +4,7 @@ mod branch;
 mod diff;
 mod library;
 mod past;
+mod trial;
 
 use std::collections::BTreeMap;
 
@@ -18,6 +19,7 @@ use tenantry_domain::request::Route;
 use tenantry_domain::tenant::Tenant;
 use tenantry_gitops::{Branch, Git};
 use tenantry_store::Store;
+pub use trial::{Trial, try_branch};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

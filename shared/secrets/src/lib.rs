@@ -52,6 +52,11 @@ impl Secrets {
         Self { client: Client::new(aws), prefix }
     }
 
+    /// The installation's name.
+    pub fn prefix(&self) -> &str {
+        &self.prefix
+    }
+
     pub fn full_name(&self, name: &str) -> String {
         format!("{}/{name}", self.prefix)
     }

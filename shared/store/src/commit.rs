@@ -145,6 +145,7 @@ impl Write {
         fn size(value: &AttributeValue) -> usize {
             match value {
                 AttributeValue::S(text) | AttributeValue::N(text) => text.len() + 1,
+                AttributeValue::B(bytes) => bytes.as_ref().len(),
                 AttributeValue::L(items) => 3 + items.iter().map(size).sum::<usize>(),
                 AttributeValue::M(item) => 3 + Write::size_of(item),
                 _ => 1,

@@ -23,6 +23,8 @@ pub(crate) enum Kind {
     Inputs,
     Branch,
     Access,
+    Probe,
+    Restore,
 }
 
 impl Kind {
@@ -36,6 +38,8 @@ impl Kind {
             Self::Inputs => "INPUTS#",
             Self::Branch => "BRANCH#",
             Self::Access => "ACCESS#",
+            Self::Probe => "PROBE#",
+            Self::Restore => "RESTORE#",
         }
     }
 
@@ -76,6 +80,10 @@ impl Key {
     pub(crate) fn attributes(&self) -> Item {
         let text = |text: &String| AttributeValue::S(text.clone());
         Item::from([("PK".into(), text(&self.partition)), ("SK".into(), text(&self.sort))])
+    }
+
+    pub(crate) fn is_of(&self, kind: Kind) -> bool {
+        self.partition.starts_with(kind.prefix())
     }
 
     /// What to do about this item if it cannot be read.

@@ -1,6 +1,7 @@
 //! Tenantry's one DynamoDB table. Reads are consistent, and every write is conditional on what was read.
 
 mod access;
+mod backup;
 mod commit;
 mod encoding;
 mod former_tenants;
@@ -10,7 +11,9 @@ mod key;
 mod launches;
 mod migrations;
 mod planes;
+mod probes;
 mod read;
+mod restore;
 mod rollouts;
 pub mod stream;
 mod tenants;
@@ -18,11 +21,13 @@ mod tracked;
 mod turns;
 
 use aws_sdk_dynamodb::Client;
+pub use backup::BackupItem;
 pub use commit::{Write, on_conflict_again};
 pub use key::{INDEX, Key};
 pub use launches::GroupRecords;
 pub use planes::{LinkRefusal, Members, StoredPlane};
 pub use read::{Listing, Page, PageRequest};
+pub use restore::RestoreRefusal;
 pub use rollouts::new_rollout_id;
 use tenantry_domain::describe;
 use tenantry_domain::failure::{Code, Failure};

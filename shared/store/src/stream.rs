@@ -2,17 +2,18 @@
 
 use std::collections::BTreeSet;
 
+use aws_lambda_events::dynamodb::{Event as Mapping, EventRecord};
+use aws_lambda_events::eventbridge::EventBridgeEvent;
 use aws_sdk_dynamodb::types::AttributeValue;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
 use tenantry_domain::event::Event;
-use tenantry_domain::ids::{BadName, GroupId, PlaneId, RolloutId, TenantId};
+use tenantry_domain::ids::{BadName, GroupId, PlaneId, ProbeId, RolloutId, TenantId};
 use tenantry_domain::rollout::Rollout;
 
 use crate::commit::Condition;
 use crate::encoding::{decode, decode_state};
 use crate::key::{CURRENT, Kind};
+use crate::restore::is_restored;
 use crate::{Error, Item, Key, PageRequest, Result, Store, Write};
 
 /// The records that may need work.
@@ -22,6 +23,7 @@ pub struct Wakes {
     pub planes: BTreeSet<PlaneId>,
     pub tenants: BTreeSet<TenantId>,
     pub rollouts: BTreeSet<RolloutId>,
+    pub probes: BTreeSet<ProbeId>,
     /// Requests that another program wrote under an id that is not valid.
     pub misnamed: Vec<(Key, BadName)>,
 }
@@ -30,67 +32,48 @@ pub struct Wakes {
 #[derive(Debug, Deserialize)]
 #[serde(untagged, expecting = "expected DynamoDB stream records: {\"Records\": [...]}, [...] or {\"detail\": {...}}")]
 pub enum StreamBatch {
-    Pipe(Vec<Record>),
-    Mapping {
-        #[serde(rename = "Records")]
-        records: Vec<Record>,
-    },
-    Bus {
-        detail: Record,
-    },
+    Pipe(Vec<EventRecord>),
+    Mapping(Mapping),
+    Bus(Box<EventBridgeEvent<EventRecord>>),
 }
 
-#[derive(Debug, Deserialize)]
-pub struct Record {
-    #[serde(rename = "eventID")]
-    event_id: String,
-    dynamodb: Value,
+fn key_of(record: &EventRecord) -> Key {
+    Key::of(&record.change.keys.clone().into())
 }
 
-impl Record {
-    fn text(&self, pointer: &str) -> String {
-        self.dynamodb.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned()
+/// The change that ended with this record, if one did.
+fn event_of(record: &EventRecord) -> Option<Event> {
+    let (key, old, new) = (key_of(record), &record.change.old_image, &record.change.new_image);
+    let id = key.id();
+    if key.sort == "STATE" && old.get("finished") == new.get("finished") {
+        return None;
     }
-
-    fn key(&self) -> Key {
-        Key { partition: self.text("/Keys/PK/S"), sort: self.text("/Keys/SK/S") }
-    }
-
-    fn item(&self, name: &str) -> Option<Item> {
-        Some(serde_dynamo::Item::deserialize(self.dynamodb.get(name)?).ok()?.into())
-    }
-
-    fn image<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        decode(&self.key(), self.item(name)?).ok()
-    }
-
-    fn event(&self) -> Option<Event> {
-        let key = self.key();
-        let id = key.id();
-        if key == Kind::Tenant.state(&id) {
-            let has_ended = self.dynamodb["OldImage"]["finished"] != self.dynamodb["NewImage"]["finished"];
-            let state = |name| has_ended.then(|| decode_state(&key, &self.item(name)?, |_| true).ok())?;
-            Event::of_tenant(id.parse().ok()?, state("OldImage").unwrap_or_default(), state("NewImage")?)
-        } else if key == Kind::Plane.state(&id) {
-            Event::of_plane(id.parse().ok()?, self.image("OldImage").unwrap_or_default(), self.image("NewImage")?)
-        } else if key == Kind::Rollout.current(&id) {
-            Event::of_rollout(&self.image("OldImage")?, self.image("NewImage")?)
-        } else {
-            None
-        }
+    let (old, new): (Item, Item) = (old.clone().into(), new.clone().into());
+    if old.is_empty() && is_restored(&new) {
+        None
+    } else if key == Kind::Tenant.state(&id) {
+        let state = |item| decode_state(&key, item, |_| true).ok();
+        Event::of_tenant(id.parse().ok()?, state(&old).unwrap_or_default(), state(&new)?)
+    } else if key == Kind::Plane.state(&id) {
+        Event::of_plane(id.parse().ok()?, decode(&key, old).unwrap_or_default(), decode(&key, new).ok()?)
+    } else if key == Kind::Rollout.current(&id) {
+        Event::of_rollout(&decode(&key, old).ok()?, decode(&key, new).ok()?)
+    } else {
+        None
     }
 }
 
 impl StreamBatch {
     /// The changes that ended in this batch, each with the id of its record. Only Tenantry writes these items.
     pub fn events(&self) -> Vec<(&str, Event)> {
-        self.records().iter().filter_map(|record| Some((record.event_id.as_str(), record.event()?))).collect()
+        self.records().iter().filter_map(|record| Some((record.event_id.as_str(), event_of(record)?))).collect()
     }
 
-    fn records(&self) -> &[Record] {
+    fn records(&self) -> &[EventRecord] {
         match self {
-            Self::Pipe(records) | Self::Mapping { records } => records,
-            Self::Bus { detail } => std::slice::from_ref(detail),
+            Self::Pipe(records) => records,
+            Self::Mapping(mapping) => &mapping.records,
+            Self::Bus(event) => std::slice::from_ref(&event.detail),
         }
     }
 
@@ -103,14 +86,18 @@ impl StreamBatch {
     pub fn wakes(&self) -> Wakes {
         let mut wakes = Wakes::default();
         for record in self.records() {
-            let (key, status) = (record.key(), record.text("/NewImage/status/S"));
-            let is = |kind: Kind| key.sort == CURRENT && key.partition.starts_with(kind.prefix());
-            let has_execution = || {
-                status == "RUNNING" || record.image::<Rollout>("NewImage").is_some_and(|rollout| rollout.is_closing())
+            let (key, item) = (key_of(record), &record.change.new_image);
+            let status = match item.get("status") {
+                Some(serde_dynamo::AttributeValue::S(status)) => status.as_str(),
+                _ => "",
             };
-            match status.as_str() {
+            let is = |kind: Kind| key.sort == CURRENT && key.is_of(kind);
+            let has_execution =
+                || status == "RUNNING" || decode(&key, item.clone().into()).is_ok_and(|it: Rollout| it.is_closing());
+            match status {
                 _ if is(Kind::Group) => wakes.groups.extend(key.id().parse()),
                 _ if is(Kind::Rollout) && has_execution() => wakes.rollouts.extend(key.id().parse()),
+                "READY" if is(Kind::Probe) => wakes.probes.extend(key.id().parse()),
                 "READY" if is(Kind::Plane) || is(Kind::Tenant) => wakes.add_request(key),
                 _ => {}
             }

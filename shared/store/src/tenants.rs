@@ -40,7 +40,7 @@ impl StoredTenant {
         Self { tenant, request, corrected: None, state }
     }
 
-    fn decode(id: TenantId, request_item: Option<Item>, state_item: Option<Item>) -> Result<Self> {
+    pub(crate) fn decode(id: TenantId, request_item: Option<Item>, state_item: Option<Item>) -> Result<Self> {
         let key = Kind::Tenant.current(&id);
         let state_key = Kind::Tenant.state(&id);
         let mut state = Tracked::new(state_key.clone(), Writers::Tenantry, state_item.as_ref(), TenantState::default());
@@ -65,6 +65,14 @@ impl StoredTenant {
 
     pub fn is_changed(&self) -> bool {
         self.tenant.request != self.request.read || self.tenant.state != self.state.read
+    }
+
+    pub(crate) fn stored_request(&self) -> &TenantRequest {
+        &self.request.read
+    }
+
+    pub(crate) fn state_write(&self) -> Result<Write> {
+        self.state.write(&self.tenant.state)
     }
 
     /// Both records, conditional on both, with the history and plane membership that follow from the change.
@@ -264,7 +272,7 @@ impl Store {
                 return Ok(Vec::new());
             }
             stored.tenant.state.keep_journal(Timestamp::now());
-            Ok(vec![stored.state.write(&stored.tenant.state)?])
+            Ok(vec![stored.state_write()?])
         };
         let mut written = self.until_written(tenants, writes).await?;
         written.iter_mut().for_each(|stored| stored.state.written(&stored.tenant.state));

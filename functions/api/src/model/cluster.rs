@@ -15,23 +15,6 @@ pub struct Bootstrap {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct Check {
-    pub name: String,
-    pub status: CheckStatus,
-    pub detail: String,
-    /// Null unless the check failed.
-    pub fix: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum CheckStatus {
-    Passed,
-    Failed,
-    Skipped,
-}
-
 /// What offboarding a tenant would remove, in order.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct OffboardingPlan {

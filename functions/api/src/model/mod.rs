@@ -1,6 +1,7 @@
 //! The bodies of requests and replies. The CLI reads the same types.
 
 mod cluster;
+mod installation;
 mod plan;
 mod rollout;
 mod tenant;
@@ -9,6 +10,7 @@ mod upkeep;
 use std::collections::BTreeSet;
 
 pub use cluster::*;
+pub use installation::*;
 pub use plan::*;
 pub use rollout::*;
 pub use tenant::*;

@@ -1,4 +1,4 @@
-//! The records that `apply` reads. It is no backup: it has no pins or exceptions.
+//! The records that `apply` reads. Pins, exceptions and what is applied are only in a backup.
 
 use axum::Json;
 use axum::extract::State;

@@ -1,4 +1,5 @@
 mod access;
+mod backup;
 mod exceptions;
 mod export;
 mod groups;
@@ -6,6 +7,7 @@ mod image_settings;
 mod launches;
 mod planes;
 mod plans;
+mod probes;
 mod rollouts;
 mod tenant_changes;
 mod tenants;
@@ -33,6 +35,8 @@ pub fn all() -> OpenApiRouter<Api> {
         .merge(tenants::routes())
         .merge(upkeep::routes())
         .merge(export::routes())
+        .merge(backup::routes())
+        .merge(probes::routes())
 }
 
 /// Check that the API answers

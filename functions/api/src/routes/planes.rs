@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use tenantry_domain::access::Permission;
 use tenantry_domain::cluster::bootstrap_advice;
 use tenantry_domain::cluster::leftovers::LeftoverRule;
+use tenantry_domain::doctor::Check;
 use tenantry_domain::ids::PlaneId;
 use tenantry_domain::inputs::Settings;
 use tenantry_domain::plane::{Plane, PlaneRequest, PlaneSpec};
@@ -16,7 +17,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::extract::{Body, Id, Paging, Params, Precondition, Tagged, put_status};
-use crate::model::{Bootstrap, Check, List, PlaneInput, PlaneView};
+use crate::model::{Bootstrap, List, PlaneInput, PlaneView};
 use crate::problem::atomically;
 use crate::{Api, Caller, Problem, bootstrap, plane_checks, relocation};
 

@@ -2,11 +2,11 @@ use std::collections::BTreeMap;
 
 use aws_sdk_codebuild::error::ProvideErrorMetadata;
 use aws_sdk_codebuild::types::{self, EnvironmentVariable, EnvironmentVariableType, StatusType};
-
+use jiff::{SignedDuration, Timestamp};
 use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::provisioning::{Build, Order, ProjectName};
 
-use super::{Error, Progress, Start, failure, outputs};
+use super::{Error, LAST_LINES, Progress, Queue, Start, failure, outputs};
 
 const TOKEN_VARIABLE: &str = "TENANTRY_BUILD_TOKEN";
 const OUTPUTS_VARIABLE: &str = "TENANTRY_OUTPUTS";
@@ -15,6 +15,11 @@ const VARIABLE_BYTES: usize = 4_000;
 const SHORTEST_TIMEOUT_MINUTES: u32 = 5;
 const CLOCK_DRIFT_SECONDS: i64 = 120;
 const BUILDS_PER_CALL: usize = 100;
+const LOG_PAGES: usize = 10;
+/// For what a build does before its timeout starts to count.
+const QUEUE_SLACK: SignedDuration = SignedDuration::from_mins(10);
+/// A build that ended this recently may have filled the queue when the start was refused.
+const JUST_ENDED: SignedDuration = SignedDuration::from_mins(1);
 
 pub struct CodeBuild {
     client: aws_sdk_codebuild::Client,
@@ -53,7 +58,10 @@ impl CodeBuild {
             Err(error) => error,
         };
         match error.code() {
-            Some("AccountLimitExceededException") => Ok(Start::QueueFull),
+            Some("AccountLimitExceededException") => {
+                let cause = format!("CodeBuild refused to start {project}: {}", error.message().unwrap_or_default());
+                self.judge_queue(project, cause, order).await
+            }
             // For a repeat this can mean that the first start did go through, which the next look will find.
             Some("InvalidInputException") if is_repeat => Err(Error::starting(error)),
             Some("InvalidInputException" | "ResourceNotFoundException" | "AccessDeniedException") => {
@@ -66,6 +74,29 @@ impl CodeBuild {
             }
             _ => Err(Error::starting(error)),
         }
+    }
+
+    /// A quota of 0 gives the same error as a queue that is full. Only a queue that moves is worth waiting in.
+    async fn judge_queue(&self, project: &str, cause: String, order: &Order) -> Result<Start, Error> {
+        let newest = self.client.list_builds_for_project().project_name(project).send().await;
+        let builds = self.describe(newest.map_err(Error::following)?.ids()).await?;
+        let time = |seconds: i64| Timestamp::from_second(seconds).ok();
+        let moved_at = builds.iter().filter_map(|build| time(build.end_time.or(build.start_time)?.secs())).max();
+        let is_running = builds.iter().any(|build| build.build_status() == Some(&StatusType::InProgress));
+        let patience = match is_running {
+            true => SignedDuration::from_secs(order.timeout_seconds.into()) + QUEUE_SLACK,
+            false => JUST_ENDED,
+        };
+        if let Some(deadline) = moved_at.map(|at| at + patience).filter(|deadline| *deadline > Timestamp::now()) {
+            return Ok(Start::QueueFull(Queue { cause, deadline }));
+        }
+        let seen = if is_running { "Its builds have stopped moving" } else { "None of its builds is running" };
+        let next_step = "Ask AWS for more concurrent Linux/Small builds (quota L-9D07B6EF of codebuild), then retry.";
+        Ok(Start::Refused(Failure::new(
+            Code::QuotaExceeded,
+            format!("{}. {seen}", cause.trim_end_matches('.')),
+            next_step,
+        )))
     }
 
     /// CodeBuild forgets an idempotency token after five minutes, so the token is also one of the build's variables.
@@ -138,25 +169,35 @@ impl CodeBuild {
         let reason = reason.map(|reason| format!(" ({})", tenantry_domain::clip(reason, 300))).unwrap_or_default();
 
         let location = build.logs();
-        let mut log = String::new();
-        if let Some((group, stream)) = location.and_then(|logs| logs.group_name().zip(logs.stream_name())) {
-            // The result stands without its log, so an error here is only noted.
-            match self.logs.get_log_events().log_group_name(group).log_stream_name(stream).limit(200).send().await {
-                Ok(reply) => {
-                    let lines = reply
-                        .events()
-                        .iter()
-                        .filter_map(|event| event.message())
-                        .filter(|it| !it.starts_with("[Container]"));
-                    log = lines.collect::<Vec<_>>().join("\n");
-                }
-                Err(error) => {
-                    tracing::warn!(error = tenantry_domain::describe(&error), "a build's log could not be read")
-                }
-            }
-        }
+        let log = match location.and_then(|logs| logs.group_name().zip(logs.stream_name())) {
+            Some((group, stream)) => self.log_end(group, stream).await,
+            None => String::new(),
+        };
         let link = location.and_then(|logs| logs.deep_link()).or(build.arn()).unwrap_or_default();
         failure(&format!("the build ended as {} in phase {name}{reason}", status.as_str()), &log, link)
+    }
+
+    /// A page can be empty, or hold only CodeBuild's own lines, and still have earlier ones.
+    async fn log_end(&self, group: &str, stream: &str) -> String {
+        let (mut lines, mut token) = (Vec::new(), None);
+        for _ in 0..LOG_PAGES {
+            let request = self.logs.get_log_events().log_group_name(group).log_stream_name(stream).limit(200);
+            let page = match request.set_next_token(token.clone()).send().await {
+                Ok(page) => page,
+                // The result stands without its log.
+                Err(error) => {
+                    tracing::warn!(error = tenantry_domain::describe(&error), "a build's log could not be read");
+                    break;
+                }
+            };
+            let messages = page.events.into_iter().flatten().filter_map(|event| event.message);
+            lines.splice(..0, messages.filter(|it| !it.starts_with("[Container]") && !it.trim().is_empty()));
+            if lines.len() >= LAST_LINES || page.next_backward_token.is_none() || page.next_backward_token == token {
+                break;
+            }
+            token = page.next_backward_token;
+        }
+        lines.join("\n")
     }
 }
 

@@ -9,7 +9,7 @@ use std::process::Command;
 use jiff::{SignedDuration, Timestamp};
 use tenantry_domain::provisioning::Order;
 
-use super::{Progress, Start, failure, outputs};
+use super::{Progress, Queue, Start, failure, outputs};
 
 const BUILDS_AT_ONCE: usize = 4;
 /// How long Terraform gets to save its state after a timeout, before it is killed.
@@ -48,7 +48,9 @@ impl Processes {
         let running =
             fs::read_dir(&self.folder)?.map(|entry| is_running(&entry?.path())).collect::<io::Result<Vec<_>>>()?;
         if running.into_iter().filter(|is_running| *is_running).count() >= BUILDS_AT_ONCE {
-            return Ok(Start::QueueFull);
+            let deadline = Timestamp::now() + SignedDuration::from_secs(order.timeout_seconds.into());
+            let cause = format!("local mode runs {BUILDS_AT_ONCE} builds at once");
+            return Ok(Start::QueueFull(Queue { cause, deadline }));
         }
         let build = self.folder.join(token);
         fs::create_dir_all(&build)?;

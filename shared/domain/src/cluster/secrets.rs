@@ -15,8 +15,12 @@ const MANAGER: &str = "tenantry";
 
 /// The names of the entries to try, in order, without the installation's prefix.
 pub fn entry_names(tenant: &TenantId, app: &AppDir, (group, delivery): (&GroupId, &Delivery)) -> Vec<String> {
-    let shared = delivery.shared_secrets.contains(app).then(|| format!("group-secrets/{group}/{app}"));
+    let shared = delivery.shared_secrets.contains(app).then(|| shared_entry_name(group, app));
     [format!("tenant-secrets/{tenant}/{app}")].into_iter().chain(shared).collect()
+}
+
+pub fn shared_entry_name(group: &GroupId, app: &AppDir) -> String {
+    format!("group-secrets/{group}/{app}")
 }
 
 pub fn is_made_for(secret: &Meta, app: &AppDir) -> bool {

@@ -387,6 +387,19 @@ impl Tenant {
         }
     }
 
+    /// Fails all work that waits or runs, for a tenant from a backup. What was wanted then may not be wanted now.
+    pub fn interrupt(&mut self) {
+        if self.state.claim.is_none() && self.owed().is_none() {
+            return;
+        }
+        self.state.enter(Phase::Failed(Failure::interrupted()));
+        self.finish(&Failure::interrupted());
+        self.reconcile();
+        if self.state.owed.is_some() {
+            self.refuse(Failure::interrupted());
+        }
+    }
+
     /// Restarts work whose claim expired by `cutoff`.
     pub fn recover(&mut self, cutoff: Timestamp) {
         let Some(claim) = self.state.claim.clone().filter(|claim| claim.lease.has_expired(cutoff)) else { return };

@@ -1,0 +1,60 @@
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use jiff::Timestamp;
+use serde::Deserialize;
+use tenantry_domain::{Invalid, clip};
+use utoipa::IntoParams;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::extract::{Body, Params};
+use crate::model::{BackupPage, RestoreInput};
+use crate::{Api, Problem};
+
+pub fn routes() -> OpenApiRouter<Api> {
+    OpenApiRouter::new().routes(routes!(read_backup)).routes(routes!(restore))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Place {
+    /// The `next` of the page before.
+    cursor: Option<String>,
+}
+
+/// List the table's items, for a backup
+///
+/// The pages are not one snapshot. `tenantry export --all` reads them until two readings agree.
+#[utoipa::path(get, path = "/v1/backup", params(Place), responses((status = OK, body = BackupPage)))]
+async fn read_backup(State(api): State<Api>, Params(place): Params<Place>) -> Result<Json<BackupPage>, Problem> {
+    let after =
+        place.cursor.filter(|cursor| !cursor.is_empty()).map(|cursor| serde_json::from_str(&cursor)).transpose();
+    let after =
+        after.map_err(|_| Problem::new(StatusCode::BAD_REQUEST, "cursor: pass the `next` of the page before"))?;
+    let page = api.store.backup_page(after).await?;
+    Ok(Json(BackupPage { installation: api.secrets.prefix().to_owned(), items: page.items, next: page.next }))
+}
+
+/// Restore one part of a backup into an empty installation
+///
+/// `tenantry restore` sends the parts in the order that they need. Until the last, the API takes no other write.
+#[utoipa::path(post, path = "/v1/restore", request_body = RestoreInput, responses((status = NO_CONTENT)))]
+async fn restore(State(api): State<Api>, Body(input): Body<RestoreInput>) -> Result<StatusCode, Problem> {
+    let own_name = api.secrets.prefix();
+    if let Some(name) = input.installation.filter(|name| name != own_name) {
+        let problem = format!(
+            "the backup is of {}, and this is {own_name}. Secrets and Terraform states are found by that name, so \
+             install under the backup's",
+            clip(&name, 80)
+        );
+        return Err(Invalid::new("installation", problem).into());
+    }
+    let opened = api.store.open_restore(&clip(&input.backup, 100)).await?;
+    opened.map_err(|refusal| Problem::conflict(refusal.to_string()))?;
+    api.store.restore(input.items, Timestamp::now()).await?;
+    if input.is_last {
+        api.store.close_restore().await?;
+    }
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,51 @@
+//! Trying a plane's branch as a change would use it.
+
+use tenantry_domain::doctor::{Check, Defect};
+use tenantry_domain::failure::Failure;
+use tenantry_domain::plane::Plane;
+use tenantry_gitops::{Fault, Git};
+use tenantry_store::Store;
+
+use crate::{Error, open_branch};
+
+/// Rival pushes that are ridden out.
+const TRIES: u32 = 3;
+
+pub struct Trial {
+    pub read: Check,
+    pub push: Check,
+    /// The repository has no commit yet.
+    pub is_empty: bool,
+}
+
+/// `no_push` is a reason not to try a push.
+pub async fn try_branch((store, git): (&Store, &Git), plane: &Plane, no_push: Option<&str>) -> Trial {
+    let mut tries = 0;
+    loop {
+        let branch = match open_branch((store, git), plane).await {
+            Ok(branch) => branch,
+            Err(error) => {
+                let defect = match error {
+                    Error::Git(error) => error.into(),
+                    Error::Table(error) => Defect::from(Failure::from(&error)),
+                };
+                let push = Check::skipped("git push", "the repository cannot be read");
+                return Trial { read: Check::of("git read", Err(defect)), push, is_empty: false };
+            }
+        };
+        let (name, tip) = (&plane.git().branch, branch.tip());
+        let (read, pushed) = match &tip {
+            Some(tip) => (format!("{name} is at {tip:.7}"), format!("{name} takes a push")),
+            None => ("the repository is empty".to_owned(), format!("the first tenant's push will make {name}")),
+        };
+        tries += 1;
+        let push = match no_push {
+            Some(reason) => Check::skipped("git push", reason),
+            None => match branch.try_push().await {
+                Err(error) if matches!(error.fault, Fault::Moved) && tries < TRIES => continue,
+                result => Check::of("git push", result.map(|()| pushed).map_err(Defect::from)),
+            },
+        };
+        return Trial { read: Check::of("git read", Ok(read)), push, is_empty: tip.is_none() };
+    }
+}
