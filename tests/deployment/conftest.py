@@ -5,10 +5,10 @@ import platform
 from pathlib import Path
 
 import pytest
-from installation import CHECKOUT, Installation, free_port, ministack
+from installation import CHECKOUT, Installation, free_port, ministack, unpack_layer
 from loopback import GitHost, Issuer, Recorder, RefusingCluster
 
-pytest_plugins = ["steps"]
+pytest_plugins = ["steps", "checkups"]
 
 GIT_TOKEN = "only-in-the-secret"
 
@@ -44,6 +44,7 @@ def recorder():
 def installation(tmp_path_factory, issuer, git_host, recorder):
     folder = tmp_path_factory.mktemp("installation")
     architecture = "x86_64" if platform.machine() == "x86_64" else "arm64"
+    unpack_layer(folder / "opt")
     with ministack(folder, recorder.emulator_port, recorder.url), Recorder(recorder.emulator_port) as proxy:
         installation = Installation(folder, recorder.emulator_port, proxy.url)
         installation.bootstrap()

@@ -8,6 +8,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import tarfile
 import time
 import urllib.error
 import urllib.request
@@ -80,7 +81,6 @@ def ministack(folder, port, functions_endpoint):
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
     # It runs functions as local processes, so it cannot put their layer at /opt as Lambda does.
-    unpack_layer(folder / "opt")
     settings = environment(folder, functions_endpoint) | {
         "PATH": f"{folder}/opt/bin:{os.environ['PATH']}",
         "TMPDIR": str(folder),
@@ -156,6 +156,17 @@ class Installation:
             if route["RouteKey"].endswith("{proxy+}"):
                 same = {name: route[name] for name in ("Target", "AuthorizationType")}
                 gateway.create_route(ApiId=api, RouteKey=route["RouteKey"].removesuffix("{proxy+}"), **same)
+
+    def cli(self, token, *arguments, aws=None):
+        """Runs the packaged `tenantry`. `aws` is the endpoint for the AWS CLI that it may start."""
+        program = self.folder / "tenantry"
+        if not program.exists():
+            (archive,) = Path(os.environ["TENANTRY_DIST"]).glob("tenantry-*.tar.gz")
+            with tarfile.open(archive) as opened:
+                opened.extract("tenantry", self.folder, filter="data")
+        settings = environment(self.folder, aws or self.endpoint)
+        settings |= {"TENANTRY_URL": self.gateway, "TENANTRY_TOKEN": token, "AWS_DEFAULT_REGION": REGION}
+        return subprocess.run([program, *arguments], env=settings, capture_output=True, text=True, timeout=400)
 
     def fetch(self, path, headers=None):
         """Gets a path through the gateway with no token, follows no redirect, and returns status, headers and bytes."""

@@ -37,7 +37,8 @@ class Server:
                 for name, value in headers:
                     if name.lower() not in ("content-length", "transfer-encoding", "connection", "date", "server"):
                         self.send_header(name, value)
-                self.send_header("Content-Length", str(len(body)))
+                length = {name.lower(): value for name, value in headers}.get("content-length", "0")
+                self.send_header("Content-Length", length if self.command == "HEAD" else str(len(body)))
                 self.end_headers()
                 self.wfile.write(body)
 
@@ -53,7 +54,7 @@ class Server:
             def log_message(self, *_):
                 pass
 
-            do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = serve
+            do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = serve
 
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server.server_port}"

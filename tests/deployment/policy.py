@@ -18,7 +18,12 @@ TRANSACTION_PARTS = {
 class Need:
     action: str
     resource: str
-    partition_keys: tuple = ()
+    # The condition keys, each with its values.
+    context: frozenset = frozenset()
+
+
+def context(values):
+    return frozenset((key.lower(), it if isinstance(it, tuple) else (it,)) for key, it in values.items())
 
 
 def arn(service, resource):
@@ -33,7 +38,8 @@ def caller(headers):
 
 
 def on_table(operation, table, keys):
-    return Need(f"dynamodb:{operation}", arn("dynamodb", f"table/{table}"), tuple(key["PK"]["S"] for key in keys))
+    leading = {"dynamodb:LeadingKeys": tuple(key["PK"]["S"] for key in keys)}
+    return Need(f"dynamodb:{operation}", arn("dynamodb", f"table/{table}"), context(leading))
 
 
 def needs(request, secret_arns):
@@ -51,7 +57,7 @@ def needs(request, secret_arns):
             return [on_table(operation, call["TableName"], [call["Key"]])]
         case "dynamodb", "BatchGetItem":
             return [on_table(operation, table, wanted["Keys"]) for table, wanted in call["RequestItems"].items()]
-        case "dynamodb", "Query":
+        case "dynamodb", "Query" | "Scan":
             index = f"/index/{call['IndexName']}" if "IndexName" in call else ""
             resources = [arn(service, f"table/{call['TableName']}{index}")]
         case "secretsmanager", _:
@@ -78,41 +84,74 @@ def needs(request, secret_arns):
     return [Need(action, resource) for resource in resources]
 
 
-def like(patterns, text):
+def listed(value):
+    return [value] if isinstance(value, str) else value
+
+
+def like(patterns, text, flags=0):
     def expression(pattern):
         return re.escape(pattern).replace(r"\*", ".*").replace(r"\?", ".")
 
-    return any(re.fullmatch(expression(it), text) for it in ([patterns] if isinstance(patterns, str) else patterns))
+    return any(re.fullmatch(expression(it), text, flags) for it in listed(patterns))
+
+
+def names(statement, field, text, flags=0):
+    if field in statement:
+        return like(statement[field], text, flags)
+    return not like(statement[f"Not{field}"], text, flags)
 
 
 def applies(statement, need):
-    if not (like(statement["Action"], need.action) and like(statement["Resource"], need.resource)):
+    if not (names(statement, "Action", need.action, re.IGNORECASE) and names(statement, "Resource", need.resource)):
         return False
-    return all(holds(operator, test, need) for operator, test in statement.get("Condition", {}).items())
+    tests = statement.get("Condition", {}).items()
+    return all(holds(operator, key, wanted, need) for operator, test in tests for key, wanted in test.items())
 
 
-def holds(operator, test, need):
-    quantifiers = {"ForAllValues:StringLike": all, "ForAnyValue:StringLike": any}
-    assert operator in quantifiers and list(test) == ["dynamodb:LeadingKeys"], f"teach policy.py {operator} {test}"
-    assert need.partition_keys, f"the partition keys of {need} are not known"
-    return quantifiers[operator](like(test["dynamodb:LeadingKeys"], key) for key in need.partition_keys)
+def holds(operator, key, wanted, need):
+    values = dict(need.context).get(key.lower(), ())
+    assert values or key != "dynamodb:LeadingKeys", f"the partition keys of {need} are not known"
+    match operator:
+        case "Null":
+            return any(values) == (wanted == "false")
+        case "StringEquals":
+            return any(value in listed(wanted) for value in values)
+        case "StringNotEquals":
+            return not any(value in listed(wanted) for value in values)
+        case "StringLike" | "ArnLike" | "ArnEquals" | "ForAnyValue:StringLike":
+            return any(like(wanted, value) for value in values)
+        case "ArnNotEquals":
+            return not any(like(wanted, value) for value in values)
+        case "ForAllValues:StringLike" | "ForAllValues:StringEquals":
+            return all(like(wanted, value) for value in values)
+    raise AssertionError(f"teach policy.py {operator}")
 
 
 def allows(statements, need):
     return {statement["Effect"] for statement in statements if applies(statement, need)} == {"Allow"}
 
 
+def statements_of_role(installation, role):
+    iam = installation.aws("iam")
+    documents = [
+        iam.get_role_policy(RoleName=role, PolicyName=name)["PolicyDocument"]
+        for name in iam.list_role_policies(RoleName=role)["PolicyNames"]
+    ]
+    attached = iam.list_attached_role_policies(RoleName=role)["AttachedPolicies"]
+    inline = [statement for document in documents for statement in document["Statement"]]
+    return inline + [statement for it in attached for statement in statements_of_policy(installation, it["PolicyArn"])]
+
+
+def statements_of_policy(installation, policy_arn):
+    iam = installation.aws("iam")
+    version = iam.get_policy(PolicyArn=policy_arn)["Policy"]["DefaultVersionId"]
+    return iam.get_policy_version(PolicyArn=policy_arn, VersionId=version)["PolicyVersion"]["Document"]["Statement"]
+
+
 def statements_of(installation, function):
     """The policy of the role that the deployed function has."""
-    iam = installation.aws("iam")
     role = installation.aws("lambda").get_function_configuration(FunctionName=f"{NAME}-{function}")["Role"]
-    role = role.rpartition("/")[2]
-    assert iam.list_attached_role_policies(RoleName=role)["AttachedPolicies"] == []
-    return [
-        statement
-        for name in iam.list_role_policies(RoleName=role)["PolicyNames"]
-        for statement in iam.get_role_policy(RoleName=role, PolicyName=name)["PolicyDocument"]["Statement"]
-    ]
+    return statements_of_role(installation, role.rpartition("/")[2])
 
 
 def holders(installation, need):

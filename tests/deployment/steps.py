@@ -14,9 +14,12 @@ CLUSTER = "prod-seoul"
 
 
 @pytest.fixture(scope="session")
-def admin(installation, issuer):
-    token = issuer.token("alice", groups=["staff", "tenantry-admin"])
+def token(issuer):
+    return issuer.token("alice", groups=["staff", "tenantry-admin"])
 
+
+@pytest.fixture(scope="session")
+def admin(installation, token):
     def call(method, path, body=None):
         status, reply = installation.request(token, method, path, body)
         assert 200 <= status < 300, f"{method} {path}: {status} {reply}"
@@ -191,7 +194,7 @@ def emptied(recovered, installation, admin, recorder):
 
 
 @pytest.fixture(scope="session")
-def refused(emptied, admin, git_host, recorder, cluster):
+def refused(recovered_table, admin, git_host, recorder, cluster):
     """A tenant on a cluster that grants nothing. It cannot be offboarded, so it comes last, in a group of its own."""
     recorder.faults["DescribeCluster"] = lambda _forward: cluster.description(CLUSTER)
     before = git_host.git("tenants", "rev-parse", "main")

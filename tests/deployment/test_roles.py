@@ -46,6 +46,7 @@ def test_the_role_allows_each_call_that_the_function_made(needs, installation, f
         ("provision", "codebuild:StartBuild", {"provision"}),
         ("router", "states:StartExecution", {"router", "sweeper"}),
         ("api", "ecr:DescribeImages", {"api"}),
+        ("api", "dynamodb:Scan", {"api"}),
         ("router", "events:PutEvents", {"router"}),
         ("provision", "codebuild:ListBuildsForProject", {"provision"}),
         ("provision", "logs:GetLogEvents", {"provision"}),
@@ -58,5 +59,6 @@ def test_other_roles_could_not_make_the_same_call(needs, installation, maker, ac
 
 
 def test_only_the_api_could_write_the_audit_trail(needs, installation):
-    need = next(it for it in needs["api"] if (it.action, it.partition_keys) == ("dynamodb:PutItem", ("ACCESS#audit",)))
+    audit = policy.context({"dynamodb:LeadingKeys": "ACCESS#audit"})
+    need = next(it for it in needs["api"] if (it.action, it.context) == ("dynamodb:PutItem", audit))
     assert policy.holders(installation, need) == {"api"}
