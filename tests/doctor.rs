@@ -13,9 +13,11 @@ fn check(ran: &Ran, name: &str) -> Value {
 #[test]
 fn a_sound_installation_passes_and_is_left_as_it_was() {
     let world = World::with(&["a"]);
+    world.onboard(&["b"]);
     let (table, refs) = (world.table(), world.tenants.git(&["for-each-ref"]));
+    world.tenants.hook("post-receive", "touch webhook");
     let ran = run(&world, "doctor --json");
-    assert_eq!(ran.code, Some(0), "{}", ran.stdout);
+    assert_eq!((ran.code, world.tenants.path.join("webhook").exists()), (Some(0), false), "{}", ran.stdout);
     for name in ["stream to router", "router to state machine", "registry as api", "p: git push as git-update"] {
         assert_eq!(check(&ran, name)["status"], "passed", "{name}");
     }
@@ -25,6 +27,7 @@ fn a_sound_installation_passes_and_is_left_as_it_was() {
 #[test]
 fn a_protected_branch_is_noticed_in_the_hosts_words() {
     let world = World::with(&["a"]);
+    world.onboard(&["b"]);
     world.tenants.hook("update", r#"[ "$1" != refs/heads/main ] || { echo 'main needs a review'; exit 1; }"#);
     run(&world, "plane check p").assert_failed(&["git push"]);
     let ran = run(&world, "doctor --json");

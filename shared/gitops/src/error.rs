@@ -24,7 +24,7 @@ pub enum Fault {
     CredentialMissing(String),
     #[error("the Git credential cannot be used: {0}")]
     CredentialUnusable(String),
-    #[error("the host's certificate is from an authority that is not trusted")]
+    #[error("the host's certificate is not trusted")]
     Untrusted(#[source] Cause),
     #[error("access is forbidden (HTTP 403): {0}")]
     Forbidden(String),
@@ -95,8 +95,13 @@ impl Fault {
             Self::CredentialRefused | Self::CredentialMissing(_) | Self::CredentialUnusable(_) => {
                 "Put a valid credential for this host in the git-credentials secret"
             }
-            Self::Untrusted(_) => "Put that authority's certificate in the host's entry of git-credentials, as ca_pem",
-            Self::Forbidden(_) => "Give the credential access to the repository's contents",
+            Self::Untrusted(_) => {
+                "Put its authority's certificate in the host's entry of git-credentials, as ca_pem. The host's own must \
+                 name the host, be in date, and not be an authority's"
+            }
+            Self::Forbidden(_) => {
+                "Let the credential read the repository's contents, and write those of a tenants repository"
+            }
             Self::NoRepository | Self::Redirected(_) => "Save the repository's present URL",
             Self::PathRefused => "Use the repository's https:// URL",
             Self::NoRevision(_) | Self::NoBranch(_) => "Push it, or name one that exists",

@@ -9,6 +9,7 @@ use std::io::{self, Read, Write};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
+use git2::Oid;
 use git2::transport::{Service, SmartSubtransport, SmartSubtransportStream, Transport};
 use jiff::{SignedDuration, Timestamp};
 use reqwest::Certificate;
@@ -57,10 +58,10 @@ pub fn client(url: &Url, authority: Option<&str>) -> Result<Client, Fault> {
     Ok(clients.entry(kind).or_insert(client).clone())
 }
 
-/// For a request that got no reply. Waiting does not make an authority known.
+/// For a request that got no reply. Waiting does not mend a certificate.
 pub fn unanswered(error: reqwest::Error) -> Fault {
     let error = error.without_url();
-    let is_untrusted = ["UnknownIssuer", "BadSignature"].iter().any(|cause| describe(&error).contains(cause));
+    let is_untrusted = describe(&error).contains("invalid peer certificate");
     if is_untrusted { Fault::Untrusted(error.into()) } else { Fault::Unreachable(error.into()) }
 }
 
@@ -94,6 +95,8 @@ pub struct Session {
     credential: Option<Credential>,
     authority: Option<String>,
     fault: Mutex<Option<Fault>>,
+    /// What the next push is to say that its branch is at.
+    claimed_tip: Mutex<Option<Oid>>,
 }
 
 thread_local! {
@@ -103,7 +106,7 @@ thread_local! {
 
 impl Session {
     pub fn new(url: Url, credential: Option<Credential>, authority: Option<String>) -> Arc<Self> {
-        Arc::new(Self { url, credential, authority, fault: Mutex::new(None) })
+        Arc::new(Self { url, credential, authority, fault: Mutex::new(None), claimed_tip: Mutex::new(None) })
     }
 
     /// Runs libgit2 calls that use the network.
@@ -116,7 +119,19 @@ impl Session {
         result.map_err(|error| fault.unwrap_or_else(|| error.into()))
     }
 
-    fn send(&self, service: Service, body: Vec<u8>) -> Result<Response, Fault> {
+    /// Makes the next push one that cannot succeed. libgit2 itself always sends the tip that the host named.
+    pub fn misstate_tip(&self, tip: Oid) {
+        *self.claimed_tip.lock().unwrap_or_else(PoisonError::into_inner) = Some(tip);
+    }
+
+    fn send(&self, service: Service, mut body: Vec<u8>) -> Result<Response, Fault> {
+        // A push starts with four digits of length, and then that tip.
+        if matches!(service, Service::ReceivePack)
+            && let Some(tip) = self.claimed_tip.lock().unwrap_or_else(PoisonError::into_inner).take()
+            && let Some(field) = body.get_mut(4..44)
+        {
+            field.copy_from_slice(tip.to_string().as_bytes());
+        }
         let name = match service {
             Service::UploadPackLs | Service::UploadPack => "git-upload-pack",
             Service::ReceivePackLs | Service::ReceivePack => "git-receive-pack",

@@ -36,6 +36,10 @@ pub enum Depth {
     History,
 }
 
+fn is_lost_race(reason: &str) -> bool {
+    ["cannot lock ref", "incorrect old value", "but expected"].iter().any(|words| reason.contains(words))
+}
+
 impl Remote {
     pub fn open(url: GitUrl, access: Access, scratch: &Path) -> Result<Self, Fault> {
         let Access { credential, authority, author } = access;
@@ -127,15 +131,33 @@ impl Remote {
         }
     }
 
-    /// Pushes the branch `name` to the commit that it is at, so that the host's rules judge a push that changes nothing.
+    /// Has the host's rules judge a push of the branch `name` to the commit that it is at.
     pub fn try_push(&self, name: &str, tip: Option<Oid>) -> Result<(), Fault> {
         match (&self.http, tip) {
             (None, _) => self.require_bare(),
-            (Some((session, _)), Some(tip)) => self.push_over_http(session, name, Some(tip), tip),
+            (Some((session, _)), Some(tip)) => {
+                // A push that lost a race passes the rules first, and then fails without a webhook or an entry in a feed.
+                if let Some(parent) = self.parent_of(tip)? {
+                    session.misstate_tip(parent);
+                    match self.push_over_http(session, name, Some(tip), tip) {
+                        Err(Fault::Rejected { reason, .. }) if is_lost_race(&reason) => return Ok(()),
+                        // The host may only word that otherwise, which an honest push tells.
+                        Err(Fault::Rejected { .. }) => {}
+                        result => return result,
+                    }
+                }
+                self.push_over_http(session, name, Some(tip), tip)
+            }
             (Some((session, _)), None) => {
                 session.run(|| self.repository.remote_anonymous(self.url.as_str())?.connect(Direction::Push))
             }
         }
+    }
+
+    /// From the commit's own text, since a shallow fetch hides its parents.
+    fn parent_of(&self, commit: Oid) -> Result<Option<Oid>, Fault> {
+        let field = self.repository.find_commit(commit)?.header_field_bytes("parent").ok();
+        Ok(field.and_then(|id| Oid::from_str(str::from_utf8(&id).ok()?).ok()))
     }
 
     fn require_bare(&self) -> Result<(), Fault> {

@@ -36,7 +36,10 @@ pub async fn try_branch((store, git): (&Store, &Git), plane: &Plane, no_push: Op
         let (name, tip) = (&plane.git().branch, branch.tip());
         let (read, pushed) = match &tip {
             Some(tip) => (format!("{name} is at {tip:.7}"), format!("{name} takes a push")),
-            None => ("the repository is empty".to_owned(), format!("the first tenant's push will make {name}")),
+            None => (
+                "the repository is empty".to_owned(),
+                format!("the credential may push; a rule for {name} shows only once it exists"),
+            ),
         };
         tries += 1;
         let push = match no_push {
