@@ -39,7 +39,8 @@ impl Installation {
         self.seen.is_repairing = false;
         self.seen.commit = self.tenants.tip().unwrap();
         self.seen.fleet = fleet_at(&self.tenants, &self.seen.commit);
-        assert_is_made_again(&had, &has, &self.seen.fleet);
+        let may_have_spared = self.seen.rollouts.iter().any(|rollout| rollout.is_automatic);
+        assert_is_made_again(&had, &has, &self.seen.fleet, may_have_spared);
     }
 
     /// The parent of the last one or two commits, if those only updated apps.
@@ -52,7 +53,7 @@ impl Installation {
     }
 }
 
-fn assert_is_made_again(had: &Fleet, forced: &Fleet, now: &Fleet) {
+fn assert_is_made_again(had: &Fleet, forced: &Fleet, now: &Fleet, may_have_spared: bool) {
     for (id, parts) in had {
         assert_eq!(Vec::from_iter(now[id].keys()), Vec::from_iter(parts.keys()), "the apps of {id}");
         for (name, part) in parts {
@@ -62,7 +63,14 @@ fn assert_is_made_again(had: &Fleet, forced: &Fleet, now: &Fleet) {
             assert!(again.hand_edits().is_superset(&part.hand_edits()), "{name} of {id} has lost hand edits");
             // An app that is added again is rendered from the version that the tenant has by now.
             let is_added = !forced[id].contains_key(name);
-            assert!(again.inputs() == part.inputs() || is_added, "{name} of {id}: {again:?} for {part:?}");
+            // An upgrade that only a loss kept from being rolled back is not wanted, so it is not made again.
+            let was_spared = may_have_spared
+                && part.has_something_to_lose()
+                && forced[id].get(name).is_some_and(|forced| forced.inputs() == again.inputs());
+            assert!(
+                again.inputs() == part.inputs() || is_added || was_spared,
+                "{name} of {id}: {again:?} for {part:?}"
+            );
         }
     }
 }
