@@ -73,7 +73,7 @@ locals {
       Effect    = "Deny"
       Action    = ["iam:CreateRole", "iam:PutRolePermissionsBoundary", "iam:PutRolePolicy", "iam:AttachRolePolicy"]
       Resource  = ["*"]
-      Condition = { StringNotEquals = { "iam:PermissionsBoundary" = local.boundary_arn } }
+      Condition = { ArnNotEquals = { "iam:PermissionsBoundary" = local.boundary_arn } }
     },
     {
       Sid      = "KeepTheBoundary"

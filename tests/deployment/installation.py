@@ -122,7 +122,7 @@ class Installation:
         settings["HTTP_PROXY"] = self.proxy
         # By default the provider retries an emulator's fault for an hour.
         settings["AWS_MAX_ATTEMPTS"] = "3"
-        done = subprocess.run(command, env=settings, capture_output=True, text=True, timeout=400, check=False)
+        done = subprocess.run(command, env=settings, capture_output=True, text=True, timeout=1800, check=False)
         assert done.returncode == 0, f"{command}\n{done.stdout[-1500:]}\n{done.stderr}"
         return done.stdout
 

@@ -54,6 +54,7 @@ def installation(tmp_path_factory, installer, package, network):
     installation = Installation(tmp_path_factory.mktemp("installation"), installer.server.server_port, installer.url)
     no_wait = 'resource "time_sleep" "pipe_access" {\n  create_duration = "0s"\n}\n'
     (installation.folder / "infra/control-plane/test_override.tf").write_text(no_wait)
+    installer.nat_address = network["address"]
     installation.bootstrap()
     installation.install(
         package=package,

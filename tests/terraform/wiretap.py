@@ -69,6 +69,8 @@ class Wiretap(Recorder):
     def __init__(self, emulator_port):
         super().__init__(emulator_port)
         self.exchanges = []
+        # MiniStack gives a NAT gateway none.
+        self.nat_address = None
 
     def answer(self, method, url, headers, body):
         exchange = name_call(method, url, headers, body)
@@ -77,5 +79,9 @@ class Wiretap(Recorder):
             answer = 200, [("Content-Type", "application/json")], json.dumps(ADDON_VERSIONS).encode()
         else:
             answer = self.forward(method, url, headers, body)
+        if exchange.operation == "DescribeNatGateways" and self.nat_address:
+            item = f"<item><isPrimary>true</isPrimary><publicIp>{self.nat_address}</publicIp></item>"
+            address = f"<natGatewayAddressSet>{item}</natGatewayAddressSet>"
+            answer = *answer[:2], answer[2].replace(b"<natGatewayAddressSet/>", address.encode())
         exchange.status, exchange.reply = answer[0], answer[2].decode(errors="replace")
         return answer

@@ -204,7 +204,7 @@ run "builds_cannot_leave_their_fence" {
   }
   assert {
     condition = one([for it in jsondecode(aws_iam_role_policy.build.policy).Statement : it.Condition if it.Effect == "Deny" && contains(try(it.Action, []), "iam:CreateRole")]) == {
-      StringNotEquals = { "iam:PermissionsBoundary" = "arn:aws:iam::111122223333:policy/${aws_iam_policy.boundary.name}" }
+      ArnNotEquals = { "iam:PermissionsBoundary" = "arn:aws:iam::111122223333:policy/${aws_iam_policy.boundary.name}" }
     }
     error_message = "A role without the boundary must be refused."
   }
