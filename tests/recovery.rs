@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::harness::{Dev, Moment, RUNTIME, Ran, Reply, World, assert_mentions, eventually, run};
+use crate::harness::{Dev, Moment, RUNTIME, Ran, Reply, World, assert_mentions, column, run};
 
 impl World {
     fn back_up(&self) -> PathBuf {
@@ -97,8 +97,10 @@ fn work_that_was_in_flight_waits_for_a_person() {
     }
     assert_eq!((world.tenants.head(), world.executions("")), (head, vec![]));
 
-    run(&world, "tenant keep leaving --wait").ok();
-    run(&world, "tenant retry coming --wait").ok();
+    assert_mentions(&world.get("tenants/leaving")["next_step"], &["tenant delete leaving"]);
+    for tenant in ["leaving", "coming"] {
+        run(&world, &format!("tenant retry {tenant} --wait")).ok();
+    }
     world.post(&format!("{rollout}/retry")).ok();
     world.expect(&rollout, "SUCCESS");
     for tenant in ["a", "leaving", "coming"] {
@@ -127,23 +129,76 @@ fn a_rollout_that_awaited_approval_still_does() {
 }
 
 #[test]
-fn a_backup_that_is_older_than_git_shows_as_drift_and_undoes_nothing() {
-    let mut world = World::with(&["a"]);
+fn a_tenant_that_changed_after_the_backup_takes_no_change_until_it_is_adopted_again() {
+    let mut world = World::with(&["a", "excepted", "pinned"]);
+    world.put("tenants/a", &json!({ "app_plane": "p", "labels": { "ring": "canary" } })).ok();
+    run(&world, "tenant pin pinned --reason audit").ok();
     let file = world.back_up();
-    world.roll_out(&["auth:2.0.0", "billing", "c2c-park"], "SUCCESS");
+    let (billing, apps) = ("tenants/default/apps/billing/app.yaml", ["auth:2.0.0", "billing", "search"]);
+    world.template.replace(billing, "name: app", "name: server");
+    world.save(&apps);
+    run(&world, "upgrade g --wait").ok();
+    world.put("tenants/excepted/exceptions/auth", &json!({ "tag": "1.10" })).ok();
+    world.expect("tenants/excepted", "SUCCESS");
+    world.tenants.replace("tenants/a/apps/search/app.yaml", "replicas: 2", "replicas: 9");
     world.onboard(&["newer"]);
+    let head = world.tenants.head();
 
     world.lose_the_table();
-    world.restore(&file).ok();
-    let drift = run(&world, "drift");
-    assert_eq!(drift.code, Some(1));
-    assert_mentions(&drift.stdout, &["auth-back", "newer"]);
-    world.roll_out(&["auth", "billing:1.10", "c2c-park"], "SUCCESS");
-    assert_eq!(world.image("a", "auth-back"), "saas/dev/auth:2.0.0");
+    let restored = run(&world, &format!("restore {} --json", file.display())).json();
+    assert_eq!(restored, json!({ "outdated": ["a", "excepted"], "offboarded": [] }));
+    assert_mentions(&run(&world, "drift").stdout, &["after the backup", "newer"]);
+    world.roll_out(&apps, "FAILED");
+    assert_eq!(world.get("tenants/a")["error_code"], "record_outdated");
 
-    world.roll_out(&["auth:2.0.0", "billing:1.10", "c2c-park"], "SUCCESS");
+    run(&world, "adopt p --tenant a --tenant excepted").ok();
+    run(&world, "propagate g --wait").ok();
     run(&world, "adopt p").ok();
-    eventually("no drift", || (run(&world, "drift").code == Some(0)).then_some(()));
+    assert_eq!((world.tenants.head(), &world.get("tenants/a")["labels"]), (head, &json!({ "ring": "canary" })));
+    let drift = world.get("app-planes/p/drift")["items"].take();
+    assert_eq!(
+        json!([column(&drift, "tenant"), column(&drift, "subject")]),
+        json!([["a"], ["apps/search"]]),
+        "{drift}"
+    );
+
+    // What the upgrade brought is the template's, and goes with it. The hand edit and the exception stay.
+    world.template.replace(billing, "name: server", "name: app");
+    world.save(&["auth", "billing", "search"]);
+    run(&world, "upgrade g --wait").ok();
+    assert_mentions(&world.tenants.read("tenants/a/apps/billing/app.yaml"), &["name: app"]);
+    assert_mentions(&world.tenants.read("tenants/a/apps/search/app.yaml"), &["replicas: 9"]);
+    assert_eq!(["a", "excepted"].map(|it| world.image(it, "auth-back")), ["saas/dev/auth:1.0.0", "saas/dev/auth:1.10"]);
+}
+
+#[test]
+fn the_record_of_a_customer_who_left_after_the_backup_does_not_reach_the_next_with_that_id() {
+    let mut world = World::with(&["a", "b"]);
+    world.tenants.write([("tenants/a/apps/billing/secret.yaml", "password: theirs\n")]);
+    world.roll_out(&["auth"], "SUCCESS");
+    let file = world.back_up();
+    run(&world, "tenant delete a --yes --wait").ok();
+    world.onboard(&["a"]);
+
+    world.lose_the_table();
+    assert_mentions(&world.restore(&file).ok(), &["Offboarded after the backup, and left out:\n- a"]);
+    run(&world, "adopt p").ok();
+    run(&world, "rollback g --wait").ok();
+    assert_eq!(world.tenants.folders("tenants/b/apps"), ["auth-back", "billing", "c2c-park-back"]);
+    assert!(!world.tenants.blobs().keys().any(|path| path.ends_with("secret.yaml")));
+}
+
+#[test]
+fn a_restore_is_not_finished_while_git_cannot_be_asked() {
+    let mut world = World::with(&["a"]);
+    let file = world.back_up();
+    world.lose_the_table();
+    world.host.state().is_down = true;
+    world.restore(&file).assert_failed(&["run this again", "plane p"]);
+    run(&world, "export --all").assert_failed(&["partly restored"]);
+    world.host.state().is_down = false;
+    world.restore(&file).ok();
+    world.roll_out(&["auth:2.0.0"], "SUCCESS");
 }
 
 #[test]

@@ -9,12 +9,14 @@ use jiff::Timestamp;
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tenantry_api::model::{BackupItem, BackupPage};
+use tenantry_api::model::{BackupItem, BackupPage, Restored};
+use tenantry_domain::ids::TenantId;
 use tenantry_domain::limits::REQUEST_BODY_BYTES;
 use tenantry_domain::short_hash;
 
 use super::Context;
 use crate::client::Client;
+use crate::output::bullets;
 use crate::records::read_text;
 
 const ATTEMPTS: u32 = 12;
@@ -38,6 +40,9 @@ struct Backup {
 pub struct RestoreArgs {
     /// What `tenantry export --all` or `aws dynamodb scan` printed, or - for standard input
     file: PathBuf,
+    /// Do not look in Git for changes after the backup. Only for a repository that is gone or has moved
+    #[arg(long)]
+    without_git: bool,
 }
 
 /// Two readings that agree show the table as it was at a moment between them.
@@ -64,22 +69,30 @@ async fn read_table(api: &Client) -> Result<Backup> {
     Ok(Backup { installation, taken_at, items, rest: None })
 }
 
-pub async fn restore(Context { api, out }: &Context, RestoreArgs { file }: RestoreArgs) -> Result<()> {
-    let backup = parse(&file).with_context(|| file.display().to_string())?;
-    let items = Vec::from_iter(backup.items.iter().map(|item| json!(item)));
-    let (digest, parts) = (short_hash(json!(items).to_string(), 32), parts(&items)?);
-    for (index, part) in parts.iter().enumerate() {
-        let is_last = index + 1 == parts.len();
-        let body = json!({ "backup": digest, "installation": backup.installation, "items": part, "is_last": is_last });
-        let sent = api.send::<()>(api.request(Method::POST, &["restore"]).json(&body)).await;
-        match index {
-            0 => sent?,
-            _ => sent.context("the backup is partly restored; run this again to finish")?,
-        };
+pub async fn restore(Context { api, out }: &Context, RestoreArgs { file, without_git }: RestoreArgs) -> Result<()> {
+    let Backup { installation, items, .. } = parse(&file).with_context(|| file.display().to_string())?;
+    let items = Vec::from_iter(items.iter().map(|item| json!(item)));
+    let backup = short_hash(json!(items).to_string(), 32);
+    let send = async |items: &[&Value], is_last: bool| {
+        let body = json!({
+            "backup": backup, "installation": installation, "items": items, "is_last": is_last, "without_git": without_git,
+        });
+        api.send::<Restored>(api.request(Method::POST, &["restore"]).json(&body)).await
+    };
+    let parts = parts(&items)?;
+    send(&[], false).await?;
+    let unfinished = "the backup is partly restored; run this again to finish";
+    for part in parts {
+        send(&part, false).await.context(unfinished)?;
     }
-    out.show(&json!({ "items": items.len(), "taken_at": backup.taken_at }), |_| {
-        let time = backup.taken_at.map(|at| format!(" of {at:.0}")).unwrap_or_default();
-        format!("Restored {} items{time}. Run `tenantry drift` before you change anything.", items.len())
+    out.show(&send(&[], true).await.context(unfinished)?.body, |Restored { outdated, offboarded }| {
+        let list = |title: &str, tenants: &[TenantId]| bullets(title, tenants.iter().map(TenantId::to_string));
+        let lines = [
+            Some(format!("Restored {} items. Run `tenantry drift` before you change anything.", items.len())),
+            list("Changed after the backup. Save their group as it last was, and run `tenantry adopt`", outdated),
+            list("Offboarded after the backup, and left out", offboarded),
+        ];
+        Vec::from_iter(lines.into_iter().flatten()).join("\n\n")
     })
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tenantry_domain::group::Group;
-use tenantry_domain::ids::TenantId;
+use tenantry_domain::ids::{InputsId, TenantId};
 use tenantry_domain::inputs::Inputs;
 use tenantry_domain::limits::TENANTS_ON_PLANE;
 use tenantry_domain::manifest::Found;
@@ -24,8 +24,7 @@ pub enum Scope<'a> {
 pub struct Survey {
     pub page: AdoptionPage,
     tenants: Vec<(StoredTenant, Found)>,
-    /// The same for all, since none has values of its own yet.
-    inputs: Option<Inputs>,
+    inputs: BTreeMap<InputsId, Inputs>,
     /// The holder of each state key on the plane.
     state_keys: BTreeMap<StateKey, TenantId>,
     members: usize,
@@ -38,7 +37,10 @@ pub async fn survey(
     by: &Caller,
 ) -> Result<Survey, Problem> {
     let branch = api.git.open_branch(plane.git()).await.map_err(|error| Problem::git("git", &error))?;
-    let members = api.store.member_states(&plane.id).await?;
+    let mut members = api.store.member_states(&plane.id).await?;
+    // A record that is older than its folder is brought up to date by adopting that, as of the group's last save.
+    members.retain(|_, state| state.outdated.is_none());
+    let latest = api.store.group(&group.id).await?;
     let is_member = |name: &str| name.parse().is_ok_and(|id| members.contains_key(&id));
     let Page { items: names, next } = match scope {
         Scope::Named(ids) => PageRequest::ALL.cut(ids.iter().map(ToString::to_string).collect()),
@@ -62,21 +64,28 @@ pub async fn survey(
     let mut survey = Survey {
         page: AdoptionPage { next, ..AdoptionPage::default() },
         tenants: Vec::new(),
-        inputs: None,
+        inputs: BTreeMap::new(),
         state_keys: members.iter().filter_map(|(id, state)| Some((state.state_key()?.clone(), id.clone()))).collect(),
         members: members.len(),
     };
     let mut read = |name: &str| {
         let id: TenantId = name.parse().map_err(|error| describe(&error))?;
         let earlier = records.remove(&id);
-        if let Some(earlier) = earlier.as_ref().filter(|earlier| !earlier.state.deleted) {
+        let is_outdated = |it: &&StoredTenant| it.state.outdated.is_some() && it.plane() == &plane.id;
+        let outdated = earlier.as_ref().filter(is_outdated).filter(|it| it.state.is_idle() && !it.is_leaving());
+        if let Some(earlier) = earlier.as_ref().filter(|earlier| !earlier.state.deleted && outdated.is_none()) {
             return Err(format!("there is a tenant {id} already, on plane {}", earlier.plane()));
         } else if !branch.has_folder(&id) {
             return Err(format!("there is no folder {}", plane.git().tenant_folder(&id)));
         }
-        let tenant = Tenant::onboard(id.clone(), TenantSpec::on(plane.id.clone()), earlier.as_deref(), by.ask());
-        let version = group.as_version();
-        let inputs = survey.inputs.insert(Inputs::of(&tenant, plane, (version, &group.content)));
+        let (tenant, group) = match outdated.zip(latest.as_deref()) {
+            Some((outdated, latest)) => (Tenant::clone(outdated), latest),
+            None => {
+                (Tenant::onboard(id.clone(), TenantSpec::on(plane.id.clone()), earlier.as_deref(), by.ask()), group)
+            }
+        };
+        let inputs = Inputs::of(&tenant, plane, (group.as_version(), &group.content));
+        let inputs = survey.inputs.entry(inputs.id()).or_insert(inputs);
         let files = branch.read_whole(&id).map_err(|error| describe(&error))?;
         let found = Found::in_folder((&id, plane.git()), &files, (&group.content, inputs))?;
         let claims = found.applied.exclusive_names(&id);
@@ -119,7 +128,9 @@ impl Survey {
         for (id, key) in state_keys {
             let problem = match self.state_keys.insert(key.clone(), id.clone()) {
                 _ if plane.request.spec.tenant_root().is_none() => format!("plane {} has no tenant_root", plane.id),
-                _ if !self.tenants.iter().any(|(it, _)| &it.id == id) => "that tenant is not being adopted".to_owned(),
+                _ if !self.tenants.iter().any(|(it, _)| &it.id == id && it.state.outdated.is_none()) => {
+                    "that tenant is not being adopted".to_owned()
+                }
                 _ if key.is_anothers(id) => "Tenantry keeps the state of another tenant or a plane there".to_owned(),
                 Some(holder) => format!("{holder} has that key, and two tenants cannot share a state"),
                 None => continue,
@@ -133,11 +144,14 @@ impl Survey {
             )));
         }
 
-        api.store.save_inputs(&self.inputs.iter().map(|inputs| (inputs.id(), inputs)).collect()).await?;
+        api.store.save_inputs(&self.inputs.iter().map(|(id, inputs)| (id.clone(), inputs)).collect()).await?;
         // One after another, because each raises the plane's count of members.
         for (mut tenant, found) in self.tenants {
             let state_key = state_keys.get(&tenant.id).cloned();
-            tenant.adopt(found, state_key);
+            match tenant.state.outdated {
+                Some(_) => tenant.adopt_again(found),
+                None => tenant.adopt(found, state_key),
+            }
             match api.store.commit(tenant.writes()?.into_iter().chain([plane.check()]).collect()).await {
                 Err(error) if error.is_conflict() => {
                     self.page.items.retain(|item| item.tenant != tenant.id);

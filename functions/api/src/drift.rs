@@ -48,7 +48,8 @@ pub async fn find(api: &Api, plane: &Plane, request: &PageRequest) -> Result<Dri
         if let Some(failed) = &tenant.state.failed {
             page.add(&tenant.id, Drift::new(DriftKind::Failed, "its last change", failed.error.to_string()));
         }
-        tenants.extend((tenant.state.version().is_some() && !tenant.is_leaving()).then_some(tenant));
+        let is_comparable = tenant.state.version().is_some() && !tenant.is_leaving() && tenant.state.outdated.is_none();
+        tenants.extend(is_comparable.then_some(tenant));
     }
     compare_cluster(api, plane, &tenants, &mut page).await;
     compare_git(api, plane, (tenants, branch), &mut page).await?;

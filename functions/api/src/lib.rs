@@ -2,6 +2,7 @@
 
 mod access;
 mod adoption;
+mod aftermath;
 mod bootstrap;
 mod catalogue;
 mod diagnosis;

@@ -7,7 +7,7 @@ use tenantry_domain::provisioning::Order;
 use tenantry_domain::run::Next;
 use tenantry_store::Error;
 
-use crate::builds::{self, Progress, Start};
+use crate::builds::{self, Progress, RAISE_THE_QUOTA, Start};
 use crate::{Builds, Provision};
 
 enum Look {
@@ -44,9 +44,10 @@ impl Provision {
         let Some(build) = probe.build.clone() else {
             return Ok(match self.builds.start(probe.id.as_str(), &Order::probe(), false).await? {
                 Start::Started(build) => Look::Running(build),
-                Start::QueueFull(queue) => {
-                    Look::Ended(Err(Defect::new(queue.cause, "Try again when fewer builds run")))
-                }
+                Start::QueueFull(queue) => Look::Ended(Err(Defect::new(
+                    queue.cause,
+                    format!("Wait until fewer builds run, if any does. {RAISE_THE_QUOTA}"),
+                ))),
                 Start::Refused(failure) => Look::Ended(Err(failure.into())),
             });
         };

@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 
 use crate::clip;
 use crate::ids::{RolloutId, TenantId};
+use crate::manifest::Part;
 use crate::plan::AppChanges;
 use crate::request::Route;
 
@@ -33,6 +34,33 @@ pub fn commit_message(entries: &[Entry<'_>]) -> String {
     let rollouts = entries.iter().filter_map(|entry| Some(format!("Rollout: {}\n", entry.rollout?)));
     let trailers: String = operators.chain(rollouts).collect::<BTreeSet<_>>().into_iter().collect();
     format!("{subject}{lines}\n\n{trailers}")
+}
+
+/// A tenant's line, read back from a message.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Line {
+    pub tenant: TenantId,
+    pub route: Route,
+    /// The folders that it took from a template, or from history.
+    pub rendered: BTreeSet<Part>,
+}
+
+impl Line {
+    pub fn parse(text: &str) -> Option<Self> {
+        let (route, rest) = text.split_once(": ")?;
+        let route =
+            [Route::AppUpdate, Route::Onboarding, Route::Offboarding].into_iter().find(|it| it.to_string() == route)?;
+        let (tenant, changes) = rest.split_once(" (").unwrap_or((rest, ""));
+        let lists = changes.trim_end_matches(')').split("; ").filter_map(|list| list.split_once(": "));
+        let names = lists
+            .filter(|(label, _)| ["added", "upgraded", "reverted"].contains(label))
+            .flat_map(|(_, names)| names.split(", "));
+        let part = |name: &str| match name {
+            "base" => Some(Part::Base),
+            _ => name.trim_start_matches("apps/").parse().ok().map(Part::App),
+        };
+        Some(Self { tenant: tenant.parse().ok()?, route, rendered: names.filter_map(part).collect() })
+    }
 }
 
 /// An operator's name comes from a token, and must not be able to add a line.

@@ -42,6 +42,7 @@ pub enum Code {
     NameTaken,
     InvalidRequest,
     InvalidRecord,
+    RecordOutdated,
     InvalidTemplate,
     InvalidFiles,
     InvalidSecret,
@@ -108,6 +109,7 @@ impl Code {
             | Self::NameTaken
             | Self::InvalidRequest
             | Self::InvalidRecord
+            | Self::RecordOutdated
             | Self::InvalidTemplate
             | Self::InvalidFiles
             | Self::InvalidSecret
@@ -148,6 +150,11 @@ impl Failure {
     pub fn interrupted() -> Self {
         let next_step = "Run `tenantry drift` to see what has happened since, and retry if it is still wanted.";
         Self::new(Code::Interrupted, "this was under way in the backup that was restored", next_step)
+    }
+
+    pub fn outdated() -> Self {
+        let cause = "Tenantry changed this tenant's folder after the backup that its record is from";
+        Self::new(Code::RecordOutdated, cause, "Save its group as it last was, and then run `tenantry adopt`.")
     }
 
     pub fn unreadable(defect: &str) -> Self {

@@ -6,9 +6,11 @@ use std::collections::btree_map::Entry;
 
 use git2::{Commit, Oid, Repository};
 use jiff::Timestamp;
+use tenantry_domain::commit_message::Line;
 use tenantry_domain::git::GitLocation;
 use tenantry_domain::ids::{CommitId, TenantId};
 use tenantry_domain::manifest::Folder;
+use tenantry_domain::tenant::LaterCommit;
 
 use crate::remote::{Depth, Remote};
 use crate::snapshot::commit_id;
@@ -67,6 +69,21 @@ impl History {
     /// The commits within reach, newest first, along the branch's first parents.
     pub fn line(&self) -> Result<Vec<CommitId>, Error> {
         self.at_url(|| Ok(self.first_parents()?.iter().map(|commit| commit_id(commit.id())).collect()))
+    }
+
+    /// Tenantry's commits within reach, for each tenant that they name, newest first.
+    pub fn by_tenant(&self) -> Result<BTreeMap<TenantId, Vec<LaterCommit>>, Error> {
+        let mut commits: BTreeMap<TenantId, Vec<LaterCommit>> = BTreeMap::new();
+        for commit in self.at_url(|| self.first_parents())? {
+            let (id, parent) = (commit_id(commit.id()), commit.parent_id(0).ok().map(commit_id));
+            // A rebase keeps the author's time.
+            let at = Timestamp::from_second(commit.author().when().seconds()).unwrap_or_default();
+            for line in String::from_utf8_lossy(commit.message_bytes()).lines().filter_map(Line::parse) {
+                let of_tenant = commits.entry(line.tenant.clone()).or_default();
+                of_tenant.push(LaterCommit { id: id.clone(), parent: parent.clone(), at, line });
+            }
+        }
+        Ok(commits)
     }
 
     /// Whether a push made `at` that time should be within reach, and the branch does not lead to it.

@@ -4,6 +4,7 @@ use aws_sdk_dynamodb::types::AttributeValue;
 use futures::FutureExt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use tenantry_domain::ids::PlaneId;
 use tenantry_domain::plane::{Plane, PlaneRequest, PlaneState};
 use tenantry_domain::rollout::{Rollout, RolloutStatus};
 
@@ -59,7 +60,7 @@ impl Store {
             let is_same = decode::<Marker>(&marker_key(), item)? == marker;
             return Ok(if is_same { Ok(()) } else { Err(RestoreRefusal::AnotherBackup) });
         }
-        if let Some(key) = self.any_record().await? {
+        if let Some(key) = self.scan_keys(belongs_in_backup, 1).await?.pop() {
             return Ok(Err(RestoreRefusal::NotEmpty(key)));
         }
         self.commit(vec![Stored::replace(marker_key(), None, &marker)?]).await.map(Ok)
@@ -69,16 +70,21 @@ impl Store {
         self.commit(vec![Write::delete(marker_key(), None)]).await
     }
 
-    async fn any_record(&self) -> Result<Option<Key>> {
+    /// The index may not have them yet.
+    pub async fn restored_planes(&self) -> Result<Vec<PlaneId>> {
+        let keys = self.scan_keys(|key| key.sort == CURRENT && key.is_of(Kind::Plane), usize::MAX).await?;
+        Ok(keys.iter().filter_map(|key| key.id().parse().ok()).collect())
+    }
+
+    async fn scan_keys(&self, is_wanted: fn(&Key) -> bool, most: usize) -> Result<Vec<Key>> {
         let scan = self.client.scan().table_name(&self.table).consistent_read(true).projection_expression("PK, SK");
-        let mut items = scan.into_paginator().items().send();
-        while let Some(item) = items.next().boxed().await {
-            let key = Key::of(&item.map_err(Error::reading)?);
-            if belongs_in_backup(&key) {
-                return Ok(Some(key));
-            }
+        let (mut items, mut keys) = (scan.into_paginator().items().send(), Vec::new());
+        while keys.len() < most
+            && let Some(item) = items.next().boxed().await
+        {
+            keys.extend(Some(Key::of(&item.map_err(Error::reading)?)).filter(is_wanted));
         }
-        Ok(None)
+        Ok(keys)
     }
 
     /// Those of a lower [`BackupItem::rank`] must be among `items`, or restored already. Work in flight is failed in

@@ -9,8 +9,9 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::extract::{Body, Params};
-use crate::model::{BackupPage, RestoreInput};
-use crate::{Api, Problem};
+use crate::model::{BackupPage, RestoreInput, Restored};
+use crate::problem::atomically;
+use crate::{Api, Problem, aftermath};
 
 pub fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new().routes(routes!(read_backup)).routes(routes!(restore))
@@ -32,6 +33,9 @@ async fn read_backup(State(api): State<Api>, Params(place): Params<Place>) -> Re
         place.cursor.filter(|cursor| !cursor.is_empty()).map(|cursor| serde_json::from_str(&cursor)).transpose();
     let after =
         after.map_err(|_| Problem::new(StatusCode::BAD_REQUEST, "cursor: pass the `next` of the page before"))?;
+    if api.store.is_being_restored().await? {
+        return Err(Problem::conflict("a backup is partly restored, so the table is not whole; finish that first"));
+    }
     let page = api.store.backup_page(after).await?;
     Ok(Json(BackupPage { installation: api.secrets.prefix().to_owned(), items: page.items, next: page.next }))
 }
@@ -39,8 +43,8 @@ async fn read_backup(State(api): State<Api>, Params(place): Params<Place>) -> Re
 /// Restore one part of a backup into an empty installation
 ///
 /// `tenantry restore` sends the parts in the order that they need. Until the last, the API takes no other write.
-#[utoipa::path(post, path = "/v1/restore", request_body = RestoreInput, responses((status = NO_CONTENT)))]
-async fn restore(State(api): State<Api>, Body(input): Body<RestoreInput>) -> Result<StatusCode, Problem> {
+#[utoipa::path(post, path = "/v1/restore", request_body = RestoreInput, responses((status = OK, body = Restored)))]
+async fn restore(State(api): State<Api>, Body(input): Body<RestoreInput>) -> Result<Json<Restored>, Problem> {
     let own_name = api.secrets.prefix();
     if let Some(name) = input.installation.filter(|name| name != own_name) {
         let problem = format!(
@@ -53,8 +57,10 @@ async fn restore(State(api): State<Api>, Body(input): Body<RestoreInput>) -> Res
     let opened = api.store.open_restore(&clip(&input.backup, 100)).await?;
     opened.map_err(|refusal| Problem::conflict(refusal.to_string()))?;
     api.store.restore(input.items, Timestamp::now()).await?;
-    if input.is_last {
-        api.store.close_restore().await?;
+    if !input.is_last {
+        return Ok(Json(Restored::default()));
     }
-    Ok(StatusCode::NO_CONTENT)
+    let restored = if input.without_git { Restored::default() } else { atomically(|| aftermath::settle(&api)).await? };
+    api.store.close_restore().await?;
+    Ok(Json(restored))
 }

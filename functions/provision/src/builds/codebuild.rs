@@ -8,6 +8,8 @@ use tenantry_domain::provisioning::{Build, Order, ProjectName};
 
 use super::{Error, LAST_LINES, Progress, Queue, Start, failure, outputs};
 
+pub const RAISE_THE_QUOTA: &str =
+    "Ask AWS for more concurrent Linux/Small builds (quota L-9D07B6EF of codebuild), then retry.";
 const TOKEN_VARIABLE: &str = "TENANTRY_BUILD_TOKEN";
 const OUTPUTS_VARIABLE: &str = "TENANTRY_OUTPUTS";
 /// CodeBuild is reported to refuse a variable of more than 4,096 characters.
@@ -91,11 +93,10 @@ impl CodeBuild {
             return Ok(Start::QueueFull(Queue { cause, deadline }));
         }
         let seen = if is_running { "Its builds have stopped moving" } else { "None of its builds is running" };
-        let next_step = "Ask AWS for more concurrent Linux/Small builds (quota L-9D07B6EF of codebuild), then retry.";
         Ok(Start::Refused(Failure::new(
             Code::QuotaExceeded,
             format!("{}. {seen}", cause.trim_end_matches('.')),
-            next_step,
+            RAISE_THE_QUOTA,
         )))
     }
 

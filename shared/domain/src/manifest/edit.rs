@@ -85,6 +85,9 @@ impl Job {
         if let Some(failed) = state.failed.as_ref().filter(|_| state.is_stand_in) {
             return Err(failed.error.clone());
         }
+        if state.outdated.is_some() && route != Route::Offboarding {
+            return Err(Failure::outdated());
+        }
         let target =
             state.target.as_ref().ok_or_else(|| Failure::new(Code::Internal, "the tenant has no target", "Retry."))?;
         let inputs = Inputs::of(tenant, plane, (target.version(), library.version(&target.group, target.version)?));

@@ -207,7 +207,7 @@ impl Tenant {
     }
 
     /// The accepted work, merged with a valid request that another program has written since.
-    fn owed(&self) -> Option<Owed> {
+    pub(super) fn owed(&self) -> Option<Owed> {
         let accepted = self.state.owed.as_ref();
         if !self.has_outside_request() || self.objection().is_some() {
             return accepted.cloned();
@@ -350,6 +350,7 @@ impl Tenant {
         let phase = match &self.request.defect {
             _ if route == Route::Offboarding => plane.phase_before_push(),
             Some(defect) => Phase::Failed(Failure::unreadable(defect)),
+            None if state.outdated.is_some() => Phase::Failed(Failure::outdated()),
             None if needs_build && !state.build_is_done => Phase::Build,
             None if owed.is_only_recheck && plane.has_cluster() => Phase::Verify,
             None => plane.phase_before_push(),
@@ -384,19 +385,6 @@ impl Tenant {
         if self.request.status == Status::Ready {
             // The stream record of the waiting request came while the tenant was claimed, and woke nothing.
             self.request.attempt += 1;
-        }
-    }
-
-    /// Fails all work that waits or runs, for a tenant from a backup. What was wanted then may not be wanted now.
-    pub fn interrupt(&mut self) {
-        if self.state.claim.is_none() && self.owed().is_none() {
-            return;
-        }
-        self.state.enter(Phase::Failed(Failure::interrupted()));
-        self.finish(&Failure::interrupted());
-        self.reconcile();
-        if self.state.owed.is_some() {
-            self.refuse(Failure::interrupted());
         }
     }
 

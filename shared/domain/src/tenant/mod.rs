@@ -11,9 +11,10 @@ mod intake;
 mod journal;
 mod observed;
 mod reprieve;
+mod restored;
 mod target;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use adoption::{Adoption, StateKey};
 pub use applied::{Applied, AppliedApp, Commit, Held, ImageRef, ListLocation, Pending, Rewrite};
@@ -25,6 +26,7 @@ use jiff::Timestamp;
 pub use journal::{Journal, Stage};
 pub use observed::{BaseBefore, Deletion, Report, Touched, Unverified};
 pub use reprieve::Removed;
+pub use restored::{Aftermath, LaterCommit};
 use serde::{Deserialize, Serialize};
 pub use target::{Exception, Exceptions, Pin, Target, Upgrade, Version};
 use utoipa::ToSchema;
@@ -33,6 +35,7 @@ use crate::claim::{Claim, Finished};
 use crate::failure::Failure;
 use crate::ids::{DisplayText, PlaneId, TenantId, is_word};
 use crate::inputs::Settings;
+use crate::manifest::Part;
 use crate::provisioning::Infra;
 use crate::request::{Action, Route, Status};
 use crate::{Invalid, clip, limits};
@@ -184,6 +187,8 @@ pub struct TenantState {
     pub journal: Journal,
     pub infra: Infra,
     pub finished: Option<Finished>,
+    /// Set while the record is from a backup that lacks later pushes, with the folders that those rendered.
+    pub outdated: Option<BTreeSet<Part>>,
     /// The stored state could not be read, and this one stands in for it. It has failed, and is never written.
     #[serde(skip)]
     pub is_stand_in: bool,
