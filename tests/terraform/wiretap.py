@@ -69,7 +69,7 @@ class Wiretap(Recorder):
     def __init__(self, emulator_port):
         super().__init__(emulator_port)
         self.exchanges = []
-        # MiniStack gives a NAT gateway none.
+        # MiniStack gives a NAT gateway none, and no mode.
         self.nat_address = None
 
     def answer(self, method, url, headers, body):
@@ -81,7 +81,7 @@ class Wiretap(Recorder):
             answer = self.forward(method, url, headers, body)
         if exchange.operation == "DescribeNatGateways" and self.nat_address:
             item = f"<item><isPrimary>true</isPrimary><publicIp>{self.nat_address}</publicIp></item>"
-            address = f"<natGatewayAddressSet>{item}</natGatewayAddressSet>"
+            address = f"<availabilityMode>zonal</availabilityMode><natGatewayAddressSet>{item}</natGatewayAddressSet>"
             answer = *answer[:2], answer[2].replace(b"<natGatewayAddressSet/>", address.encode())
         exchange.status, exchange.reply = answer[0], answer[2].decode(errors="replace")
         return answer
