@@ -18,6 +18,8 @@ const BEFORE_NAME: [&str; 12] = [
     "=",
 ];
 const AFTER_NAME: [&str; 6] = [" is ", " not found", " already exists", " has ", " exceeded", " rollout"];
+/// Argo CD quotes a command that failed, with the values that it passed.
+const COMMANDS: [&str; 5] = ["kustomize build", "kustomize edit", "helm template", "helm dependency", "helm pull"];
 
 /// `message` with what it quotes hidden, but for names and harmless values.
 pub fn without_values(message: &str) -> String {
@@ -25,15 +27,32 @@ pub fn without_values(message: &str) -> String {
     while let Some(start) = rest.find(['"', '`', '{']).into_iter().chain(rest.find("map[")).min() {
         shown += &rest[..start];
         let (quoted, after) = rest[start..].split_at(length(&rest[start..]));
-        let content = quoted.trim_matches(['"', '`']);
-        let word = shown.split_whitespace().next_back().unwrap_or_default().to_ascii_lowercase();
-        let is_name = BEFORE_NAME.contains(&word.as_str())
-            || (mask::is_name(content) && !word.ends_with(':') && AFTER_NAME.iter().any(|it| after.starts_with(it)));
-        shown +=
-            if (is_name && quoted.starts_with('"')) || mask::value("", content) == content { quoted } else { HIDDEN };
+        if let Some(command) = COMMANDS.iter().find(|command| quoted.starts_with(&format!("`{command} "))) {
+            shown += &format!("`{command} {HIDDEN}`");
+        } else if may_be_shown(&shown, quoted, after) {
+            shown += quoted;
+        } else {
+            shown += HIDDEN;
+        }
         rest = after;
     }
     (shown + rest).split_inclusive(char::is_whitespace).map(without_login).collect()
+}
+
+fn may_be_shown(before: &str, quoted: &str, after: &str) -> bool {
+    let content = quoted.trim_matches(['"', '`']);
+    if mask::value("", content) == content {
+        return true;
+    }
+    if quoted.starts_with('`') {
+        // Where Kubernetes states a rule, it puts the names of other fields in backquotes.
+        let clause = before.rsplit(": ").next().unwrap_or(before);
+        return mask::is_name(content) && (clause.starts_with("must ") || clause.starts_with("may "));
+    }
+    let word = before.split_whitespace().next_back().unwrap_or_default().to_ascii_lowercase();
+    let is_name = BEFORE_NAME.contains(&word.as_str())
+        || (mask::is_name(content) && !word.ends_with(':') && AFTER_NAME.iter().any(|it| after.starts_with(it)));
+    is_name && quoted.starts_with('"')
 }
 
 /// Of the quotation or the dump that `text` starts with. One that is never closed takes the rest.
@@ -76,6 +95,8 @@ mod tests {
             ),
             ("original: map[env:[map[value:pw]]] for: it", "map[env:[map[value:pw]]]"),
             ("line 3: cannot unmarshal !!str `pw` into int", "`pw`"),
+            ("`helm template . --set db=pw` failed exit status 1", ". --set db=pw"),
+            ("Invalid value: `pw`: must be greater than or equal to `minReplicas`", "`pw`"),
             ("cannot fetch https://me:pw@host/base now", "me:pw"),
             (r#"unknown field "spec.x", secret "db" not found, Invalid value: "8Gi", and "p w"#, r#""p w"#),
         ];
