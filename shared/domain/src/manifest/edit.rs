@@ -64,6 +64,8 @@ pub struct Job {
     pub(super) last_seen: BTreeMap<Part, CommitId>,
     pub(super) seal: Option<String>,
     pub(super) strays: BTreeMap<AppDir, Stray>,
+    /// The apps that a change added or removed, whose revert its verification is still to look for.
+    pub(super) awaited: BTreeSet<AppDir>,
     pub(super) is_list_unread: bool,
     pub(super) misdirection: Option<String>,
     /// The parts whose last upgrade a later commit has reverted.
@@ -117,6 +119,7 @@ impl Job {
             former_urls: plane.state.former_urls.clone(),
             seal: state.seal.clone(),
             strays: BTreeMap::new(),
+            awaited: if plane.has_cluster() { state.unverified_switches() } else { BTreeSet::new() },
             is_list_unread: false,
             misdirection: None,
             reverted: BTreeSet::new(),

@@ -129,7 +129,9 @@ impl Job {
                 "Point it back at the tenant's folder, then retry.",
             ));
         }
-        let left = BTreeMap::from_iter(self.strays.iter().filter(|(dir, stray)| self.remains(dir, stray, draft)));
+        let remaining = self.strays.iter().filter(|(dir, stray)| self.remains(dir, stray, draft));
+        let (awaited, left): (BTreeMap<_, _>, BTreeMap<_, _>) =
+            remaining.partition(|(dir, stray)| self.is_left_to_verification(dir, stray));
         let is_missing = |(dir, stray): &(&&AppDir, &&Stray)| {
             let changes = self.courses.contains_key(&Part::App((**dir).clone()));
             match stray {
@@ -163,7 +165,7 @@ impl Job {
             );
             return Err(Failure::new(Code::HandEditConflict, join(&notes), next_step));
         }
-        draft.is_sound = left.is_empty() && !self.is_list_unread && self.reverted.is_empty();
+        draft.is_sound = left.is_empty() && awaited.is_empty() && !self.is_list_unread && self.reverted.is_empty();
         let reverted = self.reverted.iter().filter(|part| !self.courses.contains_key(part));
         draft.notes.extend(
             reverted.map(|part| format!("the last upgrade of {part} was reverted by hand; an upgrade makes it again")),
@@ -175,6 +177,13 @@ impl Job {
             }
         }
         Ok(())
+    }
+
+    /// Verification names the commit that reverted a switch, and has a retry make it again.
+    fn is_left_to_verification(&self, dir: &AppDir, stray: &Stray) -> bool {
+        matches!(stray, Stray::NoFolder | Stray::Unlisted | Stray::Returned)
+            && self.awaited.contains(dir)
+            && !self.courses.contains_key(&Part::App(dir.clone()))
     }
 
     fn remains(&self, dir: &AppDir, stray: &Stray, draft: &Draft) -> bool {

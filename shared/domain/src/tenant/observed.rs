@@ -136,6 +136,14 @@ impl TenantState {
         self.unverified.as_ref().is_some_and(|unverified| unverified.is_recheck)
     }
 
+    /// The apps that were turned on or off by a change that is not verified yet.
+    pub fn unverified_switches(&self) -> BTreeSet<AppDir> {
+        let (Some(applied), Some(unverified)) = (&self.applied, &self.unverified) else { return BTreeSet::new() };
+        let switched =
+            unverified.apps.iter().filter(|(dir, app)| app.before.is_some() != applied.apps.contains_key(*dir));
+        switched.map(|(dir, _)| dir.clone()).collect()
+    }
+
     /// Records what Git holds now, and with a cluster, that the difference is still to be verified.
     pub fn set_applied(&mut self, new: Option<Applied>, commits: &Commits, has_cluster: bool) {
         let old = std::mem::replace(&mut self.applied, new);
