@@ -3,7 +3,12 @@ import { appSwitch, button, heading, link, row, signInAs, test } from "./support
 import { inspect } from "./support/inspect";
 import { CLIENT_ID } from "./support/issuer";
 
-test("signing in returns to the deep link, and signing out ends both sessions", async ({ page, open, issuer, tenantry }) => {
+test("signing in returns to the deep link, and signing out ends both sessions", async ({
+  page,
+  open,
+  issuer,
+  tenantry,
+}) => {
   await open("/tenants?q=tenant-b");
   await expect(button(page, "Sign in")).toBeVisible();
   await inspect(page, "sign-in");
