@@ -29,6 +29,7 @@ mod records;
 mod recovery;
 mod released;
 mod sites;
+mod snapshots;
 mod stale_copies;
 mod survival;
 mod templates;

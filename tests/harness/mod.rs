@@ -1,5 +1,6 @@
 mod aws;
 mod dev;
+mod execution;
 mod git_host;
 mod handmade;
 mod program;
@@ -10,14 +11,19 @@ mod world;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+use axum::Router;
+use axum::body::{Body, to_bytes};
+use axum::http::Request;
 pub use dev::{Dev, Reply, tenantry};
+pub use execution::Execution;
 pub use git_host::{GitHost, Moment, Refusal};
 pub use handmade::handmade;
 pub use program::{Ran, run};
 pub use repository::{Repository, git, git_command};
-use serde_json::Value;
+use serde_json::{Value, json};
 pub use simulated_cluster::SimulatedCluster;
 use tokio::runtime::Runtime;
+use tower::ServiceExt;
 pub use world::{MANIFEST, World};
 
 /// Only a bound against hanging. No test measures time.
@@ -51,7 +57,7 @@ pub fn column<'a>(items: &'a Value, field: &str) -> Vec<&'a Value> {
 }
 
 /// Serves `router` on a free loopback port for the rest of the test run, and returns its URL.
-pub fn serve(router: axum::Router) -> String {
+pub fn serve(router: Router) -> String {
     let listener = RUNTIME.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     RUNTIME.spawn(async { axum::serve(listener, router).await });
@@ -60,4 +66,16 @@ pub fn serve(router: axum::Router) -> String {
 
 pub fn http() -> reqwest::blocking::Client {
     reqwest::blocking::Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap()
+}
+
+/// The status and the body of the API's reply. A server error is an `Err`.
+pub async fn ask(api: Router, request: Request<Body>) -> Result<Value, String> {
+    let reply = api.oneshot(request).await.unwrap();
+    let (status, bytes) = (reply.status(), to_bytes(reply.into_body(), usize::MAX).await.unwrap());
+    let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+    if status.is_server_error() {
+        Err(body.to_string())
+    } else {
+        Ok(json!({ "status": status.as_u16(), "body": body }))
+    }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
-use axum::body::{Body, to_bytes};
+use axum::body::Body;
 use axum::extract::Request;
 use axum::response::IntoResponse;
 use axum::{Extension, Json, Router};
@@ -17,14 +17,12 @@ use tenantry_domain::access::Identity;
 use tenantry_local::{Engines, Folder, Functions, Stream};
 use tokio::net::TcpListener;
 use tokio::task::{JoinHandle, JoinSet};
-use tower::ServiceExt;
 
-use super::execution::Execution;
 use super::gate::{self, Call, Sign};
 use super::table::Table;
 use super::trouble::LASTING;
 use super::watch::Watch;
-use crate::harness::RUNTIME;
+use crate::harness::{Execution, RUNTIME, ask};
 
 const INVOCATIONS_AT_ONCE: usize = 3;
 /// The slot after theirs.
@@ -59,18 +57,6 @@ enum Work {
 fn api_of(functions: &Functions) -> Router {
     let operator = Identity { name: "operator".into(), is_administrator: true, ..Identity::default() };
     functions.api.clone().router().layer(Extension(operator))
-}
-
-/// The status and the body of the API's reply. A server error is an `Err`.
-pub async fn ask(api: Router, request: Request<Body>) -> Result<Value, String> {
-    let reply = api.oneshot(request).await.unwrap();
-    let (status, bytes) = (reply.status(), to_bytes(reply.into_body(), usize::MAX).await.unwrap());
-    let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-    if status.is_server_error() {
-        Err(body.to_string())
-    } else {
-        Ok(json!({ "status": status.as_u16(), "body": body }))
-    }
 }
 
 pub struct Cloud {

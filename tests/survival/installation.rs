@@ -6,14 +6,14 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::cloud::{Cloud, ask};
+use super::cloud::Cloud;
 use super::files::{APPS, STEADY, commit_file};
 use super::losses::Losses;
 use super::model::Model;
 use super::observer::Seen;
 use super::saves::{Drafts, all_tags};
 use super::waves::Waves;
-use crate::harness::{GitHost, RUNTIME, Repository, SimulatedCluster};
+use crate::harness::{GitHost, RUNTIME, Repository, SimulatedCluster, ask};
 
 pub const TENANTS: [&str; 5] = ["a", "b", "c", "d", "e"];
 /// They share a branch, so each one's push is the other's rival. Only the first has a cluster.

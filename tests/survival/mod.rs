@@ -3,7 +3,6 @@
 mod actors;
 mod by_hand;
 mod cloud;
-mod execution;
 mod files;
 mod force_push;
 mod gate;
