@@ -25,7 +25,9 @@ test("a rollback shows its plan first, and a volume claim needs a tick", async (
   await expect(button(page, "Roll back")).toBeDisabled();
   await inspect(page, "rollback-removal");
   await page.getByLabel("Show the exact diff of").selectOption("tenant-a");
-  await expect(page.getByRole("region", { name: "Diff of tenant-a" })).toContainText("-kind: PersistentVolumeClaim");
+  await expect(page.getByRole("region", { name: "Diff of tenant-a" })).toContainText(
+    /claim\.yaml\s*\+\+\+ \/dev\/null.*-kind: \(hidden\)/s,
+  );
   expect(tenantry.tenantsGit("rev-parse", "main")).toBe(head);
 
   // A tick is for one plan.
