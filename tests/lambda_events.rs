@@ -120,7 +120,7 @@ fn a_lease_outlasts_every_task_of_the_state_machines() {
         let definition: Value = serde_json::from_str(definition).unwrap();
         let tasks = definition["States"].as_object().unwrap().values().filter(|state| state["Type"] == "Task");
         let longest = tasks.map(|task| task["TimeoutSeconds"].as_i64().unwrap()).max().unwrap();
-        assert!(longest < tenantry_domain::lease::STEP_LEASE.as_secs());
+        assert!(longest < tenantry_domain::model::lease::STEP_LEASE.as_secs());
     }
 }
 
@@ -156,7 +156,7 @@ fn each_finished_change_is_one_event() {
 
 #[test]
 fn events_are_counted_as_embedded_metrics() {
-    use tenantry_domain::request::Status::{Failed, Success};
+    use tenantry_domain::model::request::Status::{Failed, Success};
     let event =
         |status| tenantry_domain::event::Event::Plane { app_plane: "p".parse().unwrap(), status, error: None.into() };
     let lines = json!(tenantry_router::metrics("prod", &[Success, Failed, Success].map(event)));

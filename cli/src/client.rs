@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tenantry_api::Problem;
 use tenantry_api::model::List;
-use tenantry_domain::git::{is_loopback, is_private};
+use tenantry_domain::model::git::{is_loopback, is_private};
 use url::Url;
 
 use crate::session::Session;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use serde_json::Value;
-use tenantry_domain::ids::{GroupId, ImageName, PlaneId, RoleId, TenantId};
-use tenantry_domain::limits::YAML_DEPTH;
+use tenantry_domain::model::ids::{GroupId, ImageName, PlaneId, RoleId, TenantId};
+use tenantry_domain::model::limits::YAML_DEPTH;
 
 /// Holds the export of 10,000 tenants, and bounds what aliases can expand to.
 const MOST_NODES: usize = 250_000;

@@ -15,7 +15,7 @@ use serde_json::{Map, Value};
 use tenantry_api::Gateway;
 use tenantry_api::model::SignIn;
 use tenantry_domain::access::Identity;
-use tenantry_domain::git::{is_loopback, is_private};
+use tenantry_domain::model::git::{is_loopback, is_private};
 use tokio::sync::Mutex;
 use url::Url;
 

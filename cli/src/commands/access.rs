@@ -2,8 +2,8 @@ use anyhow::Result;
 use reqwest::Method;
 use tenantry_api::model::{List, Me};
 use tenantry_domain::access::{AuditRecord, Role};
-use tenantry_domain::ids::RoleId;
 use tenantry_domain::join;
+use tenantry_domain::model::ids::RoleId;
 
 use super::Context;
 use crate::output::{fields, maybe};

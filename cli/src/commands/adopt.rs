@@ -4,10 +4,10 @@ use std::io::IsTerminal;
 use anyhow::{Context as _, Result, bail, ensure};
 use reqwest::Method;
 use tenantry_api::model::{AdoptInput, AdoptionPage, FoundTenant, PlaneView};
-use tenantry_domain::ids::{PlaneId, TenantId};
 use tenantry_domain::join;
-use tenantry_domain::limits::FOLDERS_IN_REQUEST;
-use tenantry_domain::request::Action;
+use tenantry_domain::model::ids::{PlaneId, TenantId};
+use tenantry_domain::model::limits::FOLDERS_IN_REQUEST;
+use tenantry_domain::model::request::Action;
 use tenantry_domain::tenant::StateKey;
 
 use super::Context;

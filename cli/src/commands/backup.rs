@@ -10,8 +10,8 @@ use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tenantry_api::model::{BackupItem, BackupPage, Restored};
-use tenantry_domain::ids::TenantId;
-use tenantry_domain::limits::REQUEST_BODY_BYTES;
+use tenantry_domain::model::ids::TenantId;
+use tenantry_domain::model::limits::REQUEST_BODY_BYTES;
 use tenantry_domain::short_hash;
 
 use super::Context;

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use tenantry_checks::{Context, Report, check, read_template};
-use tenantry_domain::inputs::Settings;
+use tenantry_domain::model::inputs::Settings;
 
 use crate::output::Output;
 

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use tenantry_api::model::TenantView;
-use tenantry_domain::ids::GroupId;
+use tenantry_domain::model::ids::GroupId;
 use tenantry_local::example;
 
 use super::{Context, dev, group, plan, tenant};

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use reqwest::Method;
 use tenantry_api::model::{Diagnosis, Difference};
-use tenantry_domain::ids::TenantId;
+use tenantry_domain::model::ids::TenantId;
 
 use super::Context;
 use crate::output::{bullets, name, table};

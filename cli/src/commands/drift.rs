@@ -4,9 +4,9 @@ use anyhow::{Result, bail, ensure};
 use reqwest::Method;
 use serde_json::json;
 use tenantry_api::model::{DriftItem, DriftPage, PlaneView, TenantView};
-use tenantry_domain::ids::{GroupId, PlaneId};
 use tenantry_domain::manifest::DriftKind;
-use tenantry_domain::request::Action;
+use tenantry_domain::model::ids::{GroupId, PlaneId};
+use tenantry_domain::model::request::Action;
 
 use super::{Context, settled};
 use crate::client::Client;

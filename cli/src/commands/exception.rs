@@ -4,8 +4,8 @@ use anyhow::{Context as _, Result};
 use reqwest::{Method, RequestBuilder};
 use serde_json::json;
 use tenantry_api::model::{ExceptionSpec, TenantPlan, TenantView, VOLUMES_DO_NOT_COME_BACK};
-use tenantry_domain::ids::{AppDir, Tag};
 use tenantry_domain::join;
+use tenantry_domain::model::ids::{AppDir, Tag};
 
 use super::tenant::{Work, report};
 use super::{Context, losses};

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use tenantry_api::model::TenantView;
-use tenantry_domain::ids::{AppDir, PlaneId};
+use tenantry_domain::model::ids::{AppDir, PlaneId};
 
 use super::Context;
 use crate::output::{Output, grid, maybe, name};

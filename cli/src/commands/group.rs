@@ -5,8 +5,8 @@ use serde_json::json;
 use tenantry_api::model::{Candidates, ReleaseLine, TagView};
 use tenantry_domain::catalogue::Candidate;
 use tenantry_domain::group::{DockerInfo, DraftEntry, Group, GroupHistory, summarize};
-use tenantry_domain::ids::{GroupId, Tag};
 use tenantry_domain::join;
+use tenantry_domain::model::ids::{GroupId, Tag};
 
 use super::{Context, check};
 use crate::client::{Client, is_refusal};

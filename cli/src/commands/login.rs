@@ -14,7 +14,7 @@ use reqwest::Method;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use tenantry_api::model::SignIn;
-use tenantry_domain::git::is_private;
+use tenantry_domain::model::git::is_private;
 use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 use url::Url;

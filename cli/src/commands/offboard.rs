@@ -2,8 +2,8 @@ use std::io::IsTerminal;
 
 use anyhow::{Result, ensure};
 use tenantry_api::model::{OffboardingPlan, Volume};
-use tenantry_domain::ids::TenantId;
 use tenantry_domain::join;
+use tenantry_domain::model::ids::TenantId;
 
 use super::Context;
 use crate::output::{Output, fields, maybe};

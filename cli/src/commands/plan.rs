@@ -3,8 +3,8 @@ use reqwest::{Method, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use tenantry_api::model::{PlanDiff, PlanGroup, PlanItem, PlanSummary, Propagation, Skip};
-use tenantry_domain::ids::{GroupId, TenantId};
 use tenantry_domain::join;
+use tenantry_domain::model::ids::{GroupId, TenantId};
 
 use super::{Context, losses, rollout};
 use crate::client::is_refusal;

@@ -2,8 +2,8 @@ use anyhow::{Result, ensure};
 use reqwest::Method;
 use reqwest::header::IF_MATCH;
 use tenantry_api::model::{Bootstrap, PlaneView};
-use tenantry_domain::ids::{GroupId, PlaneId};
 use tenantry_domain::join;
+use tenantry_domain::model::ids::{GroupId, PlaneId};
 
 use super::{Context, settled};
 use crate::output::{explain, fields, maybe, name, warn};

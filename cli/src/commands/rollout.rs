@@ -2,8 +2,8 @@ use anyhow::{Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 use reqwest::Method;
 use tenantry_api::model::RolloutView;
-use tenantry_domain::ids::{GroupId, RolloutId, TenantId};
 use tenantry_domain::join;
+use tenantry_domain::model::ids::{GroupId, RolloutId, TenantId};
 use tenantry_domain::rollout::{Counts, RolloutStatus};
 
 use super::Context;

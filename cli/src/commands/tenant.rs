@@ -5,9 +5,9 @@ use reqwest::header::IF_NONE_MATCH;
 use reqwest::{Method, StatusCode};
 use serde_json::json;
 use tenantry_api::model::TenantView;
-use tenantry_domain::ids::{PlaneId, TenantId};
 use tenantry_domain::join;
-use tenantry_domain::request::Status;
+use tenantry_domain::model::ids::{PlaneId, TenantId};
+use tenantry_domain::model::request::Status;
 
 use super::exception::{self, Removing, describe_exception};
 use super::offboard::Consent;

@@ -10,7 +10,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
 use tenantry_domain::access::{AuditRecord, Identity, Permission};
-use tenantry_domain::tenant::Ask;
+use tenantry_domain::model::request::Ask;
 use tenantry_domain::{clip, describe};
 
 use crate::{Api, Problem};

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use tenantry_domain::group::Group;
-use tenantry_domain::ids::{InputsId, TenantId};
-use tenantry_domain::inputs::Inputs;
-use tenantry_domain::limits::TENANTS_ON_PLANE;
 use tenantry_domain::manifest::Found;
+use tenantry_domain::model::ids::{InputsId, TenantId};
+use tenantry_domain::model::inputs::Inputs;
+use tenantry_domain::model::limits::TENANTS_ON_PLANE;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::tenant::{StateKey, Tenant, TenantSpec};
 use tenantry_domain::{Invalid, clip, describe};
@@ -84,7 +84,7 @@ pub async fn survey(
                 (Tenant::onboard(id.clone(), TenantSpec::on(plane.id.clone()), earlier.as_deref(), by.ask()), group)
             }
         };
-        let inputs = Inputs::of(&tenant, plane, (group.as_version(), &group.content));
+        let inputs = tenant.inputs(plane, group.as_version(), &group.content);
         let inputs = survey.inputs.entry(inputs.id()).or_insert(inputs);
         let files = branch.read_whole(&id).map_err(|error| describe(&error))?;
         let found = Found::in_folder((&id, plane.git()), &files, (&group.content, inputs))?;

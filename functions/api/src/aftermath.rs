@@ -2,7 +2,7 @@
 
 use futures::future::try_join_all;
 use jiff::Timestamp;
-use tenantry_domain::ids::PlaneId;
+use tenantry_domain::model::ids::PlaneId;
 use tenantry_domain::tenant::Aftermath;
 use tenantry_gitops::Fault;
 

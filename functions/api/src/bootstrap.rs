@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use tenantry_domain::cluster::{project_name, root_name};
 use tenantry_domain::describe;
-use tenantry_domain::ids::TenantId;
+use tenantry_domain::model::ids::TenantId;
+use tenantry_domain::model::kubernetes::{project_name, root_name};
 use tenantry_domain::plane::Plane;
 use tenantry_domain::tenant::TenantState;
 

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use tenantry_domain::Invalid;
 use tenantry_domain::catalogue::{Catalogue, Image, RegistryScope};
-use tenantry_domain::git::{GitUrl, RefName, RepoPath, TemplateSource};
-use tenantry_domain::group::{GroupContent, GroupTemplate};
-use tenantry_domain::limits::APPS_IN_GROUP;
-use tenantry_domain::manifest::{Outline, Part, Template, check_templates};
+use tenantry_domain::group::{GroupContent, GroupTemplate, Outline};
+use tenantry_domain::manifest::{Template, check_templates};
+use tenantry_domain::model::git::{GitUrl, RefName, RepoPath, TemplateSource};
+use tenantry_domain::model::limits::APPS_IN_GROUP;
+use tenantry_domain::model::part::Part;
 use tenantry_gitops::{Fault, Snapshot, TemplateError};
 
 use crate::{Api, Problem};
@@ -54,7 +55,7 @@ pub(crate) fn outlines(snapshot: &Snapshot, path: &RepoPath) -> BTreeMap<String,
     let apps = folders.iter().filter_map(|name| name.parse().ok().map(Part::App));
     let outline = |part: Part| {
         let files = snapshot.files(path, &part).ok()?;
-        Some((part.to_string(), Outline::of(&files, &Template::compile(String::new(), files.clone()).ok()?)))
+        Some((part.to_string(), Template::compile(String::new(), files.clone()).ok()?.outline(&files)))
     };
     // With more than a record can hold, commits are compared instead.
     apps.chain([Part::Base]).filter(|_| folders.len() <= 2 * APPS_IN_GROUP).filter_map(outline).collect()
@@ -70,9 +71,9 @@ pub(crate) fn try_templates(
     let mut templates = BTreeMap::new();
     for part in apps.chain([Part::Base]) {
         let template = snapshot.template(&group.template.source.path, &part).map_err(|error| match error {
-            TemplateError::Git(error) => Problem::git(&part.field(group), &error),
+            TemplateError::Git(error) => Problem::git(&group.field_of(&part), &error),
             TemplateError::File(error) => {
-                Invalid::new(part.field(group), format!("{part} does not render: {error}")).into()
+                Invalid::new(group.field_of(&part), format!("{part} does not render: {error}")).into()
             }
         })?;
         templates.insert(part, template);

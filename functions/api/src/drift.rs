@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use tenantry_domain::cluster::verify::Sight;
 use tenantry_domain::describe;
-use tenantry_domain::ids::TenantId;
 use tenantry_domain::manifest::{Drift, DriftKind};
+use tenantry_domain::model::ids::TenantId;
+use tenantry_domain::model::request::Route;
 use tenantry_domain::plane::Plane;
-use tenantry_domain::request::Route;
 use tenantry_domain::tenant::Tenant;
 use tenantry_gitops::Branch;
 use tenantry_planner::{Planner, open_branch};

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tenantry_domain::Invalid;
-use tenantry_domain::limits::REQUEST_BODY_BYTES;
+use tenantry_domain::model::limits::REQUEST_BODY_BYTES;
 use tenantry_store::PageRequest;
 use utoipa::IntoParams;
 

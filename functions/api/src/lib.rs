@@ -30,7 +30,7 @@ pub use gateway::Gateway;
 use jiff::SignedDuration;
 pub use problem::Problem;
 use tenantry_cluster::Clusters;
-use tenantry_domain::limits::REQUEST_BODY_BYTES;
+use tenantry_domain::model::limits::REQUEST_BODY_BYTES;
 use tenantry_gitops::Git;
 use tenantry_registry::Registry;
 use tenantry_secrets::Secrets;

@@ -3,8 +3,8 @@
 use futures::future::try_join_all;
 use serde_json::Value;
 use tenantry_cluster::{Cluster, Error, Scope};
-use tenantry_domain::cluster::Kind;
 use tenantry_domain::describe;
+use tenantry_domain::model::kubernetes::Kind;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::tenant::Tenant;
 
@@ -39,7 +39,7 @@ pub async fn plan(api: &Api, tenant: &Tenant, plane: Option<&Plane>) -> Offboard
             plan.volumes = volumes;
             match namespace.belongs_to(&plane.id) {
                 true => plan.namespace = Some(name.to_owned()),
-                false if namespace.would_be_lost(tenant, &plane.id) => plan.notes.push(format!(
+                false if namespace.would_be_lost(tenant.cluster_names(), &plane.id) => plan.notes.push(format!(
                     "offboarding will fail, because Argo CD would delete the namespace {name}, \
                      which Tenantry neither made nor adopted"
                 )),

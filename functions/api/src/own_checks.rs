@@ -4,8 +4,8 @@ use futures::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 use tenantry_domain::describe;
 use tenantry_domain::doctor::{Check, Defect};
-use tenantry_domain::failure::Failure;
 use tenantry_domain::group::Group;
+use tenantry_domain::model::failure::Failure;
 use tenantry_store::PageRequest;
 
 use crate::{Api, Problem};

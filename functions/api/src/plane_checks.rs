@@ -1,8 +1,9 @@
 //! Trying a plane's Git, cluster and Argo CD as Tenantry uses them. Nothing is changed.
 
 use tenantry_cluster::Cluster;
-use tenantry_domain::cluster::{bootstrap_advice, project_name, root_name};
+use tenantry_domain::cluster::bootstrap_advice;
 use tenantry_domain::doctor::{Check, Defect};
+use tenantry_domain::model::kubernetes::{project_name, root_name};
 use tenantry_domain::plane::Plane;
 use tenantry_planner::{Trial, try_branch};
 

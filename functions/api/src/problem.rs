@@ -3,7 +3,7 @@ use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
-use tenantry_domain::failure::{Code, Failure, Kind};
+use tenantry_domain::model::failure::{Code, Failure, Kind};
 use tenantry_domain::{Invalid, clip, describe};
 use tenantry_store::LinkRefusal;
 use utoipa::ToSchema;

@@ -1,9 +1,9 @@
 //! A plane whose repository was renamed or moved, with its tenants in it.
 
 use tenantry_domain::Invalid;
-use tenantry_domain::git::GitLocation;
+use tenantry_domain::model::git::GitLocation;
+use tenantry_domain::model::request::Route;
 use tenantry_domain::plane::Plane;
-use tenantry_domain::request::Route;
 use tenantry_domain::tenant::Tenant;
 
 use crate::{Api, Caller, Problem};

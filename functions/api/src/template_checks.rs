@@ -7,10 +7,11 @@ use axum::http::StatusCode;
 use tenantry_checks::{AppImage, Context, Finding, Report, Rule};
 use tenantry_domain::Invalid;
 use tenantry_domain::catalogue::Repository;
-use tenantry_domain::git::GitLocation;
 use tenantry_domain::group::{DockerInfo, Group, GroupContent};
-use tenantry_domain::ids::{AppDir, GroupId};
-use tenantry_domain::manifest::{FileError, Folder, Part};
+use tenantry_domain::manifest::{FileError, Folder};
+use tenantry_domain::model::git::GitLocation;
+use tenantry_domain::model::ids::{AppDir, GroupId};
+use tenantry_domain::model::part::Part;
 use tenantry_gitops::{Fault, Snapshot};
 
 use crate::{Api, Problem};
@@ -128,7 +129,7 @@ pub async fn admit(
                     .any(|app| group.app(app.dir).is_none() && finding.problem.contains(&format!("/apps/{}", app.dir)))
         };
         if !earlier.is_some_and(|earlier| group.carries_over(earlier, &part) && !has_lost_base(earlier)) {
-            return Err(Invalid::new(part.field(group), spell(finding)).into());
+            return Err(Invalid::new(group.field_of(&part), spell(finding)).into());
         }
     }
     let malformed = malformed.first().map(|error| format!("{MARK}{}", tenantry_domain::clip(&error.to_string(), 900)));

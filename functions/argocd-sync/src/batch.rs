@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use tenantry_cluster::Scope;
 use tenantry_domain::cluster::verify::Sight;
 use tenantry_domain::cluster::workload::Workloads;
-use tenantry_domain::cluster::{ApplicationSet, Finding, Object, root_name};
-use tenantry_domain::failure::{Code, Failure};
-use tenantry_domain::ids::TenantId;
+use tenantry_domain::cluster::{ApplicationSet, Finding, Object};
+use tenantry_domain::model::failure::{Code, Failure};
+use tenantry_domain::model::ids::TenantId;
+use tenantry_domain::model::kubernetes::root_name;
 use tenantry_domain::tenant::Tenant;
 use tokio::sync::OnceCell;
 

@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use tenantry_cluster::Scope;
 use tenantry_domain::cluster::leftovers::{Fate, LeftoverKind, LeftoverRule, fate};
 use tenantry_domain::cluster::secrets::Secret;
-use tenantry_domain::cluster::{Kind, Object, adoption_command};
-use tenantry_domain::ids::AppDir;
-use tenantry_domain::tenant::{Applied, Tenant};
+use tenantry_domain::cluster::{Object, adoption_command};
+use tenantry_domain::model::applied::Applied;
+use tenantry_domain::model::ids::AppDir;
+use tenantry_domain::model::kubernetes::Kind;
+use tenantry_domain::tenant::Tenant;
 
 use crate::outcome::Look;
 use crate::round::{Round, Trouble};

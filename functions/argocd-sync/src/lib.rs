@@ -16,7 +16,7 @@ use jiff::Timestamp;
 use round::Round;
 use tenantry_cluster::Clusters;
 use tenantry_domain::claim::{Claim, Phase};
-use tenantry_domain::ids::TenantId;
+use tenantry_domain::model::ids::TenantId;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::run::{Errand, Next, Run};
 use tenantry_domain::tenant::TenantState;

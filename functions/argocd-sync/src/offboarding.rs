@@ -1,9 +1,10 @@
 //! Seeing a tenant's apps go, and then deleting its namespace.
 
 use tenantry_domain::cluster::verify::Sight;
-use tenantry_domain::cluster::{Kind, Object, adoption_command, is_application_of};
-use tenantry_domain::failure::Code;
+use tenantry_domain::cluster::{Object, adoption_command};
 use tenantry_domain::join;
+use tenantry_domain::model::failure::Code;
+use tenantry_domain::model::kubernetes::{Kind, is_application_of};
 use tenantry_domain::tenant::Tenant;
 
 use crate::batch::Batch;
@@ -14,7 +15,13 @@ impl Round<'_> {
     /// Before the push: the parent Application must not take a namespace with it that is not Tenantry's.
     pub async fn prepare_offboarding(&self, tenant: &Tenant, look: &mut Look) -> Result<(), Trouble> {
         let (name, plane) = (tenant.namespace(), &self.plane.id);
-        if self.cluster().await?.namespace(name).await?.is_some_and(|it| it.would_be_lost(tenant, plane)) {
+        if self
+            .cluster()
+            .await?
+            .namespace(name)
+            .await?
+            .is_some_and(|it| it.would_be_lost(tenant.cluster_names(), plane))
+        {
             let next_step = format!(
                 "To keep it, give it the annotation argocd.argoproj.io/sync-options=Delete=false. To let it go, run `{}`. Then retry.",
                 adoption_command(name, plane)

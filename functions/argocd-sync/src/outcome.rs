@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use tenantry_domain::claim::Phase;
-use tenantry_domain::cluster::volumes::AppVolumes;
+use tenantry_domain::claim::outage::Patience;
 use tenantry_domain::cluster::{Finding, Verdict, Watch};
-use tenantry_domain::failure::{Code, Failure};
-use tenantry_domain::ids::AppDir;
 use tenantry_domain::manifest::Undone;
-use tenantry_domain::outage::Patience;
+use tenantry_domain::model::failure::{Code, Failure};
+use tenantry_domain::model::ids::AppDir;
+use tenantry_domain::model::kubernetes::AppVolumes;
 use tenantry_domain::tenant::{Deletion, TenantState};
 
 #[derive(Default)]

@@ -4,11 +4,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tenantry_cluster::Scope;
+use tenantry_domain::cluster::adoption_command;
 use tenantry_domain::cluster::secrets::{Entry, Secret, entry_names, is_made_for};
-use tenantry_domain::cluster::{Kind, TENANT_LABEL, adoption_command};
-use tenantry_domain::failure::Code;
 use tenantry_domain::group::GroupContent;
-use tenantry_domain::ids::{AppDir, GroupId};
+use tenantry_domain::model::failure::Code;
+use tenantry_domain::model::ids::{AppDir, GroupId};
+use tenantry_domain::model::kubernetes::{Kind, TENANT_LABEL};
 use tenantry_domain::tenant::Tenant;
 
 use crate::outcome::Look;

@@ -3,8 +3,8 @@
 use futures::future::join_all;
 use tenantry_domain::cluster::secrets::{Entry, shared_entry_name};
 use tenantry_domain::doctor::{Check, Defect, Link, Probe};
-use tenantry_domain::failure::Failure;
-use tenantry_domain::ids::ProbeId;
+use tenantry_domain::model::failure::Failure;
+use tenantry_domain::model::ids::ProbeId;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::run::Next;
 use tenantry_store::{Error, PageRequest};

@@ -2,8 +2,8 @@
 
 use tenantry_domain::cluster::Currency;
 use tenantry_domain::cluster::verify::Sight;
-use tenantry_domain::ids::CommitId;
 use tenantry_domain::manifest::{Change, Undone};
+use tenantry_domain::model::ids::CommitId;
 use tenantry_domain::tenant::Tenant;
 use tenantry_gitops::{Error, History};
 

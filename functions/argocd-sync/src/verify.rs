@@ -1,10 +1,11 @@
 //! Verifying an onboarding or an app update.
 
 use tenantry_domain::cluster::verify::Judgement;
-use tenantry_domain::cluster::{Finding, bootstrap_advice, root_name};
-use tenantry_domain::failure::{Code, Failure};
-use tenantry_domain::ids::AppDir;
+use tenantry_domain::cluster::{Finding, bootstrap_advice};
 use tenantry_domain::join;
+use tenantry_domain::model::failure::{Code, Failure};
+use tenantry_domain::model::ids::AppDir;
+use tenantry_domain::model::kubernetes::root_name;
 use tenantry_domain::tenant::Tenant;
 
 use crate::batch::Batch;

@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use staging::Staged;
+use tenantry_domain::claim::outage::Patience;
 use tenantry_domain::claim::{Claim, Phase};
 use tenantry_domain::commit_message::{Entry, commit_message};
-use tenantry_domain::failure::Failure;
-use tenantry_domain::ids::TenantId;
-use tenantry_domain::outage::Patience;
+use tenantry_domain::model::failure::Failure;
+use tenantry_domain::model::ids::TenantId;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::run::{Errand, Next, Run, Step};
 use tenantry_domain::tenant::TenantState;

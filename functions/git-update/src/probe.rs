@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use tenantry_domain::doctor::{Link, Probe};
-use tenantry_domain::ids::ProbeId;
+use tenantry_domain::model::ids::ProbeId;
 use tenantry_domain::run::Next;
 use tenantry_planner::{Trial, try_branch};
 use tenantry_store::{Error, PageRequest};

@@ -3,16 +3,18 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use tenantry_domain::claim::outage::Patience;
 use tenantry_domain::claim::{Claim, Phase};
 use tenantry_domain::commit_message::Entry;
-use tenantry_domain::failure::Failure;
-use tenantry_domain::ids::{CommitId, RolloutId, TenantId};
 use tenantry_domain::manifest::{Library, TenantEdit};
-use tenantry_domain::outage::Patience;
-use tenantry_domain::plan::AppChanges;
+use tenantry_domain::model::app_changes::AppChanges;
+use tenantry_domain::model::applied::{Applied, Commit, Pending};
+use tenantry_domain::model::failure::Failure;
+use tenantry_domain::model::history::Commits;
+use tenantry_domain::model::ids::{CommitId, RolloutId, TenantId};
+use tenantry_domain::model::request::Route;
 use tenantry_domain::plane::Plane;
-use tenantry_domain::request::Route;
-use tenantry_domain::tenant::{Applied, Commit, Commits, Pending, Tenant, TenantState};
+use tenantry_domain::tenant::{Tenant, TenantState};
 use tenantry_gitops::Branch;
 use tenantry_planner::{Plan, Planner, open_branch};
 use tenantry_store::StoredTenant;

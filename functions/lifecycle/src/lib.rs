@@ -5,11 +5,11 @@ mod tenants;
 
 use jiff::Timestamp;
 use serde::Deserialize;
+use tenantry_domain::claim::outage::Patience;
 use tenantry_domain::doctor::{Check, Defect, Link, Probe};
-use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::group::Delivery;
-use tenantry_domain::outage::Patience;
-use tenantry_domain::request::Route;
+use tenantry_domain::model::failure::{Code, Failure};
+use tenantry_domain::model::request::Route;
 use tenantry_domain::run::{Errand, Next, Run};
 use tenantry_runtime::StepError;
 use tenantry_store::{Error, Store};

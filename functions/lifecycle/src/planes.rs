@@ -1,6 +1,6 @@
 use jiff::Timestamp;
-use tenantry_domain::failure::{Code, Failure};
-use tenantry_domain::ids::PlaneId;
+use tenantry_domain::model::failure::{Code, Failure};
+use tenantry_domain::model::ids::PlaneId;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::run::{Next, Run, Step};
 use tenantry_store::{Error, LinkRefusal, Members, Store, on_conflict_again};

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use tenantry_domain::failure::Failure;
+use tenantry_domain::model::failure::Failure;
 use tenantry_domain::run::{Next, Run, Step};
 use tenantry_domain::tenant::Tenant;
 use tenantry_domain::turn::Admission;

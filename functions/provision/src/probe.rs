@@ -1,9 +1,9 @@
 //! This function's part of `tenantry doctor`: a build that plans the default tenant root, and makes nothing.
 
+use tenantry_domain::build_order::Order;
 use tenantry_domain::describe;
 use tenantry_domain::doctor::{Check, Defect, Link, Probe};
-use tenantry_domain::ids::ProbeId;
-use tenantry_domain::provisioning::Order;
+use tenantry_domain::model::ids::ProbeId;
 use tenantry_domain::run::Next;
 use tenantry_store::Error;
 

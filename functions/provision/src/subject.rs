@@ -1,13 +1,14 @@
 //! A tenant or a plane that is due a build, and the writes to its state.
 
 use jiff::Timestamp;
+use tenantry_domain::build_order::Order;
 use tenantry_domain::claim::{Claim, Phase};
-use tenantry_domain::failure::{Code, Failure};
-use tenantry_domain::ids::{GroupId, TenantId};
 use tenantry_domain::manifest::Library;
+use tenantry_domain::model::failure::{Code, Failure};
+use tenantry_domain::model::ids::{GroupId, TenantId};
+use tenantry_domain::model::request::{Action, Route, Status};
 use tenantry_domain::plane::Plane;
-use tenantry_domain::provisioning::{Build, Infra, Order};
-use tenantry_domain::request::{Action, Route, Status};
+use tenantry_domain::provisioning::{Build, Infra};
 use tenantry_domain::run::Run;
 use tenantry_domain::tenant::{Tenant, TenantState};
 use tenantry_store::{Error, Store, StoredTenant};

@@ -7,11 +7,12 @@ mod marking;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use tenantry_domain::failure::{Code, Failure};
 use tenantry_domain::group::GroupState;
+use tenantry_domain::model::consent::Removal;
+use tenantry_domain::model::failure::{Code, Failure};
+use tenantry_domain::model::request::Ask;
 use tenantry_domain::rollout::{Counts, Decision, Launch, Outcome, Rollout, RolloutRow, Scope, Stage};
 use tenantry_domain::run::RolloutRun;
-use tenantry_domain::tenant::{Ask, Removal};
 use tenantry_runtime::StepError;
 use tenantry_store::{Error, GroupRecords, Store, Stored, new_rollout_id, on_conflict_again};
 

@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use tenantry_domain::group::GroupState;
-use tenantry_domain::ids::{PlaneId, TenantId};
 use tenantry_domain::manifest::Library;
+use tenantry_domain::model::ids::{PlaneId, TenantId};
+use tenantry_domain::model::version::Version;
 use tenantry_domain::rollout::{Outcome, Rollout, RolloutRow};
-use tenantry_domain::tenant::{Tenant, Version};
+use tenantry_domain::tenant::Tenant;
 use tenantry_domain::turn::Turn;
 use tenantry_store::{Error, Store, Stored, StoredTenant, Write};
 
@@ -103,9 +104,6 @@ async fn behind(
     let versions = store.group_versions(&[(version.group.clone(), version.version)]).await?;
     let mut library = Library { versions, ..Library::default() };
     store.add_origins(&mut library, tenants.iter().flat_map(|tenant| tenant.origins()).collect()).await?;
-    let Ok(content) = library.version(&version.group, version.version) else { return Ok(BTreeSet::new()) };
-    let behind = tenants
-        .iter()
-        .filter(|it| !it.is_leaving() && !it.behind(&plane, (version.clone(), content), &library).is_empty());
+    let behind = tenants.iter().filter(|it| !it.is_leaving() && !it.behind(&plane, &version, &library).is_empty());
     Ok(behind.map(|tenant| tenant.id.clone()).collect())
 }

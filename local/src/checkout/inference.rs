@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use tenantry_domain::catalogue::RegistryScope;
-use tenantry_domain::ids::{AppDir, RepositoryName, Tag};
 use tenantry_domain::manifest::images::Images;
-use tenantry_domain::manifest::{Folder, Part, own_repository};
+use tenantry_domain::manifest::{Folder, own_repository};
+use tenantry_domain::model::ids::{AppDir, RepositoryName, Tag};
+use tenantry_domain::model::part::Part;
 
 use super::Apps;
 

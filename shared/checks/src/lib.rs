@@ -20,10 +20,11 @@ use std::time::Instant;
 pub use read::{ReadError, read_template};
 pub use report::{Finding, NotChecked, Report};
 pub use rule::Rule;
-use tenantry_domain::ids::AppDir;
-use tenantry_domain::inputs::Settings;
-use tenantry_domain::manifest::{FileError, Folder, Part};
-use tenantry_domain::tenant::ImageRef;
+use tenantry_domain::manifest::{FileError, Folder};
+use tenantry_domain::model::applied::ImageRef;
+use tenantry_domain::model::ids::AppDir;
+use tenantry_domain::model::inputs::Settings;
+use tenantry_domain::model::part::Part;
 
 use crate::render::{Failure, Programs, Surroundings, Unit};
 use crate::source::Source;

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use tenantry_domain::ids::AppDir;
-use tenantry_domain::manifest::{File, FileError, Folder, Part, Template};
-use tenantry_domain::tenant::ImageRef;
+use tenantry_domain::manifest::{File, FileError, Folder, Template};
+use tenantry_domain::model::applied::ImageRef;
+use tenantry_domain::model::ids::AppDir;
+use tenantry_domain::model::part::Part;
 
 use crate::tree::{self, Node};
 use crate::{Context, locate, stand_in};

@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 use tenantry_domain::clip;
-use tenantry_domain::cluster::{Kind, Meta, Object};
+use tenantry_domain::cluster::{Meta, Object};
+use tenantry_domain::model::kubernetes::Kind;
 
 use crate::Error;
 

@@ -1,8 +1,8 @@
 use tenantry_domain::cluster::{bootstrap_advice, rights_advice};
 use tenantry_domain::describe;
 use tenantry_domain::doctor::Defect;
-use tenantry_domain::failure::{Code, Failure};
-use tenantry_domain::ids::PlaneId;
+use tenantry_domain::model::failure::{Code, Failure};
+use tenantry_domain::model::ids::PlaneId;
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 

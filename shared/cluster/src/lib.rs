@@ -15,9 +15,9 @@ use kube::config::{Config, KubeConfigOptions, Kubeconfig};
 pub use reads::Holdup;
 use tenantry_domain::Invalid;
 use tenantry_domain::cluster::ContextName;
-use tenantry_domain::git::is_loopback;
+use tenantry_domain::model::git::is_loopback;
+use tenantry_domain::model::request::Status;
 use tenantry_domain::plane::Plane;
-use tenantry_domain::request::Status;
 
 /// How this installation gets to its planes' clusters.
 #[derive(Clone)]

@@ -7,12 +7,10 @@ use kube::api::ListParams;
 use serde_json::{Value, json};
 use tenantry_domain::cluster::restarts::Event;
 use tenantry_domain::cluster::verify::Sight;
-use tenantry_domain::cluster::volumes::AppVolumes;
 use tenantry_domain::cluster::workload::{Workload, WorkloadId, Workloads};
-use tenantry_domain::cluster::{
-    ARGOCD_NAMESPACE, Application, ApplicationSet, Kind, Namespace, Object, TENANT_LABEL, blockers, without_values,
-};
-use tenantry_domain::ids::{AppDir, TenantId};
+use tenantry_domain::cluster::{Application, ApplicationSet, Namespace, Object, blockers, without_values};
+use tenantry_domain::model::ids::{AppDir, TenantId};
+use tenantry_domain::model::kubernetes::{ARGOCD_NAMESPACE, AppVolumes, Kind, TENANT_LABEL};
 use tenantry_domain::tenant::Tenant;
 use tenantry_domain::{describe, join};
 
@@ -51,7 +49,8 @@ impl Cluster {
             }
             _ => ListParams::default().labels(TENANT_LABEL),
         };
-        Ok(Sight::of_each(tenants, &self.select(Kind::APPLICATION, ARGOCD, selection).await?))
+        let names = Vec::from_iter(tenants.iter().map(|tenant| tenant.cluster_names()));
+        Ok(Sight::of_each(&names, &self.select(Kind::APPLICATION, ARGOCD, selection).await?))
     }
 
     /// The volume claims of some apps of each tenant, with two lists for any number.

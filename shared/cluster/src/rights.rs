@@ -1,9 +1,10 @@
 //! Whether the function that asks can reach a plane's cluster, and has the rights that Tenantry needs there.
 
 use futures::future::try_join_all;
-use tenantry_domain::cluster::{ARGOCD_NAMESPACE, Kind, TENANT_ROLE, rights_advice};
+use tenantry_domain::cluster::rights_advice;
 use tenantry_domain::doctor::Defect;
 use tenantry_domain::join;
+use tenantry_domain::model::kubernetes::{ARGOCD_NAMESPACE, Kind, TENANT_ROLE};
 use tenantry_domain::plane::Plane;
 
 use crate::reads::Right;

@@ -2,8 +2,8 @@
 
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
-use tenantry_domain::cluster::{Kind, OWNER_LABEL, TENANT_LABEL, TENANT_ROLE};
-use tenantry_domain::ids::{PlaneId, TenantId};
+use tenantry_domain::model::ids::{PlaneId, TenantId};
+use tenantry_domain::model::kubernetes::{Kind, OWNER_LABEL, TENANT_LABEL, TENANT_ROLE};
 
 use crate::reads::ARGOCD;
 use crate::{Cluster, Error, Scope};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::ids::{AppDir, DisplayText, ImageName, RepositoryName, Tag, is_like};
+use crate::model::ids::{AppDir, DisplayText, ImageName, RepositoryName, Tag, is_like};
 
 /// What holds for an image name in every group.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -1,10 +1,10 @@
 use std::collections::BTreeSet;
 
 use crate::clip;
-use crate::ids::{RolloutId, TenantId};
-use crate::manifest::Part;
-use crate::plan::AppChanges;
-use crate::request::Route;
+use crate::model::app_changes::AppChanges;
+use crate::model::ids::{RolloutId, TenantId};
+use crate::model::part::Part;
+use crate::model::request::Route;
 
 /// One tenant's part in a commit.
 pub struct Entry<'a> {

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::clip;
-use crate::failure::Failure;
-use crate::ids::ProbeId;
-use crate::request::Status;
+use crate::model::failure::Failure;
+use crate::model::ids::ProbeId;
+use crate::model::request::Status;
 use crate::run::{Next, Step};
 
 /// For a probe whose reader went away.

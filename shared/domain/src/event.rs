@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use crate::failure::{Code, Failure, Kind};
-use crate::ids::{CommitId, GroupId, PlaneId, RolloutId, TenantId};
+use crate::model::failure::{Code, Failure, Kind};
+use crate::model::ids::{CommitId, GroupId, PlaneId, RolloutId, TenantId};
+use crate::model::request::{Route, Status};
 use crate::plane::PlaneState;
-use crate::request::{Route, Status};
 use crate::rollout::{Rollout, RolloutStatus};
 use crate::tenant::TenantState;
 

@@ -1,63 +1,27 @@
 //! Tenantry's records, rules and planners. Nothing here does I/O: callers read, ask this crate, and write.
+//!
+//! The modules are layers, and each imports only those before it in `layers.rs`.
 
 pub mod access;
+pub mod build_order;
 pub mod catalogue;
 pub mod claim;
 pub mod cluster;
 pub mod commit_message;
 pub mod doctor;
 pub mod event;
-pub mod failure;
-pub mod git;
 pub mod group;
-pub mod ids;
-pub mod inputs;
-mod invalid;
-pub mod lease;
-pub mod limits;
+#[cfg(test)]
+mod layers;
 pub mod manifest;
-pub mod outage;
-pub mod plan;
+pub mod model;
 pub mod plane;
 pub mod provisioning;
 pub mod release;
-pub mod request;
 pub mod rollout;
 pub mod run;
 pub mod tenant;
 pub mod turn;
 
-pub use invalid::Invalid;
-use sha2::{Digest, Sha256};
-
-/// The first `length` hex digits of the SHA-256 of `bytes`.
-pub fn short_hash(bytes: impl AsRef<[u8]>, length: usize) -> String {
-    let mut digits = hex::encode(Sha256::digest(bytes));
-    digits.truncate(length);
-    digits
-}
-
-/// An error with its causes on one line, for people to read.
-pub fn describe(error: &dyn std::error::Error) -> String {
-    let mut text = error.to_string();
-    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
-        let cause = cause.to_string();
-        if !text.contains(&cause) {
-            text = format!("{text}: {cause}");
-        }
-    }
-    text
-}
-
-/// `text` cut to `most` characters, so that outside text cannot bloat a record or a message.
-pub fn clip(text: &str, most: usize) -> String {
-    match text.char_indices().nth(most) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
-}
-
-/// `items` with commas between.
-pub fn join<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
-}
+pub use model::invalid::Invalid;
+pub use model::text::{clip, describe, join, short_hash};

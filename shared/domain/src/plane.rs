@@ -9,13 +9,13 @@ use utoipa::ToSchema;
 use crate::claim::{Claim, Finished, Phase};
 use crate::cluster::Cluster;
 use crate::cluster::leftovers::LeftoverRule;
-use crate::failure::Failure;
-use crate::git::{GitLocation, GitUrl, RepoPath};
-use crate::ids::{GroupId, PlaneId, RunId};
-use crate::inputs::Settings;
-use crate::lease::MOST_TAKEOVERS;
+use crate::model::failure::Failure;
+use crate::model::git::{GitLocation, GitUrl, RepoPath};
+use crate::model::ids::{GroupId, PlaneId, RunId};
+use crate::model::inputs::Settings;
+use crate::model::lease::MOST_TAKEOVERS;
+use crate::model::request::{Action, Route, Status};
 use crate::provisioning::{Infra, Provisioner, TerraformRoot};
-use crate::request::{Action, Route, Status};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct PlaneSpec {

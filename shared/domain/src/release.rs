@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Serialize, Serializer};
 
-use crate::ids::BadName;
+use crate::model::ids::BadName;
 
 /// `YYMMDD`, then `.1`, `.2` and so on for more on one day.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

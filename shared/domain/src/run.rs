@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::claim::{Claim, Phase};
-use crate::ids::{PlaneId, ProbeId, RolloutId, RunId};
-use crate::request::Route;
+use crate::model::ids::{PlaneId, ProbeId, RolloutId, RunId};
+use crate::model::request::Route;
 
 const LONGEST_PAUSE_SECONDS: i64 = 30;
 

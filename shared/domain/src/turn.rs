@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::ids::RunId;
-use crate::lease::Lease;
-use crate::limits::GITHUB_PUSHES_A_MINUTE;
-use crate::request::Route;
+use crate::model::ids::RunId;
+use crate::model::lease::Lease;
+use crate::model::limits::GITHUB_PUSHES_A_MINUTE;
+use crate::model::request::Route;
 
 /// How long a waiting run, or a rollout that is marking tenants, holds others back without a sign of life.
 const PATIENCE: SignedDuration = SignedDuration::from_secs(60);
@@ -104,7 +104,7 @@ impl Turn {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::lease::STEP_LEASE;
+    use crate::model::lease::STEP_LEASE;
 
     const NOW: Timestamp = Timestamp::UNIX_EPOCH;
 

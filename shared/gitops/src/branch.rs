@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use git2::{FileMode, Oid, Signature};
-use tenantry_domain::git::GitLocation;
-use tenantry_domain::ids::{CommitId, TenantId};
 use tenantry_domain::manifest::{FileEdit, FileKind, Folder, Place};
+use tenantry_domain::model::git::GitLocation;
+use tenantry_domain::model::ids::{CommitId, TenantId};
 
 use crate::remote::Remote;
 use crate::snapshot::commit_id;
-use crate::tree::Children;
-use crate::{Error, Fault, History, blocking, tree};
+use crate::tree::{self, Children};
+use crate::{Error, Fault, History, blocking};
 
 /// Time for a rival, whose lock on the ref failed our push, to finish moving it.
 const RIVAL_GRACE: Duration = Duration::from_millis(200);

@@ -2,9 +2,9 @@ use jiff::SignedDuration;
 use reqwest::StatusCode;
 use tenantry_domain::describe;
 use tenantry_domain::doctor::Defect;
-use tenantry_domain::failure::{Code, Failure, Kind};
-use tenantry_domain::git::{GitUrl, RefName};
-use tenantry_domain::ids::CommitId;
+use tenantry_domain::model::failure::{Code, Failure, Kind};
+use tenantry_domain::model::git::{GitUrl, RefName};
+use tenantry_domain::model::ids::CommitId;
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenantry_domain::git::is_private;
+use tenantry_domain::model::git::is_private;
 use tokio::sync::Mutex;
 use url::Url;
 

@@ -7,9 +7,9 @@ use std::collections::btree_map::Entry;
 use git2::{Commit, Oid, Repository};
 use jiff::Timestamp;
 use tenantry_domain::commit_message::Line;
-use tenantry_domain::git::GitLocation;
-use tenantry_domain::ids::{CommitId, TenantId};
 use tenantry_domain::manifest::Folder;
+use tenantry_domain::model::git::GitLocation;
+use tenantry_domain::model::ids::{CommitId, TenantId};
 use tenantry_domain::tenant::LaterCommit;
 
 use crate::remote::{Depth, Remote};

@@ -15,7 +15,7 @@ use jiff::{SignedDuration, Timestamp};
 use reqwest::Certificate;
 use reqwest::blocking::{Client, RequestBuilder, Response};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, LOCATION};
-use tenantry_domain::git::is_loopback;
+use tenantry_domain::model::git::is_loopback;
 use tenantry_domain::{clip, describe};
 use url::Url;
 

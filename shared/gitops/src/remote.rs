@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use git2::{AutotagOption, Direction, ErrorCode, FetchOptions, Oid, PushOptions, RemoteCallbacks, Repository};
 use tempfile::TempDir;
-use tenantry_domain::git::{GitUrl, Transport};
-use tenantry_domain::ids::CommitId;
+use tenantry_domain::model::git::{GitUrl, Transport};
+use tenantry_domain::model::ids::CommitId;
 
 use crate::Fault;
 use crate::credentials::{Access, Author};

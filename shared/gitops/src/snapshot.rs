@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use git2::Oid;
-use tenantry_domain::git::{RefName, RepoPath};
-use tenantry_domain::ids::CommitId;
-use tenantry_domain::manifest::{FileError, Folder, Part, Template};
+use tenantry_domain::manifest::{FileError, Folder, Template};
+use tenantry_domain::model::git::{RefName, RepoPath};
+use tenantry_domain::model::ids::CommitId;
+use tenantry_domain::model::part::Part;
 
 use crate::remote::Remote;
 use crate::{Error, Fault, tree};

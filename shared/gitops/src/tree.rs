@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use git2::{ErrorCode, FileMode, ObjectType, Oid, Repository, Tree, TreeEntry};
-use tenantry_domain::limits::{APP_FOLDER_BYTES, FILES_IN_APP, TEMPLATE_FILE_BYTES};
 use tenantry_domain::manifest::{File, FileKind, Folder};
+use tenantry_domain::model::limits::{APP_FOLDER_BYTES, FILES_IN_APP, TEMPLATE_FILE_BYTES};
 
 use crate::Fault;
 

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tenantry_domain::failure::{Code, Failure};
-use tenantry_domain::ids::TenantId;
 use tenantry_domain::manifest::{Folder, Job, Place, Sighting};
+use tenantry_domain::model::failure::{Code, Failure};
+use tenantry_domain::model::ids::TenantId;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::tenant::Tenant;
 use tenantry_gitops::{Branch, Fault, Git};

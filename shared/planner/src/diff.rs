@@ -1,8 +1,8 @@
 //! One tenant's plan as a patch.
 
-use tenantry_domain::failure::Failure;
-use tenantry_domain::ids::TenantId;
 use tenantry_domain::manifest::unified_diff;
+use tenantry_domain::model::failure::Failure;
+use tenantry_domain::model::ids::TenantId;
 use tenantry_gitops::{Branch, Git};
 
 use crate::{Planner, library};

@@ -9,13 +9,13 @@ mod trial;
 use std::collections::BTreeMap;
 
 pub use branch::open_branch;
-use tenantry_domain::cluster::volumes::AppVolumes;
-use tenantry_domain::failure::Failure;
-use tenantry_domain::ids::TenantId;
 use tenantry_domain::manifest::{Drift, FileEdit, Folder, Job, Library, Losses, Past, Place, TenantEdit};
-use tenantry_domain::plan::AppChanges;
+use tenantry_domain::model::app_changes::AppChanges;
+use tenantry_domain::model::failure::Failure;
+use tenantry_domain::model::ids::TenantId;
+use tenantry_domain::model::kubernetes::AppVolumes;
+use tenantry_domain::model::request::Route;
 use tenantry_domain::plane::Plane;
-use tenantry_domain::request::Route;
 use tenantry_domain::tenant::Tenant;
 use tenantry_gitops::{Branch, Git};
 use tenantry_store::Store;
@@ -97,7 +97,7 @@ impl Planner {
         let targets = tenants.iter().filter_map(|(tenant, ..)| tenant.state.target.as_ref());
         library::add_targets(&mut library, store, targets.map(|it| (it.group.clone(), it.version)).collect()).await?;
         let job = |(tenant, route, place): (&Tenant, Route, Place)| {
-            (tenant.id.clone(), Job::new(tenant, route, plane, &library, place))
+            (tenant.id.clone(), tenant.job(route, plane, place, &library))
         };
         Ok(Self {
             jobs: tenants.into_iter().map(job).collect(),

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tenantry_domain::failure::{Code, Failure};
-use tenantry_domain::git::TemplateSource;
-use tenantry_domain::ids::GroupId;
-use tenantry_domain::manifest::{Job, Library, Part, Template};
+use tenantry_domain::manifest::{Job, Library, Template};
+use tenantry_domain::model::failure::{Code, Failure};
+use tenantry_domain::model::git::TemplateSource;
+use tenantry_domain::model::ids::GroupId;
+use tenantry_domain::model::part::Part;
 use tenantry_gitops::{Archive, Fault, Git, TemplateError};
 use tenantry_store::{Error, Store};
 

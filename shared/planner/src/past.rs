@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tenantry_domain::failure::Failure;
-use tenantry_domain::ids::{CommitId, TenantId};
 use tenantry_domain::join;
-use tenantry_domain::manifest::{Job, Part};
+use tenantry_domain::manifest::Job;
+use tenantry_domain::model::failure::Failure;
+use tenantry_domain::model::ids::{CommitId, TenantId};
+use tenantry_domain::model::part::Part;
 use tenantry_domain::plane::Plane;
 use tenantry_gitops::{Branch, Git};
 use tenantry_store::Store;

@@ -1,7 +1,7 @@
 //! Trying a plane's branch as a change would use it.
 
 use tenantry_domain::doctor::{Check, Defect};
-use tenantry_domain::failure::Failure;
+use tenantry_domain::model::failure::Failure;
 use tenantry_domain::plane::Plane;
 use tenantry_gitops::{Fault, Git};
 use tenantry_store::Store;

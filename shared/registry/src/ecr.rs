@@ -3,7 +3,7 @@ use std::cmp::Reverse;
 use aws_sdk_ecr::Client;
 use aws_sdk_ecr::types::{DescribeImagesFilter, TagStatus};
 use tenantry_domain::catalogue::{Mutability, Repository};
-use tenantry_domain::ids::{RepositoryName, Tag};
+use tenantry_domain::model::ids::{RepositoryName, Tag};
 
 use crate::Error;
 

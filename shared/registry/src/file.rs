@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use tenantry_domain::ids::{RepositoryName, Tag};
+use tenantry_domain::model::ids::{RepositoryName, Tag};
 
 use crate::Error;
 

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use tenantry_domain::catalogue::Repository;
-use tenantry_domain::ids::{RepositoryName, Tag};
+use tenantry_domain::model::ids::{RepositoryName, Tag};
 
 /// ECR throttles its Describe calls at low rates.
 const PARALLEL_CALLS: usize = 4;

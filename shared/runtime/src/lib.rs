@@ -7,7 +7,7 @@ pub use lambda_runtime::Error;
 use lambda_runtime::{Diagnostic, LambdaEvent, service_fn};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tenantry_domain::failure::Failure;
+use tenantry_domain::model::failure::Failure;
 use tracing_subscriber::EnvFilter;
 
 /// Starts logging, and loads the AWS configuration of the function's role.

@@ -5,7 +5,7 @@
 
 use aws_sdk_secretsmanager::error::ProvideErrorMetadata;
 use tenantry_domain::group::Group;
-use tenantry_domain::ids::GroupId;
+use tenantry_domain::model::ids::GroupId;
 use tenantry_domain::short_hash;
 use tenantry_store::Store;
 

@@ -6,7 +6,7 @@ use aws_sdk_secretsmanager::Client;
 use aws_sdk_secretsmanager::error::ProvideErrorMetadata;
 use jiff::Timestamp;
 use tenantry_domain::describe;
-use tenantry_domain::failure::{Code, Failure};
+use tenantry_domain::model::failure::{Code, Failure};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

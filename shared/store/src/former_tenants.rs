@@ -3,7 +3,7 @@
 use aws_sdk_dynamodb::types::AttributeValue;
 use jiff::Timestamp;
 use serde::Deserialize;
-use tenantry_domain::ids::TenantId;
+use tenantry_domain::model::ids::TenantId;
 use tenantry_domain::tenant::Tenant;
 
 use crate::commit::Condition;

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use aws_sdk_dynamodb::types::AttributeValue;
 use jiff::Timestamp;
+use tenantry_domain::claim::outage::Patience;
 use tenantry_domain::group::{Group, GroupContent, GroupHistory, GroupState};
-use tenantry_domain::ids::{GroupId, InputsId};
-use tenantry_domain::inputs::Inputs;
 use tenantry_domain::manifest::Library;
-use tenantry_domain::outage::Patience;
+use tenantry_domain::model::ids::{GroupId, InputsId};
+use tenantry_domain::model::inputs::Inputs;
 use tenantry_domain::plane::Plane;
 
 use crate::encoding::{decode, encode};

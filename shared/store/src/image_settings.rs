@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use tenantry_domain::catalogue::{ImageSetting, ImageSettingRecord};
-use tenantry_domain::ids::ImageName;
+use tenantry_domain::model::ids::ImageName;
 
 use crate::encoding::decode;
 use crate::key::Kind;

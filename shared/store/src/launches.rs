@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tenantry_domain::group::{Group, GroupContent, GroupState};
-use tenantry_domain::ids::GroupId;
+use tenantry_domain::model::ids::GroupId;
 use tenantry_domain::rollout::{Facts, Launch, Rollout, Scope};
 use tenantry_domain::tenant::TenantState;
 

@@ -30,7 +30,7 @@ pub use read::{Listing, Page, PageRequest};
 pub use restore::RestoreRefusal;
 pub use rollouts::new_rollout_id;
 use tenantry_domain::describe;
-use tenantry_domain::failure::{Code, Failure};
+use tenantry_domain::model::failure::{Code, Failure};
 pub use tenants::{StoredTenant, TENANTS_AT_ONCE};
 pub use tracked::Stored;
 
@@ -43,7 +43,7 @@ pub enum Error {
     #[error("the record was changed by someone else at the same time")]
     Conflict,
     #[error("there is no plane {0}")]
-    NoPlane(tenantry_domain::ids::PlaneId),
+    NoPlane(tenantry_domain::model::ids::PlaneId),
     #[error("the item {key} is not valid")]
     Malformed { key: Key, source: Cause },
     /// A write to a tenant whose state could not be read.

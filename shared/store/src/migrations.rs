@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use tenantry_domain::group::{Copied, GroupState};
-use tenantry_domain::ids::GroupId;
+use tenantry_domain::model::ids::GroupId;
 use tenantry_domain::rollout::{Rollout, RolloutStatus};
 
 use crate::{Result, Store};

@@ -3,10 +3,10 @@
 use std::ops::{Deref, DerefMut};
 
 use aws_sdk_dynamodb::types::AttributeValue;
-use tenantry_domain::failure::Failure;
-use tenantry_domain::git::{GitLocation, RepoPath};
-use tenantry_domain::ids::{GroupId, PlaneId, TenantId};
-use tenantry_domain::limits::TENANTS_ON_PLANE;
+use tenantry_domain::model::failure::Failure;
+use tenantry_domain::model::git::{GitLocation, RepoPath};
+use tenantry_domain::model::ids::{GroupId, PlaneId, TenantId};
+use tenantry_domain::model::limits::TENANTS_ON_PLANE;
 use tenantry_domain::plane::{BranchPaths, Plane, PlaneRequest, PlaneState};
 
 use crate::commit::Condition;

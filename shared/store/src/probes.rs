@@ -1,5 +1,5 @@
 use tenantry_domain::doctor::Probe;
-use tenantry_domain::ids::ProbeId;
+use tenantry_domain::model::ids::ProbeId;
 
 use crate::key::Kind;
 use crate::{Error, Result, Store, Stored, Write, on_conflict_again};

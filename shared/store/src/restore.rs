@@ -4,7 +4,7 @@ use aws_sdk_dynamodb::types::AttributeValue;
 use futures::FutureExt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use tenantry_domain::ids::PlaneId;
+use tenantry_domain::model::ids::PlaneId;
 use tenantry_domain::plane::{Plane, PlaneRequest, PlaneState};
 use tenantry_domain::rollout::{Rollout, RolloutStatus};
 

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use aws_sdk_dynamodb::types::AttributeValue;
-use tenantry_domain::ids::RolloutId;
+use tenantry_domain::model::ids::RolloutId;
 use tenantry_domain::rollout::{Outcome, Rollout, RolloutRow, Rows};
 
 use crate::commit::Condition;

@@ -7,7 +7,7 @@ use aws_lambda_events::eventbridge::EventBridgeEvent;
 use aws_sdk_dynamodb::types::AttributeValue;
 use serde::Deserialize;
 use tenantry_domain::event::Event;
-use tenantry_domain::ids::{BadName, GroupId, PlaneId, ProbeId, RolloutId, TenantId};
+use tenantry_domain::model::ids::{BadName, GroupId, PlaneId, ProbeId, RolloutId, TenantId};
 use tenantry_domain::rollout::Rollout;
 
 use crate::commit::Condition;

@@ -6,8 +6,8 @@ use std::ops::{Deref, DerefMut};
 use jiff::Timestamp;
 use tenantry_domain::claim::Claim;
 use tenantry_domain::describe;
-use tenantry_domain::failure::Failure;
-use tenantry_domain::ids::{PlaneId, RunId, TenantId};
+use tenantry_domain::model::failure::Failure;
+use tenantry_domain::model::ids::{PlaneId, RunId, TenantId};
 use tenantry_domain::tenant::{Tenant, TenantRequest, TenantSpec, TenantState};
 
 use crate::commit::pauses;

@@ -1,4 +1,4 @@
-use tenantry_domain::ids::PlaneId;
+use tenantry_domain::model::ids::PlaneId;
 use tenantry_domain::turn::Turn;
 
 use crate::key::Kind;

@@ -1,9 +1,10 @@
 //! What the cluster shows: Argo CD's reports, deletions that are held up, and the events of pods and nodes.
 
 use tenantry_cluster::{Cluster, Scope};
+use tenantry_domain::cluster::Application;
 use tenantry_domain::cluster::restarts::{Event, Evidence, Pod};
-use tenantry_domain::cluster::{APP_LABEL, Application, Kind};
 use tenantry_domain::describe;
+use tenantry_domain::model::kubernetes::{APP_LABEL, Kind};
 use tenantry_domain::plane::Plane;
 use tenantry_domain::tenant::Tenant;
 

@@ -1,6 +1,6 @@
 //! What the table knows: requests, the pipeline's steps, and the last build.
 
-use tenantry_domain::request::{Action, Status};
+use tenantry_domain::model::request::{Action, Status};
 use tenantry_domain::tenant::{Stage, Tenant, TenantRequest};
 use tenantry_store::PageRequest;
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use tenantry_domain::ids::{AppDir, TenantId};
-use tenantry_domain::request::Status;
+use tenantry_domain::model::ids::{AppDir, TenantId};
+use tenantry_domain::model::request::Status;
 use utoipa::ToSchema;
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

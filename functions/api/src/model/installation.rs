@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tenantry_domain::doctor::{Check, Link, Probe};
-use tenantry_domain::ids::{ProbeId, TenantId};
+use tenantry_domain::model::ids::{ProbeId, TenantId};
 pub use tenantry_store::BackupItem;
 use utoipa::ToSchema;
 

@@ -1,11 +1,11 @@
 //! What a change would do, and the requests that start a propagation or an upgrade.
 
 use serde::{Deserialize, Serialize};
-use tenantry_domain::ids::{GroupId, PlaneId, TenantId};
-use tenantry_domain::manifest::Side;
-use tenantry_domain::plan::AppChanges;
-use tenantry_domain::request::Route;
-use tenantry_domain::tenant::Version;
+use tenantry_domain::model::app_changes::AppChanges;
+use tenantry_domain::model::consent::Side;
+use tenantry_domain::model::ids::{GroupId, PlaneId, TenantId};
+use tenantry_domain::model::request::Route;
+use tenantry_domain::model::version::Version;
 use utoipa::ToSchema;
 
 use super::{FailedTenant, Input, Trouble};

@@ -2,10 +2,11 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use tenantry_domain::ids::{GroupId, RolloutId, TenantId};
-use tenantry_domain::manifest::Side;
-use tenantry_domain::rollout::{Command, Counts, Outcome, RolloutRow, RolloutStatus, Wave};
-use tenantry_domain::tenant::Pin;
+use tenantry_domain::group::Wave;
+use tenantry_domain::model::consent::Side;
+use tenantry_domain::model::exception::Pin;
+use tenantry_domain::model::ids::{GroupId, RolloutId, TenantId};
+use tenantry_domain::rollout::{Command, Counts, Outcome, RolloutRow, RolloutStatus};
 use utoipa::ToSchema;
 
 use super::{Input, Trouble};

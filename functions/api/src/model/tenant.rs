@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use tenantry_domain::ids::{AppDir, CommitId, DisplayText, Env, GroupId, PlaneId, Tag, TenantId};
-use tenantry_domain::inputs::Vars;
-use tenantry_domain::request::{Action, Status};
-use tenantry_domain::tenant::{Deletion, Exceptions, Pin, StateKey, TenantSpec, Version};
+use tenantry_domain::model::exception::{Exceptions, Pin};
+use tenantry_domain::model::ids::{AppDir, CommitId, DisplayText, Env, GroupId, PlaneId, Tag, TenantId};
+use tenantry_domain::model::inputs::Vars;
+use tenantry_domain::model::request::{Action, Status};
+use tenantry_domain::model::version::Version;
+use tenantry_domain::tenant::{Deletion, StateKey, TenantSpec};
 use utoipa::ToSchema;
 
 use super::{Input, TenantPlan, Trouble};

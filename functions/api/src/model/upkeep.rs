@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tenantry_domain::ids::{AppDir, Tag, TenantId};
 use tenantry_domain::manifest::Drift;
+use tenantry_domain::model::ids::{AppDir, Tag, TenantId};
 use tenantry_domain::tenant::StateKey;
 use utoipa::ToSchema;
 

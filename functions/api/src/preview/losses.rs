@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tenantry_domain::failure::Code;
-use tenantry_domain::ids::TenantId;
 use tenantry_domain::manifest::{Loss, Losses};
-use tenantry_domain::tenant::{Listing, Removal};
+use tenantry_domain::model::consent::{Listing, Removal};
+use tenantry_domain::model::failure::Code;
+use tenantry_domain::model::ids::TenantId;
 use tenantry_domain::{clip, join};
 
 use crate::Problem;

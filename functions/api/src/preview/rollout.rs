@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 
 use futures::future::try_join_all;
 use tenantry_domain::group::{Group, GroupState};
-use tenantry_domain::ids::PlaneId;
-use tenantry_domain::manifest::{Library, Side};
+use tenantry_domain::manifest::Library;
+use tenantry_domain::model::consent::Side;
+use tenantry_domain::model::ids::PlaneId;
+use tenantry_domain::model::request::Ask;
 use tenantry_domain::rollout::{Kind, Launch, Outcome, Refusal, Scope, riders};
-use tenantry_domain::tenant::{Ask, Tenant};
+use tenantry_domain::tenant::Tenant;
 use tenantry_store::{GroupRecords, StoredTenant, new_rollout_id};
 
 use super::{Depth, Survey, survey};

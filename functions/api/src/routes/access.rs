@@ -2,8 +2,8 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use tenantry_domain::access::{AuditRecord, Role, RoleSpec, Roles};
-use tenantry_domain::ids::RoleId;
-use tenantry_domain::limits::ROLES;
+use tenantry_domain::model::ids::RoleId;
+use tenantry_domain::model::limits::ROLES;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 

@@ -2,7 +2,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use tenantry_domain::catalogue::{ImageSetting, ImageSettingRecord};
-use tenantry_domain::ids::ImageName;
+use tenantry_domain::model::ids::ImageName;
 use tenantry_store::Stored;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;

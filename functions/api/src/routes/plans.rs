@@ -7,9 +7,10 @@ use axum::extract::State;
 use futures::future::try_join_all;
 use serde::Deserialize;
 use tenantry_domain::Invalid;
-use tenantry_domain::ids::{GroupId, TenantId};
-use tenantry_domain::manifest::{Library, Side};
-use tenantry_domain::request::Route;
+use tenantry_domain::manifest::Library;
+use tenantry_domain::model::consent::Side;
+use tenantry_domain::model::ids::{GroupId, TenantId};
+use tenantry_domain::model::request::Route;
 use tenantry_domain::rollout::Scope;
 use tenantry_domain::tenant::{Target, Tenant};
 use tenantry_store::StoredTenant;
@@ -87,7 +88,7 @@ async fn items(
         let copy = to.as_ref().filter(|to| to.group == group.id).and_then(|to| state.lineage.copy(to.version));
         let plane = planes.iter().flatten().find(|plane| &plane.id == tenant.plane()).filter(|_| !tenant.is_leaving());
         let plane = plane.filter(|_| proposal.launch.rollout.undo.is_none());
-        let behind = plane.map(|plane| tenant.behind(plane, (group.as_version(), &group.content), &library));
+        let behind = plane.map(|plane| tenant.behind(plane, &group.as_version(), &library));
         PlanItem {
             tenant: tenant.id.clone(),
             app_plane: tenant.plane().clone(),

@@ -3,7 +3,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use jiff::Timestamp;
 use tenantry_domain::doctor::Probe;
-use tenantry_domain::ids::ProbeId;
+use tenantry_domain::model::ids::ProbeId;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 

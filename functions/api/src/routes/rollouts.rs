@@ -7,7 +7,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use futures::future::try_join_all;
 use serde::Deserialize;
-use tenantry_domain::ids::{GroupId, RolloutId};
+use tenantry_domain::model::ids::{GroupId, RolloutId};
 use tenantry_domain::rollout::{Command, Counts, Outcome, Rollout, RolloutRow, Stage};
 use tenantry_domain::{clip, join};
 use tenantry_store::{Listing, Page, Stored};

@@ -3,8 +3,9 @@ use std::collections::BTreeMap;
 use aws_sdk_codebuild::error::ProvideErrorMetadata;
 use aws_sdk_codebuild::types::{self, EnvironmentVariable, EnvironmentVariableType, StatusType};
 use jiff::{SignedDuration, Timestamp};
-use tenantry_domain::failure::{Code, Failure};
-use tenantry_domain::provisioning::{Build, Order, ProjectName};
+use tenantry_domain::build_order::Order;
+use tenantry_domain::model::failure::{Code, Failure};
+use tenantry_domain::provisioning::{Build, ProjectName};
 
 use super::{Error, LAST_LINES, Progress, Queue, Start, failure, outputs};
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use jiff::{SignedDuration, Timestamp};
-use tenantry_domain::provisioning::Order;
+use tenantry_domain::build_order::Order;
 
 use super::{Progress, Queue, Start, failure, outputs};
 

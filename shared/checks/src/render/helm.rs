@@ -1,7 +1,7 @@
 //! A chart, as `helm template` renders it.
 
-use tenantry_domain::ids::AppDir;
-use tenantry_domain::limits::APPLICATION_NAME_CHARS;
+use tenantry_domain::model::ids::AppDir;
+use tenantry_domain::model::limits::APPLICATION_NAME_CHARS;
 
 use super::program::place_in;
 use super::{Failure, Programs, Unit, parse_output};

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use std::{env, fs, io, thread};
 
 use tenantry_domain::clip;
-use tenantry_domain::limits::APP_FOLDER_BYTES;
 use tenantry_domain::manifest::Folder;
+use tenantry_domain::model::limits::APP_FOLDER_BYTES;
 
 use super::Failure;
 use crate::source::Source;

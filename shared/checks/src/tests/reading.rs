@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use tenantry_domain::limits::{FILES_IN_APP, TEMPLATE_FILE_BYTES};
+use tenantry_domain::model::limits::{FILES_IN_APP, TEMPLATE_FILE_BYTES};
 
 use crate::read_template;
 

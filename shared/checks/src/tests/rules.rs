@@ -1,7 +1,7 @@
 //! Each case is a few edits of a sound app, and the line and rule of every finding.
 
 use serde_json::json;
-use tenantry_domain::tenant::ImageRef;
+use tenantry_domain::model::applied::ImageRef;
 
 use super::*;
 

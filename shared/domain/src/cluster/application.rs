@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use super::object::{Conditions, or_default};
 use super::workload::WorkloadId;
-use super::{Condition, Finding, Kind, Meta, without_values};
-use crate::failure::{Code, Failure};
+use super::{Condition, Finding, Meta, without_values};
+use crate::model::failure::{Code, Failure};
+use crate::model::kubernetes::Kind;
 use crate::{clip, join};
 
 #[derive(Debug, Clone, Deserialize)]

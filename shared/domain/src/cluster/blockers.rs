@@ -1,8 +1,9 @@
 //! Following a deletion that does not end, through owners and finalizers, down to what holds it.
 
-use super::{Kind, Object};
-use crate::ids::TenantId;
+use super::Object;
 use crate::join;
+use crate::model::ids::TenantId;
+use crate::model::kubernetes::Kind;
 
 /// Finalizers that only wait for the objects below, so they are never the cause while any is left.
 const CASCADING: [&str; 2] = ["foregroundDeletion", "resources-finalizer.argocd.argoproj.io"];

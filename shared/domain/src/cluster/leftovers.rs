@@ -3,9 +3,11 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{APP_LABEL, Kind, Meta, Object};
-use crate::ids::{AppDir, TenantId, is_like, is_word};
-use crate::{Invalid, limits};
+use super::{Meta, Object};
+use crate::Invalid;
+use crate::model::ids::{AppDir, TenantId, is_like, is_word};
+use crate::model::kubernetes::{APP_LABEL, Kind};
+use crate::model::limits;
 
 const APP: &str = "{app}";
 const NAME_LABEL: &str = "app.kubernetes.io/name";

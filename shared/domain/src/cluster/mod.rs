@@ -15,37 +15,15 @@ mod watch;
 pub mod workload;
 
 pub use application::{Application, ApplicationSet, Currency};
-pub use object::{Condition, Kind, Meta, Namespace, Object};
+pub use object::{Condition, Meta, Namespace, Object, TenantNames};
 pub use quoted::without_values;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 pub use watch::{Finding, Verdict, Watch};
 
 use crate::Invalid;
-use crate::ids::{PlaneId, checked_string, is_word, require};
-
-pub const ARGOCD_NAMESPACE: &str = "argocd";
-pub const TENANT_LABEL: &str = "tenantry.io/tenant";
-pub const APP_LABEL: &str = "tenantry.io/app";
-/// Marks a namespace as the plane's. Tenantry sets it only on one that it creates; a person sets it to hand one over.
-pub const OWNER_LABEL: &str = "tenantry.io/plane";
-
-/// The ClusterRole that Tenantry binds in each namespace of its own.
-pub const TENANT_ROLE: &str = "tenantry-tenant";
-
-pub fn project_name(plane: &PlaneId) -> String {
-    format!("tenantry-{plane}")
-}
-
-/// The plane's root ApplicationSet. A tenant's is named by its id, which never holds two hyphens in a row.
-pub fn root_name(plane: &PlaneId) -> String {
-    format!("tenantry--{plane}")
-}
-
-/// Whether `name` is that of the tenant's parent Application, or of one of its apps.
-pub fn is_application_of(tenant: &str, name: &str) -> bool {
-    name.split("--").next() == Some(tenant)
-}
+use crate::model::ids::{PlaneId, checked_string, is_word, require};
+use crate::model::kubernetes::OWNER_LABEL;
 
 /// The next step when the cluster lacks something that `plane bootstrap` prints.
 pub fn bootstrap_advice(plane: &PlaneId) -> String {

@@ -1,77 +1,19 @@
-//! The kinds that Tenantry reads, and the parts that all objects share.
+//! The parts that all objects share.
 
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
-use super::{OWNER_LABEL, is_application_of};
-use crate::ids::PlaneId;
-use crate::tenant::Tenant;
+use crate::model::ids::{PlaneId, TenantId};
+use crate::model::kubernetes::{Kind, OWNER_LABEL, is_application_of};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Kind {
-    pub name: &'static str,
-    pub api_version: &'static str,
-    pub plural: &'static str,
-}
-
-const fn kind(name: &'static str, api_version: &'static str, plural: &'static str) -> Kind {
-    Kind { name, api_version, plural }
-}
-
-impl Kind {
-    pub const ACCESS_REVIEW: Self =
-        kind("SelfSubjectAccessReview", "authorization.k8s.io/v1", "selfsubjectaccessreviews");
-    pub const APPLICATION: Self = kind("Application", "argoproj.io/v1alpha1", "applications");
-    pub const APPLICATION_SET: Self = kind("ApplicationSet", "argoproj.io/v1alpha1", "applicationsets");
-    pub const APP_PROJECT: Self = kind("AppProject", "argoproj.io/v1alpha1", "appprojects");
-    pub const CLUSTER_ROLE: Self = kind("ClusterRole", "rbac.authorization.k8s.io/v1", "clusterroles");
-    pub const DESTINATION_RULE: Self = kind("DestinationRule", "networking.istio.io/v1beta1", "destinationrules");
-    pub const DISRUPTION_BUDGET: Self = kind("PodDisruptionBudget", "policy/v1", "poddisruptionbudgets");
-    pub const EVENT: Self = kind("Event", "v1", "events");
-    pub const NAMESPACE: Self = kind("Namespace", "v1", "namespaces");
-    pub const POD: Self = kind("Pod", "v1", "pods");
-    pub const REPLICA_SET: Self = kind("ReplicaSet", "apps/v1", "replicasets");
-    pub const ROLE_BINDING: Self = kind("RoleBinding", "rbac.authorization.k8s.io/v1", "rolebindings");
-    pub const SECRET: Self = kind("Secret", "v1", "secrets");
-    pub const VOLUME: Self = kind("PersistentVolume", "v1", "persistentvolumes");
-    pub const VOLUME_CLAIM: Self = kind("PersistentVolumeClaim", "v1", "persistentvolumeclaims");
-
-    pub const WORKLOADS: [Self; 6] = [
-        kind("Rollout", "argoproj.io/v1alpha1", "rollouts"),
-        kind("Deployment", "apps/v1", "deployments"),
-        kind("StatefulSet", "apps/v1", "statefulsets"),
-        kind("DaemonSet", "apps/v1", "daemonsets"),
-        kind("CronJob", "batch/v1", "cronjobs"),
-        kind("Job", "batch/v1", "jobs"),
-    ];
-
-    /// Beside the workloads, the kinds that are known to hold up a deletion.
-    pub const BLOCKERS: [Self; 7] = [
-        Self::REPLICA_SET,
-        Self::POD,
-        Self::VOLUME_CLAIM,
-        kind("Service", "v1", "services"),
-        kind("ConfigMap", "v1", "configmaps"),
-        kind("Ingress", "networking.k8s.io/v1", "ingresses"),
-        kind("TargetGroupBinding", "elbv2.k8s.aws/v1beta1", "targetgroupbindings"),
-    ];
-
-    /// The kinds whose objects run containers.
-    pub fn with_pods() -> impl Iterator<Item = Self> {
-        Self::WORKLOADS.into_iter().chain([Self::REPLICA_SET, Self::POD])
-    }
-
-    /// Empty for the core group.
-    pub fn group(self) -> &'static str {
-        self.api_version.split_once('/').map_or("", |(group, _)| group)
-    }
-
-    /// Whether a cluster may lack the kind, and so have none of it.
-    pub fn is_optional(self) -> bool {
-        ["Rollout", "DestinationRule", "TargetGroupBinding"].contains(&self.name)
-    }
+/// What tells a tenant's Applications from others'.
+#[derive(Debug, Clone, Copy)]
+pub struct TenantNames<'a> {
+    pub id: &'a TenantId,
+    /// The name of its ApplicationSet, if people wrote that. Its Applications then carry none of Tenantry's labels.
+    pub foreign_set: Option<&'a str>,
 }
 
 /// Go writes an empty list or time as null.
@@ -185,10 +127,10 @@ impl Namespace {
     }
 
     /// Whether Argo CD would delete it with the tenant's parent Application, although it is not the plane's to delete.
-    pub fn would_be_lost(&self, tenant: &Tenant, plane: &PlaneId) -> bool {
+    pub fn would_be_lost(&self, tenant: TenantNames<'_>, plane: &PlaneId) -> bool {
         let id = tenant.id.as_str();
         let is_tracked = self.metadata.application(id) == Some(id)
-            || (tenant.foreign_set().is_some() && self.metadata.makers().next().is_some());
+            || (tenant.foreign_set.is_some() && self.metadata.makers().next().is_some());
         !self.belongs_to(plane) && is_tracked && !self.metadata.annotations.sync_options.contains("Delete=false")
     }
 

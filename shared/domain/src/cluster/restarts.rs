@@ -6,8 +6,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
 use super::{Meta, Object};
-use crate::ids::{AppDir, TenantId};
-use crate::tenant::{Applied, Commit};
+use crate::model::applied::{Applied, Commit};
+use crate::model::ids::{AppDir, TenantId};
 
 /// How far a node's event may be from a restart and still be offered as its cause.
 const NEAR: SignedDuration = SignedDuration::from_mins(10);

@@ -6,9 +6,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{APP_LABEL, Meta, TENANT_LABEL};
+use super::Meta;
 use crate::group::Delivery;
-use crate::ids::{AppDir, GroupId, TenantId, is_word};
+use crate::model::ids::{AppDir, GroupId, TenantId, is_word};
+use crate::model::kubernetes::{APP_LABEL, TENANT_LABEL};
 
 const MANAGER_LABEL: &str = "app.kubernetes.io/managed-by";
 const MANAGER: &str = "tenantry";

@@ -5,7 +5,8 @@ use super::application::Demand;
 use super::leftovers::{Fate, LeftoverRule, fate};
 use super::secrets::{Entry, Secret};
 use super::*;
-use crate::failure::{Code, Failure};
+use crate::model::failure::{Code, Failure};
+use crate::model::kubernetes::Kind;
 
 fn at(seconds: i64) -> Timestamp {
     Timestamp::UNIX_EPOCH + SignedDuration::from_secs(seconds)
@@ -85,7 +86,8 @@ fn each_of_several_sources_has_its_own_revision() {
 
 #[test]
 fn every_container_of_the_repository_must_have_the_tag_and_no_digest() {
-    let wanted = crate::tenant::ImageRef { repository: "ecr.example/saas/web".into(), tag: "2".parse().unwrap() };
+    let wanted =
+        crate::model::applied::ImageRef { repository: "ecr.example/saas/web".into(), tag: "2".parse().unwrap() };
     let judge = |kind: &str, spec: Value, mut resource: Value| {
         let kind = Kind::with_pods().find(|known| known.name == kind).unwrap();
         let object = json!({ "metadata": { "namespace": "a", "name": "w" }, "spec": spec });

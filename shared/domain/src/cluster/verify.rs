@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::application::Demand;
-use super::{Application, Currency, Finding, TENANT_LABEL};
-use crate::ids::{AppDir, TenantId};
-use crate::tenant::{Applied, Tenant, Unverified};
+use super::object::TenantNames;
+use super::{Application, Currency, Finding};
+use crate::model::applied::Applied;
+use crate::model::ids::{AppDir, TenantId};
+use crate::model::kubernetes::TENANT_LABEL;
+use crate::model::unverified::Unverified;
 
 /// One tenant's Applications.
 #[derive(Debug, Default)]
@@ -19,10 +22,10 @@ pub struct Sight {
 
 impl Sight {
     /// Sorts `applications` among `tenants`.
-    pub fn of_each(tenants: &[&Tenant], applications: &[Application]) -> BTreeMap<TenantId, Self> {
-        let by_id: BTreeMap<&str, &TenantId> = tenants.iter().map(|it| (it.id.as_str(), &it.id)).collect();
+    pub fn of_each(tenants: &[TenantNames<'_>], applications: &[Application]) -> BTreeMap<TenantId, Self> {
+        let by_id: BTreeMap<&str, &TenantId> = tenants.iter().map(|it| (it.id.as_str(), it.id)).collect();
         let by_set: BTreeMap<&str, &TenantId> =
-            tenants.iter().filter_map(|it| Some((it.foreign_set()?, &it.id))).collect();
+            tenants.iter().filter_map(|it| Some((it.foreign_set?, it.id))).collect();
         let mut sights: BTreeMap<TenantId, Self> = tenants.iter().map(|it| (it.id.clone(), Self::default())).collect();
         for application in applications {
             let (name, label) = (&application.metadata.name, application.metadata.label(TENANT_LABEL));

@@ -1,13 +1,10 @@
 //! The volume claims that an app has in the cluster, which its files may not show.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
+use super::Object;
 use super::verify::Sight;
-use super::{Kind, Object};
-use crate::ids::AppDir;
-
-/// The names of the claims of each app that the cluster was asked about.
-pub type AppVolumes = BTreeMap<AppDir, BTreeSet<String>>;
+use crate::model::kubernetes::Kind;
 
 impl Sight {
     /// The claims that the Application deploys, or that one of its objects has made. `claims` are the namespace's.

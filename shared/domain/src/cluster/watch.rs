@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::clip;
-use crate::failure::Failure;
+use crate::model::failure::Failure;
 
 /// Argo CD can say Healthy for a moment right after a sync, so good news must last this long.
 const CONFIRMATION: SignedDuration = SignedDuration::from_secs(1);

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use super::Application;
 use super::object::or_default;
-use super::{Application, Kind};
-use crate::failure::{Code, Failure};
 use crate::manifest::images::{split, without_host};
-use crate::tenant::ImageRef;
+use crate::model::applied::ImageRef;
+use crate::model::failure::{Code, Failure};
+use crate::model::kubernetes::Kind;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct WorkloadId {

@@ -1,9 +1,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::Strategy;
 use crate::Invalid;
-use crate::ids::AppDir;
-use crate::rollout::Strategy;
+use crate::model::ids::AppDir;
 
 /// A group's say in how its changes reach tenants. Runs follow the latest save, whatever version they apply.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -30,7 +30,7 @@ impl Delivery {
     }
 
     pub fn check(&self) -> Result<(), Invalid> {
-        let (most, apps) = (Self::LONGEST_DEADLINE_SECONDS, crate::limits::APPS_IN_GROUP);
+        let (most, apps) = (Self::LONGEST_DEADLINE_SECONDS, crate::model::limits::APPS_IN_GROUP);
         if self.deadline_seconds.is_some_and(|seconds| !(1..=most).contains(&seconds)) {
             return Err(Invalid::new("deadline_seconds", format!("use 1 to {most}")));
         }

@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::ids::AppDir;
-use crate::limits::VERSIONS_REMEMBERED;
-use crate::manifest::Part;
+use crate::model::ids::AppDir;
+use crate::model::limits::VERSIONS_REMEMBERED;
+use crate::model::part::Part;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -1,9 +1,12 @@
 //! An app group: which apps are offered, at which tags, from which template.
 
 mod delivery;
+mod exceptions;
 mod lineage;
+mod outline;
 mod save;
 mod state;
+mod strategy;
 mod summary;
 
 use std::collections::BTreeMap;
@@ -11,19 +14,22 @@ use std::collections::BTreeMap;
 pub use delivery::Delivery;
 use jiff::Timestamp;
 pub use lineage::{Copied, Line, Lineage};
+pub use outline::Outline;
 pub use save::{Draft, DraftEntry, Resolved};
 use serde::{Deserialize, Serialize};
 pub use state::{GroupState, Milestone};
+pub use strategy::{Member, Strategy, Wave};
 pub use summary::summarize;
 use utoipa::ToSchema;
 
 use crate::catalogue::RegistryScope;
-use crate::git::{RefName, TemplateSource};
-use crate::ids::{AppDir, DisplayText, GroupId, RepositoryName, Tag};
-use crate::inputs::Settings;
-use crate::manifest::Outline;
-use crate::tenant::Ask;
-use crate::tenant::Version;
+use crate::model::app_changes::AppChanges;
+use crate::model::applied::{AppliedApp, ImageRef};
+use crate::model::git::{RefName, TemplateSource};
+use crate::model::ids::{AppDir, DisplayText, GroupId, RepositoryName, Tag};
+use crate::model::inputs::Settings;
+use crate::model::request::Ask;
+use crate::model::version::Version;
 
 /// One version of a group. The current record and the immutable version item have this same shape.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -99,6 +105,12 @@ pub struct App<'a> {
     pub template: &'a TemplateSource,
 }
 
+impl App<'_> {
+    pub fn image(&self) -> ImageRef {
+        ImageRef { repository: self.info.repository_uri.clone(), tag: self.info.tag.clone() }
+    }
+}
+
 impl Group {
     pub fn as_version(&self) -> Version {
         Version { group: self.id.clone(), version: self.version }
@@ -145,6 +157,11 @@ impl GroupContent {
 
     pub fn app(&self, dir: &AppDir) -> Option<App<'_>> {
         self.apps().find(|app| app.dir == dir)
+    }
+
+    /// What it takes to get from `applied` to this list.
+    pub fn changes_from(&self, applied: &BTreeMap<AppDir, AppliedApp>) -> AppChanges {
+        AppChanges::towards(applied, &self.apps().map(|app| (app.dir, app.image())).collect())
     }
 
     /// The position of the entry that `name` means: a repository name, else an image name, else a folder.

@@ -7,9 +7,10 @@ use utoipa::ToSchema;
 
 use super::{Delivery, DockerInfo, GroupContent, GroupTemplate};
 use crate::catalogue::{Catalogue, Image, RegistryScope};
-use crate::ids::{AppDir, RepositoryName, Tag, is_word};
-use crate::inputs::Settings;
-use crate::{Invalid, join, limits};
+use crate::model::ids::{AppDir, RepositoryName, Tag, is_word};
+use crate::model::inputs::Settings;
+use crate::model::limits;
+use crate::{Invalid, join};
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct DraftEntry {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::Lineage;
-use crate::ids::{PlaneId, RepositoryName, RolloutId, Tag};
+use crate::model::ids::{PlaneId, RepositoryName, RolloutId, Tag};
 
 /// It outlives the group, so that a group made again under the same id never reuses a version number.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -4,18 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::applicationset::{ELEMENT_KEY, app_of, elements};
 use super::draft::inside;
-use super::foreign::{ForeignSet, evaluate, keys_in, misses_commits, template_field};
+use super::foreign::{evaluate, keys_in, misses_commits, template_field};
 use super::images::{Images, Source, without_host};
 use super::yaml::{Node, Yaml};
-use super::{FileError, Folder, Part, is_yaml};
+use super::{FileError, Folder, is_yaml};
 use crate::catalogue::RegistryScope;
-use crate::cluster::{ARGOCD_NAMESPACE, TENANT_LABEL};
-use crate::git::GitLocation;
 use crate::group::GroupContent;
-use crate::ids::{AppDir, RepositoryName, TenantId, is_dns_label};
-use crate::inputs::Inputs;
 use crate::join;
-use crate::tenant::{Applied, AppliedApp, Exception, Exceptions, ImageRef, ListLocation};
+use crate::model::applied::{Applied, AppliedApp, ForeignSet, ImageRef, ListLocation};
+use crate::model::exception::{Exception, Exceptions};
+use crate::model::git::GitLocation;
+use crate::model::ids::{AppDir, RepositoryName, TenantId, is_dns_label};
+use crate::model::inputs::Inputs;
+use crate::model::kubernetes::{ARGOCD_NAMESPACE, TENANT_LABEL};
+use crate::model::part::Part;
 
 /// The records that adopting a folder would write.
 #[derive(Debug, Clone)]

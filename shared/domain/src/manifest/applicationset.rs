@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use super::foreign::{ForeignSet, evaluate, template_field};
+use super::foreign::{evaluate, template_field};
 use super::yaml::{Node, Value, Yaml};
 use super::{Problem, Splice, line_break, line_end, line_start, scalar, splice};
-use crate::git::GitLocation;
-use crate::ids::{AppDir, PlaneId, TenantId};
-use crate::limits::APPLICATION_NAME_CHARS;
+use crate::model::applied::{ForeignSet, ListLocation};
+use crate::model::git::GitLocation;
+use crate::model::ids::{AppDir, PlaneId, TenantId};
+use crate::model::limits::APPLICATION_NAME_CHARS;
 use crate::short_hash;
-use crate::tenant::ListLocation;
 
 pub const FILE: &str = "applicationset.yaml";
 pub const ELEMENT_KEY: &str = "app";
@@ -69,7 +69,7 @@ spec:
           limit: 5
 ",
         folder = git.tenant_folder(tenant),
-        project = crate::cluster::project_name(plane),
+        project = crate::model::kubernetes::project_name(plane),
         tenant = scalar::string(tenant.as_str()),
         namespace = scalar::string(namespace),
         url = scalar::string(git.url.as_str()),

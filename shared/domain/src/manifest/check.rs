@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Template;
 use super::placeholder::Name;
-use super::{Part, Template};
 use crate::Invalid;
 use crate::group::GroupContent;
+use crate::model::part::Part;
 
 const STAND_IN: &str = "stand-in";
 
@@ -26,7 +27,7 @@ pub fn check_templates(
             _ => None,
         }));
 
-        let (image, field) = (app.map(|app| app.image()), part.field(group));
+        let (image, field) = (app.map(|app| app.image()), group.field_of(part));
         let rendered =
             template.preview(STAND_IN, STAND_IN, &group.settings, app.map(|app| app.dir).zip(image.as_ref()));
         let refuse = |error| Invalid::new(&field, format!("{part} does not render: {error}"));
@@ -42,25 +43,6 @@ pub fn check_templates(
     }
     let warn = |name| format!("the template uses {name}, which the group does not set; each plane or tenant must");
     Ok(unset.into_iter().map(warn).collect())
-}
-
-impl GroupContent {
-    /// Whether `earlier` had `part` too, with the same files and values. A fault in it is then no reason to refuse a
-    /// save, which may be the one that deploys an urgent tag.
-    pub fn carries_over(&self, earlier: &Self, part: &Part) -> bool {
-        let was_on = part.dir().is_none_or(|dir| earlier.app(dir).is_some());
-        was_on && self.settings == earlier.settings && self.has_same_template(earlier, part)
-    }
-}
-
-impl Part {
-    /// The field of a save that brings this part in.
-    pub fn field(&self, group: &GroupContent) -> String {
-        match self {
-            Self::App(dir) if let Some(app) = group.app(dir) => format!("docker_infos[{}]", app.index),
-            _ => "template".to_owned(),
-        }
-    }
 }
 
 fn where_the_tag_goes(template: &Template) -> &'static str {

@@ -3,12 +3,15 @@
 //! A propagation, an upgrade and a rollback all come to a list of moves. On the way back the moves are Tenantry's own
 //! pushes in reverse, which the tenants repository can serve with no template.
 
-use super::{Job, Library, Part, applicationset};
-use crate::failure::Failure;
+use super::{Job, Library, applicationset};
 use crate::group::Line;
-use crate::ids::{AppDir, CommitId};
-use crate::inputs::Inputs;
-use crate::tenant::{AppliedApp, Held, ImageRef, Step, Version};
+use crate::model::applied::{AppliedApp, Held, ImageRef};
+use crate::model::failure::Failure;
+use crate::model::history::Step;
+use crate::model::ids::{AppDir, CommitId};
+use crate::model::inputs::Inputs;
+use crate::model::part::Part;
+use crate::model::version::Version;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Move {

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::restart::{Configuration, is_chart_without_checksum, restamp};
-use super::{File, Folder, Losses, Part, Rewound, digest};
-use crate::ids::{AppDir, Tag};
-use crate::plan::AppChanges;
-use crate::tenant::{Applied, Commits, Pending, Rewrite};
+use super::{File, Folder, Losses, Rewound, digest};
+use crate::model::app_changes::AppChanges;
+use crate::model::applied::{Applied, Pending, Rewrite};
+use crate::model::history::Commits;
+use crate::model::ids::{AppDir, Tag};
+use crate::model::part::Part;
 
 /// Paths are inside the tenant's folder.
 #[derive(Debug, Clone, PartialEq)]

@@ -5,16 +5,16 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Job;
 use super::draft::{Draft, inside};
 use super::foreign::misses_commits;
 use super::images::Images;
 use super::loss::hand_edits;
 use super::moves::require_readable;
 use super::volumes::Volumes;
-use super::{Folder, Library, Loss, Part, Past};
-use crate::failure::Failure;
+use super::{Folder, Job, Library, Loss, Past};
 use crate::join;
+use crate::model::failure::Failure;
+use crate::model::part::Part;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]

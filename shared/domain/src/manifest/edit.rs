@@ -5,21 +5,24 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::course::Move;
 use super::draft::{Draft, inside};
+use super::given::{Recorded, Site, Wanted};
 use super::placeholder::Values;
 use super::strays::Stray;
-use super::{File, FileEdit, FileError, Folder, Library, Part, Past, Place, Problem, TenantEdit, applicationset};
-use crate::cluster::volumes::AppVolumes;
-use crate::failure::{Code, Failure};
-use crate::git::{GitLocation, GitUrl, TemplateSource};
+use super::{File, FileEdit, FileError, Folder, Library, Past, Place, Problem, TenantEdit, applicationset};
 use crate::group::GroupContent;
-use crate::ids::{AppDir, CommitId, GroupId, InputsId, PlaneId, TenantId};
-use crate::inputs::{Inputs, Settings};
-use crate::plan::AppChanges;
-use crate::plane::Plane;
-use crate::request::Route;
-use crate::tenant::{
-    Applied, Commits, Consent, Exceptions, Held, History, ListLocation, Pending, Tenant, Upgrade, Version,
-};
+use crate::model::app_changes::AppChanges;
+use crate::model::applied::{Applied, Held, ListLocation, Pending};
+use crate::model::consent::Consent;
+use crate::model::exception::Exceptions;
+use crate::model::failure::{Code, Failure};
+use crate::model::git::{GitLocation, GitUrl, TemplateSource};
+use crate::model::history::{Commits, History};
+use crate::model::ids::{AppDir, CommitId, GroupId, InputsId, PlaneId, TenantId};
+use crate::model::inputs::{Inputs, Settings};
+use crate::model::kubernetes::AppVolumes;
+use crate::model::part::Part;
+use crate::model::request::Route;
+use crate::model::version::{Upgrade, Version};
 
 /// Bringing one tenant to its target, whichever change set that. It is settled, then charted, then planned.
 pub struct Job {
@@ -38,7 +41,6 @@ pub struct Job {
     // What is wanted.
     pub(super) version: Version,
     exceptions: Exceptions,
-    /// The tenant's over its plane's.
     own_settings: Settings,
     pub(super) restores: bool,
     pub(super) upgrade: Option<Upgrade>,
@@ -64,7 +66,6 @@ pub struct Job {
     pub(super) last_seen: BTreeMap<Part, CommitId>,
     pub(super) seal: Option<String>,
     pub(super) strays: BTreeMap<AppDir, Stray>,
-    /// The apps that a change added or removed, whose revert its verification is still to look for.
     pub(super) awaited: BTreeSet<AppDir>,
     pub(super) is_list_unread: bool,
     pub(super) misdirection: Option<String>,
@@ -81,23 +82,16 @@ pub struct Job {
 }
 
 impl Job {
-    /// `library` has the target's version.
-    pub fn new(tenant: &Tenant, route: Route, plane: &Plane, library: &Library, place: Place) -> Result<Self, Failure> {
-        let Tenant { id, state, request } = tenant;
-        if let Some(failed) = state.failed.as_ref().filter(|_| state.is_stand_in) {
-            return Err(failed.error.clone());
-        }
-        if state.outdated.is_some() && route != Route::Offboarding {
-            return Err(Failure::outdated());
-        }
-        let target =
-            state.target.as_ref().ok_or_else(|| Failure::new(Code::Internal, "the tenant has no target", "Retry."))?;
-        let inputs = Inputs::of(tenant, plane, (target.version(), library.version(&target.group, target.version)?));
+    /// `library` has the wanted version.
+    pub fn new(site: Site, wanted: Wanted, recorded: Recorded, library: &Library) -> Result<Self, Failure> {
+        let Version { group, version } = wanted.version.clone();
+        let settings = library.version(&group, version)?.settings.clone().overridden_by(&wanted.own_settings);
+        let inputs = Inputs { group: group.clone(), version, settings, infra: wanted.infra };
         let inputs_id = inputs.id();
         let fresh = || Applied {
-            group: target.group.clone(),
+            group,
             version: None,
-            namespace: id.to_string(),
+            namespace: site.tenant.to_string(),
             applicationset: ListLocation {
                 path: applicationset::FILE.to_owned(),
                 element_key: applicationset::ELEMENT_KEY.to_owned(),
@@ -106,42 +100,46 @@ impl Job {
             base_inputs: inputs_id.clone(),
             apps: BTreeMap::new(),
         };
+        let has_written_before = recorded.applied.is_some();
+        let was_complete = recorded.applied.as_ref().is_some_and(|applied| applied.version.is_some());
+        let (applied, pending) =
+            if site.place.has_folder() { (recorded.applied, recorded.pending) } else { (None, None) };
         Ok(Self {
-            tenant: id.clone(),
-            route,
-            plane: plane.id.clone(),
-            git: plane.git().clone(),
-            is_adopted: state.adoption.is_some(),
-            has_base: state.adoption.as_ref().is_none_or(|adoption| adoption.has_base),
-            has_written_before: state.applied.is_some(),
-            was_complete: state.version().is_some(),
-            place,
-            former_urls: plane.state.former_urls.clone(),
-            seal: state.seal.clone(),
+            applied: applied.unwrap_or_else(fresh),
+            tenant: site.tenant,
+            route: wanted.route,
+            plane: site.plane,
+            git: site.git,
+            is_adopted: recorded.is_adopted,
+            has_base: recorded.has_base,
+            has_written_before,
+            was_complete,
+            place: site.place,
+            former_urls: site.former_urls,
+            seal: recorded.seal,
             strays: BTreeMap::new(),
-            awaited: if plane.has_cluster() { state.unverified_switches() } else { BTreeSet::new() },
+            awaited: recorded.awaited,
             is_list_unread: false,
             misdirection: None,
             reverted: BTreeSet::new(),
             is_rewound: false,
             lost_rewrites: Vec::new(),
-            applied: state.applied.clone().filter(|_| place.has_folder()).unwrap_or_else(fresh),
-            history: state.history.clone(),
-            volumes: state.claim.as_ref().and_then(|claim| claim.volumes.clone()),
-            pending: state.pending.clone().filter(|_| place.has_folder()),
+            history: recorded.history,
+            volumes: recorded.volumes,
+            pending,
             landed: Commits::default(),
             interrupted_removals: Vec::new(),
             last_seen: BTreeMap::new(),
-            version: target.version(),
-            exceptions: state.exceptions.clone(),
-            own_settings: plane.request.spec.settings.clone().overridden_by(&request.spec.settings),
-            restores: target.restores,
-            upgrade: target.upgrade,
-            mends: target.mends,
-            keeps: target.keeps.clone(),
-            is_pinned: state.pin.is_some(),
-            proves: target.proves.clone(),
-            consent: target.consent.clone(),
+            version: wanted.version,
+            exceptions: wanted.exceptions,
+            own_settings: wanted.own_settings,
+            restores: wanted.restores,
+            upgrade: wanted.upgrade,
+            mends: wanted.mends,
+            keeps: wanted.keeps,
+            is_pinned: wanted.is_pinned,
+            proves: wanted.proves,
+            consent: wanted.consent,
             new_inputs: [(inputs_id.clone(), inputs)].into(),
             inputs_id,
             courses: BTreeMap::new(),

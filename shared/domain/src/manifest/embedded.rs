@@ -7,7 +7,7 @@ use super::Problem;
 use super::placeholder::{Piece, Placeholder, Values, placeholders};
 use super::yaml::{Node, Style, Value, Yaml};
 use super::yaml_template::Words;
-use crate::ids::is_word;
+use crate::model::ids::is_word;
 
 const INTERPRETERS: [&str; 10] = ["sh", "bash", "ash", "dash", "zsh", "ksh", "pwsh", "python", "python3", "node"];
 const SCRIPT_ENDINGS: [&str; 8] = [".sh", ".bash", ".ps1", ".py", ".js", ".rb", ".lua", ".sql"];

@@ -1,25 +1,14 @@
 //! An ApplicationSet that people wrote: what its template makes of an element, and what a new element looks like.
 
-use serde::{Deserialize, Serialize};
-
 use super::yaml::Node;
 use super::{Problem, scalar};
-use crate::git::{GitLocation, GitUrl, Transport};
-use crate::ids::AppDir;
+use crate::model::applied::ForeignSet;
+use crate::model::git::{GitLocation, GitUrl, Transport};
+use crate::model::ids::AppDir;
 
 const FOLDER: &str = "<app>";
 /// The folder's name without `-back`.
 const IMAGE: &str = "<image>";
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ForeignSet {
-    pub name: String,
-    /// The subfolder of each app that is deployed, such as `overlays/prod`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub overlay: Option<String>,
-    /// The keys that all elements have, each with its value as YAML, or `None` if that differs from app to app.
-    element: Vec<(String, Option<String>)>,
-}
 
 fn fill(pattern: &str, dir: &str) -> String {
     pattern.replace(FOLDER, dir).replace(IMAGE, dir.strip_suffix("-back").unwrap_or(dir))

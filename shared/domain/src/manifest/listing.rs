@@ -6,11 +6,12 @@ use super::applicationset::{self, AppList};
 use super::course::Move;
 use super::draft::Draft;
 use super::edit::rewrite;
-use super::{File, FileKind, Folder, Job, Part, Past, Problem};
-use crate::failure::{Code, Failure};
-use crate::ids::AppDir;
-use crate::plan::AppChanges;
-use crate::request::Route;
+use super::{File, FileKind, Folder, Job, Past, Problem};
+use crate::model::app_changes::AppChanges;
+use crate::model::failure::{Code, Failure};
+use crate::model::ids::AppDir;
+use crate::model::part::Part;
+use crate::model::request::Route;
 
 impl Job {
     pub(super) fn list(&self) -> AppList<'_> {

@@ -5,11 +5,13 @@ use std::collections::BTreeSet;
 use super::draft::{Draft, inside};
 use super::restart::without_stamps;
 use super::volumes::Volumes;
-use super::{Folder, Job, Library, Part, Past, digest};
-use crate::failure::{Code, Failure};
-use crate::ids::AppDir;
+use super::{Folder, Job, Library, Past, digest};
 use crate::join;
-use crate::tenant::{Held, Removal};
+use crate::model::applied::Held;
+use crate::model::consent::{Consent, Removal};
+use crate::model::failure::{Code, Failure};
+use crate::model::ids::AppDir;
+use crate::model::part::Part;
 
 /// What one folder of one tenant would lose.
 #[derive(Debug, Clone, PartialEq)]
@@ -34,6 +36,19 @@ impl Loss {
         format!("{} {}", if self.is_removal { "removing" } else { "changing" }, self.part.name())
     }
 
+    /// What is left of it without all that was agreed to.
+    fn beyond(&self, consent: &Consent) -> Self {
+        let mut rest = self.clone();
+        let is_new = |name: &String| consent.removal != Removal::Unconditional && !consent.listed.has(&self.part, name);
+        rest.hand_edits.retain(is_new);
+        if consent.removal.is_confirmed() {
+            // Only a hand edit can have brought a claim that the person who confirmed did not see.
+            rest.volumes.claims.retain(|claim| !self.hand_edits.is_empty() && is_new(claim));
+            rest.volumes.doubts.clear();
+        }
+        rest
+    }
+
     /// What it costs, or `None` for nothing.
     fn cost(&self) -> Option<String> {
         let (action, Volumes { claims, doubts }) = (self.action(), &self.volumes);
@@ -53,7 +68,7 @@ impl Job {
     /// Fails a plan that costs more than was agreed to. The API asks first, but files change, and other programs
     /// do not come through it.
     pub fn guard(&self, losses: &Losses) -> Result<(), Failure> {
-        let costs = losses.parts.iter().filter_map(|loss| self.consent.beyond(loss).cost());
+        let costs = losses.parts.iter().filter_map(|loss| loss.beyond(&self.consent).cost());
         let is_emptied = losses.leaves_no_app && !self.consent.removal.is_confirmed();
         let costs = Vec::from_iter(costs.chain(is_emptied.then(|| "the change removes every app".into())));
         if costs.is_empty() {

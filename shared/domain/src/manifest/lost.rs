@@ -2,9 +2,11 @@
 
 use super::moves::{Moving, Stuck};
 use super::restart::without_stamps;
-use super::{Folder, Job, Part, Side, digest};
-use crate::failure::{Code, Failure};
-use crate::tenant::Held;
+use super::{Folder, Job, digest};
+use crate::model::applied::Held;
+use crate::model::consent::Side;
+use crate::model::failure::{Code, Failure};
+use crate::model::part::Part;
 
 /// Whether the failure of a render means that its template is lost for good.
 pub(super) fn is_lost(failure: &Failure) -> bool {

@@ -10,10 +10,11 @@ use super::merge::{Merged, merge};
 use super::restart::{stamps_of, with_stamps, without_stamps};
 use super::tooling::{claims_left_out, left_out};
 use super::volumes::Volumes;
-use super::{FileError, FileKind, Folder, Job, Library, Loss, Part, digest};
-use crate::failure::{Code, Failure};
-use crate::ids::CommitId;
-use crate::tenant::Held;
+use super::{FileError, FileKind, Folder, Job, Library, Loss, digest};
+use crate::model::applied::Held;
+use crate::model::failure::{Code, Failure};
+use crate::model::ids::CommitId;
+use crate::model::part::Part;
 
 /// The tenant's files in earlier commits.
 pub type Past = BTreeMap<CommitId, Folder>;
@@ -34,7 +35,7 @@ pub(super) struct Moving<'a> {
     pub overridden: BTreeSet<String>,
     /// Whether more than the image has changed in the files.
     is_rewritten: bool,
-    /// See [`crate::tenant::Commits::inexact`].
+    /// See [`crate::model::history::Commits::inexact`].
     pub is_inexact: bool,
 }
 

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::course::Move;
 use super::draft::inside;
-use super::{Folder, Job, Library, Part, Past};
-use crate::git::TemplateSource;
-use crate::ids::{AppDir, CommitId, GroupId, InputsId};
-use crate::plan::AppChanges;
-use crate::tenant::Held;
+use super::{Folder, Job, Library, Past};
+use crate::model::app_changes::AppChanges;
+use crate::model::applied::Held;
+use crate::model::git::TemplateSource;
+use crate::model::ids::{AppDir, CommitId, GroupId, InputsId};
+use crate::model::part::Part;
 
 impl Job {
     /// Those that [`Self::chart`] or a render may look up.
@@ -45,7 +46,7 @@ impl Job {
     /// What the records say will change. Only the files can tell whether a rewrite comes to anything.
     pub fn foreseen(&self, library: &Library) -> AppChanges {
         let Ok(target) = self.target(library) else { return AppChanges::default() };
-        let mut changes = AppChanges::between(&self.applied.apps, &target);
+        let mut changes = target.changes_from(&self.applied.apps);
         changes.removed.clone_from(&self.leaving);
         self.name_rewrites(&mut changes, self.rewritten_parts(), library);
         changes

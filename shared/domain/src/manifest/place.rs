@@ -3,9 +3,10 @@
 use super::draft::Draft;
 use super::volumes::Volumes;
 use super::yaml::Yaml;
-use super::{File, Folder, Job, Loss, Part, Problem, scalar, splice};
-use crate::failure::{Code, Failure};
-use crate::git::GitUrl;
+use super::{File, Folder, Job, Loss, Problem, scalar, splice};
+use crate::model::failure::{Code, Failure};
+use crate::model::git::GitUrl;
+use crate::model::part::Part;
 
 /// What the branch has where a tenant's folder belongs.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::{Problem, scalar};
 use crate::clip;
-use crate::ids::AppDir;
-use crate::inputs::{Settings, Vars, is_var_key};
-use crate::tenant::ImageRef;
+use crate::model::applied::ImageRef;
+use crate::model::ids::AppDir;
+use crate::model::inputs::{Settings, Vars, is_var_key};
 
 const OPEN: &str = "${{";
 const CLOSE: &str = "}}";

@@ -9,7 +9,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::yaml::{Node, Style, Value, Yaml};
 use super::{Problem, Splice, is_yaml, line_number, scalar, splice};
-use crate::ids::Tag;
+use crate::model::ids::Tag;
 
 pub fn retag(path: &str, old: &str, new: &str, theirs: &str) -> Result<String, Problem> {
     if theirs == old || theirs == new {

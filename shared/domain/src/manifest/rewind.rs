@@ -3,9 +3,12 @@
 use super::draft::inside;
 use super::restart::without_stamps;
 use super::strays::Sighting;
-use super::{Job, Library, Part, digest, images};
-use crate::ids::CommitId;
-use crate::tenant::{Held, History, Step, Upgrade, Version};
+use super::{Job, Library, digest, images};
+use crate::model::applied::Held;
+use crate::model::history::{History, Step};
+use crate::model::ids::CommitId;
+use crate::model::part::Part;
+use crate::model::version::{Upgrade, Version};
 
 /// What must be stored with the earlier state, so that a later try finds the same way.
 #[derive(Debug, Clone, PartialEq)]

@@ -1,11 +1,13 @@
 //! Working out from the files whether an interrupted push landed.
 
 use super::draft::inside;
-use super::{Folder, Job, Library, Part, digest};
-use crate::failure::Failure;
-use crate::git::TemplateSource;
-use crate::ids::CommitId;
-use crate::tenant::{Commits, Held, Pending};
+use super::{Folder, Job, Library, digest};
+use crate::model::applied::{Held, Pending};
+use crate::model::failure::Failure;
+use crate::model::git::TemplateSource;
+use crate::model::history::Commits;
+use crate::model::ids::CommitId;
+use crate::model::part::Part;
 
 /// The commit that followed the parent of an interrupted push, with the tenant's files in it.
 pub type Sequel = (CommitId, Folder);

@@ -6,9 +6,10 @@ use std::ops::Range;
 use super::mask::{self, HIDDEN};
 use super::restart::without_stamps;
 use super::yaml::{Node, Style, Value, Yaml};
-use super::{BOM, File, Folder, Job, Library, Part, TenantEdit, applicationset, is_yaml, splice};
-use crate::git::TemplateSource;
-use crate::tenant::Held;
+use super::{BOM, File, Folder, Job, Library, TenantEdit, applicationset, is_yaml, splice};
+use crate::model::applied::Held;
+use crate::model::git::TemplateSource;
+use crate::model::part::Part;
 
 /// What is known not to be written by hand.
 #[derive(Default)]

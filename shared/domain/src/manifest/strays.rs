@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::draft::{Draft, inside};
 use super::foreign::misses_commits;
-use super::{FileError, Folder, Job, Part, Problem, Side, images};
-use crate::failure::{Code, Failure};
-use crate::ids::{AppDir, Tag};
+use super::{FileError, Folder, Job, Problem, images};
 use crate::join;
-use crate::tenant::Held;
+use crate::model::applied::Held;
+use crate::model::consent::Side;
+use crate::model::failure::{Code, Failure};
+use crate::model::ids::{AppDir, Tag};
+use crate::model::part::Part;
 
 /// How an app in Git differs from what is applied.
 #[derive(Debug, Clone, PartialEq)]

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::placeholder::{Name, Piece, Placeholder, Values, fill, placeholders, scan};
 use super::yaml_template::YamlTemplate;
 use super::{File, FileError, FileKind, Folder, Problem, is_yaml, scalar};
-use crate::ids::{AppDir, is_word};
-use crate::inputs::{Settings, Vars};
-use crate::limits::TEMPLATE_FILE_BYTES;
-use crate::tenant::ImageRef;
+use crate::model::applied::ImageRef;
+use crate::model::ids::{AppDir, is_word};
+use crate::model::inputs::{Settings, Vars};
+use crate::model::limits::TEMPLATE_FILE_BYTES;
 
 const STEERING_FILES: [&str; 4] = ["Chart.yaml", "kustomization.yaml", "kustomization.yml", "Kustomization"];
 

@@ -2,9 +2,11 @@
 
 use super::applicationset::AppList;
 use super::yaml::Yaml;
-use super::{Folder, Part, digest, inside};
-use crate::ids::{AppDir, TenantId};
-use crate::tenant::{Applied, BaseBefore, Unverified};
+use super::{Folder, digest, inside};
+use crate::model::applied::Applied;
+use crate::model::ids::{AppDir, TenantId};
+use crate::model::part::Part;
+use crate::model::unverified::{BaseBefore, Unverified};
 
 /// A change to one tenant that is to be looked for in other commits.
 pub struct Change<'a> {

@@ -10,7 +10,7 @@ use flate2::read::GzDecoder;
 use super::object::{declares, id_of};
 use super::yaml::{Node, Yaml};
 use super::{File, FileKind, Folder, is_yaml};
-use crate::limits::APP_FOLDER_BYTES;
+use crate::model::limits::APP_FOLDER_BYTES;
 
 /// Charts in charts in charts.
 const DEEPEST_PACKING: usize = 5;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde_saphyr::granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StructureStyle};
 
 use super::{FileError, Problem, line_number};
-use crate::limits::YAML_DEPTH;
+use crate::model::limits::YAML_DEPTH;
 
 /// How much text may be read again for the comments of one file that have no space before them.
 const REREAD_BYTES: usize = 16 << 20;

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use crate::catalogue::ImageSetting;
 use crate::group::{DockerInfo, GroupContent};
-use crate::ids::{AppDir, ImageName};
-use crate::manifest::Part;
+use crate::model::ids::{AppDir, ImageName};
+use crate::model::part::Part;
 
 /// What holds now, whichever version is copied.
 pub(super) struct Present<'a> {

@@ -4,12 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Rollout, Strategy};
+use super::Rollout;
 use crate::group::{Group, GroupContent, GroupHistory, GroupState};
-use crate::ids::{AppDir, RolloutId, Tag, TenantId};
-use crate::limits::LISTING_BYTES;
-use crate::manifest::{Part, Side};
-use crate::tenant::{Ask, Consent, Exceptions, Listing, TenantState, Upgrade, Version};
+use crate::model::consent::{Consent, Listing, Side};
+use crate::model::exception::Exceptions;
+use crate::model::ids::{AppDir, RolloutId, Tag, TenantId};
+use crate::model::limits::LISTING_BYTES;
+use crate::model::part::Part;
+use crate::model::request::Ask;
+use crate::model::version::{Upgrade, Version};
+use crate::tenant::TenantState;
 
 /// All that a start writes, beside the group's state and the rollout that was the newest.
 pub struct Launch {
@@ -138,20 +142,6 @@ impl Rollout {
             })
         };
         self.unproven.iter().filter(is_held_back).map(|(dir, _)| dir.clone()).collect()
-    }
-}
-
-impl Strategy {
-    /// For each wave that would take no tenant, what follows from that. `sizes` are those of all waves.
-    pub fn warnings(&self, sizes: &[usize]) -> Vec<String> {
-        let empty = (1..).zip(&self.waves).zip(sizes).filter(|(_, size)| **size == 0);
-        let warning = |((number, wave), _): ((usize, &super::Wave), _)| match wave.has_gate() {
-            true => {
-                format!("wave {number} matches no tenant, so the rollout will stop there until someone approves it")
-            }
-            false => format!("wave {number} matches no tenant, so it proves nothing"),
-        };
-        empty.map(warning).collect()
     }
 }
 

@@ -6,12 +6,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Decision, Rollout, RolloutStatus};
-use crate::failure::{Code, Failure};
 use crate::group::{GroupState, Lineage, Milestone};
-use crate::ids::{AppDir, RolloutId};
 use crate::join;
-use crate::manifest::Part;
-use crate::tenant::{Tenant, TenantState, Version};
+use crate::model::failure::{Code, Failure};
+use crate::model::ids::{AppDir, RolloutId};
+use crate::model::part::Part;
+use crate::model::version::Version;
+use crate::tenant::{Tenant, TenantState};
 
 /// What a rollback undoes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

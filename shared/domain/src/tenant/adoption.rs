@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Tenant, TenantState};
-use crate::ids::{TenantId, checked_string, is_word, require};
+use crate::cluster::TenantNames;
 use crate::manifest::Found;
+use crate::model::ids::{TenantId, checked_string, is_word, require};
 
 checked_string!(
     /// The key of a Terraform state in the installation's state bucket.
@@ -51,6 +52,10 @@ impl Tenant {
         }
         self.request.spec.protected = true;
         self.show_status();
+    }
+
+    pub fn cluster_names(&self) -> TenantNames<'_> {
+        TenantNames { id: &self.id, foreign_set: self.foreign_set() }
     }
 
     /// The name of its ApplicationSet, if people wrote that. Its Applications then carry none of Tenantry's labels.

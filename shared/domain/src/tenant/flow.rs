@@ -3,25 +3,18 @@
 use jiff::Timestamp;
 
 use super::{Failed, Owed, Tenant, TenantRequest, TenantSpec, TenantState};
+use crate::claim::outage::Patience;
 use crate::claim::{Claim, Finished, Phase};
-use crate::failure::{Code, Failure};
 use crate::group::GroupState;
-use crate::ids::{GroupId, PlaneId, RunId, TenantId};
-use crate::lease::MOST_TAKEOVERS;
-use crate::outage::Patience;
+use crate::model::failure::{Code, Failure};
+use crate::model::ids::{GroupId, PlaneId, RunId, TenantId};
+use crate::model::lease::MOST_TAKEOVERS;
+use crate::model::request::{Action, Ask, Route, Status};
 use crate::plane::Plane;
-use crate::request::{Action, Route, Status};
 use crate::short_hash;
 
 const APP_IMAGES: &str = "app-images:";
 const ANOTHER_PROGRAM: &str = "another program";
-
-/// Who asks for work, and when.
-#[derive(Debug, Clone, Copy)]
-pub struct Ask<'a> {
-    pub by: &'a str,
-    pub now: Timestamp,
-}
 
 impl TenantRequest {
     fn asks_for_latest_apps(&self) -> bool {

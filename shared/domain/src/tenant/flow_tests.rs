@@ -3,10 +3,11 @@ use serde_json::json;
 
 use super::*;
 use crate::claim::Phase;
-use crate::failure::{Code, Failure};
 use crate::group::GroupState;
-use crate::ids::RunId;
-use crate::lease::STEP_LEASE;
+use crate::model::failure::{Code, Failure};
+use crate::model::ids::RunId;
+use crate::model::lease::STEP_LEASE;
+use crate::model::request::Ask;
 use crate::plane::{Plane, PlaneRequest};
 use crate::rollout::{Outcome, Rollout};
 
@@ -275,6 +276,6 @@ fn notes_that_each_look_repeats_leave_room_for_new_ones() {
     let (mut report, notes) = (Report::default(), Vec::from_iter((0..20).map(|number| number.to_string())));
     for seen in 1..=notes.len() {
         report.add(&notes[..seen], &[]);
-        assert_eq!(report.notes.len(), seen.min(crate::limits::NOTES_KEPT));
+        assert_eq!(report.notes.len(), seen.min(crate::model::limits::NOTES_KEPT));
     }
 }

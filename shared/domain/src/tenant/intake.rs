@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Tenant, TenantRequest, TenantState};
-use crate::ids::TenantId;
-use crate::request::{Action, Status};
+use crate::model::ids::TenantId;
+use crate::model::request::{Action, Status};
 
 /// The last request that Tenantry wrote or took in. Its spec is kept apart, because that rarely changes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::TenantState;
 use crate::claim::Phase;
-use crate::ids::RunId;
-use crate::limits::STEPS_KEPT;
-use crate::request::{Route, Status};
+use crate::model::ids::RunId;
+use crate::model::limits::STEPS_KEPT;
+use crate::model::request::{Route, Status};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

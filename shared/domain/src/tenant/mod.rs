@@ -1,15 +1,13 @@
 //! A tenant's two records: the request, which other programs may overwrite, and the state, which is Tenantry's.
 
 mod adoption;
-mod applied;
-mod consent;
 mod flow;
 #[cfg(test)]
 mod flow_tests;
-mod history;
 mod intake;
 mod journal;
 mod observed;
+mod planning;
 mod reprieve;
 mod restored;
 mod target;
@@ -17,28 +15,28 @@ mod target;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use adoption::{Adoption, StateKey};
-pub use applied::{Applied, AppliedApp, Commit, Held, ImageRef, ListLocation, Pending, Rewrite};
-pub use consent::{Consent, Listing, Removal};
-pub use flow::Ask;
-pub use history::{Commits, History, Step};
 pub use intake::Accepted;
 use jiff::Timestamp;
 pub use journal::{Journal, Stage};
-pub use observed::{BaseBefore, Deletion, Report, Touched, Unverified};
+pub use observed::{Deletion, Report};
 pub use reprieve::Removed;
 pub use restored::{Aftermath, LaterCommit};
 use serde::{Deserialize, Serialize};
-pub use target::{Exception, Exceptions, Pin, Target, Upgrade, Version};
+pub use target::{Mark, Target};
 use utoipa::ToSchema;
 
+use crate::Invalid;
 use crate::claim::{Claim, Finished};
-use crate::failure::Failure;
-use crate::ids::{DisplayText, PlaneId, TenantId, is_word};
-use crate::inputs::Settings;
-use crate::manifest::Part;
+use crate::model::applied::{Applied, Commit, Pending};
+use crate::model::exception::{Exceptions, Pin};
+use crate::model::failure::Failure;
+use crate::model::history::History;
+use crate::model::ids::{DisplayText, PlaneId, TenantId};
+use crate::model::inputs::{Settings, check_labels};
+use crate::model::part::Part;
+use crate::model::request::{Action, Route, Status};
+use crate::model::unverified::Unverified;
 use crate::provisioning::Infra;
-use crate::request::{Action, Route, Status};
-use crate::{Invalid, clip, limits};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Tenant {
@@ -71,19 +69,6 @@ impl TenantSpec {
         check_labels("labels", &self.labels)?;
         self.settings.check()
     }
-}
-
-pub(crate) fn check_labels(field: &str, labels: &BTreeMap<String, String>) -> Result<(), Invalid> {
-    if labels.len() > limits::LABELS {
-        return Err(Invalid::new(field, format!("the limit is {} labels", limits::LABELS)));
-    }
-    for (key, value) in labels {
-        if !is_word(key, 63, "._-/") || value.chars().count() > 63 || value.contains(char::is_control) {
-            let problem = "use a key of letters, digits and `._-/`, and one line of text, each at most 63 long";
-            return Err(Invalid::new(format!("{field}.{}", clip(key, 80)), problem));
-        }
-    }
-    Ok(())
 }
 
 impl Tenant {

@@ -6,61 +6,18 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Applied, AppliedApp, Ask, Commits, Consent, Rewrite, Tenant, TenantState, Upgrade, Version};
+use super::{Tenant, TenantState};
 use crate::claim::Phase;
-use crate::ids::{AppDir, CommitId, InputsId, Tag};
-use crate::manifest::{Part, TenantEdit, Undone};
-use crate::request::Route;
-use crate::{clip, limits};
-
-/// What is in Git and has not been seen in the cluster. It outlives a failed run, so nothing is taken on trust.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Unverified {
-    /// The commit that holds it. `None` until the Git step has ended.
-    pub commit: Option<CommitId>,
-    pub namespace: String,
-    /// [`Tenant::foreign_set`], which an offboarding needs after all that was applied is gone.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub foreign_set: Option<String>,
-    /// Whether the parent Application counts too, with all of `base/`.
-    pub whole: bool,
-    /// Nothing was pushed: a rollout asks whether the apps are still healthy after a soak.
-    #[serde(default)]
-    pub is_recheck: bool,
-    pub apps: BTreeMap<AppDir, Touched>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub base_before: Option<BaseBefore>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub redo: Option<Redo>,
-}
-
-/// What it takes to make an upgrade, or the rollback of one, again after someone has reverted it in Git.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Redo {
-    from: Version,
-    upgrade: Option<Upgrade>,
-    restores: bool,
-}
-
-/// `base/` before an upgrade changed it. A folder that has this digest again was reverted.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct BaseBefore {
-    pub inputs: InputsId,
-    pub digest: String,
-}
-
-/// An app that was added, changed or removed. Which of them follows from what is applied now.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Touched {
-    pub application: String,
-    pub before: Option<AppliedApp>,
-    /// The cluster has shown this part. It can no longer fail the change, but a revert of it is still noticed.
-    #[serde(default)]
-    pub is_seen: bool,
-    /// Of its folder, if the change is an upgrade or the rollback of one. A folder that has it again was reverted.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub digest_before: Option<String>,
-}
+use crate::clip;
+use crate::manifest::{TenantEdit, Undone};
+use crate::model::applied::{Applied, Rewrite};
+use crate::model::consent::Consent;
+use crate::model::history::Commits;
+use crate::model::ids::{AppDir, CommitId, Tag};
+use crate::model::limits;
+use crate::model::part::Part;
+use crate::model::request::{Ask, Route};
+use crate::model::unverified::{BaseBefore, Redo, Touched, Unverified};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -287,31 +244,6 @@ impl TenantState {
             if self.owed.is_none() {
                 (target.upgrade, target.restores) = (redo.upgrade, redo.restores);
             }
-        }
-    }
-}
-
-impl Touched {
-    fn unchanged(app: &AppliedApp) -> Self {
-        Self { application: app.application.clone(), before: Some(app.clone()), is_seen: false, digest_before: None }
-    }
-}
-
-impl Unverified {
-    pub fn unseen(&self) -> impl Iterator<Item = (&AppDir, &Touched)> {
-        self.apps.iter().filter(|(_, app)| !app.is_seen)
-    }
-
-    fn of(applied: &Applied) -> Self {
-        Self {
-            commit: None,
-            namespace: applied.namespace.clone(),
-            foreign_set: applied.applicationset.foreign.as_ref().map(|set| set.name.clone()),
-            whole: false,
-            is_recheck: false,
-            apps: BTreeMap::new(),
-            base_before: None,
-            redo: None,
         }
     }
 }

@@ -1,11 +1,10 @@
 //! Calling off an offboarding that has removed nothing.
 
-use super::{Ask, Tenant, TenantState};
+use super::{Tenant, TenantState};
 use crate::claim::Phase;
 use crate::group::{GroupContent, GroupState};
-use crate::ids::GroupId;
-use crate::plan::AppChanges;
-use crate::request::{Action, Route};
+use crate::model::ids::GroupId;
+use crate::model::request::{Action, Ask, Route};
 
 /// How far an offboarding has come.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -47,7 +46,7 @@ impl TenantState {
             && self.pending.is_none()
             && self.unverified.is_none()
             && target.upgrade.is_none()
-            && AppChanges::between(&applied.apps, &wanted.with_exceptions(&self.exceptions)).is_empty()
+            && wanted.with_exceptions(&self.exceptions).changes_from(&applied.apps).is_empty()
     }
 }
 

@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::{Exception, Failed, Removed, Tenant};
+use super::{Failed, Removed, Tenant};
 use crate::claim::Phase;
 use crate::commit_message::Line;
-use crate::failure::{Code, Failure};
-use crate::ids::{AppDir, CommitId};
-use crate::manifest::{Found, Part};
-use crate::request::Route;
+use crate::manifest::Found;
+use crate::model::exception::Exception;
+use crate::model::failure::{Code, Failure};
+use crate::model::ids::{AppDir, CommitId};
+use crate::model::part::Part;
+use crate::model::request::Route;
 
 /// A commit of Tenantry's for one tenant, which the record may not know.
 #[derive(Debug, Clone)]

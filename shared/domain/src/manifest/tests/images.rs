@@ -1,8 +1,9 @@
 use proptest::prelude::*;
 
 use crate::manifest::images::{Images, Source};
-use crate::manifest::{File, FileKind, Folder, Part, inside};
-use crate::tenant::{ImageRef, ListLocation};
+use crate::manifest::{File, FileKind, Folder, inside};
+use crate::model::applied::{ImageRef, ListLocation};
+use crate::model::part::Part;
 
 type Files<'a> = &'a [(&'a str, &'a str)];
 

@@ -1,7 +1,8 @@
 use proptest::prelude::*;
 
 use crate::manifest::merge::merge;
-use crate::manifest::{File, FileKind, Folder, Side};
+use crate::manifest::{File, FileKind, Folder};
+use crate::model::consent::Side;
 
 fn folder(files: &[(&str, &str)]) -> Folder {
     let file = |text: &str| File { kind: FileKind::Regular, bytes: text.into() };

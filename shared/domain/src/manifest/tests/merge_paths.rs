@@ -5,7 +5,7 @@ use proptest::test_runner::TestRng;
 use serde_json::{Map, Value, json};
 
 use super::merge::merged;
-use crate::manifest::Side;
+use crate::model::consent::Side;
 
 /// Keys, and the names of objects and list items.
 type Path = Vec<String>;

@@ -2,10 +2,10 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::{read, seeded};
-use crate::inputs::{Settings, Vars};
 use crate::manifest::placeholder::Values;
 use crate::manifest::{File, FileKind, Folder, Template};
-use crate::tenant::ImageRef;
+use crate::model::applied::ImageRef;
+use crate::model::inputs::{Settings, Vars};
 
 fn render_folder(folder: Folder, tag: &str, value: Value) -> Result<Folder, String> {
     let settings = Settings { env: "dev".parse().ok(), vars: Vars::from([("v".into(), value)]) };

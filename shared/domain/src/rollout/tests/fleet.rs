@@ -7,12 +7,16 @@ use serde_json::json;
 use super::{ASK, NOW};
 use crate::catalogue::ImageSetting;
 use crate::group::{Group, GroupContent, GroupState};
-use crate::ids::{CommitId, ImageName};
-use crate::manifest::{File, FileEdit, FileKind, Folder, Job, Library, Outline, Part, Past, Place, Template};
+use crate::manifest::{File, FileEdit, FileKind, Folder, Library, Past, Place, Template};
+use crate::model::consent::Removal;
+use crate::model::exception::{Exception, Pin};
+use crate::model::history::Commits;
+use crate::model::ids::{CommitId, ImageName};
+use crate::model::part::Part;
+use crate::model::request::Route;
 use crate::plane::{Plane, PlaneRequest};
-use crate::request::Route;
 use crate::rollout::{Facts, Kind, Launch, Outcome, Rollout, Scope, Stage};
-use crate::tenant::{Commits, Exception, Pin, Removal, Tenant, TenantSpec};
+use crate::tenant::{Tenant, TenantSpec};
 
 const APPS: [&str; 2] = ["auth", "billing"];
 const MANIFEST: &str = "size: ${{ vars.size }}\nnote: none\nimage: ${{ app.image }}\n";
@@ -46,7 +50,7 @@ impl Fleet {
             APPS.map(|app| (Part::App(app.parse().unwrap()), Folder::from([("app.yaml".into(), file(MANIFEST))])));
         for (part, files) in apps.into_iter().chain([(Part::Base, Folder::new())]) {
             let template = Template::compile(String::new(), files.clone()).unwrap();
-            content.template.parts.insert(part.to_string(), Outline::of(&files, &template));
+            content.template.parts.insert(part.to_string(), template.outline(&files));
             library.templates.insert((content.template.source.clone(), part), Ok(template));
         }
 
@@ -193,7 +197,7 @@ impl Fleet {
         self.library.lineages.insert(self.group.id.clone(), self.state.lineage.clone());
         let library = &mut self.library;
         let place = if route == Route::Onboarding { Place::Nothing } else { Place::Folder };
-        let planned = Job::new(tenant, route, &self.plane, library, place).and_then(|mut job| {
+        let planned = tenant.job(route, &self.plane, place, library).and_then(|mut job| {
             job.chart(library)?;
             let (edit, file_edits) = job.plan((files, past), library)?;
             job.guard(&edit.losses)?;
@@ -218,7 +222,7 @@ impl Fleet {
         let commits = Commits { parent, commit: commit(files), inexact: edit.inexact };
         tenant.state.set_applied(Some(edit.after), &commits, false);
         tenant.state.leave_git(commits.commit.as_ref(), true, false);
-        tenant.finish(&crate::failure::Failure::abandoned());
+        tenant.finish(&crate::model::failure::Failure::abandoned());
         Ok(())
     }
 }

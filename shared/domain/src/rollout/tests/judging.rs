@@ -3,10 +3,10 @@
 use jiff::SignedDuration;
 
 use super::{ASK, NOW};
-use crate::failure::{Code, Failure};
-use crate::group::GroupState;
-use crate::rollout::{Command, Decision, Outcome, Rollout, RolloutRow, RolloutStatus, Stage, Strategy, Wave};
-use crate::tenant::Pin;
+use crate::group::{GroupState, Strategy, Wave};
+use crate::model::exception::Pin;
+use crate::model::failure::{Code, Failure};
+use crate::rollout::{Command, Decision, Outcome, Rollout, RolloutRow, RolloutStatus, Stage};
 
 /// A letter for each tenant: waiting, pending, succeeded, succeeded with an exception, failed, pinned or skipped.
 fn rows(first_wave: &str) -> Vec<RolloutRow> {

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::rollout::{Member, Strategy, Wave};
+use crate::group::{Member, Strategy, Wave};
 
 fn members(count: usize) -> Vec<Member> {
     let member = |number| Member {

@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::group::{App, GroupContent};
-use crate::ids::AppDir;
+use super::applied::{AppliedApp, ImageRef};
+use super::ids::AppDir;
 use crate::join;
-use crate::tenant::{AppliedApp, ImageRef};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct AppChanges {
@@ -33,26 +32,16 @@ pub struct Retag {
     pub to: ImageRef,
 }
 
-impl App<'_> {
-    pub fn image(&self) -> ImageRef {
-        ImageRef { repository: self.info.repository_uri.clone(), tag: self.info.tag.clone() }
-    }
-}
-
 impl AppChanges {
     pub fn upgraded_apps(&self) -> impl Iterator<Item = AppDir> {
         self.upgraded.iter().filter_map(|part| part.strip_prefix("apps/")?.parse().ok())
-    }
-
-    pub fn between(applied: &BTreeMap<AppDir, AppliedApp>, target: &GroupContent) -> Self {
-        Self::towards(applied, &target.apps().map(|app| (app.dir, app.image())).collect())
     }
 
     pub fn of(before: &BTreeMap<AppDir, AppliedApp>, after: &BTreeMap<AppDir, AppliedApp>) -> Self {
         Self::towards(before, &after.iter().map(|(dir, app)| (dir, app.image.clone())).collect())
     }
 
-    fn towards(applied: &BTreeMap<AppDir, AppliedApp>, wanted: &BTreeMap<&AppDir, ImageRef>) -> Self {
+    pub(crate) fn towards(applied: &BTreeMap<AppDir, AppliedApp>, wanted: &BTreeMap<&AppDir, ImageRef>) -> Self {
         let mut changes = Self::default();
         for (&dir, image) in wanted {
             match applied.get(dir) {

@@ -1,7 +1,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::ids::RunId;
+use super::ids::RunId;
 
 /// Longer than any task's `TimeoutSeconds` in the state machines, so an expired lease has no step running under it.
 pub const STEP_LEASE: SignedDuration = SignedDuration::from_mins(6);

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Applied, Held, TenantState, Version};
-use crate::ids::{AppDir, CommitId, InputsId};
-use crate::limits::PUSHES_KEPT;
-use crate::manifest::Part;
+use super::applied::{Applied, Held};
+use super::ids::CommitId;
+use super::limits::PUSHES_KEPT;
+use super::part::Part;
+use super::version::Version;
 
 /// Oldest first.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -132,18 +133,5 @@ impl History {
             commits.parent.take_if(|parent| parent == gone);
             commits.commit.take_if(|commit| commit == gone);
         }
-    }
-}
-
-impl TenantState {
-    /// The apps whose folders were rewritten since they were added, with what they come from now.
-    pub fn upgraded_apps(&self) -> Vec<(AppDir, InputsId)> {
-        let Some(applied) = &self.applied else { return Vec::new() };
-        let was_rewritten = |dir: &AppDir| {
-            let steps = self.history.steps(&Part::App(dir.clone()), applied);
-            steps.iter().take_while(|step| step.before.is_some()).any(Step::is_rewrite)
-        };
-        let apps = applied.apps.iter().filter(|(dir, _)| was_rewritten(dir));
-        apps.map(|(dir, app)| (dir.clone(), app.inputs.clone())).collect()
     }
 }

@@ -143,7 +143,7 @@ impl Failure {
     }
 
     pub fn abandoned() -> Self {
-        let cause = format!("the work stopped {} times before it could finish", crate::lease::MOST_TAKEOVERS);
+        let cause = format!("the work stopped {} times before it could finish", crate::model::lease::MOST_TAKEOVERS);
         Self::new(Code::Internal, cause, "Look in the functions' logs for timeouts and crashes, then retry.")
     }
 

@@ -6,11 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::group::GroupContent;
-use crate::ids::{Env, GroupId, InputsId, is_word};
-use crate::plane::Plane;
-use crate::tenant::{Tenant, Version};
-use crate::{Invalid, clip, limits};
+use super::ids::{Env, GroupId, InputsId, is_word};
+use super::limits;
+use crate::{Invalid, clip};
 
 pub type Vars = BTreeMap<String, Value>;
 
@@ -25,12 +23,6 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// The tenant's over its plane's over its group's, for templates and Terraform alike.
-    pub fn inherited(group: &GroupContent, plane: &Plane, tenant: Option<&Tenant>) -> Self {
-        let of_plane = group.settings.clone().overridden_by(&plane.request.spec.settings);
-        tenant.iter().fold(of_plane, |settings, tenant| settings.overridden_by(&tenant.request.spec.settings))
-    }
-
     /// These settings, with `env` and whole keys of `vars` replaced by those that `nearer` sets.
     pub fn overridden_by(mut self, nearer: &Self) -> Self {
         self.env = nearer.env.clone().or(self.env);
@@ -93,13 +85,20 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// What `tenant` would be rendered from now, at a version of a group.
-    pub fn of(tenant: &Tenant, plane: &Plane, (Version { group, version }, content): (Version, &GroupContent)) -> Self {
-        let settings = Settings::inherited(content, plane, Some(tenant));
-        Self { group, version, settings, infra: tenant.state.infra.outputs.clone() }
-    }
-
     pub fn id(&self) -> InputsId {
         InputsId::of(&serde_json::json!(self).to_string())
     }
+}
+
+pub(crate) fn check_labels(field: &str, labels: &BTreeMap<String, String>) -> Result<(), Invalid> {
+    if labels.len() > limits::LABELS {
+        return Err(Invalid::new(field, format!("the limit is {} labels", limits::LABELS)));
+    }
+    for (key, value) in labels {
+        if !is_word(key, 63, "._-/") || value.chars().count() > 63 || value.contains(char::is_control) {
+            let problem = "use a key of letters, digits and `._-/`, and one line of text, each at most 63 long";
+            return Err(Invalid::new(format!("{field}.{}", clip(key, 80)), problem));
+        }
+    }
+    Ok(())
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 use utoipa::ToSchema;
 
-use crate::ids::{BadName, CommitId, TenantId, checked_string, is_word, require};
+use super::ids::{BadName, CommitId, TenantId, checked_string, is_word, require};
 
 checked_string!(
     /// An HTTPS URL without credentials. Local mode also takes an absolute path.

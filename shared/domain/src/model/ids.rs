@@ -27,7 +27,7 @@ macro_rules! checked_string {
         pub struct $name(String);
 
         impl TryFrom<String> for $name {
-            type Error = $crate::ids::BadName;
+            type Error = $crate::model::ids::BadName;
             fn try_from(text: String) -> Result<Self, Self::Error> {
                 let check: fn(&str) -> Result<(), Self::Error> = $check;
                 check(&text).map(|()| Self(text))
@@ -35,7 +35,7 @@ macro_rules! checked_string {
         }
 
         impl std::str::FromStr for $name {
-            type Err = $crate::ids::BadName;
+            type Err = $crate::model::ids::BadName;
             fn from_str(text: &str) -> Result<Self, Self::Err> {
                 text.to_owned().try_into()
             }
@@ -199,7 +199,7 @@ checked_string!(
     /// Text that is only shown to people, in any language.
     DisplayText,
     |text| {
-        let holds = text.chars().count() <= crate::limits::DISPLAY_TEXT_CHARS && !text.contains(char::is_control);
+        let holds = text.chars().count() <= crate::model::limits::DISPLAY_TEXT_CHARS && !text.contains(char::is_control);
         require(holds, text, "name to display", "use one line of at most 200 characters")
     }
 );

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::ids::{PlaneId, TenantId};
-use crate::{Invalid, limits, short_hash};
+use crate::model::ids::{PlaneId, TenantId};
+use crate::model::limits;
+use crate::{Invalid, short_hash};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
@@ -53,7 +54,7 @@ impl Strategy {
         }
         for (index, wave) in self.waves.iter().enumerate() {
             let field = |name: &str| format!("strategy.waves[{index}]{name}");
-            crate::tenant::check_labels(&field(".labels"), &wave.labels)?;
+            crate::model::inputs::check_labels(&field(".labels"), &wave.labels)?;
             let (name, problem) = match wave.percent {
                 None if wave.labels.is_empty() && wave.planes.is_empty() => {
                     ("", "give it labels, planes or a percent; the remaining tenants are a wave anyway".to_owned())
@@ -91,5 +92,17 @@ impl Strategy {
             waves.entry(member.id).or_insert(self.waves.len());
         }
         waves
+    }
+
+    /// For each wave that would take no tenant, what follows from that. `sizes` are those of all waves.
+    pub fn warnings(&self, sizes: &[usize]) -> Vec<String> {
+        let empty = (1..).zip(&self.waves).zip(sizes).filter(|(_, size)| **size == 0);
+        let warning = |((number, wave), _): ((usize, &Wave), _)| match wave.has_gate() {
+            true => {
+                format!("wave {number} matches no tenant, so the rollout will stop there until someone approves it")
+            }
+            false => format!("wave {number} matches no tenant, so it proves nothing"),
+        };
+        empty.map(warning).collect()
     }
 }

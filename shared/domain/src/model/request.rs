@@ -1,5 +1,6 @@
 //! What tenant and plane requests share: the fields that start work, and how work ends.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -34,4 +35,11 @@ impl std::fmt::Display for Route {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(formatter)
     }
+}
+
+/// Who asks for work, and when.
+#[derive(Debug, Clone, Copy)]
+pub struct Ask<'a> {
+    pub by: &'a str,
+    pub now: Timestamp,
 }

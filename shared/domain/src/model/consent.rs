@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-use crate::limits::LISTING_BYTES;
-use crate::manifest::{Loss, Part, Side};
+use super::limits::LISTING_BYTES;
+use super::part::Part;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -14,6 +15,20 @@ pub struct Consent {
     pub listed: Listing,
     /// Whose lines are kept in a conflict with a hand edit. Without a side, a conflict fails the tenant.
     pub take: Option<Side>,
+}
+
+/// Whose edit is kept where a template and a tenant have changed the same thing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Side {
+    Template,
+    Tenant,
+}
+
+impl Side {
+    pub(crate) fn of<T>(self, new: T, theirs: T) -> T {
+        if self == Self::Template { new } else { theirs }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -74,26 +89,11 @@ impl Listing {
         self.0.iter().map(|(part, names)| part.name().len() + of_names(names)).sum()
     }
 
-    fn has(&self, part: &Part, name: &str) -> bool {
+    pub(crate) fn has(&self, part: &Part, name: &str) -> bool {
         match self.0.get(part) {
             Some(Names::These(names)) => names.contains(name),
             Some(Names::TooMany) => true,
             None => false,
         }
-    }
-}
-
-impl Consent {
-    /// What is left of `loss` without all that was agreed to.
-    pub fn beyond(&self, loss: &Loss) -> Loss {
-        let mut rest = loss.clone();
-        let is_new = |name: &String| self.removal != Removal::Unconditional && !self.listed.has(&loss.part, name);
-        rest.hand_edits.retain(is_new);
-        if self.removal.is_confirmed() {
-            // Only a hand edit can have brought a claim that the person who confirmed did not see.
-            rest.volumes.claims.retain(|claim| !loss.hand_edits.is_empty() && is_new(claim));
-            rest.volumes.doubts.clear();
-        }
-        rest
     }
 }

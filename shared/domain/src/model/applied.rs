@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Version;
-use crate::ids::{AppDir, CommitId, GroupId, InputsId, Tag, TenantId};
-use crate::manifest::{ForeignSet, Part};
+use super::ids::{AppDir, CommitId, GroupId, InputsId, Tag, TenantId};
+use super::part::Part;
+use super::version::Version;
 use crate::short_hash;
 
 /// What Tenantry has put in the tenant's folder, and so owns.
@@ -26,6 +26,12 @@ pub struct Applied {
 impl Applied {
     pub fn as_version(&self) -> Option<Version> {
         Some(Version { group: self.group.clone(), version: self.version? })
+    }
+
+    /// `base/` and each app, with what it was rendered from.
+    pub fn parts(&self) -> impl Iterator<Item = (Part, &InputsId)> {
+        let apps = self.apps.iter().map(|(dir, app)| (Part::App(dir.clone()), &app.inputs));
+        [(Part::Base, &self.base_inputs)].into_iter().chain(apps)
     }
 
     /// `None` for an app that is off.
@@ -66,6 +72,17 @@ pub struct ListLocation {
     /// Set if people wrote the ApplicationSet.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub foreign: Option<ForeignSet>,
+}
+
+/// An ApplicationSet that people wrote.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ForeignSet {
+    pub name: String,
+    /// The subfolder of each app that is deployed, such as `overlays/prod`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub overlay: Option<String>,
+    /// The keys that all elements have, each with its value as YAML, or `None` if that differs from app to app.
+    pub(crate) element: Vec<(String, Option<String>)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -154,7 +171,7 @@ pub struct Pending {
     pub base_inputs: Option<InputsId>,
     /// Of each touched part.
     pub rewrites: BTreeMap<Part, Rewrite>,
-    /// As in [`super::Commits`].
+    /// As in [`super::history::Commits`].
     pub inexact: BTreeSet<Part>,
     /// An offboarding's push has followed, or is the only one.
     pub is_removal: bool,

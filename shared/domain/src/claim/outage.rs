@@ -3,10 +3,10 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::claim::{Claim, Phase};
+use super::{Claim, Phase};
 use crate::clip;
-use crate::failure::Failure;
-use crate::lease::Lease;
+use crate::model::failure::Failure;
+use crate::model::lease::Lease;
 
 const SHORTEST_REST: SignedDuration = SignedDuration::from_secs(1);
 const LONGEST_REST: SignedDuration = SignedDuration::from_secs(30);
@@ -86,8 +86,8 @@ impl Claim {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::failure::Code;
-    use crate::request::Route;
+    use crate::model::failure::Code;
+    use crate::model::request::Route;
 
     fn at(second: i64) -> Patience {
         Patience { limit: SignedDuration::from_secs(600), now: Timestamp::from_second(second).unwrap() }
