@@ -24,6 +24,8 @@ const DOMAIN: [&str; 18] = [
     "rollout",
     "event",
 ];
+const MANIFEST: [&str; 10] =
+    ["text", "files", "mask", "yaml", "render", "merge", "applicationset", "images", "adopt", "edit"];
 
 fn sources(path: &Path) -> Vec<PathBuf> {
     if path.file_stem().is_some_and(|name| name.to_string_lossy().ends_with("tests")) {
@@ -60,4 +62,5 @@ fn assert_layered(folder: &str, prefix: &str, layers: &[&str]) {
 #[test]
 fn each_module_imports_only_the_layers_before_it() {
     assert_layered("src", "crate", &DOMAIN);
+    assert_layered("src/manifest", "crate::manifest", &MANIFEST);
 }

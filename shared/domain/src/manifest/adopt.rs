@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::applicationset::foreign::{evaluate, keys_in, misses_commits, template_field};
 use super::applicationset::{ELEMENT_KEY, app_of, elements};
-use super::draft::inside;
-use super::foreign::{evaluate, keys_in, misses_commits, template_field};
+use super::files::{FileError, Folder, inside, is_yaml};
 use super::images::{Images, Source, without_host};
 use super::yaml::{Node, Yaml};
-use super::{FileError, Folder, is_yaml};
 use crate::catalogue::RegistryScope;
 use crate::group::GroupContent;
 use crate::join;

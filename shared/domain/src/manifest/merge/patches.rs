@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::super::object::{Id, id_of};
 use super::super::yaml::{Node, Yaml};
-use super::super::{FileError, Folder, Problem, is_yaml};
+use crate::manifest::files::{File, FileError, Folder, Problem, is_yaml};
+use crate::manifest::yaml::object::{Id, id_of};
 
 /// Each object of the folder, with the names of its containers.
 fn objects(folder: &Folder) -> BTreeMap<Id, Vec<String>> {
@@ -21,7 +21,7 @@ fn objects(folder: &Folder) -> BTreeMap<Id, Vec<String>> {
 
 /// A conflict for each hand-written line that names a container by a position, or an object by a name, that `new` changes.
 pub fn misled(old: &Folder, new: &Folder, theirs: &Folder) -> Vec<FileError> {
-    let has_patches = |(path, file): (&String, &super::File)| {
+    let has_patches = |(path, file): (&String, &File)| {
         path.to_ascii_lowercase().contains("kustomization") && file.text().is_some_and(|text| text.contains("patches"))
     };
     if !theirs.iter().any(has_patches) {

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::{read, seeded};
-use crate::manifest::placeholder::Values;
+use crate::manifest::render::placeholder::Values;
 use crate::manifest::{File, FileKind, Folder, Template};
 use crate::model::applied::ImageRef;
 use crate::model::inputs::{Settings, Vars};
@@ -129,7 +129,7 @@ fn a_tag_or_an_id_stays_a_string_in_an_inline_patch() {
 fn a_tag_moves_in_a_patch_that_has_it_without_quotes() {
     let [old, new] =
         ["1.10", "1.20"].map(|tag| render("a.yaml", "patch: |\n  a: ${{ app.tag }}\n", tag, json!(0)).unwrap());
-    let moved = crate::manifest::retag::retag("a.yaml", &old, &new, "patch: |\n  a: 1.10\n");
+    let moved = crate::manifest::edit::retag::retag("a.yaml", &old, &new, "patch: |\n  a: 1.10\n");
     assert_eq!(moved.unwrap(), "patch: |\n  a: \"1.20\"\n");
 }
 

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::render::render;
-use crate::manifest::retag::retag;
+use crate::manifest::edit::retag::retag;
 
 /// Renders `template` at 1.0.0, lets `edit` change it by hand, and moves the result to `tag`.
 fn moved(name: &str, template: &str, tag: &str, edit: impl Fn(String) -> String) -> Result<String, String> {

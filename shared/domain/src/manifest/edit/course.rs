@@ -1,0 +1,246 @@
+//! The way of each folder from what it is to what is wanted. This reads records only, and no files.
+//!
+//! A propagation, an upgrade and a rollback all come to a list of moves. On the way back the moves are Tenantry's own
+//! pushes in reverse, which the tenants repository can serve with no template.
+
+use super::job::Job;
+use crate::group::Line;
+use crate::manifest::applicationset;
+use crate::manifest::render::library::Library;
+use crate::model::applied::{AppliedApp, Held, ImageRef};
+use crate::model::failure::Failure;
+use crate::model::history::Step;
+use crate::model::ids::{AppDir, CommitId};
+use crate::model::inputs::Inputs;
+use crate::model::part::Part;
+use crate::model::version::Version;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Move {
+    /// An app is rendered from the template.
+    Add { to: Held },
+    /// An app that was removed comes back as `commit` has it.
+    Restore { to: Held, commit: CommitId },
+    /// An app that was removed and added again gets back the hand edits that it has in `before_removal`.
+    Revive { from: Held, to: Held, as_added: Option<CommitId>, before_removal: CommitId },
+    /// Another image, template or values. `commits` hold the two states, if this undoes a push.
+    Change { from: Held, to: Held, commits: Option<(CommitId, CommitId)> },
+}
+
+impl Move {
+    pub fn to(&self) -> &Held {
+        let (Self::Add { to } | Self::Restore { to, .. } | Self::Revive { to, .. } | Self::Change { to, .. }) = self;
+        to
+    }
+
+    /// Whether a folder that is there changes in more than its image.
+    pub fn is_rewrite(&self) -> bool {
+        match self {
+            Self::Add { .. } | Self::Restore { .. } => false,
+            Self::Revive { .. } => true,
+            Self::Change { from, to, .. } => to.is_rewrite_of(from),
+        }
+    }
+
+    pub fn brings_back(&self) -> bool {
+        matches!(self, Self::Restore { .. } | Self::Revive { .. })
+    }
+}
+
+/// The pushes that may be taken back, newest first, and the version that the tenant had before them.
+struct WayBack {
+    moves: Vec<Move>,
+    version: Version,
+}
+
+impl Job {
+    /// Works out the moves of `base/` and of each app that is to be on.
+    pub fn chart(&mut self, library: &Library) -> Result<(), Failure> {
+        self.renew_lost_upgrade(library);
+        let target = self.target(library)?;
+        let looks_around = self.looks_around(library);
+        let apps = target.apps().map(|app| (Part::App(app.dir.clone()), Some(app.image())));
+        let wanted: Vec<(Part, Option<ImageRef>)> = apps.chain([(Part::Base, None)]).collect();
+        let is_leaving = |dir: &&AppDir| target.app(dir).is_none() && !self.keeps.contains(dir);
+        self.leaving = self.applied.apps.keys().filter(is_leaving).cloned().collect();
+        self.courses.clear();
+        for (part, image) in wanted {
+            let moves = match looks_around {
+                true => self.course(library, &part, image)?,
+                false => self.plain_course(&part, self.applied.held(&part), image),
+            };
+            if !moves.is_empty() {
+                self.courses.insert(part, moves);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether more may change than which apps are on, and their images.
+    pub(super) fn looks_around(&self, library: &Library) -> bool {
+        let Some(held) = self.applied.as_version() else { return false };
+        let is_straight = held.group != self.version.group
+            || library.lineage(&held.group).is_straight(held.version, self.version.version);
+        self.restores
+            || self.is_rewound
+            || self.upgrade.is_some()
+            || !is_straight
+            || self.applied.parts().any(|(part, _)| self.was_spared(library, &part))
+    }
+
+    /// Whether the part still has an upgrade that a rollback took back from the rest.
+    fn was_spared(&self, library: &Library, part: &Part) -> bool {
+        let line = library.lineage(&self.version.group).line(part);
+        let is_unwanted =
+            |at: &Version| at.group == self.version.group && !line.includes(self.version.version, at.version);
+        self.history.last_change(part).is_some_and(is_unwanted)
+            && self.history.steps(part, &self.applied).first().is_some_and(Step::is_rewrite)
+    }
+
+    pub(super) fn is_going_back(&self, library: &Library, part: &Part) -> bool {
+        let line = library.lineage(&self.version.group).line(part);
+        let is_left =
+            |held: Version| held.group == self.version.group && !line.includes(self.version.version, held.version);
+        self.restores || self.applied.as_version().is_some_and(is_left) || self.was_spared(library, part)
+    }
+
+    fn plain_course(&self, part: &Part, held: Option<Held>, image: Option<ImageRef>) -> Vec<Move> {
+        let (Part::App(dir), Some(image)) = (part, image) else { return Vec::new() };
+        match held {
+            Some(Held::App(app)) if app.image == image => Vec::new(),
+            Some(Held::App(app)) => {
+                let to = Held::App(AppliedApp { image, ..app.clone() });
+                vec![Move::Change { from: Held::App(app), to, commits: None }]
+            }
+            _ => {
+                let (application, inputs) =
+                    (applicationset::application_name(&self.tenant, dir), self.inputs_id.clone());
+                let app = AppliedApp { image, application, inputs, is_adopted: false, digest: None, restarts: 0 };
+                vec![Move::Add { to: Held::App(app) }]
+            }
+        }
+    }
+
+    fn course(&mut self, library: &Library, part: &Part, image: Option<ImageRef>) -> Result<Vec<Move>, Failure> {
+        let now = self.applied.held(part);
+        let WayBack { mut moves, version } = self.way_back(library, part);
+        let Some(then) = moves.last().map(Move::to).or(now.as_ref()).cloned() else {
+            return Ok(self.plain_course(part, None, image));
+        };
+        let inputs = self.other_inputs(library, part, (&then, &version))?;
+        let goal = match &inputs {
+            Some(inputs) => then.with_inputs(inputs.id()),
+            None => then,
+        };
+
+        // Go back no further than is needed, but far enough for the hand edits of an app that was removed.
+        let least = moves.iter().rposition(Move::brings_back).map_or(0, |index| index + 1);
+        let after = |count: usize| count.checked_sub(1).map_or(now.as_ref(), |index| Some(moves[index].to()));
+        let has_files = |&count: &usize| after(count).is_some_and(|held| !goal.is_rewrite_of(held));
+        let has_image = |&count: &usize| after(count).is_some_and(|held| held.image() == image.as_ref());
+        let stops = || (least..=moves.len()).filter(has_files);
+        let count = stops().find(has_image).or(stops().next()).unwrap_or(least);
+        let reached = after(count).cloned();
+        moves.truncate(count);
+
+        moves.extend(self.plain_course(part, reached.clone(), image));
+        let from = moves.last().map(Move::to).cloned().or(reached);
+        if let Some((from, inputs)) = from.filter(|from| from.inputs() != goal.inputs()).zip(inputs) {
+            let to = from.clone().with_inputs(inputs.id());
+            moves.push(Move::Change { from, to, commits: None });
+            self.new_inputs.insert(inputs.id(), inputs);
+        }
+        Ok(moves)
+    }
+
+    fn way_back(&self, library: &Library, part: &Part) -> WayBack {
+        let version = self.applied.as_version().unwrap_or_else(|| self.version.clone());
+        let mut way = WayBack { moves: Vec::new(), version };
+        if !self.is_going_back(library, part) {
+            return way;
+        }
+        let line = library.lineage(&self.version.group).line(part);
+        let is_wanted =
+            |it: &Version| it.group == self.version.group && line.includes(self.version.version, it.version);
+        let is_near = |it: &Version| it.group == self.version.group || it.group == self.applied.group;
+        let is_unwanted = |step: &Step<'_>| !is_wanted(step.to) && is_near(step.from) && is_near(step.to);
+
+        let mut steps = self.history.steps(part, &self.applied).into_iter();
+        while let Some(step) = steps.next() {
+            let undoing = match (step.before.clone(), step.after.clone()) {
+                // The app is off, and comes back however long ago it went.
+                (Some(to), None) => step.parent.map(|commit| (Move::Restore { to, commit: commit.clone() }, step.from)),
+                _ if !is_unwanted(&step) => None,
+                (Some(to), Some(from)) => {
+                    let commits = step.commit.cloned().zip(step.parent.cloned());
+                    Some((Move::Change { from, to, commits }, step.from))
+                }
+                // What an exception removed was given up by a person, and is no part of what is being undone.
+                (None, added) => {
+                    let removal = steps.next().filter(|removal| is_unwanted(removal) && removal.from != removal.to);
+                    removal.and_then(|removal| Some((revive((added?, step.commit), &removal)?, removal.from)))
+                }
+            };
+            let Some((undoing, from)) = undoing else { break };
+            way.moves.push(undoing);
+            way.version = from.clone();
+            if is_wanted(from) {
+                break;
+            }
+        }
+        way
+    }
+
+    /// What the part is to be rendered from, unless that is what `held` was, which it had at `version`.
+    fn other_inputs(
+        &self,
+        library: &Library,
+        part: &Part,
+        (held, version): (&Held, &Version),
+    ) -> Result<Option<Inputs>, Failure> {
+        let (origin, _) = library.origin(held.inputs(), part)?;
+        let line = library.lineage(&self.version.group).line(part);
+        let at = |version| self.inputs_at(library, &self.version.group, version);
+        let mut wanted = None;
+
+        // It was first rendered, or adopted, at a version that is being taken back, so it has nothing of its own to return to.
+        // The `vars` of a version that took this app back are still those of the rest.
+        let lines = [line, library.lineage(&self.version.group).line(&Part::Base)];
+        if self.is_going_back(library, part) && lines.into_iter().any(|line| self.is_taken_back(line, origin)) {
+            let earlier = at(self.turning_point(line))?;
+            // Only the group's side is compared, since a change of the tenant's own values is not being undone.
+            let as_rendered = self.inputs_at(library, &origin.group, origin.version)?;
+            wanted = library.is_behind(part, &as_rendered, &earlier).then_some(earlier);
+        }
+
+        let is_in_group = version.group == self.version.group;
+        let missed = is_in_group.then(|| line.upgrade_between(version.version, self.version.version)).flatten();
+        if let Some(upgrade) = missed.max(self.upgrade.map(|upgrade| upgrade.version)) {
+            let (from, upgraded) = (wanted.as_ref().unwrap_or(origin), at(upgrade)?);
+            let is_newer = from.group == upgraded.group && line.original(from.version) > upgrade;
+            if !is_newer && library.is_behind(part, from, &upgraded) {
+                wanted = Some(upgraded);
+            }
+        }
+        Ok(wanted)
+    }
+
+    /// The version at which the way back ends. A template that was saved after it reaches a folder only by an upgrade.
+    pub(super) fn turning_point(&self, line: Line<'_>) -> u64 {
+        match self.applied.as_version().filter(|held| held.group == self.version.group) {
+            Some(held) => line.fork(held.version, self.version.version),
+            None => line.original(self.version.version),
+        }
+    }
+
+    fn is_taken_back(&self, line: Line<'_>, origin: &Inputs) -> bool {
+        let Some(held) = self.applied.as_version().filter(|held| held.group == origin.group) else { return false };
+        held.group != self.version.group
+            || line.original(origin.version) > line.fork(held.version, self.version.version)
+    }
+}
+
+fn revive((added, commit): (Held, Option<&CommitId>), removal: &Step<'_>) -> Option<Move> {
+    let (to, before_removal) = (removal.before.clone()?, removal.parent?.clone());
+    Some(Move::Revive { from: added, to, as_added: commit.cloned(), before_removal })
+}
