@@ -81,11 +81,11 @@ async fn held_by_every_plane(
     if paths.is_empty() {
         return Ok(paths);
     }
-    let state = api.store.group_state(id).await?;
-    if state.planes.is_empty() {
+    let state = api.store.ledger(id).await?;
+    if state.planes().all.is_empty() {
         paths.clear();
     }
-    for plane in &state.planes {
+    for plane in &state.planes().all {
         if let Some(plane) = api.store.plane(plane).await? {
             paths = held_at(api, plane.git(), &paths).await?;
         }

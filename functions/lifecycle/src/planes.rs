@@ -50,7 +50,7 @@ pub async fn registered(store: &Store, id: &PlaneId) -> Result<Result<Plane, Fai
         Ok(plane) => plane,
         Err(failure) => return Ok(Err(failure)),
     };
-    if let Err(error @ Error::Malformed { .. }) = store.group_state(plane.group()).await {
+    if let Err(error @ Error::Malformed { .. }) = store.ledger(plane.group()).await {
         return Ok(Err(Failure::from(&error)));
     }
     // Another program may write a plane and its tenants at once, so that their run comes before the plane's.

@@ -42,9 +42,9 @@ async fn claim_waiting(store: &Store, run: &Run) -> Result<Next, Error> {
     match planes::registered(store, &run.plane).await? {
         Ok(plane) => {
             // Read after the tenants, so that "the latest version" is no older than any request for it.
-            let mut group = store.group_state(plane.group()).await?;
-            if group.unreleased_rollout.is_some() && tenants.iter().any(|tenant| tenant.state.target.is_none()) {
-                group.late_joins += 1;
+            let mut group = store.ledger(plane.group()).await?;
+            if group.rolling().unreleased.is_some() && tenants.iter().any(|tenant| tenant.state.target.is_none()) {
+                group.note_late_join();
                 store.commit(vec![group.write()?]).await?;
             }
             let now = Timestamp::now();

@@ -41,7 +41,7 @@ impl Subject {
     /// `held` are the run's tenants.
     pub async fn all(store: &Store, run: &Run, plane: &Plane, held: Vec<StoredTenant>) -> Result<Vec<Self>, Error> {
         let has_tenants = store.member_count(&plane.id).await? > 0;
-        let latest = (plane.group().clone(), store.group_state(plane.group()).await?.latest_version);
+        let latest = (plane.group().clone(), store.ledger(plane.group()).await?.saved().latest_version);
         let version = |tenant: Option<&StoredTenant>| -> (GroupId, u64) {
             let target = tenant.and_then(|tenant| tenant.state.target.as_ref());
             target.map_or_else(|| latest.clone(), |target| (target.group.clone(), target.version))

@@ -7,31 +7,28 @@ use tenantry_store::{Error, Store, Stored, Write};
 /// Writes down what can be told by now, and returns whether the rows are final.
 pub async fn close(store: &Store, rollout: &mut Stored<Rollout>) -> Result<bool, Error> {
     // Its last execution may still be marking a plane.
-    for plane in &rollout.planes {
+    for plane in &rollout.terms().planes {
         if store.update_turn(plane, |turn| turn.is_marking(Timestamp::now())).await? {
             return Ok(false);
         }
     }
-    let mut rows = store.rollout_rows(&rollout.id).await?;
+    let mut rows = store.rollout_rows(&rollout.terms().id).await?;
     let missing = store.unreached_rows(rollout, &rows).await?;
-    let writes = missing.iter().map(|row| Ok(vec![Write::first_row(&rollout.id, row)?]));
+    let writes = missing.iter().map(|row| Ok(vec![Write::first_row(&rollout.terms().id, row)?]));
     let lost = store.commit_each(writes.collect::<Result<_, Error>>()?).await?;
     store.write_settled_rows(rollout, &mut rows).await?;
 
-    let is_final = lost.is_empty() && Counts::of(&rows).pending == 0;
-    match is_final {
-        true => rollout.rows = Rows::Final,
-        false if lost.is_empty() => rollout.rows = Rows::Settling,
-        false => {}
+    if lost.is_empty() {
+        rollout.count_rows(Counts::of(&rows));
     }
-    Ok(is_final)
+    Ok(!rollout.is_closing())
 }
 
 /// Once a newer rollout has marked a tenant, its state no longer tells how the one before ended for it.
 pub async fn settle_previous(store: &Store, rollout: &Rollout) -> Result<(), Error> {
-    let Some(id) = rollout.previous.as_ref().filter(|_| rollout.wave == 0) else { return Ok(()) };
+    let Some(id) = rollout.terms().previous.as_ref().filter(|_| rollout.progress().wave == 0) else { return Ok(()) };
     if let Some(previous) =
-        store.rollout(id).await?.filter(|previous| previous.has_execution() && previous.rows != Rows::Final)
+        store.rollout(id).await?.filter(|previous| previous.has_execution() && previous.progress().rows != Rows::Final)
     {
         store.write_settled_rows(&previous, &mut store.rollout_rows(id).await?).await?;
     }

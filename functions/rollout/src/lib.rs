@@ -7,14 +7,12 @@ mod marking;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use tenantry_domain::group::GroupState;
-use tenantry_domain::model::consent::Removal;
-use tenantry_domain::model::failure::{Code, Failure};
+use tenantry_domain::group::Ledger;
 use tenantry_domain::model::request::Ask;
-use tenantry_domain::rollout::{Counts, Decision, Launch, Outcome, Rollout, RolloutRow, Scope, Stage};
+use tenantry_domain::rollout::{Counts, Decision, Outcome, Rollout, RolloutRow, Scope, Stage};
 use tenantry_domain::run::RolloutRun;
 use tenantry_runtime::StepError;
-use tenantry_store::{Error, GroupRecords, Store, Stored, new_rollout_id, on_conflict_again};
+use tenantry_store::{Error, GroupRecords, Store, Stored, on_conflict_again};
 
 /// A step costs under 15 history events, and an execution fails at 25,000. Past this, a new one takes over.
 pub const ROUNDS_PER_EXECUTION: u32 = 1_000;
@@ -62,17 +60,21 @@ impl RolloutDriver {
 
     /// The rollout, if this execution is the one that drives it.
     async fn driven(&self, run: &RolloutRun) -> Result<Option<Stored<Rollout>>, Error> {
-        Ok(self.store.rollout(&run.id).await?.filter(|it| it.has_execution() && it.generation == run.generation))
+        Ok(self
+            .store
+            .rollout(&run.id)
+            .await?
+            .filter(|it| it.has_execution() && it.execution().generation == run.generation))
     }
 
     async fn mark(&self, run: &RolloutRun) -> Result<(Next, i64), Error> {
         let Some(mut rollout) = self.driven(run).await? else { return Ok((Next::Stop, 0)) };
-        let group = self.store.group_state(&rollout.app_group).await?;
+        let group = self.store.ledger(&rollout.terms().app_group).await?;
         if !rollout.is_newest(&group) || rollout.is_closing() {
             return Ok((Next::Judge, 0));
         }
         closing::settle_previous(&self.store, &rollout).await?;
-        if rollout.stage == Stage::Assigning {
+        if rollout.progress().stage == Stage::Assigning {
             marking::assign(&self.store, &mut rollout, group).await?;
         } else if marking::mark(&self.store, &rollout, &group).await? {
             rollout.finish_marking();
@@ -91,9 +93,9 @@ impl RolloutDriver {
             return self.go_on(rollout, decision, run).await;
         }
         // Read before the tenants are listed. One that joins later changes it, and the end below then fails.
-        let mut group = store.group_state(&rollout.app_group).await?;
+        let mut group = store.ledger(&rollout.terms().app_group).await?;
         let rows = self.settle_rows(&rollout, run).await?;
-        let decision = match &rollout.rolled_back_by {
+        let decision = match &rollout.progress().rolled_back_by {
             Some(id) => {
                 let rollback = store.rollout(id).await?;
                 rollout.follow_rollback(rollback.as_deref(), Timestamp::now())
@@ -108,9 +110,8 @@ impl RolloutDriver {
             return self.roll_back(rollout, group, &rows).await.map(|()| (Next::Stop, 0));
         }
         if !rollout.is_running() {
-            rollout.takeovers = 0;
             store.commit(vec![rollout.write()?, group.write()?]).await?;
-            tracing::info!(rollout = %run.id, status = %rollout.status, tenants = rows.len(), "rollout stopped");
+            tracing::info!(rollout = %run.id, status = %rollout.progress().status, tenants = rows.len(), "rollout stopped");
             return Ok((Next::Stop, 0));
         }
         self.go_on(rollout, decision, run).await
@@ -142,10 +143,10 @@ impl RolloutDriver {
         Ok((next, wait_seconds))
     }
 
-    async fn has_latecomers(&self, rollout: &Rollout, group: &GroupState, rows: &[RolloutRow]) -> Result<bool, Error> {
+    async fn has_latecomers(&self, rollout: &Rollout, group: &Ledger, rows: &[RolloutRow]) -> Result<bool, Error> {
         let Counts { pending, waiting, .. } = Counts::of(rows);
         let rows = marking::by_tenant(rows);
-        for plane in group.planes.iter().filter(|_| rollout.takes_latecomers() && pending + waiting == 0) {
+        for plane in group.planes().all.iter().filter(|_| rollout.takes_latecomers() && pending + waiting == 0) {
             if !marking::due(&self.store, (rollout, group), self.store.member_ids(plane).await?, &rows)
                 .await?
                 .is_empty()
@@ -158,29 +159,21 @@ impl RolloutDriver {
 
     async fn roll_back(
         &self,
-        mut rollout: Stored<Rollout>,
-        state: Stored<GroupState>,
+        rollout: Stored<Rollout>,
+        state: Stored<Ledger>,
         rows: &[RolloutRow],
     ) -> Result<(), Error> {
         let (cause, now) = (rollout.overspend(rows).unwrap_or_default(), Timestamp::now());
-        let Some(group) = self.store.group(&rollout.app_group).await? else { return self.halt(rollout, cause).await };
-        let (by, as_judged) = (format!("auto_rollback of {}", rollout.id), rollout.clone());
-        rollout.error = Some(Failure::new(Code::TenantsFailed, &cause, "Mend each cause, then make the change again."));
-
-        let (mut records, scope) = (GroupRecords { group, state, newest: Some(rollout) }, Scope::default());
-        let facts = self.store.rollback_facts(&records, &scope).await?;
-        let GroupRecords { group, state, newest } = &mut records;
-        match Launch::back(
-            (new_rollout_id(), &scope),
-            (group, state),
-            newest.as_deref_mut(),
-            &facts,
-            Ask { by: &by, now },
-        ) {
-            Ok(mut launch) => {
-                launch.rollout.consent.removal = Removal::Automatic;
+        let Some(group) = self.store.group(&rollout.terms().app_group).await? else {
+            return self.halt(rollout, cause).await;
+        };
+        let (by, as_judged) = (format!("auto_rollback of {}", rollout.terms().id), rollout.clone());
+        let mut records = GroupRecords { group, ledger: state, newest: Some(rollout) };
+        let facts = self.store.rollback_facts(&records, &Scope::default()).await?;
+        match records.start(Ask { by: &by, now }).roll_back_by_itself(&cause, &facts) {
+            Ok(launch) => {
                 self.store.launch(&records, &launch).await?;
-                tracing::warn!(rollout = %launch.rollout.id, "{by} started");
+                tracing::warn!(rollout = %launch.rollout.terms().id, "{by} started");
                 Ok(())
             }
             Err(refusal) => self.halt(as_judged, format!("{cause}, and it cannot be rolled back: {refusal}")).await,
@@ -194,10 +187,10 @@ impl RolloutDriver {
 
     /// Writes down the outcome of each tenant that has finished since the last look, and returns all rows.
     async fn settle_rows(&self, rollout: &Rollout, run: &RolloutRun) -> Result<Vec<RolloutRow>, Error> {
-        let mut rows = self.store.rollout_rows(&rollout.id).await?;
+        let mut rows = self.store.rollout_rows(&rollout.terms().id).await?;
         let pending = Vec::from_iter(rows.iter().filter(|row| row.outcome == Outcome::Pending));
         // An automatic rollback must not wait for a failure to be sampled.
-        let is_full_look = rollout.strategy.auto_rollback || (run.rounds + 1).is_multiple_of(FULL_LOOK_EVERY);
+        let is_full_look = rollout.terms().strategy.auto_rollback || (run.rounds + 1).is_multiple_of(FULL_LOOK_EVERY);
         if pending.len() > SAMPLE * 4 && !is_full_look {
             let mut sample = Vec::from_iter(pending.iter().step_by(pending.len() / SAMPLE).map(|&row| row.clone()));
             if self.store.settle_rows(rollout, &mut sample).await?.is_empty() {

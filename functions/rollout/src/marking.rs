@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use tenantry_domain::group::GroupState;
+use tenantry_domain::group::Ledger;
 use tenantry_domain::manifest::Library;
 use tenantry_domain::model::ids::{PlaneId, TenantId};
 use tenantry_domain::model::version::Version;
-use tenantry_domain::rollout::{Outcome, Rollout, RolloutRow};
+use tenantry_domain::rollout::{Kind, Outcome, Rollout, RolloutRow};
 use tenantry_domain::tenant::Tenant;
 use tenantry_domain::turn::Turn;
 use tenantry_store::{Error, Store, Stored, StoredTenant, Write};
@@ -23,9 +23,9 @@ pub fn by_tenant(rows: &[RolloutRow]) -> Rows<'_> {
 }
 
 /// No tenant is marked before this has been written whole, so it can be repeated from the start.
-pub async fn assign(store: &Store, rollout: &mut Stored<Rollout>, mut group: Stored<GroupState>) -> Result<(), Error> {
+pub async fn assign(store: &Store, rollout: &mut Stored<Rollout>, mut group: Stored<Ledger>) -> Result<(), Error> {
     let mut tenants = Vec::new();
-    for plane in &group.planes {
+    for plane in &group.planes().all {
         tenants.extend(store.members(plane).await?.iter().map(|tenant| tenant.without_bulk()));
     }
     let rows = rollout.assign(&tenants, &mut group);
@@ -34,27 +34,27 @@ pub async fn assign(store: &Store, rollout: &mut Stored<Rollout>, mut group: Sto
 }
 
 async fn write_rows(store: &Store, rollout: &Rollout, rows: Vec<RolloutRow>) -> Result<(), Error> {
-    let writes = rows.iter().map(|row| Ok(vec![Write::rollout_row(&rollout.id, row)?]));
+    let writes = rows.iter().map(|row| Ok(vec![Write::rollout_row(&rollout.terms().id, row)?]));
     store.commit_each(writes.collect::<Result<_, Error>>()?).await.map(drop)
 }
 
 pub async fn due(
     store: &Store,
-    (rollout, group): (&Rollout, &GroupState),
+    (rollout, group): (&Rollout, &Ledger),
     mut ids: Vec<TenantId>,
     rows: &Rows<'_>,
 ) -> Result<Vec<StoredTenant>, Error> {
     ids.retain(|id| rollout.takes_latecomers() || rows.get(id).is_some_and(|row| rollout.is_row_due(row)));
     let mut tenants = store.tenants(&ids).await?;
-    tenants.retain(|tenant| rollout.is_due(tenant, rows.get(&tenant.id).copied(), &group.lineage));
+    tenants.retain(|tenant| rollout.is_due(tenant, rows.get(&tenant.id).copied(), &group.released().lineage));
     Ok(tenants)
 }
 
 /// Returns whether it got through every plane.
-pub async fn mark(store: &Store, rollout: &Rollout, group: &GroupState) -> Result<bool, Error> {
-    let rows = store.rollout_rows(&rollout.id).await?;
+pub async fn mark(store: &Store, rollout: &Rollout, group: &Ledger) -> Result<bool, Error> {
+    let rows = store.rollout_rows(&rollout.terms().id).await?;
     let (rows, mut members, mut first_marking) = (by_tenant(&rows), BTreeSet::new(), None);
-    for plane in &group.planes {
+    for plane in &group.planes().all {
         let ids = store.member_ids(plane).await?;
         members.extend(ids.iter().cloned());
         let due = due(store, (rollout, group), ids, &rows).await?;
@@ -67,14 +67,19 @@ pub async fn mark(store: &Store, rollout: &Rollout, group: &GroupState) -> Resul
         let is_behind = behind(store, rollout, plane, &due).await?;
         // The row is written in the tenant's own transaction, so a tenant is never marked without being counted.
         let mark_one = |tenant: &mut Tenant| {
-            let row = rollout.mark(tenant, rows.get(&tenant.id).copied(), &group.lineage, Timestamp::now());
-            Ok(vec![Write::rollout_row(&rollout.id, &RolloutRow { is_behind: is_behind.contains(&tenant.id), ..row })?])
+            let row = rollout.mark(tenant, rows.get(&tenant.id).copied(), &group.released().lineage, Timestamp::now());
+            Ok(vec![Write::rollout_row(
+                &rollout.terms().id,
+                &RolloutRow { is_behind: is_behind.contains(&tenant.id), ..row },
+            )?])
         };
         store.update_turn(plane, |turn| turn.begin_marking(Timestamp::now())).await?;
         let marked = async {
             // Someone may have paused, cancelled or rolled back meanwhile. From here on, they wait for this marking.
-            let stored = store.rollout(&rollout.id).await?;
-            match stored.is_some_and(|it| it.is_running() && it.generation == rollout.generation) {
+            let stored = store.rollout(&rollout.terms().id).await?;
+            match stored
+                .is_some_and(|it| it.is_running() && it.execution().generation == rollout.execution().generation)
+            {
                 true => store.update_tenants(due, mark_one).await.map(Some),
                 false => Ok(None),
             }
@@ -82,7 +87,7 @@ pub async fn mark(store: &Store, rollout: &Rollout, group: &GroupState) -> Resul
         let marked = marked.await;
         store.update_turn(plane, Turn::end_marking).await?;
         let Some(marked) = marked? else { return Ok(false) };
-        tracing::info!(rollout = %rollout.id, %plane, wave = rollout.wave + 1, tenants = marked.len(), "marked");
+        tracing::info!(rollout = %rollout.terms().id, %plane, wave = rollout.progress().wave + 1, tenants = marked.len(), "marked");
     }
     // These were deleted, or their plane has moved to another group.
     let gone = rows.values().filter(|row| rollout.is_row_due(row) && !members.contains(&row.tenant));
@@ -97,10 +102,11 @@ async fn behind(
     plane: &PlaneId,
     tenants: &[StoredTenant],
 ) -> Result<BTreeSet<TenantId>, Error> {
-    let Some(plane) = store.usable_plane(plane).await?.ok().filter(|_| rollout.is_propagation()) else {
+    let Some(plane) = store.usable_plane(plane).await?.ok().filter(|_| rollout.terms().kind == Kind::Propagation)
+    else {
         return Ok(BTreeSet::new());
     };
-    let version = Version { group: rollout.app_group.clone(), version: rollout.version };
+    let version = Version { group: rollout.terms().app_group.clone(), version: rollout.terms().version };
     let versions = store.group_versions(&[(version.group.clone(), version.version)]).await?;
     let mut library = Library { versions, ..Library::default() };
     store.add_origins(&mut library, tenants.iter().flat_map(|tenant| tenant.origins()).collect()).await?;

@@ -52,8 +52,8 @@ impl Sweeper {
         for rollout in store.each_rollout().await? {
             match rollout {
                 Ok(rollout) if rollout.has_execution() => {
-                    errors.note(store.update_rollout(&rollout.id, |it| it.recover(cutoff, Timestamp::now())).await);
-                    wakes.rollouts.insert(rollout.id);
+                    errors.note(store.update_rollout(rollout.id(), |it| it.recover(cutoff, Timestamp::now())).await);
+                    wakes.rollouts.insert(rollout.id().clone());
                 }
                 other => errors.note(other),
             }
@@ -62,7 +62,7 @@ impl Sweeper {
         let batch = tenantry_domain::short_hash(uuid::Uuid::new_v4(), 20);
         errors.note(self.dispatcher.wake(&wakes, &batch).await);
         for group in store.group_ids().await? {
-            errors.note(store.migrate_group_state(&group).await);
+            errors.note(store.migrate_ledger(&group).await);
             errors.note(self.secrets.sync_docker_infos(store, &group).await);
         }
         errors.0.map_or(Ok(()), Err)

@@ -125,7 +125,7 @@ impl Dispatcher {
             rollout => rollout?,
         };
         let Some(rollout) = rollout.filter(|rollout| rollout.has_execution()) else { return Ok(()) };
-        let run = RolloutRun { id: id.clone(), generation: rollout.generation, rounds: 0 };
+        let run = RolloutRun { id: id.clone(), generation: rollout.execution().generation, rounds: 0 };
         self.start(&self.machines.rollout_arn, format!("{id}-{}", run.generation), json!({ "run": run })).await
     }
 

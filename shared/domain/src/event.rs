@@ -83,13 +83,13 @@ impl Event {
         Some(Self::Plane { app_plane, status: finished.status, error: new.error.into() })
     }
 
-    pub fn of_rollout(old: &Rollout, new: Rollout) -> Option<Self> {
+    pub fn of_rollout(old: &Rollout, new: &Rollout) -> Option<Self> {
         (old.is_open() && !new.is_open()).then(|| Self::Rollout {
-            rollout: new.id,
-            app_group: new.app_group,
-            group_version: new.version,
-            status: new.status,
-            error: new.error.into(),
+            rollout: new.id().clone(),
+            app_group: new.terms().app_group.clone(),
+            group_version: new.terms().version,
+            status: new.progress().status,
+            error: new.progress().error.clone().into(),
         })
     }
 

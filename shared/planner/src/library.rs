@@ -14,7 +14,7 @@ use tenantry_store::{Error, Store};
 pub async fn add_targets(library: &mut Library, store: &Store, targets: BTreeSet<(GroupId, u64)>) -> Result<(), Error> {
     for group in BTreeSet::from_iter(targets.iter().map(|(group, _)| group)) {
         if !library.lineages.contains_key(group) {
-            library.lineages.insert(group.clone(), store.group_state(group).await?.into_value().lineage);
+            library.lineages.insert(group.clone(), store.ledger(group).await?.released().lineage.clone());
         }
     }
     add_versions(library, store, targets).await

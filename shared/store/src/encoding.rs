@@ -19,6 +19,7 @@ use serde_json::value::RawValue;
 use tenantry_domain::tenant::TenantState;
 
 use crate::key::{CURRENT, Kind};
+use crate::wire::Record;
 use crate::{Cause, Error, Item, Key, Result, migrations};
 
 /// One write unit. Anything smaller stays readable in the table.
@@ -47,11 +48,15 @@ pub fn is_outdated(key: &Key, item: &Item) -> bool {
 }
 
 pub fn encode(key: &Key, value: &impl Serialize) -> Result<Item> {
-    Ok(encode_changes(key, value, None)?.0)
+    Ok(attributes(key, value, None)?.0)
 }
 
 /// The attributes that differ from `before`'s, and a bound on the size of the whole item.
-pub fn encode_changes<T: Serialize>(key: &Key, value: &T, before: Option<&T>) -> Result<(Item, usize)> {
+pub fn encode_changes<T: Record>(key: &Key, value: &T, before: Option<&T>) -> Result<(Item, usize)> {
+    attributes(key, &value.to_item(), before.map(Record::to_item).as_ref())
+}
+
+fn attributes<T: Serialize>(key: &Key, value: &T, before: Option<&T>) -> Result<(Item, usize)> {
     let encode = || {
         let (new, old) = (serde_json::to_string(value)?, before.map_or(Ok("{}".into()), serde_json::to_string)?);
         let [attributes, earlier] = [&new, &old].map(|json| serde_json::from_str::<BTreeMap<String, &RawValue>>(json));
@@ -81,6 +86,10 @@ fn require_known_schema(key: &Key, item: &Item) -> Result<()> {
         Some(version) => Err(malformed(key, format!("its schema_version {version} needs a newer release of Tenantry"))),
         None => Ok(()),
     }
+}
+
+pub fn decode_record<T: Record>(key: &Key, item: Item) -> Result<T> {
+    decode::<T::Item>(key, item).map(Into::into)
 }
 
 pub fn decode<T: DeserializeOwned>(key: &Key, mut item: Item) -> Result<T> {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use aws_sdk_dynamodb::types::AttributeValue;
 use jiff::Timestamp;
 use tenantry_domain::claim::outage::Patience;
-use tenantry_domain::group::{Group, GroupContent, GroupHistory, GroupState};
+use tenantry_domain::group::{Group, GroupContent, GroupHistory, Ledger};
 use tenantry_domain::manifest::Library;
 use tenantry_domain::model::ids::{GroupId, InputsId};
 use tenantry_domain::model::inputs::Inputs;
@@ -13,6 +13,7 @@ use tenantry_domain::plane::Plane;
 
 use crate::encoding::{decode, encode};
 use crate::key::{HISTORY, Kind};
+use crate::wire::LedgerItem;
 use crate::{Error, Key, Listing, Page, PageRequest, Result, Store, Stored, Write};
 
 fn version_key(group: &GroupId, version: u64) -> Key {
@@ -37,14 +38,14 @@ impl Store {
         self.get(&Kind::Group.current(id)).await?.map(Stored::decode).transpose()
     }
 
-    pub async fn group_state(&self, id: &GroupId) -> Result<Stored<GroupState>> {
+    pub async fn ledger(&self, id: &GroupId) -> Result<Stored<Ledger>> {
         let key = Kind::Group.state(id);
         let item = self.get(&key).await?;
-        let mut state = Stored::<GroupState>::or_default(key, item)?;
-        if state.is_outdated() {
-            Box::pin(self.complete_group_state(id, &mut state)).await?;
+        let mut ledger = Stored::<Ledger>::or_default(key, item)?;
+        if ledger.is_outdated() {
+            *ledger = Box::pin(self.completed_ledger(id, LedgerItem::from(&*ledger))).await?;
         }
-        Ok(state)
+        Ok(ledger)
     }
 
     pub async fn groups(&self, page: &PageRequest) -> Result<Listing<Group>> {

@@ -2,28 +2,42 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tenantry_domain::group::{Group, GroupContent, GroupState};
+use tenantry_domain::group::{Group, GroupContent, Ledger};
 use tenantry_domain::model::ids::GroupId;
-use tenantry_domain::rollout::{Facts, Launch, Rollout, Scope};
+use tenantry_domain::model::request::Ask;
+use tenantry_domain::rollout::{Facts, Launch, Rollout, Scope, Start};
 use tenantry_domain::tenant::TenantState;
 
+use crate::rollouts::new_rollout_id;
 use crate::{Result, Store, Stored, Write};
 
 /// The records that a start changes. It is stored only if none of them has changed since it was read.
 pub struct GroupRecords {
     pub group: Stored<Group>,
-    pub state: Stored<GroupState>,
+    pub ledger: Stored<Ledger>,
     pub newest: Option<Stored<Rollout>>,
+}
+
+impl GroupRecords {
+    pub fn start<'a>(&'a mut self, ask: Ask<'a>) -> Start<'a> {
+        Start {
+            id: new_rollout_id(),
+            group: &self.group,
+            ledger: &mut self.ledger,
+            newest: self.newest.as_deref_mut(),
+            ask,
+        }
+    }
 }
 
 impl Store {
     pub async fn group_records(&self, group: Stored<Group>) -> Result<GroupRecords> {
-        let state = self.group_state(&group.id).await?;
-        Ok(GroupRecords { newest: self.newest_rollout(&state).await?, group, state })
+        let ledger = self.ledger(&group.id).await?;
+        Ok(GroupRecords { newest: self.newest_rollout(&ledger).await?, group, ledger })
     }
 
-    pub async fn newest_rollout(&self, group: &GroupState) -> Result<Option<Stored<Rollout>>> {
-        match &group.newest_rollout {
+    pub async fn newest_rollout(&self, group: &Ledger) -> Result<Option<Stored<Rollout>>> {
+        match &group.rolling().newest {
             Some(id) => self.rollout(id).await,
             None => Ok(None),
         }
@@ -36,9 +50,9 @@ impl Store {
     }
 
     pub async fn rollback_facts(&self, records: &GroupRecords, scope: &Scope) -> Result<Facts> {
-        let GroupRecords { group, state, newest } = records;
+        let GroupRecords { group, ledger, newest } = records;
         let (mut states, mut upgraded) = (Vec::new(), BTreeSet::new());
-        for plane in &state.planes {
+        for plane in &ledger.planes().all {
             for tenant in self.member_states(plane).await?.into_values() {
                 upgraded.extend(scope.app.iter().flat_map(|_| tenant.upgraded_apps()));
                 states.push(TenantState {
@@ -49,7 +63,7 @@ impl Store {
                 });
             }
         }
-        let versions = self.versions_of(&group.id, scope.versions((group, state), newest.as_deref(), &states)).await?;
+        let versions = self.versions_of(&group.id, scope.versions(group, ledger, newest.as_deref(), &states)).await?;
         let names = versions.values().flat_map(|content| {
             content.docker_infos.iter().filter_map(|info| content.registry.image_name(&info.repository_name))
         });
@@ -66,8 +80,8 @@ impl Store {
         Ok(facts)
     }
 
-    pub async fn launch(&self, GroupRecords { group, state, newest }: &GroupRecords, launch: &Launch) -> Result<()> {
-        let mut writes = vec![state.write()?, Write::new_rollout(&launch.rollout)?];
+    pub async fn launch(&self, GroupRecords { group, ledger, newest }: &GroupRecords, launch: &Launch) -> Result<()> {
+        let mut writes = vec![ledger.write()?, Write::new_rollout(&launch.rollout)?];
         writes.extend(newest.as_ref().map(Stored::write).transpose()?);
         match launch.saves.split_last() {
             None => writes.push(group.write()?),

@@ -19,6 +19,7 @@ pub mod stream;
 mod tenants;
 mod tracked;
 mod turns;
+mod wire;
 
 use aws_sdk_dynamodb::Client;
 pub use backup::BackupItem;
@@ -28,7 +29,6 @@ pub use launches::GroupRecords;
 pub use planes::{LinkRefusal, Members, StoredPlane};
 pub use read::{Listing, Page, PageRequest};
 pub use restore::RestoreRefusal;
-pub use rollouts::new_rollout_id;
 use tenantry_domain::describe;
 use tenantry_domain::model::failure::{Code, Failure};
 pub use tenants::{StoredTenant, TENANTS_AT_ONCE};

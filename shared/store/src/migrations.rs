@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
-use tenantry_domain::group::{Copied, GroupState};
+use tenantry_domain::group::{Copied, Ledger};
 use tenantry_domain::model::ids::GroupId;
 use tenantry_domain::rollout::{Rollout, RolloutStatus};
 
+use crate::wire::LedgerItem;
 use crate::{Result, Store};
 
 /// Attributes that schema version 3 has no more.
@@ -71,11 +72,11 @@ pub fn tenant_state(state: &mut Value) {
 
 impl Store {
     /// Before version 3 a group's state had no lineage. Its rollouts and its tenants tell the same.
-    pub(crate) async fn complete_group_state(&self, id: &GroupId, state: &mut GroupState) -> Result<()> {
+    pub(crate) async fn completed_ledger(&self, id: &GroupId, mut state: LedgerItem) -> Result<Ledger> {
         state.is_gated = self.group(id).await?.is_some_and(|group| group.content.delivery.strategy.is_some());
         let mut rollouts: Vec<Rollout> = self.each_rollout().await?.into_iter().flatten().collect();
-        rollouts.retain(|rollout| &rollout.app_group == id);
-        rollouts.sort_by_key(|rollout| rollout.sequence);
+        rollouts.retain(|rollout| &rollout.terms().app_group == id);
+        rollouts.sort_by_key(|rollout| rollout.terms().sequence);
 
         let mut holders: BTreeMap<u64, usize> = BTreeMap::new();
         for plane in state.planes.clone() {
@@ -89,24 +90,25 @@ impl Store {
         let commonest = holders.into_iter().rev().max_by_key(|(_, count)| *count).map(|(version, _)| version);
         state.released_version = state.released_version.or(commonest);
 
-        let succeeded = rollouts.iter().filter(|rollout| rollout.status == RolloutStatus::Success);
+        let succeeded = rollouts.iter().filter(|rollout| rollout.progress().status == RolloutStatus::Success);
         let milestones = [state.completed, state.completed_before].into_iter().flatten().map(|it| it.version);
-        let mut passed: BTreeSet<u64> = succeeded.map(|rollout| rollout.version).chain(milestones).collect();
-        passed.extend(rollouts.iter().filter_map(|rollout| rollout.baseline).chain(state.released_version));
-        for Rollout { version, undo, upgrade, .. } in &rollouts {
-            if let Some(source) = undo.as_ref().and_then(|undo| undo.source) {
+        let mut passed: BTreeSet<u64> = succeeded.map(|rollout| rollout.terms().version).chain(milestones).collect();
+        passed.extend(rollouts.iter().filter_map(|rollout| rollout.terms().baseline).chain(state.released_version));
+        for rollout in &rollouts {
+            let version = &rollout.terms().version;
+            if let Some(source) = rollout.undo().and_then(|undo| undo.source) {
                 state.lineage.add_copy(Copied { version: *version, of: source, apps: BTreeMap::new() });
-            } else if upgrade.is_some() && passed.contains(version) {
+            } else if rollout.upgrade().is_some() && passed.contains(version) {
                 state.lineage.add_upgrade(*version, *version);
             }
         }
         passed.into_iter().for_each(|version| state.lineage.add_passed(version));
-        Ok(())
+        Ok(state.into())
     }
 
     /// Stores the group's state in today's format, so that it need not be completed at each read.
-    pub async fn migrate_group_state(&self, id: &GroupId) -> Result<()> {
-        let state = self.group_state(id).await?;
+    pub async fn migrate_ledger(&self, id: &GroupId) -> Result<()> {
+        let state = self.ledger(id).await?;
         if !state.is_outdated() {
             return Ok(());
         }

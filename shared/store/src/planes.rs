@@ -235,17 +235,17 @@ impl Store {
         let (old_group, new_group) = (old.as_ref().map(|links| &links.group), new.as_ref().map(|links| &links.group));
         if old_group != new_group {
             if let Some(id) = old_group {
-                let mut state = self.group_state(id).await?;
-                state.planes.remove(&plane.id);
-                state.moved_planes.remove(&plane.id);
+                let mut state = self.ledger(id).await?;
+                state.remove_plane(&plane.id);
                 writes.push(state.write()?);
             }
             if let Some(id) = new_group {
                 let Some(group) = self.group(id).await? else { return Ok(Err(LinkRefusal::NoSuchGroup(id.clone()))) };
-                let mut state = self.group_state(id).await?;
-                state.planes.insert(plane.id.clone());
-                // Its tenants will get a whole other list at the next propagation.
-                state.moved_planes.extend(old_group.map(|_| plane.id.clone()));
+                let mut state = self.ledger(id).await?;
+                match old_group {
+                    Some(_) => state.add_moved_plane(plane.id.clone()),
+                    None => state.add_plane(plane.id.clone()),
+                }
                 writes.extend([group.write()?, state.write()?]);
             }
         }

@@ -9,7 +9,9 @@ use aws_sdk_dynamodb::types::{AttributeValue, KeysAndAttributes};
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 
 use crate::commit::{PARALLEL_CALLS, pauses};
+use crate::encoding::decode_record;
 use crate::key::{CURRENT, INDEX, Kind};
+use crate::wire::Record;
 use crate::{Error, Item, Key, Result, Store};
 
 const BATCH_GET_KEYS: usize = 100;
@@ -130,18 +132,14 @@ impl Store {
     }
 
     /// A page of a kind's current items, each read consistently.
-    pub(crate) async fn list<T: serde::de::DeserializeOwned>(
-        &self,
-        kind: Kind,
-        page: &PageRequest,
-    ) -> Result<Listing<T>> {
+    pub(crate) async fn list<T: Record>(&self, kind: Kind, page: &PageRequest) -> Result<Listing<T>> {
         let Page { items: keys, next } = self.current_keys(kind, page).await?;
         Listing::of(self.decode_each(keys).await?, next)
     }
 
-    pub(crate) async fn decode_each<T: serde::de::DeserializeOwned>(&self, keys: Vec<Key>) -> Result<Vec<Result<T>>> {
+    pub(crate) async fn decode_each<T: Record>(&self, keys: Vec<Key>) -> Result<Vec<Result<T>>> {
         let mut found = self.get_many(keys.clone()).await?;
-        Ok(keys.iter().filter_map(|key| Some(crate::encoding::decode(key, found.remove(key)?))).collect())
+        Ok(keys.iter().filter_map(|key| Some(decode_record(key, found.remove(key)?))).collect())
     }
 }
 

@@ -10,8 +10,9 @@ use tenantry_domain::rollout::{Rollout, RolloutStatus};
 
 use crate::backup::belongs_in_backup;
 use crate::commit::Condition;
-use crate::encoding::{decode, encode, encode_changes, number};
+use crate::encoding::{decode, decode_record, encode, encode_changes, number};
 use crate::key::{CURRENT, Kind};
+use crate::wire::{Record, stored_as_they_are};
 use crate::{BackupItem, Error, Item, Key, Result, Store, Stored, StoredTenant, Write};
 
 /// Tenantry's own first write of an item has the revision 1.
@@ -22,6 +23,8 @@ const LEAST_RESTORED_REVISION: u64 = 2;
 struct Marker {
     backup: String,
 }
+
+stored_as_they_are!(Marker);
 
 #[derive(Debug, thiserror::Error)]
 pub enum RestoreRefusal {
@@ -156,10 +159,10 @@ fn interrupted_plane(key: &Key, item: &Item, state: Option<Item>) -> Result<Opti
 }
 
 fn interrupted_rollout(key: &Key, item: &Item, now: Timestamp) -> Result<Option<Vec<Write>>> {
-    let mut rollout: Rollout = decode(key, item.clone())?;
-    if rollout.status == RolloutStatus::Success {
+    let mut rollout: Rollout = decode_record(key, item.clone())?;
+    if rollout.progress().status == RolloutStatus::Success {
         return Ok(None);
     }
     rollout.interrupt(now);
-    Ok(Some(vec![with(item, encode(key, &rollout)?)]))
+    Ok(Some(vec![with(item, encode(key, &rollout.to_item())?)]))
 }

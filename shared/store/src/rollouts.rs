@@ -10,13 +10,13 @@ use crate::key::{Kind, TENANT_ROW};
 use crate::{Error, Item, Key, Listing, Page, PageRequest, Result, Store, Stored, Write, on_conflict_again};
 
 /// Ids begin with their time.
-pub fn new_rollout_id() -> RolloutId {
+pub(crate) fn new_rollout_id() -> RolloutId {
     uuid::Uuid::now_v7().to_string().parse().expect("a UUID is a valid rollout id")
 }
 
 impl Write {
     pub fn new_rollout(rollout: &Rollout) -> Result<Self> {
-        Stored::replace(Kind::Rollout.current(&rollout.id), None, rollout)
+        Stored::replace(Kind::Rollout.current(rollout.id()), None, rollout)
     }
 
     pub fn rollout_row(rollout: &RolloutId, row: &RolloutRow) -> Result<Self> {
@@ -72,8 +72,9 @@ impl Store {
     /// [`Self::settle_rows`], with the results written down. The first result that is written for a tenant stands.
     pub async fn write_settled_rows(&self, rollout: &Rollout, rows: &mut [RolloutRow]) -> Result<()> {
         let pending = Item::from([("outcome".into(), AttributeValue::S("pending".into()))]);
-        let write =
-            |row| Ok(vec![Write::rollout_row(&rollout.id, row)?.only_if(Condition::unchanged(&pending, &["outcome"]))]);
+        let write = |row| {
+            Ok(vec![Write::rollout_row(rollout.id(), row)?.only_if(Condition::unchanged(&pending, &["outcome"]))])
+        };
         let settled = self.settle_rows(rollout, rows).await?;
         self.commit_each(settled.iter().map(write).collect::<Result<_>>()?).await.map(drop)
     }
@@ -81,7 +82,7 @@ impl Store {
     /// Rows for the tenants that the rollout stopped before. Nothing is written.
     pub async fn unreached_rows(&self, rollout: &Rollout, rows: &[RolloutRow]) -> Result<Vec<RolloutRow>> {
         let (known, mut unreached) = (BTreeSet::from_iter(rows.iter().map(|row| &row.tenant)), Vec::new());
-        for plane in rollout.planes.iter().filter(|_| rollout.rows == Rows::Counting) {
+        for plane in rollout.terms().planes.iter().filter(|_| rollout.progress().rows == Rows::Counting) {
             let ids = self.member_ids(plane).await?.into_iter().filter(|id| !known.contains(id));
             unreached.extend(ids.map(|id| RolloutRow::new(id, rollout.last_wave(), Outcome::Waiting)));
         }
@@ -90,7 +91,7 @@ impl Store {
 
     /// The rows as they stand. Of a rollout that has stopped, some may not be written down yet.
     pub async fn rollout_standing(&self, rollout: &Rollout) -> Result<Vec<RolloutRow>> {
-        let mut rows = self.rollout_rows(&rollout.id).await?;
+        let mut rows = self.rollout_rows(rollout.id()).await?;
         if !rollout.has_current_rows() {
             self.settle_rows(rollout, &mut rows).await?;
             rows.extend(self.unreached_rows(rollout, &rows).await?);
@@ -101,8 +102,8 @@ impl Store {
 
     /// The record goes last, so that an interrupted deletion can be repeated.
     pub async fn delete_rollout(&self, rollout: &Stored<Rollout>) -> Result<()> {
-        let delete = |row: RolloutRow| vec![Write::delete(Kind::Rollout.tenant_row(&rollout.id, &row.tenant), None)];
-        self.commit_each(self.rollout_rows(&rollout.id).await?.into_iter().map(delete).collect()).await?;
+        let delete = |row: RolloutRow| vec![Write::delete(Kind::Rollout.tenant_row(rollout.id(), &row.tenant), None)];
+        self.commit_each(self.rollout_rows(rollout.id()).await?.into_iter().map(delete).collect()).await?;
         self.commit(vec![rollout.delete()]).await
     }
 

@@ -11,7 +11,7 @@ use tenantry_domain::model::ids::{BadName, GroupId, PlaneId, ProbeId, RolloutId,
 use tenantry_domain::rollout::Rollout;
 
 use crate::commit::Condition;
-use crate::encoding::{decode, decode_state};
+use crate::encoding::{decode, decode_record, decode_state};
 use crate::key::{CURRENT, Kind};
 use crate::restore::is_restored;
 use crate::{Error, Item, Key, PageRequest, Result, Store, Write};
@@ -57,7 +57,7 @@ fn event_of(record: &EventRecord) -> Option<Event> {
     } else if key == Kind::Plane.state(&id) {
         Event::of_plane(id.parse().ok()?, decode(&key, old).unwrap_or_default(), decode(&key, new).ok()?)
     } else if key == Kind::Rollout.current(&id) {
-        Event::of_rollout(&decode(&key, old).ok()?, decode(&key, new).ok()?)
+        Event::of_rollout(&decode_record(&key, old).ok()?, &decode_record(&key, new).ok()?)
     } else {
         None
     }
@@ -92,8 +92,9 @@ impl StreamBatch {
                 _ => "",
             };
             let is = |kind: Kind| key.sort == CURRENT && key.is_of(kind);
-            let has_execution =
-                || status == "RUNNING" || decode(&key, item.clone().into()).is_ok_and(|it: Rollout| it.is_closing());
+            let has_execution = || {
+                status == "RUNNING" || decode_record(&key, item.clone().into()).is_ok_and(|it: Rollout| it.is_closing())
+            };
             match status {
                 _ if is(Kind::Group) => wakes.groups.extend(key.id().parse()),
                 _ if is(Kind::Rollout) && has_execution() => wakes.rollouts.extend(key.id().parse()),

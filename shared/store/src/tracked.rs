@@ -6,12 +6,11 @@ use std::ops::{Deref, DerefMut};
 
 use aws_sdk_dynamodb::types::AttributeValue;
 use jiff::Timestamp;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 use crate::commit::{Condition, Write};
-use crate::encoding::{decode, encode_changes, is_outdated, number};
+use crate::encoding::{decode_record, encode_changes, is_outdated, number};
 use crate::migrations::RETIRED;
+use crate::wire::Record;
 use crate::{Item, Key, Result};
 
 const REVISION: &str = "revision";
@@ -36,7 +35,7 @@ pub(crate) struct Tracked<T> {
     pub read: T,
 }
 
-impl<T: Clone + PartialEq + Serialize> Tracked<T> {
+impl<T: Record> Tracked<T> {
     pub fn new(key: Key, writers: Writers, item: Option<&Item>, read: T) -> Self {
         let is_kept = |name: &str| writers == Writers::Anyone || name == REVISION;
         let keep =
@@ -47,11 +46,11 @@ impl<T: Clone + PartialEq + Serialize> Tracked<T> {
     /// An absent item reads as the default value.
     pub fn or_default(key: Key, item: Option<Item>) -> Result<Self>
     where
-        T: Default + DeserializeOwned,
+        T: Default,
     {
         let mut tracked = Self::new(key, Writers::Tenantry, item.as_ref(), T::default());
         if let Some(item) = item {
-            tracked.read = decode(&tracked.key, item)?;
+            tracked.read = decode_record(&tracked.key, item)?;
         }
         Ok(tracked)
     }
@@ -122,10 +121,10 @@ pub struct Stored<T> {
     tracked: Tracked<T>,
 }
 
-impl<T: Clone + PartialEq + Serialize + DeserializeOwned> Stored<T> {
+impl<T: Record> Stored<T> {
     pub(crate) fn decode(item: Item) -> Result<Self> {
         let key = Key::of(&item);
-        let value: T = decode(&key, item.clone())?;
+        let value: T = decode_record(&key, item.clone())?;
         Ok(Self { tracked: Tracked::new(key, Writers::Tenantry, Some(&item), value.clone()), value })
     }
 

@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 
 use futures::future::try_join_all;
-use tenantry_domain::group::{Group, GroupState};
+use tenantry_domain::group::{Group, Ledger};
 use tenantry_domain::manifest::Library;
 use tenantry_domain::model::consent::Side;
 use tenantry_domain::model::ids::PlaneId;
+use tenantry_domain::model::refusal::Refusal;
 use tenantry_domain::model::request::Ask;
-use tenantry_domain::rollout::{Kind, Launch, Outcome, Refusal, Scope, riders};
+use tenantry_domain::rollout::{Launch, Outcome, Scope, riders};
 use tenantry_domain::tenant::Tenant;
-use tenantry_store::{GroupRecords, StoredTenant, new_rollout_id};
+use tenantry_store::{GroupRecords, StoredTenant};
 
 use super::{Depth, Survey, survey};
 use crate::model::Skip;
@@ -35,40 +36,38 @@ impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
         match refusal {
             Refusal::Invalid(invalid) => invalid.into(),
-            Refusal::Conflict(detail) => Self::conflict(detail),
+            Refusal::Conflict { code, detail } => Self::conflict(detail).with_code(code),
         }
     }
 }
 
 impl Proposal {
     pub async fn of(api: &Api, mut records: GroupRecords, intent: &Intent, ask: Ask<'_>) -> Result<Self, Problem> {
-        let kind = match intent {
-            Intent::Propagate => Kind::Propagation,
-            &Intent::Upgrade(take) => {
-                Kind::Upgrade { take, is_held: is_any_tenants_target(api, &records.group, &records.state).await? }
-            }
-            Intent::RollBack(scope, take) => {
-                let facts = api.store.rollback_facts(&records, scope).await?;
-                let GroupRecords { group, state, newest } = &mut records;
-                let mut launch =
-                    Launch::back((new_rollout_id(), scope), (group, state), newest.as_deref_mut(), &facts, ask)?;
-                launch.rollout.consent.take = *take;
-                return Ok(Self { records, launch, riders: Vec::new() });
-            }
-        };
-        let GroupRecords { group, state, newest } = &mut records;
+        if let Intent::RollBack(scope, take) = intent {
+            let facts = api.store.rollback_facts(&records, scope).await?;
+            let launch = records.start(ask).roll_back(scope, *take, &facts)?;
+            return Ok(Self { records, launch, riders: Vec::new() });
+        }
+        let GroupRecords { group, ledger, newest } = &records;
+        let released = ledger.released();
         let recorded =
-            [state.released_version, state.completed.map(|it| it.version), newest.as_ref().map(|it| it.version)];
+            [released.version, released.completed.map(|it| it.version), newest.as_ref().map(|it| it.terms().version)];
         let versions = api.store.versions_of(&group.id, recorded.into_iter().flatten().collect()).await?;
-        let riders = riders(&group.content, state, newest.as_deref(), &versions);
-        let launch = Launch::forward((new_rollout_id(), kind), (group, state), newest.as_deref_mut(), &versions, ask);
+        let riders = riders(&group.content, ledger, newest.as_deref(), &versions);
+        let launch = if let Intent::Upgrade(take) = intent {
+            let is_held = is_any_tenants_target(api, group, ledger).await?;
+            records.start(ask).upgrade(*take, is_held, &versions)
+        } else {
+            records.start(ask).propagate(&versions)
+        };
         Ok(Self { records, launch, riders })
     }
 
     /// A copy of the tenant as the rollout will mark it.
     pub fn marked(&self, tenant: &Tenant) -> Result<Tenant, Skip> {
         let (mut copy, rollout) = (tenant.clone(), &self.launch.rollout);
-        match rollout.mark(&mut copy, None, &self.records.state.lineage, rollout.started_at).outcome {
+        match rollout.mark(&mut copy, None, &self.records.ledger.released().lineage, rollout.terms().started_at).outcome
+        {
             Outcome::Pending | Outcome::Failed { .. } => Ok(copy),
             Outcome::Pinned { .. } => Err(Skip::Pinned),
             _ if tenant.is_leaving() => Err(Skip::Offboarding),
@@ -81,7 +80,7 @@ impl Proposal {
         let version = |(group, _): &(Group, _)| ((group.id.clone(), group.version), group.content.clone());
         Library {
             versions: self.launch.saves.iter().map(version).collect(),
-            lineages: [(self.records.group.id.clone(), self.records.state.lineage.clone())].into(),
+            lineages: [(self.records.group.id.clone(), self.records.ledger.released().lineage.clone())].into(),
             ..Library::default()
         }
     }
@@ -110,7 +109,8 @@ impl Proposal {
 
     /// All the group's tenants.
     pub async fn tenants(&self, api: &Api) -> Result<Vec<Tenant>, Problem> {
-        let members = try_join_all(self.records.state.planes.iter().map(|plane| api.store.members(plane))).await?;
+        let members =
+            try_join_all(self.records.ledger.planes().all.iter().map(|plane| api.store.members(plane))).await?;
         Ok(members.into_iter().flatten().map(StoredTenant::into_value).collect())
     }
 
@@ -119,8 +119,8 @@ impl Proposal {
     }
 }
 
-async fn is_any_tenants_target(api: &Api, group: &Group, state: &GroupState) -> Result<bool, Problem> {
-    for plane in &state.planes {
+async fn is_any_tenants_target(api: &Api, group: &Group, state: &Ledger) -> Result<bool, Problem> {
+    for plane in &state.planes().all {
         let states = api.store.member_states(plane).await?;
         if states.values().flat_map(|it| &it.target).any(|target| target.version() == group.as_version()) {
             return Ok(true);

@@ -71,11 +71,11 @@ async fn unpin_tenant(
 ) -> Result<Tagged<TenantView>, Problem> {
     atomically(|| async {
         let (mut tenant, plane) = tenants::staying(&api, &id, &precondition).await?;
-        let mut group = api.store.group_state(plane.group()).await?;
+        let mut group = api.store.ledger(plane.group()).await?;
         if tenant.state.pin.is_some() {
             tenant.unpin((plane.group(), &group), caller.ask());
             // A rollout that is about to end must list its tenants again.
-            group.late_joins += 1;
+            group.note_late_join();
         }
         guard.save(&api, (tenant, &plane), Some(group.write()?)).await
     })

@@ -9,7 +9,7 @@ use tenantry_checks::Report;
 use tenantry_domain::Invalid;
 use tenantry_domain::access::Permission;
 use tenantry_domain::catalogue::{Image, RegistryScope};
-use tenantry_domain::group::{Delivery, Draft, Group, GroupContent, GroupHistory, GroupState, Resolved};
+use tenantry_domain::group::{Delivery, Draft, Group, GroupContent, GroupHistory, Ledger, Resolved};
 use tenantry_domain::model::git::{GitUrl, RefName, RepoPath, TemplateSource};
 use tenantry_domain::model::ids::{GroupId, PlaneId, RepositoryName, Tag};
 use tenantry_domain::model::inputs::Settings;
@@ -156,8 +156,8 @@ async fn check_wave_planes(api: &Api, delivery: &Delivery) -> Result<(), Problem
 }
 
 /// Those that came with a plane from another group do not count, since they have that group's version still.
-async fn has_tenants(api: &Api, id: &GroupId, state: &GroupState) -> Result<bool, Problem> {
-    let planes = try_join_all(state.planes.iter().map(|plane| api.store.member_states(plane))).await?;
+async fn has_tenants(api: &Api, id: &GroupId, state: &Ledger) -> Result<bool, Problem> {
+    let planes = try_join_all(state.planes().all.iter().map(|plane| api.store.member_states(plane))).await?;
     let mut tenants = planes.iter().flat_map(|states| states.values());
     Ok(tenants.any(|tenant| tenant.target.as_ref().is_none_or(|target| &target.group == id)))
 }
@@ -173,15 +173,17 @@ async fn save(
     if let Some(same) = earlier.as_ref().filter(|group| group.content == content) {
         return Ok(Tagged(StatusCode::OK, same.version, Group { warnings, ..Group::clone(same) }));
     }
-    let mut state = api.store.group_state(id).await?;
+    let mut state = api.store.ledger(id).await?;
     // Until there has been a rollout, what the first tenants got counts as released.
-    if let Some(earlier) = earlier.as_ref().filter(|_| state.released_version.is_none())
+    if let Some(earlier) = earlier.as_ref().filter(|_| state.released().version.is_none())
         && has_tenants(api, id, &state).await?
     {
-        state.release(earlier.version);
+        state.release_first(earlier.version);
     }
-    let saved = Group::next(id, earlier.as_deref(), (content, warnings), &mut state, caller.ask());
-    state.deployer_tags.extend(deployers_tag);
+    let saved = Group::next(id, earlier.as_deref(), Resolved { content, warnings }, &mut state, caller.ask());
+    if let Some((repository, tag)) = deployers_tag {
+        state.add_deployer_tag(repository, tag);
+    }
     api.store.commit([Store::group_writes(earlier.as_ref(), &saved)?, vec![state.write()?]].concat()).await?;
     Ok(Tagged(put_status(earlier.is_some()), saved.0.version, saved.0))
 }
@@ -198,8 +200,8 @@ async fn delete_group(
     atomically(|| async {
         let group = existing(&api, &id).await?;
         precondition.check(Some(group.version))?;
-        let mut state = api.store.group_state(&id).await?;
-        if let Some(plane) = state.planes.first() {
+        let mut state = api.store.ledger(&id).await?;
+        if let Some(plane) = state.planes().all.first() {
             return Err(Problem::conflict(format!(
                 "plane {plane} serves {id}; delete it or point it at another group"
             )));

@@ -43,7 +43,10 @@ async fn propagate(
     Body(PropagateInput { plan_id, confirm_removal }): Body<PropagateInput>,
 ) -> Result<(StatusCode, Json<Propagation>), Problem> {
     let start = Start { intent: Intent::Propagate, precondition, plan_id, newest: None, confirm_removal };
-    Ok((StatusCode::ACCEPTED, Json(Propagation { id: atomically(|| start.run(&api, &id, &caller)).await?.id })))
+    Ok((
+        StatusCode::ACCEPTED,
+        Json(Propagation { id: atomically(|| start.run(&api, &id, &caller)).await?.id().clone() }),
+    ))
 }
 
 /// Propagate, and also bring running apps and `base/` to the group's template commit and values
@@ -59,7 +62,10 @@ async fn upgrade(
     Body(UpgradeInput { plan_id, confirm_removal, take }): Body<UpgradeInput>,
 ) -> Result<(StatusCode, Json<Propagation>), Problem> {
     let start = Start { intent: Intent::Upgrade(take), precondition, plan_id, newest: None, confirm_removal };
-    Ok((StatusCode::ACCEPTED, Json(Propagation { id: atomically(|| start.run(&api, &id, &caller)).await?.id })))
+    Ok((
+        StatusCode::ACCEPTED,
+        Json(Propagation { id: atomically(|| start.run(&api, &id, &caller)).await?.id().clone() }),
+    ))
 }
 
 /// Roll the group's newest rollout back, or go back to a version, or take one app back
@@ -85,14 +91,14 @@ async fn roll_back_group(
 impl Start {
     async fn run(&self, api: &Api, id: &GroupId, caller: &Caller) -> Result<Rollout, Problem> {
         let records = api.store.group_records(groups::existing(api, id).await?).await?;
-        let (group, state) = (&records.group, &records.state);
+        let (group, state) = (&records.group, &records.ledger);
         self.precondition.check(Some(group.version))?;
         if self.plan_id.as_ref().is_some_and(|plan| plan != &group.plan_id(state)) {
-            let now = format!("it is at version {} now, on {} planes", group.version, state.planes.len());
+            let now = format!("it is at version {} now, on {} planes", group.version, state.planes().all.len());
             return Err(Problem::conflict(format!("plan_id: {id} has changed since that plan; {now}; plan again")));
         }
         if let Some(newest) =
-            state.newest_rollout.as_ref().filter(|newest| self.newest.as_ref().is_some_and(|it| it != *newest))
+            state.rolling().newest.as_ref().filter(|newest| self.newest.as_ref().is_some_and(|it| it != *newest))
         {
             return Err(Problem::conflict(format!("rollout: the newest rollout of {id} is {newest} now")));
         }
@@ -108,13 +114,13 @@ impl Start {
         // A deployer can neither read a plan nor confirm one, so a tenant that would lose something fails by itself.
         if caller.permissions.contains(&Permission::Propagate) {
             let Survey { costs, changes, .. } = Box::pin(proposal.survey_losses(api)).await?;
-            let rollout = &mut proposal.launch.rollout;
+            let launch = &mut proposal.launch;
             // An upgrade that is carried on brings its confirmation along.
-            if self.confirm_removal || !rollout.consent.removal.is_confirmed() {
-                rollout.consent.removal = costs.removal(self.confirm_removal)?;
+            if self.confirm_removal || !launch.is_confirmed() {
+                launch.allow(costs.removal(self.confirm_removal)?);
             }
-            rollout.list(costs.listings(self.confirm_removal));
-            rollout.note_upgraded(changes.values().flat_map(AppChanges::upgraded_apps));
+            launch
+                .note_plan(costs.listings(self.confirm_removal), changes.values().flat_map(AppChanges::upgraded_apps));
         }
         api.store.launch(&proposal.records, &proposal.launch).await?;
         Ok(proposal.launch.rollout)

@@ -76,18 +76,19 @@ async fn items(
     tenants: &[Tenant],
     survey: &mut Survey,
 ) -> Result<Vec<PlanItem>, Problem> {
-    let (group, state) = (&proposal.records.group, &proposal.records.state);
+    let (group, state) = (&proposal.records.group, &proposal.records.ledger);
     let mut library =
         Library { versions: [((group.id.clone(), group.version), group.content.clone())].into(), ..Library::default() };
     api.store.add_origins(&mut library, tenants.iter().flat_map(Tenant::origins).collect()).await?;
-    let planes = try_join_all(state.planes.iter().map(|id| api.store.usable_plane(id))).await?;
+    let planes = try_join_all(state.planes().all.iter().map(|id| api.store.usable_plane(id))).await?;
 
     let item = |tenant: &Tenant| {
         let marked = proposal.marked(tenant);
         let to = marked.as_ref().ok().and_then(|marked| marked.state.target.as_ref()).map(Target::version);
-        let copy = to.as_ref().filter(|to| to.group == group.id).and_then(|to| state.lineage.copy(to.version));
+        let copy =
+            to.as_ref().filter(|to| to.group == group.id).and_then(|to| state.released().lineage.copy(to.version));
         let plane = planes.iter().flatten().find(|plane| &plane.id == tenant.plane()).filter(|_| !tenant.is_leaving());
-        let plane = plane.filter(|_| proposal.launch.rollout.undo.is_none());
+        let plane = plane.filter(|_| proposal.launch.rollout.undo().is_none());
         let behind = plane.map(|plane| tenant.behind(plane, &group.as_version(), &library));
         PlanItem {
             tenant: tenant.id.clone(),
@@ -95,7 +96,7 @@ async fn items(
             route: marked.is_ok().then(|| tenant.route_for(Route::AppUpdate)),
             skipped: marked.as_ref().err().copied(),
             from_version: tenant.state.version().map(|held| held.version),
-            to_version: to.as_ref().map_or(proposal.launch.rollout.version, |to| to.version),
+            to_version: to.as_ref().map_or(proposal.launch.rollout.terms().version, |to| to.version),
             to_group: to.as_ref().map_or(&group.id, |to| &to.group).clone(),
             copy_of: copy.map(|copy| copy.of),
             behind: behind.iter().flatten().map(ToString::to_string).collect(),
@@ -115,8 +116,9 @@ async fn plan(
     caller: Caller,
 ) -> Result<Json<PlanPage>, Problem> {
     let (page, proposal) = (paging.page(200)?, kind.propose(&api, &id, &caller).await?);
-    let (group, state) = (&proposal.records.group, &proposal.records.state);
-    let ids = page.cut(try_join_all(state.planes.iter().map(|plane| api.store.member_ids(plane))).await?.concat());
+    let (group, state) = (&proposal.records.group, &proposal.records.ledger);
+    let ids =
+        page.cut(try_join_all(state.planes().all.iter().map(|plane| api.store.member_ids(plane))).await?.concat());
     let tenants = Vec::from_iter(api.store.tenants(&ids.items).await?.into_iter().map(StoredTenant::into_value));
     let mut survey = proposal.survey(&api, &tenants, Depth::Records).await?;
     let items = items(&api, &proposal, &tenants, &mut survey).await?;
@@ -151,21 +153,21 @@ async fn summarize_plan(
     let mut survey = proposal.survey(&api, &tenants, Depth::All).await?;
     let items = items(&api, &proposal, &tenants, &mut survey).await?;
 
-    let mut waves = vec![0; rollout.strategy.waves.len() + 1];
-    for wave in rollout.strategy.assign(tenants.iter().filter_map(Tenant::as_member).collect()).into_values() {
+    let mut waves = vec![0; rollout.terms().strategy.waves.len() + 1];
+    for wave in rollout.terms().strategy.assign(tenants.iter().filter_map(Tenant::as_member).collect()).into_values() {
         waves[wave] += 1;
     }
-    let of_group = group.warnings.iter().filter(|_| rollout.undo.is_none()).cloned();
+    let of_group = group.warnings.iter().filter(|_| rollout.undo().is_none()).cloned();
     let of_tenants = survey.notes.iter().flat_map(|(id, notes)| notes.iter().map(move |note| format!("{id}: {note}")));
     let failure =
         |(tenant, failure): (&TenantId, _)| FailedTenant { tenant: tenant.clone(), trouble: Some(failure).into() };
     Ok(Json(PlanSummary {
-        id: group.plan_id(&proposal.records.state),
+        id: group.plan_id(&proposal.records.ledger),
         version: group.version,
         onboardings: items.iter().filter(|item| item.route == Some(Route::Onboarding)).count(),
         behind: items.iter().filter(|item| !item.behind.is_empty()).count(),
-        groups: group_alike(items, rollout.undo.is_some()),
-        warnings: rollout.strategy.warnings(&waves).into_iter().chain(of_group).collect(),
+        groups: group_alike(items, rollout.undo().is_some()),
+        warnings: rollout.terms().strategy.warnings(&waves).into_iter().chain(of_group).collect(),
         waves,
         losses: survey.costs.list(),
         notes: proposal.launch.notes.iter().cloned().chain(of_tenants.take(MOST_LISTED)).collect(),

@@ -53,7 +53,7 @@ async fn list_rollouts(
     Params(filter): Params<RolloutFilter>,
 ) -> Result<Json<List<RolloutView>>, Problem> {
     let Listing { mut page, unreadable } = api.store.rollouts(&paging.page(20)?).await?;
-    page.items.retain(|rollout| filter.app_group.as_ref().is_none_or(|group| group == &rollout.app_group));
+    page.items.retain(|rollout| filter.app_group.as_ref().is_none_or(|group| group == &rollout.terms().app_group));
     let items = try_join_all(page.items.iter().map(|rollout| view(&api, rollout, 20))).await?;
     Ok(Json(List { items, next: page.next, unreadable }))
 }
@@ -146,22 +146,15 @@ async fn retry_rollout(State(api): State<Api>, Id(id): Id<RolloutId>, caller: Ca
 async fn steer(api: &Api, id: &RolloutId, command: Command, at_wave: Option<usize>, caller: &Caller) -> Steered {
     atomically(|| async {
         let mut rollout = existing(api, id).await?;
-        let present = rollout.wave + 1;
+        let present = rollout.progress().wave + 1;
         if at_wave.is_some_and(|wave| wave != present) {
             return Err(Problem::conflict(format!("wave: rollout {id} is at wave {present}; look at it again")));
         }
-        let RolloutView { commands, status, .. } = view(api, &rollout, 0).await?;
-        if !commands.contains(&command) {
-            let others = match &commands[..] {
-                [] => "it has ended for good, or a newer rollout of the group has started".to_owned(),
-                _ => format!("you can {}", join(&commands)),
-            };
-            return Err(Problem::conflict(format!("cannot {command} rollout {id}, which is {status}; {others}")));
-        }
-        rollout.obey(command, caller.ask());
+        let counts = Counts::of(&api.store.rollout_standing(&rollout).await?);
+        let ledger = api.store.ledger(&rollout.terms().app_group).await?;
+        rollout.obey(command, counts, &ledger, caller.ask())?;
         let mut writes = vec![rollout.write()?];
-        if let Some(id) =
-            rollout.undo.as_ref().and_then(|undo| undo.rollout.as_ref()).filter(|_| command == Command::Retry)
+        if let Some(id) = rollout.undo().and_then(|undo| undo.rollout.as_ref()).filter(|_| command == Command::Retry)
             && let Some(mut undone) = api.store.rollout(id).await?
         {
             // It follows its rollback again.
@@ -175,7 +168,8 @@ async fn steer(api: &Api, id: &RolloutId, command: Command, at_wave: Option<usiz
 }
 
 pub async fn view(api: &Api, rollout: &Rollout, most_named: usize) -> Result<RolloutView, Problem> {
-    let (rows, group) = (api.store.rollout_standing(rollout).await?, api.store.group_state(&rollout.app_group).await?);
+    let (rows, group) =
+        (api.store.rollout_standing(rollout).await?, api.store.ledger(&rollout.terms().app_group).await?);
     let failed = rows.iter().filter_map(|row| match &row.outcome {
         Outcome::Failed { error } => Some(FailedTenant { tenant: row.tenant.clone(), trouble: Some(error).into() }),
         _ => None,
@@ -184,43 +178,43 @@ pub async fn view(api: &Api, rollout: &Rollout, most_named: usize) -> Result<Rol
     let wave = |wave| WaveView {
         rules: rollout.rules(wave),
         counts: Counts::of_wave(&rows, wave),
-        approved_by: rollout.approvals.iter().find(|it| it.wave == wave).map(|it| it.by.clone()),
+        approved_by: rollout.progress().approvals.iter().find(|it| it.wave == wave).map(|it| it.by.clone()),
     };
-    let is_rollback = rollout.undo.is_some() || rollout.rolled_back_by.is_some();
-    let mut notes = rollout.notes.clone();
-    notes.extend(match &rollout.rolled_back_by {
-        Some(rollback) if rollout.strategy.auto_rollback => spared(&api.store.rollout_rows(rollback).await?),
+    let is_rollback = rollout.undo().is_some() || rollout.progress().rolled_back_by.is_some();
+    let mut notes = rollout.terms().notes.clone();
+    notes.extend(match &rollout.progress().rolled_back_by {
+        Some(rollback) if rollout.terms().strategy.auto_rollback => spared(&api.store.rollout_rows(rollback).await?),
         _ => spared(&rows),
     });
     notes.extend(is_rollback.then(|| VOLUMES_DO_NOT_COME_BACK.to_owned()));
     Ok(RolloutView {
-        id: rollout.id.clone(),
-        app_group: rollout.app_group.clone(),
-        version: rollout.version,
-        status: rollout.status,
-        started_by: rollout.started_by.clone(),
-        started_at: rollout.started_at,
-        ended_at: rollout.ended_at,
-        trouble: rollout.error.as_ref().into(),
+        id: rollout.id().clone(),
+        app_group: rollout.terms().app_group.clone(),
+        version: rollout.terms().version,
+        status: rollout.progress().status,
+        started_by: rollout.terms().started_by.clone(),
+        started_at: rollout.terms().started_at,
+        ended_at: rollout.progress().ended_at,
+        trouble: rollout.progress().error.as_ref().into(),
         counts: Counts::of(&rows),
         failed_tenants: failed.take(most_named).collect(),
         pinned_tenants: pinned.take(most_named).map(|row| row.tenant.clone()).collect(),
-        wave: rollout.wave + 1,
+        wave: rollout.progress().wave + 1,
         waves: (0..=rollout.last_wave()).map(wave).collect(),
-        soak_until: if let Stage::Soaking { until } = rollout.stage {
+        soak_until: if let Stage::Soaking { until } = rollout.progress().stage {
             rollout.is_open().then_some(until)
         } else {
             None
         },
-        waiting_for: rollout.hold.clone(),
-        auto_rollback: rollout.strategy.auto_rollback,
+        waiting_for: rollout.progress().hold.clone(),
+        auto_rollback: rollout.terms().strategy.auto_rollback,
         commands: rollout.commands(Counts::of(&rows), &group),
         can_roll_back: rollout.is_newest(&group) && !is_rollback,
-        is_rollback: rollout.undo.is_some(),
-        rollback_of: rollout.undo.as_ref().and_then(|undo| undo.rollout.clone()),
-        rolled_back_by: rollout.rolled_back_by.clone(),
+        is_rollback: rollout.undo().is_some(),
+        rollback_of: rollout.undo().and_then(|undo| undo.rollout.clone()),
+        rolled_back_by: rollout.progress().rolled_back_by.clone(),
         notes,
-        is_upgrade: rollout.upgrade.is_some(),
+        is_upgrade: rollout.upgrade().is_some(),
         behind: rows.iter().filter(|row| row.is_behind).count(),
     })
 }

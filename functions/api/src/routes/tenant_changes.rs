@@ -207,12 +207,12 @@ pub async fn call_off_offboarding(
         let plane = planes::existing(&api, tenant.plane()).await?;
         require_intact(&api, &tenant, &plane).await?;
 
-        let mut group = api.store.group_state(plane.group()).await?;
+        let mut group = api.store.ledger(plane.group()).await?;
         let first = Version { group: plane.group().clone(), version: group.version_for_new_tenant() };
         let wanted = content(&api, &tenant.state.target.as_ref().map_or(first, |target| target.version())).await?;
         tenant.call_off_offboarding((plane.group(), &group), &wanted, caller.ask());
         // A rollout that is about to end must list its tenants again.
-        group.late_joins += 1;
+        group.note_late_join();
         guard.save(&api, (tenant, &plane), Some(group.write()?)).await
     })
     .await

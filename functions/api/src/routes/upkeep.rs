@@ -63,7 +63,7 @@ async fn fix_drift(
 async fn group_for_new_tenants(api: &Api, plane: &Plane) -> Result<Group, Problem> {
     let group = groups::existing(api, plane.group()).await?.into_value();
     let version =
-        Version { version: api.store.group_state(&group.id).await?.version_for_new_tenant(), ..group.as_version() };
+        Version { version: api.store.ledger(&group.id).await?.version_for_new_tenant(), ..group.as_version() };
     Ok(Group { content: content(api, &version).await?, version: version.version, ..group })
 }
 

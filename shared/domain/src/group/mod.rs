@@ -2,10 +2,10 @@
 
 mod delivery;
 mod exceptions;
+mod ledger;
 mod lineage;
 mod outline;
 mod save;
-mod state;
 mod strategy;
 mod summary;
 
@@ -13,11 +13,12 @@ use std::collections::BTreeMap;
 
 pub use delivery::Delivery;
 use jiff::Timestamp;
+pub(crate) use ledger::{Completion, Retreat};
+pub use ledger::{Ledger, Milestone, Planes, Released, Rolling, Saved};
 pub use lineage::{Copied, Line, Lineage};
 pub use outline::Outline;
 pub use save::{Draft, DraftEntry, Resolved};
 use serde::{Deserialize, Serialize};
-pub use state::{GroupState, Milestone};
 pub use strategy::{Member, Strategy, Wave};
 pub use summary::summarize;
 use utoipa::ToSchema;
@@ -120,17 +121,15 @@ impl Group {
     pub fn next(
         id: &GroupId,
         earlier: Option<&Self>,
-        (content, warnings): (GroupContent, Vec<String>),
-        state: &mut GroupState,
+        Resolved { content, warnings }: Resolved,
+        ledger: &mut Ledger,
         ask: Ask<'_>,
     ) -> (Self, GroupHistory) {
         let before = earlier.map(|group| &group.content);
-        state.latest_version += 1;
-        state.is_gated = content.delivery.strategy.is_some();
-        state.deployer_tags.retain(|name, tag| content.entry(name).is_some_and(|info| &info.tag == tag));
+        let version = ledger.add_version(&content);
         let unchanged = earlier.filter(|earlier| earlier.content.differs_only_in_delivery(&content));
         let unchanged_since = unchanged.map(|earlier| earlier.unchanged_since.unwrap_or(earlier.version));
-        let (version, saved_by, saved_at) = (state.latest_version, ask.by.to_owned(), ask.now);
+        let (saved_by, saved_at) = (ask.by.to_owned(), ask.now);
         let history = GroupHistory {
             version,
             saved_by: saved_by.clone(),
@@ -142,8 +141,12 @@ impl Group {
     }
 
     /// Names a plan. It changes with the version, and with the planes that the group has.
-    pub fn plan_id(&self, state: &GroupState) -> String {
-        format!("v{}-{}", self.version, crate::short_hash(format!("{} {}", self.id, crate::join(&state.planes)), 8))
+    pub fn plan_id(&self, ledger: &Ledger) -> String {
+        format!(
+            "v{}-{}",
+            self.version,
+            crate::short_hash(format!("{} {}", self.id, crate::join(&ledger.planes().all)), 8)
+        )
     }
 }
 

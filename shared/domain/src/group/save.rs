@@ -40,6 +40,12 @@ pub struct Resolved {
     pub warnings: Vec<String>,
 }
 
+impl From<GroupContent> for Resolved {
+    fn from(content: GroupContent) -> Self {
+        Self { content, warnings: Vec::new() }
+    }
+}
+
 impl Draft {
     /// The checks that need neither the registry nor the template.
     pub fn check(&self) -> Result<(), Invalid> {

@@ -4,34 +4,37 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Rollout;
-use crate::group::{Group, GroupContent, GroupHistory, GroupState};
-use crate::model::consent::{Consent, Listing, Side};
+use super::execution::Execution;
+use super::status::{RolloutStatus, Rows};
+use super::{Kind, Progress, Rollout, Stage, Terms};
+use crate::group::{Group, GroupContent, GroupHistory, Ledger, Resolved, Strategy};
+use crate::model::consent::{Consent, Listing, Removal, Side};
 use crate::model::exception::Exceptions;
-use crate::model::ids::{AppDir, RolloutId, Tag, TenantId};
+use crate::model::ids::{AppDir, GroupId, RolloutId, Tag, TenantId};
+use crate::model::lease::STEP_LEASE;
 use crate::model::limits::LISTING_BYTES;
 use crate::model::part::Part;
 use crate::model::request::Ask;
 use crate::model::version::{Upgrade, Version};
 use crate::tenant::TenantState;
 
-/// All that a start writes, beside the group's state and the rollout that was the newest.
+/// The records that a start reads and changes.
+pub struct Start<'a> {
+    pub id: RolloutId,
+    pub group: &'a Group,
+    pub ledger: &'a mut Ledger,
+    /// The group's newest rollout, which the new one ends.
+    pub newest: Option<&'a mut Rollout>,
+    pub ask: Ask<'a>,
+}
+
+/// All that a start writes, beside the ledger and the rollout that was the newest.
 pub struct Launch {
     pub rollout: Rollout,
     /// New versions, oldest first. The last becomes the group's record.
     pub saves: Vec<(Group, GroupHistory)>,
     /// What whoever reads the plan would not expect.
     pub notes: Vec<String>,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub enum Kind {
-    Propagation,
-    /// `is_held` says whether a tenant is at the group's version already, or on its way there.
-    Upgrade {
-        take: Option<Side>,
-        is_held: bool,
-    },
 }
 
 /// How an app differs from the released version.
@@ -44,90 +47,156 @@ pub enum Unproven {
     Upgraded,
 }
 
-impl Launch {
-    /// A rollout of the group's latest version. `versions` has the released one, and that of `newest`.
-    pub fn forward(
-        (id, kind): (RolloutId, Kind),
-        (group, state): (&Group, &mut GroupState),
-        newest: Option<&mut Rollout>,
-        versions: &BTreeMap<u64, GroupContent>,
-        ask: Ask<'_>,
-    ) -> Self {
-        let (mut saves, mut notes) = (Vec::new(), Vec::new());
-        // An upgrade needs a version of its own, or its rollback could not tell the tenants' two states apart.
-        if matches!(kind, Kind::Upgrade { is_held, .. } if is_held || state.lineage.copy(group.version).is_some()) {
-            let mut copy =
-                Group::next(&group.id, Some(group), (group.content.clone(), group.warnings.clone()), state, ask);
-            copy.1.summary = format!("upgrade to version {}", group.version);
-            saves.push(copy);
+impl Start<'_> {
+    /// Of the group's latest version. `versions` has the released one, and that of the newest rollout.
+    pub fn propagate(mut self, versions: &BTreeMap<u64, GroupContent>) -> Launch {
+        let (mut rollout, mut notes) = (self.forward(Kind::Propagation, versions), Vec::new());
+        if let Some(open) = self.newest.as_deref().filter(|it| it.is_open() && it.progress.rolled_back_by.is_none())
+            && let Some(upgrade) = open.upgrade()
+        {
+            let (terms, earlier) = (&mut rollout.terms, &open.terms);
+            (terms.kind, terms.consent.take) = (Kind::Upgrade(upgrade), earlier.consent.take);
+            // What was agreed to for the upgrade holds, unless more than tags has come since.
+            if versions.get(&earlier.version).is_some_and(|it| it.differs_only_in_tags(&self.group.content))
+                && earlier.planes == terms.planes
+            {
+                (terms.consent, terms.listed) = (earlier.consent.clone(), earlier.listed.clone());
+            }
+            let upgraded = earlier.unproven.iter().filter(|(_, change)| **change == Unproven::Upgraded);
+            rollout.note_upgraded(upgraded.map(|(dir, _)| dir.clone()));
+            notes.push(format!(
+                "It carries on the upgrade to version {} that rollout {} began.",
+                upgrade.version, earlier.id
+            ));
         }
-        let strategy = group.content.delivery.strategy.clone().unwrap_or_default();
-        let mut rollout = Rollout::start(id, group.id.clone(), strategy, state, ask);
-        if let Some(released) = rollout.released.and_then(|version| versions.get(&version)) {
-            rollout.unproven = unproven(released, &group.content);
-        }
+        self.supersede_newest();
+        Launch { rollout, saves: Vec::new(), notes }
+    }
 
-        let open = newest.as_deref().filter(|newest| newest.is_open());
-        match (kind, open.and_then(|open| Some((open, open.upgrade?)))) {
-            (Kind::Upgrade { take, .. }, _) => {
-                (rollout.upgrade, rollout.consent.take) = (Some(Upgrade { version: rollout.version }), take);
-            }
-            (Kind::Propagation, Some((open, upgrade))) if open.rolled_back_by.is_none() => {
-                (rollout.upgrade, rollout.consent.take) = (Some(upgrade), open.consent.take);
-                let upgraded = open.unproven.iter().filter(|(_, change)| **change == Unproven::Upgraded);
-                rollout.note_upgraded(upgraded.map(|(dir, _)| dir.clone()));
-                // What was agreed to for the upgrade holds, unless more than tags has come since.
-                if versions.get(&open.version).is_some_and(|it| it.differs_only_in_tags(&group.content))
-                    && open.planes == state.planes
-                {
-                    (rollout.consent, rollout.listed) = (open.consent.clone(), open.listed.clone());
-                }
-                notes.push(format!(
-                    "It carries on the upgrade to version {} that rollout {} began.",
-                    upgrade.version, open.id
-                ));
-            }
-            (Kind::Propagation, _) => {}
+    /// `is_held` says whether a tenant is at the group's version already, or on its way there.
+    pub fn upgrade(mut self, take: Option<Side>, is_held: bool, versions: &BTreeMap<u64, GroupContent>) -> Launch {
+        let (group, mut saves) = (self.group, Vec::new());
+        // An upgrade needs a version of its own, or its rollback could not tell the tenants' two states apart.
+        if is_held || self.ledger.released().lineage.copy(group.version).is_some() {
+            let same = Resolved { content: group.content.clone(), warnings: group.warnings.clone() };
+            let (copy, mut history) = Group::next(&group.id, Some(group), same, self.ledger, self.ask);
+            history.summary = format!("upgrade to version {}", group.version);
+            saves.push((copy, history));
         }
-        if let Some(newest) = newest {
-            newest.supersede(ask.now);
+        let upgrade = Upgrade { version: self.ledger.saved().latest_version };
+        let mut rollout = self.forward(Kind::Upgrade(upgrade), versions);
+        rollout.terms.consent.take = take;
+        self.supersede_newest();
+        Launch { rollout, saves, notes: Vec::new() }
+    }
+
+    fn forward(&mut self, kind: Kind, versions: &BTreeMap<u64, GroupContent>) -> Rollout {
+        let strategy = self.group.content.delivery.strategy.clone().unwrap_or_default();
+        let mut rollout = Rollout::start(self.id.clone(), kind, &self.group.id, strategy, self.ledger, self.ask);
+        if let Some(released) = rollout.terms.released.and_then(|version| versions.get(&version)) {
+            rollout.terms.unproven = unproven(released, &self.group.content);
         }
-        Self { rollout, saves, notes }
+        rollout
+    }
+
+    pub(super) fn supersede_newest(&mut self) {
+        if let Some(newest) = &mut self.newest {
+            newest.supersede(self.ask.now);
+        }
+    }
+}
+
+impl Launch {
+    /// Whether it carries on an upgrade whose removals were confirmed.
+    pub fn is_confirmed(&self) -> bool {
+        self.rollout.terms.consent.removal.is_confirmed()
+    }
+
+    pub fn allow(&mut self, removal: Removal) {
+        self.rollout.terms.consent.removal = removal;
+    }
+
+    /// Notes what its plan showed to whoever starts it: the hand edits that go, and the apps whose files are upgraded.
+    pub fn note_plan(&mut self, listings: BTreeMap<TenantId, Listing>, upgraded: impl IntoIterator<Item = AppDir>) {
+        let Terms { listed, consent, .. } = &mut self.rollout.terms;
+        for (tenant, listing) in listings {
+            listed.entry(tenant).or_default().add(listing);
+        }
+        let bytes: usize = listed.iter().map(|(tenant, listing)| tenant.as_str().len() + listing.bytes()).sum();
+        if bytes > LISTING_BYTES {
+            std::mem::take(listed).into_values().for_each(|listing| consent.listed.add(listing));
+        }
+        self.rollout.note_upgraded(upgraded);
     }
 }
 
 impl Rollout {
-    /// Notes what was listed to whoever starts it.
-    pub fn list(&mut self, listings: BTreeMap<TenantId, Listing>) {
-        for (tenant, listing) in listings {
-            self.listed.entry(tenant).or_default().add(listing);
-        }
-        if self.listed.iter().map(|(tenant, listing)| tenant.as_str().len() + listing.bytes()).sum::<usize>()
-            > LISTING_BYTES
-        {
-            std::mem::take(&mut self.listed).into_values().for_each(|listing| self.consent.listed.add(listing));
+    /// A rollout of the group's latest version. It becomes the newest one in the ledger.
+    pub(crate) fn start(
+        id: RolloutId,
+        kind: Kind,
+        group: &GroupId,
+        strategy: Strategy,
+        ledger: &mut Ledger,
+        ask: Ask<'_>,
+    ) -> Self {
+        let (baseline, previous) = (ledger.baseline(), ledger.add_rollout(&id));
+        // The first rollout learns from the tenants which version they have.
+        let needs_assigning = !strategy.waves.is_empty() || ledger.released().completed.is_none();
+        Self {
+            terms: Terms {
+                id,
+                kind,
+                app_group: group.clone(),
+                version: ledger.saved().latest_version,
+                sequence: ledger.rolling().sequence,
+                started_by: ask.by.to_owned(),
+                started_at: ask.now,
+                strategy,
+                consent: Consent::default(),
+                listed: BTreeMap::new(),
+                released: ledger.released().version,
+                unproven: BTreeMap::new(),
+                baseline: baseline.version,
+                baseline_sequence: baseline.sequence,
+                planes: ledger.planes().all.clone(),
+                previous,
+                notes: Vec::new(),
+            },
+            progress: Progress {
+                status: RolloutStatus::Running,
+                ended_at: None,
+                error: None,
+                wave: 0,
+                stage: if needs_assigning { Stage::Assigning } else { Stage::Rolling },
+                approvals: Vec::new(),
+                hold: None,
+                rows: Rows::Counting,
+                rolled_back_by: None,
+            },
+            execution: Execution { generation: 1, expires_at: ask.now + STEP_LEASE, takeovers: 0 },
         }
     }
 
-    /// Notes the apps whose files it upgrades in some tenant. No comparison of two versions shows those.
-    pub fn note_upgraded(&mut self, apps: impl IntoIterator<Item = AppDir>) {
+    /// No comparison of two versions shows these.
+    fn note_upgraded(&mut self, apps: impl IntoIterator<Item = AppDir>) {
         for dir in apps {
-            self.unproven.entry(dir).or_insert(Unproven::Upgraded);
+            self.terms.unproven.entry(dir).or_insert(Unproven::Upgraded);
         }
     }
 
     pub(super) fn consent_for(&self, tenant: &TenantId) -> Consent {
-        let mut consent = self.consent.clone();
-        consent.listed.add(self.listed.get(tenant).cloned().unwrap_or_default());
+        let mut consent = self.terms.consent.clone();
+        consent.listed.add(self.terms.listed.get(tenant).cloned().unwrap_or_default());
         consent
     }
 
     /// The apps that differ from the released version, whichever push brought the difference.
-    pub fn apps_to_prove(&self, state: &TenantState) -> BTreeSet<AppDir> {
-        let Some(version) = self.released.filter(|_| self.undo.is_none()) else { return BTreeSet::new() };
-        let released = Version { group: self.app_group.clone(), version };
+    pub(super) fn apps_to_prove(&self, state: &TenantState) -> BTreeSet<AppDir> {
+        let (Some(version), None) = (self.terms.released, self.undo()) else { return BTreeSet::new() };
+        let released = Version { group: self.terms.app_group.clone(), version };
         let changed = state.history.changed_since(&released).filter_map(Part::dir);
-        changed.chain(self.unproven.keys()).cloned().collect()
+        changed.chain(self.terms.unproven.keys()).cloned().collect()
     }
 
     /// The changes that a tenant with these exceptions does not get, and so cannot prove.
@@ -141,7 +210,7 @@ impl Rollout {
                 Unproven::Upgraded => exception.is_use == Some(false),
             })
         };
-        self.unproven.iter().filter(is_held_back).map(|(dir, _)| dir.clone()).collect()
+        self.terms.unproven.iter().filter(is_held_back).map(|(dir, _)| dir.clone()).collect()
     }
 }
 

@@ -3,36 +3,37 @@
 use std::collections::BTreeMap;
 
 use super::{Rollout, RolloutStatus};
-use crate::group::{DockerInfo, GroupContent, GroupState, summarize};
+use crate::group::{DockerInfo, GroupContent, Ledger, summarize};
 
 /// Each rider in words. `versions` has the released and the completed version, and that of the `newest` rollout.
 pub fn riders(
     latest: &GroupContent,
-    state: &GroupState,
+    ledger: &Ledger,
     newest: Option<&Rollout>,
     versions: &BTreeMap<u64, GroupContent>,
 ) -> Vec<String> {
-    let moved = state.moved_planes.iter().map(|plane| format!("more than tags (the move of plane {plane})"));
+    let moved = ledger.planes().moved.iter().map(|plane| format!("more than tags (the move of plane {plane})"));
     let mut riders: Vec<String> = moved.collect();
-    let Some(released) = state.released_version.and_then(|version| versions.get(&version)) else { return riders };
+    let Some(released) = ledger.released().version.and_then(|version| versions.get(&version)) else { return riders };
 
-    let with_status = |statuses: [RolloutStatus; 2]| newest.filter(|rollout| statuses.contains(&rollout.status));
+    let with_status =
+        |statuses: [RolloutStatus; 2]| newest.filter(|rollout| statuses.contains(&rollout.progress.status));
     let under_way = with_status([RolloutStatus::Running, RolloutStatus::AwaitingApproval]);
-    let under_way = under_way.filter(|rollout| rollout.undo.is_none());
+    let under_way = under_way.filter(|rollout| rollout.undo().is_none());
     let stopped = with_status([RolloutStatus::Paused, RolloutStatus::Cancelled]);
-    let content = |rollout: Option<&Rollout>| versions.get(&rollout?.version);
+    let content = |rollout: Option<&Rollout>| versions.get(&rollout?.terms.version);
 
     // An upgrade that is under way keeps its gates in the rollout that carries it on.
-    let shipped = content(under_way.filter(|rollout| rollout.upgrade.is_some())).unwrap_or(released);
+    let shipped = content(under_way.filter(|rollout| rollout.upgrade().is_some())).unwrap_or(released);
     if !shipped.differs_only_in_tags(latest) {
         let latest = GroupContent { delivery: shipped.delivery.clone(), ..latest.clone() };
         riders.push(format!("more than tags ({})", summarize(Some(shipped), &latest)));
     }
-    if let Some(paused) = stopped.filter(|rollout| rollout.is_open() && rollout.upgrade.is_some()) {
-        riders.push(format!("the upgrade {}, which is paused", paused.id));
+    if let Some(paused) = stopped.filter(|rollout| rollout.is_open() && rollout.upgrade().is_some()) {
+        riders.push(format!("the upgrade {}, which is paused", paused.terms.id));
     }
 
-    let completed = state.completed.and_then(|milestone| versions.get(&milestone.version));
+    let completed = ledger.released().completed.and_then(|milestone| versions.get(&milestone.version));
     let is_listed = |info: &&DockerInfo| shipped.entry(&info.repository_name).is_some();
     for DockerInfo { repository_name: name, tag, .. } in latest.docker_infos.iter().filter(is_listed) {
         let has_tag =
@@ -41,8 +42,8 @@ pub fn riders(
             continue;
         }
         match stopped.filter(|_| has_tag(content(stopped))) {
-            Some(rollout) => riders.push(format!("{name}:{tag}, which was stopped in rollout {}", rollout.id)),
-            None if state.deployer_tags.get(name) == Some(tag) => {}
+            Some(rollout) => riders.push(format!("{name}:{tag}, which was stopped in rollout {}", rollout.terms.id)),
+            None if ledger.saved().deployer_tags.get(name) == Some(tag) => {}
             None => riders.push(format!("{name}:{tag}, which someone else has saved")),
         }
     }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Decision, Rollout, RolloutStatus};
-use crate::group::{GroupState, Lineage, Milestone};
+use crate::group::Lineage;
 use crate::join;
 use crate::model::failure::{Code, Failure};
 use crate::model::ids::{AppDir, RolloutId};
@@ -43,50 +43,26 @@ impl Undo {
     pub(super) fn copy_of(&self, version: u64) -> u64 {
         self.copy(version).unwrap_or(version)
     }
-
-    /// New tenants must not get what is being taken back, even before the rollback has ended.
-    pub(super) fn settle_ledger(&self, state: &mut GroupState, sequence: u64) {
-        // Tags that are not released now were stopped by whoever rolls back.
-        state.deployer_tags.clear();
-        let (Some(source), Some(&(_, first_copy))) = (self.source, self.copies.first()) else { return };
-        // The version that is gone back to may have reached the last wave and failed there.
-        let has_passed = |version| !state.is_gated || state.lineage.passed().contains(&version);
-        let (source_has_passed, completed_has_passed) =
-            (has_passed(source), state.completed.is_some_and(|it| has_passed(it.version)));
-        let mut completed = state.completed.map(|it| Milestone { version: self.copy_of(it.version), ..it });
-        let released = state.released_version.map(|version| self.copy_of(version));
-        if self.app.is_some() {
-            released.into_iter().for_each(|version| state.release(version));
-            completed.iter().filter(|_| completed_has_passed).for_each(|it| state.lineage.add_passed(it.version));
-        } else {
-            let version = completed.map(|it| it.version).or(released).unwrap_or(first_copy);
-            completed = Some(Milestone { sequence, version });
-            if source_has_passed {
-                state.lineage.add_passed(source);
-                state.release(version);
-            }
-        }
-        (state.completed, state.completed_before) = (completed, None);
-    }
 }
 
 impl Rollout {
     /// The version that this rollout takes the tenant to, if any.
     pub fn destination(&self, tenant: &Tenant, lineage: &Lineage) -> Option<Version> {
-        let in_group = |version| Version { group: self.app_group.clone(), version };
+        let in_group = |version| Version { group: self.terms.app_group.clone(), version };
         let target = tenant.state.target.as_ref();
-        let Some(undo) = &self.undo else {
-            let is_foreign = target.is_some_and(|target| target.group != self.app_group);
-            return (!is_foreign || self.planes.contains(tenant.plane())).then(|| in_group(self.version));
+        let Some(undo) = self.undo() else {
+            let is_foreign = target.is_some_and(|target| target.group != self.terms.app_group);
+            return (!is_foreign || self.terms.planes.contains(tenant.plane())).then(|| in_group(self.terms.version));
         };
         if let Some(own) = self.own_version(&tenant.state, lineage) {
             return Some(own);
         }
-        let (source, target) = (undo.source?, target.filter(|target| target.group == self.app_group)?);
+        let (source, target) = (undo.source?, target.filter(|target| target.group == self.terms.app_group)?);
         let copy = undo.copy(target.version);
         if let Some(app) = &undo.app {
             // The rest of a change that failed must neither ride along nor stand in the way.
-            let held = tenant.state.stuck_at().filter(|held| held.group == self.app_group).map(|held| held.version);
+            let held =
+                tenant.state.stuck_at().filter(|held| held.group == self.terms.app_group).map(|held| held.version);
             let lacks_change = |held: &u64| lineage.line(&Part::App(app.clone())).includes(source, *held);
             let from_held = held.and_then(|held| undo.copy(held).or(Some(held).filter(lacks_change)));
             return copy.map(|copy| in_group(from_held.unwrap_or(copy)));
@@ -97,36 +73,38 @@ impl Rollout {
             let is_on_its_way = tenant
                 .state
                 .version()
-                .is_some_and(|it| it.group == self.app_group && !line.includes(source, it.version));
+                .is_some_and(|it| it.group == self.terms.app_group && !line.includes(source, it.version));
             return is_on_its_way.then(|| target.version());
         }
         // One that was pinned at the start has no copy of its own. One that came since has a copy already.
-        let first_copy = undo.copies.iter().map(|(_, copy)| *copy).min().unwrap_or(self.version);
+        let first_copy = undo.copies.iter().map(|(_, copy)| *copy).min().unwrap_or(self.terms.version);
         copy.or((target.version < first_copy).then_some(first_copy)).map(in_group)
     }
 
     /// What the tenant had before the rollouts that are undone, if that is not the source and has none of their change.
     pub(super) fn own_version(&self, state: &TenantState, lineage: &Lineage) -> Option<Version> {
-        let (undo, target) = (self.undo.as_ref()?, state.target.as_ref()?);
-        let own = target
-            .fallback
-            .clone()
-            .filter(|_| undo.since_sequence.is_some_and(|since| target.was_moved_after(&self.app_group, since)))?;
-        (own.group != self.app_group || undo.source.is_none_or(|source| is_before(lineage, own.version, source)))
+        let (undo, target) = (self.undo()?, state.target.as_ref()?);
+        let own = target.fallback.clone().filter(|_| {
+            undo.since_sequence.is_some_and(|since| target.was_moved_after(&self.terms.app_group, since))
+        })?;
+        (own.group != self.terms.app_group || undo.source.is_none_or(|source| is_before(lineage, own.version, source)))
             .then_some(own)
     }
 
     /// For a rollback, whether the tenant's apps may change, and not only its version number.
     pub(super) fn takes_back_from(&self, tenant: &Tenant, lineage: &Lineage) -> bool {
-        let source = self.undo.as_ref().and_then(|undo| undo.source);
-        let has_source =
-            tenant.state.target.as_ref().is_some_and(|it| it.group == self.app_group && Some(it.version) == source);
+        let source = self.undo().and_then(|undo| undo.source);
+        let has_source = tenant
+            .state
+            .target
+            .as_ref()
+            .is_some_and(|it| it.group == self.terms.app_group && Some(it.version) == source);
         self.destination(tenant, lineage).is_some() && !has_source
     }
 
     /// A rollout that is being rolled back runs until that has ended, so that `ROLLED_BACK` means that it is over.
     pub fn follow_rollback(&mut self, rollback: Option<&Self>, now: Timestamp) -> Decision {
-        let (status, next_step) = match rollback.map(|rollback| rollback.status) {
+        let (status, next_step) = match rollback.map(|rollback| rollback.progress.status) {
             Some(RolloutStatus::Running) => return Decision::Poll,
             Some(RolloutStatus::Success) => {
                 (RolloutStatus::RolledBack, "Mend each cause, then make the change again.".into())
@@ -134,18 +112,18 @@ impl Rollout {
             Some(RolloutStatus::Superseded) => (RolloutStatus::Superseded, "See the newer rollout.".into()),
             _ => (
                 RolloutStatus::Failed,
-                format!("Its rollback did not succeed; see rollout {}.", join(&self.rolled_back_by)),
+                format!("Its rollback did not succeed; see rollout {}.", join(&self.progress.rolled_back_by)),
             ),
         };
         let by_hand = (status == RolloutStatus::Failed).then(|| "it was being rolled back".to_owned());
-        self.error = self
+        self.progress.error = self
+            .progress
             .error
             .take()
             .map(|error| error.cause)
             .or(by_hand)
             .map(|cause| Failure::new(Code::TenantsFailed, cause, next_step));
-        self.end(status, now);
-        Decision::Stop
+        self.stop(status, now)
     }
 }
 

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{Failed, Owed, Tenant, TenantRequest, TenantSpec, TenantState};
 use crate::claim::outage::Patience;
 use crate::claim::{Claim, Finished, Phase};
-use crate::group::GroupState;
+use crate::group::Ledger;
 use crate::model::failure::{Code, Failure};
 use crate::model::ids::{GroupId, PlaneId, RunId, TenantId};
 use crate::model::lease::MOST_TAKEOVERS;
@@ -321,8 +321,8 @@ impl Tenant {
         self.ask(Route::AppUpdate, Some(format!("{APP_IMAGES}update:{group}")), ask);
     }
 
-    /// Starts the waiting work, if it is for `route`. `group_state` is that of the plane's group.
-    pub fn claim(&mut self, run: &RunId, route: Route, (plane, group_state): (&Plane, &GroupState), now: Timestamp) {
+    /// Starts the waiting work, if it is for `route`. `ledger` is that of the plane's group.
+    pub fn claim(&mut self, run: &RunId, route: Route, (plane, ledger): (&Plane, &Ledger), now: Timestamp) {
         if self.waiting_route() != Some(route) {
             return;
         }
@@ -330,11 +330,11 @@ impl Tenant {
         let Some(owed) = self.state.owed.take() else { return };
         let group = plane.group();
         let version = match &self.state.target {
-            None => Some(group_state.version_for_new_tenant()),
-            Some(_) => group_state.version_for_outside_request().filter(|_| owed.to_latest && self.state.pin.is_none()),
+            None => Some(ledger.version_for_new_tenant()),
+            Some(_) => ledger.version_for_outside_request().filter(|_| owed.to_latest && self.state.pin.is_none()),
         };
         if let Some(version) = version {
-            self.state.move_on((group, &group_state.lineage), version);
+            self.state.move_on((group, &ledger.released().lineage), version);
         }
         let state = &mut self.state;
         state.build_is_done &= owed.route == Route::AppUpdate && route != Route::Offboarding;

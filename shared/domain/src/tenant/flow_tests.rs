@@ -3,13 +3,13 @@ use serde_json::json;
 
 use super::*;
 use crate::claim::Phase;
-use crate::group::GroupState;
+use crate::group::{Ledger, Planes, Released, Rolling, Saved};
 use crate::model::failure::{Code, Failure};
 use crate::model::ids::RunId;
 use crate::model::lease::STEP_LEASE;
 use crate::model::request::Ask;
 use crate::plane::{Plane, PlaneRequest};
-use crate::rollout::{Outcome, Rollout};
+use crate::rollout::{Kind, Outcome, Rollout};
 
 const NOW: Timestamp = Timestamp::UNIX_EPOCH;
 const ASK: Ask<'static> = Ask { by: "operator", now: NOW };
@@ -18,13 +18,14 @@ fn run() -> RunId {
     "run".parse().unwrap()
 }
 
-fn group() -> GroupState {
-    GroupState { latest_version: 9, ..GroupState::default() }
+fn ledger(latest_version: u64, sequence: u64) -> Ledger {
+    let (saved, rolling) = (Saved { latest_version, ..Saved::default() }, Rolling { sequence, ..Rolling::default() });
+    Ledger::read(saved, rolling, Released::default(), Planes::default())
 }
 
 fn rollout(sequence: u64, version: u64) -> Rollout {
-    let mut group = GroupState { latest_version: version, rollout_sequence: sequence - 1, ..GroupState::default() };
-    Rollout::start(format!("r{sequence}").parse().unwrap(), "g".parse().unwrap(), Default::default(), &mut group, ASK)
+    let (id, group) = (format!("r{sequence}").parse().unwrap(), "g".parse().unwrap());
+    Rollout::start(id, Kind::Propagation, &group, Default::default(), &mut ledger(version, sequence - 1), ASK)
 }
 
 fn mark(tenant: &mut Tenant, rollout: &Rollout) -> bool {
@@ -45,7 +46,7 @@ fn claim_on(tenant: &mut Tenant, cluster: serde_json::Value) -> Route {
     let spec = json!({ "app_group": "g", "git": git, "provisioner": provisioner, "cluster": cluster });
     let request = PlaneRequest::new(serde_json::from_value(spec).unwrap());
     let plane = Plane { id: "p".parse().unwrap(), request, state: Default::default() };
-    tenant.claim(&run(), route, (&plane, &group()), NOW);
+    tenant.claim(&run(), route, (&plane, &ledger(9, 0)), NOW);
     assert_eq!(tenant.request.status, Status::InProgress);
     route
 }

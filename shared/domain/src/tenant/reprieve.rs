@@ -2,7 +2,7 @@
 
 use super::{Tenant, TenantState};
 use crate::claim::Phase;
-use crate::group::{GroupContent, GroupState};
+use crate::group::{GroupContent, Ledger};
 use crate::model::ids::GroupId;
 use crate::model::request::{Action, Ask, Route};
 
@@ -52,12 +52,7 @@ impl TenantState {
 
 impl Tenant {
     /// The caller has seen that nothing was removed. `wanted` is the content of the tenant's target.
-    pub fn call_off_offboarding(
-        &mut self,
-        (group, group_state): (&GroupId, &GroupState),
-        wanted: &GroupContent,
-        ask: Ask<'_>,
-    ) {
+    pub fn call_off_offboarding(&mut self, (group, ledger): (&GroupId, &Ledger), wanted: &GroupContent, ask: Ask<'_>) {
         self.reconcile();
         let state = &mut self.state;
         (state.owed, state.failed) = (None, None);
@@ -74,7 +69,7 @@ impl Tenant {
             self.update_apps(group, ask);
         }
         if self.state.pin.is_none() {
-            self.catch_up(group, group_state, ask);
+            self.catch_up(group, ledger, ask);
         }
     }
 }

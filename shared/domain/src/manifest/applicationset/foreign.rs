@@ -60,7 +60,7 @@ impl ForeignSet {
     }
 
     /// The `key: value` pairs of a new element.
-    pub(crate) fn fields(&self, dir: &AppDir) -> Result<Vec<String>, Problem> {
+    pub(in crate::manifest) fn fields(&self, dir: &AppDir) -> Result<Vec<String>, Problem> {
         if !self.can_add() {
             let keys = crate::join(self.unknown_keys());
             let keys = if keys.is_empty() { "keys".to_owned() } else { keys };

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{ASK, NOW};
 use crate::catalogue::ImageSetting;
-use crate::group::{Group, GroupContent, GroupState};
+use crate::group::{Group, GroupContent, Ledger};
 use crate::manifest::{File, FileEdit, FileKind, Folder, Library, Past, Place, Template};
 use crate::model::consent::Removal;
 use crate::model::exception::{Exception, Pin};
@@ -15,7 +15,8 @@ use crate::model::ids::{CommitId, ImageName};
 use crate::model::part::Part;
 use crate::model::request::Route;
 use crate::plane::{Plane, PlaneRequest};
-use crate::rollout::{Facts, Kind, Launch, Outcome, Rollout, Scope, Stage};
+use crate::rollout::launch::Start;
+use crate::rollout::{Facts, Launch, Outcome, Rollout, Scope, Stage};
 use crate::tenant::{Tenant, TenantSpec};
 
 const APPS: [&str; 2] = ["auth", "billing"];
@@ -23,7 +24,7 @@ const MANIFEST: &str = "size: ${{ vars.size }}\nnote: none\nimage: ${{ app.image
 
 pub struct Fleet {
     group: Group,
-    state: GroupState,
+    state: Ledger,
     newest: Option<Rollout>,
     plane: Plane,
     settings: BTreeMap<ImageName, ImageSetting>,
@@ -54,9 +55,9 @@ impl Fleet {
             library.templates.insert((content.template.source.clone(), part), Ok(template));
         }
 
-        let mut state = GroupState::default();
-        let group = Group::next(&"g".parse().unwrap(), None, (content, Vec::new()), &mut state, ASK).0;
-        state.release(1);
+        let mut state = Ledger::default();
+        let group = Group::next(&"g".parse().unwrap(), None, content.into(), &mut state, ASK).0;
+        state.release_first(1);
         let request =
             PlaneRequest::new(serde_json::from_value(json!({ "app_group": "g", "git": { "url": "/t.git" } })).unwrap());
         let plane = Plane { id: "p".parse().unwrap(), request, state: Default::default() };
@@ -101,8 +102,8 @@ impl Fleet {
             ["require", app] => drop(
                 self.settings.insert(app.parse().unwrap(), ImageSetting { is_required: true, ..Default::default() }),
             ),
-            ["propagate", ref only @ ..] => self.forward(Kind::Propagation, only),
-            ["upgrade", ref only @ ..] => self.forward(Kind::Upgrade { take: None, is_held: true }, only),
+            ["propagate", ref only @ ..] => self.forward(false, only),
+            ["upgrade", ref only @ ..] => self.forward(true, only),
             ["back"] => self.back(&Scope::default())?,
             ["back", "to", version] => self.back(&Scope { version: version.parse().ok(), app: None })?,
             ["back", app] => self.back(&Scope { version: None, app: Some(app.into()) })?,
@@ -150,13 +151,18 @@ impl Fleet {
     fn save(&mut self, change: impl FnOnce(&mut GroupContent)) {
         let mut content = self.group.content.clone();
         change(&mut content);
-        let saved = Group::next(&self.group.id, Some(&self.group), (content, Vec::new()), &mut self.state, ASK).0;
+        let saved = Group::next(&self.group.id, Some(&self.group), content.into(), &mut self.state, ASK).0;
         self.keep(saved);
     }
 
-    fn forward(&mut self, kind: Kind, only: &[&str]) {
-        let (id, versions) = (format!("r{}", self.state.rollout_sequence).parse().unwrap(), self.versions());
-        let launch = Launch::forward((id, kind), (&self.group, &mut self.state), self.newest.as_mut(), &versions, ASK);
+    fn start(&mut self) -> Start<'_> {
+        let id = format!("r{}", self.state.rolling().sequence).parse().unwrap();
+        Start { id, group: &self.group, ledger: &mut self.state, newest: self.newest.as_mut(), ask: ASK }
+    }
+
+    fn forward(&mut self, is_upgrade: bool, only: &[&str]) {
+        let (versions, start) = (self.versions(), self.start());
+        let launch = if is_upgrade { start.upgrade(None, true, &versions) } else { start.propagate(&versions) };
         self.roll_out(launch, only);
     }
 
@@ -165,8 +171,7 @@ impl Fleet {
         let upgraded = states.iter().flat_map(|state| state.upgraded_apps());
         let upgraded = upgraded.map(|(dir, inputs)| (dir, self.library.inputs[&inputs].version)).collect();
         let facts = Facts { states, versions: self.versions(), settings: self.settings.clone(), upgraded };
-        let id = format!("r{}", self.state.rollout_sequence).parse().unwrap();
-        let launch = Launch::back((id, scope), (&self.group, &mut self.state), self.newest.as_mut(), &facts, ASK);
+        let launch = self.start().roll_back(scope, None, &facts);
         self.roll_out(launch.map_err(|refusal| refusal.to_string())?, &[]);
         Ok(())
     }
@@ -176,14 +181,17 @@ impl Fleet {
         saves.into_iter().for_each(|(group, _)| self.keep(group));
         let all = Vec::from_iter(self.tenants.values().map(|(tenant, ..)| tenant.clone()));
         rollout.assign(&all, &mut self.state);
-        rollout.consent.removal = Removal::Unconditional;
+        rollout.terms.consent.removal = Removal::Unconditional;
         for (id, (tenant, ..)) in &mut self.tenants {
             if only.is_empty() || only.contains(&id.as_str()) {
-                assert_ne!(rollout.mark(tenant, None, &self.state.lineage, NOW).outcome, Outcome::Superseded);
+                assert_ne!(
+                    rollout.mark(tenant, None, &self.state.released().lineage, NOW).outcome,
+                    Outcome::Superseded
+                );
             }
         }
         if only.is_empty() {
-            (rollout.wave, rollout.stage) = (rollout.last_wave(), Stage::Rolling);
+            (rollout.progress.wave, rollout.progress.stage) = (rollout.last_wave(), Stage::Rolling);
             rollout.judge(&[], false, &mut self.state, NOW);
         }
         self.newest = Some(rollout);
@@ -194,7 +202,7 @@ impl Fleet {
         let (tenant, files, past) = self.tenants.get_mut(id).unwrap();
         let Some(route) = tenant.waiting_route() else { return Ok(()) };
         tenant.claim(&"run".parse().unwrap(), route, (&self.plane, &self.state), NOW);
-        self.library.lineages.insert(self.group.id.clone(), self.state.lineage.clone());
+        self.library.lineages.insert(self.group.id.clone(), self.state.released().lineage.clone());
         let library = &mut self.library;
         let place = if route == Route::Onboarding { Place::Nothing } else { Place::Folder };
         let planned = tenant.job(route, &self.plane, place, library).and_then(|mut job| {

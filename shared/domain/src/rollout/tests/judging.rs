@@ -3,10 +3,11 @@
 use jiff::SignedDuration;
 
 use super::{ASK, NOW};
-use crate::group::{GroupState, Strategy, Wave};
+use crate::group::{Ledger, Planes, Released, Rolling, Saved, Strategy, Wave};
 use crate::model::exception::Pin;
 use crate::model::failure::{Code, Failure};
-use crate::rollout::{Command, Decision, Outcome, Rollout, RolloutRow, RolloutStatus, Stage};
+use crate::rollout::row::Counts;
+use crate::rollout::{Command, Decision, Kind, Outcome, Rollout, RolloutRow, RolloutStatus, Stage};
 
 /// A letter for each tenant: waiting, pending, succeeded, succeeded with an exception, failed, pinned or skipped.
 fn rows(first_wave: &str) -> Vec<RolloutRow> {
@@ -26,7 +27,7 @@ fn rows(first_wave: &str) -> Vec<RolloutRow> {
     first_wave.chars().enumerate().map(row).chain([rest]).collect()
 }
 
-fn start(rules: &str, stage: Stage) -> (Rollout, GroupState) {
+fn start(rules: &str, stage: Stage) -> (Rollout, Ledger) {
     let wave = Wave {
         percent: Some(10),
         soak_seconds: if rules.contains("soak") { 60 } else { 0 },
@@ -35,20 +36,24 @@ fn start(rules: &str, stage: Stage) -> (Rollout, GroupState) {
         ..Wave::default()
     };
     let strategy = Strategy { waves: vec![wave], auto_rollback: rules.contains("auto") };
-    let mut group = GroupState { latest_version: 2, released_version: Some(1), ..GroupState::default() };
-    let rollout = Rollout::start("r".parse().unwrap(), "g".parse().unwrap(), strategy, &mut group, ASK);
-    (Rollout { stage, ..rollout }, group)
+    let released = Released { version: Some(1), ..Released::default() };
+    let saved = Saved { latest_version: 2, ..Saved::default() };
+    let mut group = Ledger::read(saved, Rolling::default(), released, Planes::default());
+    let mut rollout =
+        Rollout::start("r".parse().unwrap(), Kind::Propagation, &"g".parse().unwrap(), strategy, &mut group, ASK);
+    rollout.progress.stage = stage;
+    (rollout, group)
 }
 
-fn next(rollout: &mut Rollout, group: &mut GroupState, first_wave: &str) -> &'static str {
-    match (rollout.judge(&rows(first_wave), false, group, NOW), rollout.status) {
-        (Decision::Mark, _) if rollout.wave == 1 => "next wave",
-        (Decision::Mark, _) if rollout.stage == Stage::Soaked => "recheck",
+fn next(rollout: &mut Rollout, group: &mut Ledger, first_wave: &str) -> &'static str {
+    match (rollout.judge(&rows(first_wave), false, group, NOW), rollout.progress.status) {
+        (Decision::Mark, _) if rollout.progress.wave == 1 => "next wave",
+        (Decision::Mark, _) if rollout.progress.stage == Stage::Soaked => "recheck",
         (Decision::Mark, _) => "mark",
         (Decision::Poll, _) => "poll",
         (Decision::SleepUntil(_), _) => "soak",
         (Decision::RollBack, _) => "roll back",
-        (Decision::Stop, RolloutStatus::AwaitingApproval) if rollout.hold.is_some() => "hold",
+        (Decision::Stop, RolloutStatus::AwaitingApproval) if rollout.progress.hold.is_some() => "hold",
         (Decision::Stop, RolloutStatus::AwaitingApproval) => "await approval",
         (Decision::Stop, RolloutStatus::Failed) => "halt",
         (Decision::Stop, status) => panic!("it ended as {status}"),
@@ -87,7 +92,7 @@ fn a_wave_is_judged_by_its_rules_and_its_tenants() {
     for (rules, stage, first_wave, expected) in cases {
         let (mut rollout, mut group) = start(rules, stage);
         assert_eq!(next(&mut rollout, &mut group, first_wave), expected, "{rules:?} {stage:?} {first_wave:?}");
-        assert_eq!(group.released_version, Some(1));
+        assert_eq!(group.released().version, Some(1));
     }
 }
 
@@ -104,8 +109,8 @@ fn an_approval_covers_a_lack_of_proof_only_if_it_was_given_for_that() {
     for (rules, [before, after], expected) in cases {
         let (mut rollout, mut group) = start(rules, Stage::Rolling);
         next(&mut rollout, &mut group, before);
-        assert_eq!(rollout.status, RolloutStatus::AwaitingApproval);
-        rollout.obey(Command::Approve, ASK);
+        assert_eq!(rollout.progress.status, RolloutStatus::AwaitingApproval);
+        rollout.obey(Command::Approve, Counts::default(), &group, ASK).unwrap();
         assert_eq!(next(&mut rollout, &mut group, after), expected, "{rules:?} {before:?}");
     }
 }

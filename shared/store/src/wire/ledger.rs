@@ -1,0 +1,80 @@
+//! `APP#<id> STATE`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use tenantry_domain::group::{Ledger, Lineage, Milestone, Planes, Released, Rolling, Saved};
+use tenantry_domain::model::ids::{PlaneId, RepositoryName, RolloutId, Tag};
+
+use super::Record;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LedgerItem {
+    pub latest_version: u64,
+    pub is_gated: bool,
+    pub released_version: Option<u64>,
+    pub completed: Option<Milestone>,
+    pub completed_before: Option<Milestone>,
+    pub lineage: Lineage,
+    pub rollout_sequence: u64,
+    pub newest_rollout: Option<RolloutId>,
+    pub unreleased_rollout: Option<RolloutId>,
+    pub deployer_tags: BTreeMap<RepositoryName, Tag>,
+    pub planes: BTreeSet<PlaneId>,
+    pub moved_planes: BTreeSet<PlaneId>,
+    pub late_joins: u64,
+}
+
+impl Record for Ledger {
+    type Item = LedgerItem;
+
+    fn to_item(&self) -> impl Serialize {
+        LedgerItem::from(self)
+    }
+}
+
+impl From<&Ledger> for LedgerItem {
+    fn from(ledger: &Ledger) -> Self {
+        let Saved { latest_version, is_gated, deployer_tags } = ledger.saved().clone();
+        let Rolling { sequence, newest, unreleased, late_joins } = ledger.rolling().clone();
+        let Released { version, completed, completed_before, lineage } = ledger.released().clone();
+        let Planes { all, moved } = ledger.planes().clone();
+        Self {
+            latest_version,
+            is_gated,
+            released_version: version,
+            completed,
+            completed_before,
+            lineage,
+            rollout_sequence: sequence,
+            newest_rollout: newest,
+            unreleased_rollout: unreleased,
+            deployer_tags,
+            planes: all,
+            moved_planes: moved,
+            late_joins,
+        }
+    }
+}
+
+impl From<LedgerItem> for Ledger {
+    fn from(item: LedgerItem) -> Self {
+        Self::read(
+            Saved { latest_version: item.latest_version, is_gated: item.is_gated, deployer_tags: item.deployer_tags },
+            Rolling {
+                sequence: item.rollout_sequence,
+                newest: item.newest_rollout,
+                unreleased: item.unreleased_rollout,
+                late_joins: item.late_joins,
+            },
+            Released {
+                version: item.released_version,
+                completed: item.completed,
+                completed_before: item.completed_before,
+                lineage: item.lineage,
+            },
+            Planes { all: item.planes, moved: item.moved_planes },
+        )
+    }
+}
