@@ -114,11 +114,13 @@ impl Bench {
     }
 
     fn state(&self) -> TenantState {
-        serde_json::from_value(self.world.item("TENANT#a", "STATE")).unwrap()
+        RUNTIME.block_on(self.world.store().tenant(&"a".parse().unwrap())).unwrap().unwrap().state().clone()
     }
 
     fn failure(&self) -> String {
-        let Phase::Failed(failure) = self.state().claim.unwrap().phase else { panic!("it did not fail") };
+        let Phase::Failed(failure) = self.state().work().claim.clone().unwrap().phase else {
+            panic!("it did not fail")
+        };
         failure.to_string()
     }
 
@@ -150,7 +152,7 @@ fn a_full_queue_is_waited_out_and_a_lost_reply_starts_no_second_build() {
     assert!(waiting["deadline"].is_string(), "{waiting}");
     *bench.service.lock().unwrap() = Service { loses_reply: true, ..Service::default() };
     assert_eq!(bench.step("one"), Ok(Step::Provision));
-    assert_eq!(bench.state().infra.build.unwrap().id, None);
+    assert_eq!(bench.state().life().infra.build.clone().unwrap().id, None);
     assert_eq!([bench.step("one"), bench.step("one")], [Ok(Step::Provision), Ok(Step::Provision)]);
     assert_eq!(bench.builds(), 1);
 
@@ -167,7 +169,7 @@ fn a_full_queue_is_waited_out_and_a_lost_reply_starts_no_second_build() {
     let exported = json!([{ "name": "TENANTRY_OUTPUTS", "value": BASE64_STANDARD.encode(r#"{"bucket": "b"}"#) }]);
     bench.end_last_build(json!({ "buildStatus": "SUCCEEDED", "exportedEnvironmentVariables": exported }));
     assert_eq!(bench.step("one"), Ok(Step::SyncCluster));
-    assert_eq!(json!(bench.state().infra.outputs), json!({ "bucket": "b" }));
+    assert_eq!(json!(bench.state().life().infra.outputs), json!({ "bucket": "b" }));
 }
 
 #[test]
@@ -183,7 +185,7 @@ fn a_queue_that_does_not_move_fails_in_the_words_of_aws() {
         bench.fill_the_queue(&others);
         assert_eq!(bench.step("one"), Ok(Step::Finish));
         assert_mentions(&bench.failure(), &["as the test asked", seen, "L-9D07B6EF"]);
-        assert!(!bench.state().infra.may_exist);
+        assert!(!bench.state().life().infra.may_exist);
     }
 }
 
@@ -224,7 +226,7 @@ fn a_project_that_cannot_be_started_fails_at_once_and_leaves_nothing_to_destroy(
     bench.service.lock().unwrap().refusal = Some("ResourceNotFoundException");
     assert_eq!(bench.step("one"), Ok(Step::Finish));
     assert_mentions(&bench.failure(), &["refused to start builds"]);
-    assert!(!bench.state().infra.may_exist);
+    assert!(!bench.state().life().infra.may_exist);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use tenantry_domain::model::ids::{InputsId, TenantId};
 use tenantry_domain::model::inputs::Inputs;
 use tenantry_domain::model::limits::TENANTS_ON_PLANE;
 use tenantry_domain::plane::Plane;
-use tenantry_domain::tenant::{StateKey, Tenant, TenantSpec};
+use tenantry_domain::tenant::{Change, StateKey, Tenant, TenantSpec};
 use tenantry_domain::{Invalid, clip, describe};
 use tenantry_store::{Page, PageRequest, StoredPlane, StoredTenant};
 
@@ -39,7 +39,7 @@ pub async fn survey(
     let branch = api.git.open_branch(plane.git()).await.map_err(|error| Problem::git("git", &error))?;
     let mut members = api.store.member_states(&plane.id).await?;
     // A record that is older than its folder is brought up to date by adopting that, as of the group's last save.
-    members.retain(|_, state| state.outdated.is_none());
+    members.retain(|_, state| state.git().outdated.is_none());
     let latest = api.store.group(&group.id).await?;
     let is_member = |name: &str| name.parse().is_ok_and(|id| members.contains_key(&id));
     let Page { items: names, next } = match scope {
@@ -54,26 +54,28 @@ pub async fn survey(
     };
     let ids: Vec<TenantId> = names.iter().filter_map(|name| name.parse().ok()).collect();
     let mut records: BTreeMap<_, _> =
-        api.store.tenants(&ids).await?.into_iter().map(|it| (it.id.clone(), it)).collect();
+        api.store.tenants(&ids).await?.into_iter().map(|it| (it.id().clone(), it)).collect();
 
     // Two tenants that shared a namespace or a set would undo each other's changes.
     let mut taken = BTreeMap::new();
-    for (id, applied) in members.iter().filter_map(|(id, state)| Some((id, state.applied.as_ref()?))) {
+    for (id, applied) in members.iter().filter_map(|(id, state)| Some((id, state.git().applied.as_ref()?))) {
         taken.extend(applied.exclusive_names(id).map(|claim| (claim, id.clone())));
     }
     let mut survey = Survey {
         page: AdoptionPage { next, ..AdoptionPage::default() },
         tenants: Vec::new(),
         inputs: BTreeMap::new(),
-        state_keys: members.iter().filter_map(|(id, state)| Some((state.state_key()?.clone(), id.clone()))).collect(),
+        state_keys: members
+            .iter()
+            .filter_map(|(id, state)| Some((state.life().state_key()?.clone(), id.clone())))
+            .collect(),
         members: members.len(),
     };
     let mut read = |name: &str| {
         let id: TenantId = name.parse().map_err(|error| describe(&error))?;
         let earlier = records.remove(&id);
-        let is_outdated = |it: &&StoredTenant| it.state.outdated.is_some() && it.plane() == &plane.id;
-        let outdated = earlier.as_ref().filter(is_outdated).filter(|it| it.state.is_idle() && !it.is_leaving());
-        if let Some(earlier) = earlier.as_ref().filter(|earlier| !earlier.state.deleted && outdated.is_none()) {
+        let outdated = earlier.as_ref().filter(|it| it.awaits_adoption() && it.plane() == &plane.id);
+        if let Some(earlier) = earlier.as_ref().filter(|earlier| !earlier.life().is_deleted() && outdated.is_none()) {
             return Err(format!("there is a tenant {id} already, on plane {}", earlier.plane()));
         } else if !branch.has_folder(&id) {
             return Err(format!("there is no folder {}", plane.git().tenant_folder(&id)));
@@ -98,7 +100,7 @@ pub async fn survey(
     for name in names {
         match read(&name) {
             Ok((tenant, found)) => {
-                survey.page.items.push(view(&tenant.id, &found));
+                survey.page.items.push(view(tenant.id(), &found));
                 survey.tenants.push((tenant, found));
             }
             Err(reason) => survey.page.skipped.push(SkippedFolder { folder: name, reason: clip(&reason, 500) }),
@@ -124,11 +126,12 @@ impl Survey {
         api: &Api,
         plane: &StoredPlane,
         state_keys: &BTreeMap<TenantId, StateKey>,
+        by: &Caller,
     ) -> Result<AdoptionPage, Problem> {
         for (id, key) in state_keys {
             let problem = match self.state_keys.insert(key.clone(), id.clone()) {
                 _ if plane.request.spec.tenant_root().is_none() => format!("plane {} has no tenant_root", plane.id),
-                _ if !self.tenants.iter().any(|(it, _)| &it.id == id && it.state.outdated.is_none()) => {
+                _ if !self.tenants.iter().any(|(it, _)| it.id() == id && it.git().outdated.is_none()) => {
                     "that tenant is not being adopted".to_owned()
                 }
                 _ if key.is_anothers(id) => "Tenantry keeps the state of another tenant or a plane there".to_owned(),
@@ -147,16 +150,13 @@ impl Survey {
         api.store.save_inputs(&self.inputs.iter().map(|(id, inputs)| (id.clone(), inputs)).collect()).await?;
         // One after another, because each raises the plane's count of members.
         for (mut tenant, found) in self.tenants {
-            let state_key = state_keys.get(&tenant.id).cloned();
-            match tenant.state.outdated {
-                Some(_) => tenant.adopt_again(found),
-                None => tenant.adopt(found, state_key),
-            }
+            let state_key = state_keys.get(tenant.id()).cloned();
+            tenant.request(Change::Adopt { found: found.into(), state_key }, by.ask())?;
             match api.store.commit(tenant.writes()?.into_iter().chain([plane.check()]).collect()).await {
                 Err(error) if error.is_conflict() => {
-                    self.page.items.retain(|item| item.tenant != tenant.id);
+                    self.page.items.retain(|item| &item.tenant != tenant.id());
                     let reason = "it or its plane was changed at the same time; try again".to_owned();
-                    self.page.skipped.push(SkippedFolder { folder: tenant.id.to_string(), reason });
+                    self.page.skipped.push(SkippedFolder { folder: tenant.id().to_string(), reason });
                 }
                 written => written?,
             }

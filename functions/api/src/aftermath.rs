@@ -3,7 +3,7 @@
 use futures::future::try_join_all;
 use jiff::Timestamp;
 use tenantry_domain::model::ids::PlaneId;
-use tenantry_domain::tenant::Aftermath;
+use tenantry_domain::tenant::{Aftermath, Fact};
 use tenantry_gitops::Fault;
 
 use crate::model::Restored;
@@ -28,19 +28,19 @@ async fn on_plane(api: &Api, id: &PlaneId) -> Result<Restored, Problem> {
         Err(error) => return Err(Problem::git(&format!("the repository of plane {id}"), &error)),
     };
     let mut changes = Vec::new();
-    for mut tenant in members.into_iter().filter(|tenant| !tenant.state.is_stand_in) {
-        match tenant.aftermath(commits.get(&tenant.id).map_or(&[], Vec::as_slice)) {
+    for mut tenant in members.into_iter().filter(|tenant| !tenant.life().is_unreadable()) {
+        let aftermath = tenant.aftermath(commits.get(tenant.id()).map_or(&[], Vec::as_slice));
+        tenant.apply(Fact::FoundAfterBackup(aftermath.clone()), Timestamp::now());
+        match aftermath {
             Aftermath::Nothing => {}
-            Aftermath::Changed(rendered) => {
-                tenant.outdate(rendered);
+            Aftermath::Changed(_) => {
                 changes.push(tenant.writes()?);
-                found.outdated.push(tenant.id.clone());
+                found.outdated.push(tenant.id().clone());
             }
-            Aftermath::Left(at) => {
-                (tenant.state.deleted, tenant.state.deleted_at) = (true, Some(at));
+            Aftermath::Left(_) => {
                 // One after another, because each lowers the plane's count of members.
                 api.store.commit(tenant.deletion(Timestamp::now())).await?;
-                found.offboarded.push(tenant.id.clone());
+                found.offboarded.push(tenant.id().clone());
             }
         }
     }

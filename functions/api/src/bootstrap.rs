@@ -19,7 +19,7 @@ const LAST_EXCLUSION: &str = "          - {path: $HELD_FOLDERS, exclude: true}\n
 pub async fn of(api: &Api, plane: &Plane) -> Result<Bootstrap, Problem> {
     let members = api.store.member_states(&plane.id).await?;
     let has_foreign_set =
-        |state: &TenantState| state.applied.as_ref().is_some_and(|it| it.applicationset.foreign.is_some());
+        |state: &TenantState| state.git().applied.as_ref().is_some_and(|it| it.applicationset.foreign.is_some());
     let adopted: BTreeSet<&TenantId> =
         members.iter().filter(|(_, state)| has_foreign_set(state)).map(|(id, _)| id).collect();
     let (mut unknown, mut warnings) = (Vec::new(), Vec::new());

@@ -8,7 +8,7 @@ use tenantry_domain::manifest::{Drift, DriftKind};
 use tenantry_domain::model::ids::TenantId;
 use tenantry_domain::model::request::Route;
 use tenantry_domain::plane::Plane;
-use tenantry_domain::tenant::Tenant;
+use tenantry_domain::tenant::{Change, Tenant};
 use tenantry_gitops::Branch;
 use tenantry_planner::{Planner, open_branch};
 use tenantry_store::{Page, PageRequest};
@@ -40,15 +40,15 @@ pub async fn find(api: &Api, plane: &Plane, request: &PageRequest) -> Result<Dri
 
     let mut tenants = Vec::new();
     for tenant in api.store.tenants(&ids).await?.iter().map(|tenant| Tenant::clone(tenant)) {
-        let is_at_rest = tenant.state.is_idle() && earlier.get(&tenant.id) == Some(&tenant.state);
-        if !is_at_rest && !tenant.state.is_stand_in {
-            page.notes.push(format!("{} has work under way", tenant.id));
+        let is_at_rest = tenant.work().is_idle() && earlier.get(tenant.id()) == Some(tenant.state());
+        if !is_at_rest && !tenant.life().is_unreadable() {
+            page.notes.push(format!("{} has work under way", tenant.id()));
             continue;
         }
-        if let Some(failed) = &tenant.state.failed {
-            page.add(&tenant.id, Drift::new(DriftKind::Failed, "its last change", failed.error.to_string()));
+        if let Some(failed) = &tenant.work().failed {
+            page.add(tenant.id(), Drift::new(DriftKind::Failed, "its last change", failed.error.to_string()));
         }
-        let is_comparable = tenant.state.version().is_some() && !tenant.is_leaving() && tenant.state.outdated.is_none();
+        let is_comparable = tenant.git().version().is_some() && !tenant.is_leaving() && tenant.git().outdated.is_none();
         tenants.extend(is_comparable.then_some(tenant));
     }
     compare_cluster(api, plane, &tenants, &mut page).await;
@@ -77,19 +77,14 @@ async fn compare_git(
     (mut tenants, mut branch): (Vec<Tenant>, Branch),
     page: &mut DriftPage,
 ) -> Result<(), Problem> {
-    for gone in tenants.extract_if(.., |tenant| !branch.has_folder(&tenant.id)) {
-        let drift = Drift::new(DriftKind::MissingFolder, plane.git().tenant_folder(&gone.id), "all of it is gone");
-        page.add(&gone.id, drift.fixable_if(true));
+    for gone in tenants.extract_if(.., |tenant| !branch.has_folder(tenant.id())) {
+        let drift = Drift::new(DriftKind::MissingFolder, plane.git().tenant_folder(gone.id()), "all of it is gone");
+        page.add(gone.id(), drift.fixable_if(true));
     }
-    for Tenant { state, .. } in &mut tenants {
-        if let Some(version) = state.version() {
-            let target = state.aim(version, plane.group());
-            target.mends = true;
-        }
-    }
+    let tenants = Vec::from_iter(tenants.into_iter().map(|tenant| tenant.supposing_mended(plane.group())));
     let jobs: Vec<_> = tenants.iter().map(|tenant| (tenant, Route::AppUpdate)).collect();
     let planner = Box::pin(Planner::for_drift((&api.store, &api.git), (plane, &mut branch), &jobs)).await?;
-    for Tenant { id, .. } in &tenants {
+    for id in tenants.iter().map(Tenant::id) {
         for found in planner.drift(id, &branch).unwrap_or_else(|failure| vec![Err(failure)]) {
             match found {
                 Ok(drift) => page.add(id, drift),
@@ -109,9 +104,11 @@ async fn compare_cluster(api: &Api, plane: &Plane, tenants: &[Tenant], page: &mu
         Ok(sights) => sights,
         Err(error) => return page.unread.push(describe(&error)),
     };
-    for Tenant { id, state, .. } in tenants {
+    for tenant in tenants {
+        let (id, state) = (tenant.id(), tenant.state());
         let Sight { applications, foreign_parent, .. } = &sights[id];
-        let apps = state.applied.iter().flat_map(|applied| applied.apps.values()).map(|app| app.application.as_str());
+        let apps =
+            state.git().applied.iter().flat_map(|applied| applied.apps.values()).map(|app| app.application.as_str());
         for name in apps.chain([foreign_parent.as_deref().unwrap_or(id.as_str())]) {
             let detail = match applications.get(name) {
                 None if name == id.as_str() => "the tenant has no parent Application".to_owned(),
@@ -132,12 +129,6 @@ pub async fn fix(api: &Api, plane: &Plane, page: &mut DriftPage, by: &crate::Cal
         api.store.wake_group(plane.group()).await?;
     }
     let tenants = api.store.tenants(&Vec::from_iter(fixable.into_iter().flatten())).await?;
-    let mend = |tenant: &mut Tenant| {
-        if !tenant.is_leaving() && tenant.state.plane.is_some() {
-            tenant.mend(by.ask());
-        }
-        Ok(Vec::new())
-    };
-    page.mending = api.store.update_tenants(tenants, mend).await?.into_iter().map(|tenant| tenant.id).collect();
+    page.mending = api.store.request(tenants, by.ask(), || Change::Mend).await?;
     Ok(())
 }

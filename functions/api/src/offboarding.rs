@@ -13,15 +13,15 @@ use crate::model::{OffboardingPlan, Volume};
 
 /// A cluster that cannot be read is named in the notes, so that it does not stand in the way of a deletion.
 pub async fn plan(api: &Api, tenant: &Tenant, plane: Option<&Plane>) -> OffboardingPlan {
-    let (state, name) = (&tenant.state, tenant.namespace());
+    let (state, name) = (tenant.state(), tenant.namespace());
     let mut plan = OffboardingPlan {
-        tenant: tenant.id.clone(),
+        tenant: tenant.id().clone(),
         protected: tenant.spec().protected,
-        apps: state.applied.iter().flat_map(|applied| applied.apps.keys().cloned()).collect(),
+        apps: state.git().applied.iter().flat_map(|applied| applied.apps.keys().cloned()).collect(),
         namespace: None,
         volumes: Vec::new(),
-        destroys_infra: state.infra.may_exist,
-        infra: state.infra.outputs.clone(),
+        destroys_infra: state.life().infra.may_exist,
+        infra: state.life().infra.outputs.clone(),
         notes: Vec::new(),
     };
     let Some(plane) = plane else { return plan };

@@ -2,9 +2,8 @@
 
 use tenantry_domain::Invalid;
 use tenantry_domain::model::git::GitLocation;
-use tenantry_domain::model::request::Route;
 use tenantry_domain::plane::Plane;
-use tenantry_domain::tenant::Tenant;
+use tenantry_domain::tenant::Change;
 
 use crate::{Api, Caller, Problem};
 
@@ -17,7 +16,7 @@ pub fn is_rename(plane: &Plane, to: &GitLocation) -> bool {
 /// Refuses a repository that lacks what Tenantry has pushed for the plane's tenants.
 pub async fn check(api: &Api, plane: &Plane, to: &GitLocation) -> Result<(), Problem> {
     let states = api.store.member_states(&plane.id).await?;
-    let pushed = Vec::from_iter(states.iter().filter(|(_, state)| state.version().is_some()));
+    let pushed = Vec::from_iter(states.iter().filter(|(_, state)| state.git().version().is_some()));
     if pushed.is_empty() {
         return Ok(());
     }
@@ -28,7 +27,7 @@ pub async fn check(api: &Api, plane: &Plane, to: &GitLocation) -> Result<(), Pro
     if let Some((id, _)) = pushed.iter().find(|(id, _)| !branch.has_folder(id)) {
         return Err(refuse(format!("the folder {}", to.tenant_folder(id))).into());
     }
-    let last_pushes = pushed.iter().filter_map(|(_, state)| state.last_commit.as_ref());
+    let last_pushes = pushed.iter().filter_map(|(_, state)| state.git().last_commit.as_ref());
     if let Some(newest) = last_pushes.max_by_key(|commit| commit.at)
         && api
             .git
@@ -44,12 +43,6 @@ pub async fn check(api: &Api, plane: &Plane, to: &GitLocation) -> Result<(), Pro
 
 /// Has each tenant's ApplicationSet pointed at the new URL. Any later change does that too.
 pub async fn carry_on(api: &Api, plane: &Plane, by: &Caller) -> Result<(), Problem> {
-    let retry = |tenant: &mut Tenant| {
-        if tenant.state.version().is_some() && !tenant.is_leaving() {
-            tenant.retry(Route::AppUpdate, by.ask());
-        }
-        Ok(Vec::new())
-    };
-    api.store.update_tenants(api.store.members(&plane.id).await?, retry).await?;
+    api.store.request(api.store.members(&plane.id).await?, by.ask(), || Change::FollowRepository).await?;
     Ok(())
 }

@@ -67,14 +67,15 @@ impl<'a> Batch<'a> {
     async fn read_views(&self) -> Result<BTreeMap<TenantId, View>, Trouble> {
         let Round { sync, plane, .. } = self.round;
         let mut sights = self.round.cluster().await?.sights(&self.tenants).await?;
-        let changed = self.tenants.iter().filter(|tenant| !tenant.state.is_rechecking());
-        let ours: BTreeSet<_> = changed.filter_map(|tenant| tenant.state.unverified.as_ref()?.commit.clone()).collect();
+        let changed = self.tenants.iter().filter(|tenant| !tenant.health().is_rechecking());
+        let ours: BTreeSet<_> =
+            changed.filter_map(|tenant| tenant.health().unverified.as_ref()?.commit.clone()).collect();
         let history = if ours.is_empty() { None } else { Some(sync.git.open_history(plane.git(), ours).await?) };
 
         let view = |tenant: &&Tenant| {
-            let mut sight = sights.remove(&tenant.id).unwrap_or_default();
+            let mut sight = sights.remove(tenant.id()).unwrap_or_default();
             let taken_back = revisions::compare(history.as_ref(), tenant, &mut sight);
-            (tenant.id.clone(), View { sight, taken_back: taken_back.map_err(Trouble::from) })
+            (tenant.id().clone(), View { sight, taken_back: taken_back.map_err(Trouble::from) })
         };
         Ok(tokio::task::block_in_place(|| self.tenants.iter().map(view).collect()))
     }
@@ -84,8 +85,8 @@ impl<'a> Batch<'a> {
         let read = async {
             let mut wanted = BTreeSet::new();
             for tenant in &self.tenants {
-                let sight = &self.view(&tenant.id).await?.sight;
-                let apps = tenant.state.unverified.iter().flat_map(|unverified| unverified.unseen());
+                let sight = &self.view(tenant.id()).await?.sight;
+                let apps = tenant.health().unverified.iter().flat_map(|unverified| unverified.unseen());
                 let applications = apps.filter_map(|(_, touched)| sight.applications.get(&touched.application));
                 wanted.extend(applications.filter(|it| it.is_well()).flat_map(|it| it.workloads()));
             }
@@ -121,15 +122,15 @@ impl<'a> Batch<'a> {
     /// The failure of a tenant whose deadline has passed, with the deepest cause that can be found.
     pub async fn late(&self, tenant: &Tenant, findings: &[Finding]) -> Failure {
         let mut reasons = Finding::summary(findings);
-        if self.tenants.iter().any(|verifying| verifying.id == tenant.id)
-            && let (Ok(cluster), Ok(view)) = (self.round.cluster().await, self.view(&tenant.id).await)
+        if self.tenants.iter().any(|verifying| verifying.id() == tenant.id())
+            && let (Ok(cluster), Ok(view)) = (self.round.cluster().await, self.view(tenant.id()).await)
         {
             let applications: Vec<_> = view.sight.applications.values().collect();
             let holdup = cluster.holdup(tenant, &applications).await;
             reasons.splice(0..0, holdup.causes.into_iter().take(3));
         }
-        let (seconds, id) = (self.round.patience(tenant).as_secs(), &tenant.id);
-        let what = if tenant.state.is_rechecking() { "its apps healthy after the soak," } else { "the change" };
+        let (seconds, id) = (self.round.patience(tenant).as_secs(), tenant.id());
+        let what = if tenant.health().is_rechecking() { "its apps healthy after the soak," } else { "the change" };
         Failure::new(
             Code::DeadlinePassed,
             format!("the cluster did not show {what} within {seconds} s: {}", reasons.join("; ")),

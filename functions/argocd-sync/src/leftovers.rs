@@ -9,9 +9,8 @@ use tenantry_domain::cluster::{Object, adoption_command};
 use tenantry_domain::model::applied::Applied;
 use tenantry_domain::model::ids::AppDir;
 use tenantry_domain::model::kubernetes::Kind;
-use tenantry_domain::tenant::Tenant;
+use tenantry_domain::tenant::{Look, Tenant};
 
-use crate::outcome::Look;
 use crate::round::{Round, Trouble};
 
 impl Round<'_> {
@@ -38,7 +37,7 @@ impl Round<'_> {
         for kind in kinds.collect::<BTreeSet<_>>() {
             for object in cluster.objects(kind.into(), Scope::Namespace(name)).await? {
                 let mut fates =
-                    gone.iter().filter_map(|app| Some((app, fate(&object, (&tenant.id, app), &neighbours, &rules)?)));
+                    gone.iter().filter_map(|app| Some((app, fate(&object, (tenant.id(), app), &neighbours, &rules)?)));
                 let Some((app, fate)) = fates.next() else { continue };
                 let reason = match fate {
                     Fate::Keep(reason) => reason,
@@ -47,8 +46,8 @@ impl Round<'_> {
                     }
                     Fate::Delete | Fate::DeleteIfReplaceable => {
                         cluster.delete(&object).await?;
-                        tracing::info!(tenant = %tenant.id, %app, %object, "deleted");
-                        look.note_deletion(object.to_string());
+                        tracing::info!(tenant = %tenant.id(), %app, %object, "deleted");
+                        look.deleted.push(object.to_string());
                         continue;
                     }
                 };

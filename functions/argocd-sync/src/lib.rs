@@ -3,23 +3,20 @@
 mod batch;
 mod leftovers;
 mod offboarding;
-mod outcome;
 mod prepare;
 mod probe;
 mod revisions;
 mod round;
 mod verify;
 
-use std::collections::BTreeMap;
-
 use jiff::Timestamp;
 use round::Round;
 use tenantry_cluster::Clusters;
-use tenantry_domain::claim::{Claim, Phase};
+use tenantry_domain::claim::Claim;
 use tenantry_domain::model::ids::TenantId;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::run::{Errand, Next, Run};
-use tenantry_domain::tenant::TenantState;
+use tenantry_domain::tenant::StepResult;
 use tenantry_gitops::Git;
 use tenantry_runtime::StepError;
 use tenantry_secrets::Secrets;
@@ -45,16 +42,20 @@ impl ArgoCdSync {
         let held = self.store.claimed(&run.plane, |claim| claim.is_held_by(&run.id)).await?;
         let is_due = |claim: &Claim| claim.waits_for_cluster() && claim.rests_until(Timestamp::now()).is_none();
         let (mut tenants, others): (Vec<_>, Vec<_>) =
-            held.into_iter().partition(|it| it.state.claim.as_ref().is_some_and(is_due));
+            held.into_iter().partition(|it| it.work().claim.as_ref().is_some_and(is_due));
         if !tenants.is_empty() {
             let plane = self.store.existing_plane(&run.plane).await?;
             tenants = match self.clusters.why_detached(&plane) {
                 None => Box::pin(self.look(&run, &plane, tenants)).await?,
-                Some(_) => self.store.update_states(tenants, |_, state| skip(state, &run)).await?,
+                Some(_) => {
+                    self.store
+                        .report_step(tenants, Timestamp::now(), |_| StepResult::NoCluster { run: &run.id })
+                        .await?
+                }
             };
         }
         let now = Timestamp::now();
-        let next = Next::for_claims(&run, tenants.iter().chain(&others).flat_map(|tenant| &tenant.state.claim), now);
+        let next = Next::for_claims(&run, tenants.iter().chain(&others).flat_map(|tenant| &tenant.work().claim), now);
         Ok(if next.is_poll() { next.after_pause(&run, now) } else { next })
     }
 
@@ -64,25 +65,8 @@ impl ArgoCdSync {
         plane: &Plane,
         tenants: Vec<StoredTenant>,
     ) -> Result<Vec<StoredTenant>, tenantry_store::Error> {
-        let outcomes: BTreeMap<TenantId, _> = Round::start(self, plane, &tenants).await?.look(&tenants).await;
-        let record = |id: &TenantId, state: &mut TenantState| {
-            if let Some(claim) = state.claim.as_mut().filter(|claim| claim.is_held_by(&run.id)) {
-                claim.keep_alive(Timestamp::now());
-                outcomes.get(id).into_iter().for_each(|outcome| outcome.record(state));
-            }
-        };
-        self.store.update_states(tenants, record).await
-    }
-}
-
-/// For a plane whose cluster this installation does not reach, or that has lost its cluster since the claim.
-fn skip(state: &mut TenantState, run: &Run) {
-    match state.claim.as_ref().filter(|claim| claim.is_held_by(&run.id)).map(|claim| &claim.phase) {
-        Some(Phase::Prepare) => {
-            state.claim.iter_mut().for_each(|claim| claim.volumes = None);
-            state.enter(Phase::Git);
-        }
-        Some(Phase::Verify) => state.go_on_unverified(),
-        _ => {}
+        let observations = Round::start(self, plane, &tenants).await?.look(&tenants).await;
+        let looked = |id: &TenantId| StepResult::Looked { run: &run.id, observation: observations.get(id) };
+        self.store.report_step(tenants, Timestamp::now(), looked).await
     }
 }

@@ -5,10 +5,9 @@ use tenantry_domain::cluster::{Object, adoption_command};
 use tenantry_domain::join;
 use tenantry_domain::model::failure::Code;
 use tenantry_domain::model::kubernetes::{Kind, is_application_of};
-use tenantry_domain::tenant::Tenant;
+use tenantry_domain::tenant::{Look, Tenant};
 
 use crate::batch::Batch;
-use crate::outcome::Look;
 use crate::round::{Round, Trouble};
 
 impl Round<'_> {
@@ -38,18 +37,18 @@ impl Round<'_> {
 
 impl Batch<'_> {
     pub async fn verify_offboarding(&self, tenant: &Tenant, look: &mut Look) -> Result<(), Trouble> {
-        let (view, name) = (self.view(&tenant.id).await?, tenant.namespace());
+        let (view, name) = (self.view(tenant.id()).await?, tenant.namespace());
         if let Some(taken_back) = view.taken_back.as_ref().map_err(Trouble::clone)? {
             let cause = format!("{} put the tenant's folder back", taken_back.by);
             look.fail(Code::ChangeUndone, cause, "If that was not meant, retry to remove it again.");
             return Ok(());
         }
-        let is_first_look = tenant.state.claim.as_ref().is_some_and(|claim| claim.watch.is_none());
+        let is_first_look = tenant.work().claim.as_ref().is_some_and(|claim| claim.watch.is_none());
         // A parent that people made is theirs to delete, and other tenants may share it.
         let Sight { applications, foreign_parent, .. } = &view.sight;
         let staying = join(applications.keys().filter(|name| Some(*name) != foreign_parent.as_ref()));
         if !staying.is_empty() {
-            if tenant.state.unverified.is_none() {
+            if tenant.health().unverified.is_none() {
                 look.notes.push(format!("kept the namespace {name}: it has apps that Tenantry did not put in Git"));
                 return Ok(());
             }
@@ -60,11 +59,11 @@ impl Batch<'_> {
                 ));
                 return if is_first_look { Ok(self.round.cluster().await?.refresh(parent).await?) } else { Ok(()) };
             }
-            let is_noticed = applications.get(tenant.id.as_str()).is_none_or(|parent| parent.metadata.is_deleting());
+            let is_noticed = applications.get(tenant.id().as_str()).is_none_or(|parent| parent.metadata.is_deleting());
             return if is_noticed { Ok(()) } else { self.wake_root(look).await };
         }
         // A root that is working on an earlier commit may be about to make the tenant's parent Application.
-        if let Some(root) = self.root().await?.filter(|_| tenant.state.unverified.is_some())
+        if let Some(root) = self.root().await?.filter(|_| tenant.health().unverified.is_some())
             && (is_first_look || root.awaits_refresh())
         {
             look.wait(format!("ApplicationSet {} has not looked at Git again", root.metadata.name));
@@ -77,10 +76,10 @@ impl Batch<'_> {
             Some(namespace) if !namespace.belongs_to(&self.round.plane.id) => {
                 look.notes.push(format!("kept the namespace {name}: Tenantry neither made nor adopted it"));
                 let is_an_apps = |workload: &&Object| {
-                    let application = workload.meta.application(tenant.id.as_str());
-                    let mut known = tenant.state.unverified.iter().flat_map(|it| it.apps.values());
+                    let application = workload.meta.application(tenant.id().as_str());
+                    let mut known = tenant.health().unverified.iter().flat_map(|it| it.apps.values());
                     application.is_some_and(|name| {
-                        is_application_of(tenant.id.as_str(), name) || known.any(|app| app.application == name)
+                        is_application_of(tenant.id().as_str(), name) || known.any(|app| app.application == name)
                     })
                 };
                 let left = join(self.remains().await?.workloads.get(name).into_iter().flatten().filter(is_an_apps));
@@ -93,8 +92,8 @@ impl Batch<'_> {
                 let object = Object { kind: Kind::NAMESPACE, meta: namespace.metadata };
                 if !object.meta.is_deleting() {
                     cluster.delete(&object).await?;
-                    tracing::info!(tenant = %tenant.id, %object, "deleted");
-                    look.note_deletion(object.to_string());
+                    tracing::info!(tenant = %tenant.id(), %object, "deleted");
+                    look.deleted.push(object.to_string());
                 }
             }
         }

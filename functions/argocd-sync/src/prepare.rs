@@ -10,25 +10,24 @@ use tenantry_domain::group::GroupContent;
 use tenantry_domain::model::failure::Code;
 use tenantry_domain::model::ids::{AppDir, GroupId};
 use tenantry_domain::model::kubernetes::{Kind, TENANT_LABEL};
-use tenantry_domain::tenant::Tenant;
+use tenantry_domain::tenant::{Look, Tenant};
 
-use crate::outcome::Look;
 use crate::round::{Round, Trouble};
 
 /// The apps that the cluster is to be asked about, if there are any.
 pub fn leaving_apps(tenant: &Tenant, versions: &BTreeMap<(GroupId, u64), GroupContent>) -> Option<Vec<AppDir>> {
-    let state = &tenant.state;
-    let target = state.target.as_ref().filter(|target| !target.consent.removal.is_confirmed())?;
-    let wanted = versions.get(&(target.group.clone(), target.version))?.with_exceptions(&state.exceptions);
-    let leaving = state.apps_in_git().map(|(dir, _)| dir).filter(|dir| wanted.app(dir).is_none());
+    let state = tenant.state();
+    let target = state.desired().target.as_ref().filter(|target| !target.consent.removal.is_confirmed())?;
+    let wanted = versions.get(&(target.group.clone(), target.version))?.with_exceptions(&state.desired().exceptions);
+    let leaving = state.git().apps().map(|(dir, _)| dir).filter(|dir| wanted.app(dir).is_none());
     Some(Vec::from_iter(leaving.cloned())).filter(|leaving| !leaving.is_empty())
 }
 
 impl Round<'_> {
     pub async fn prepare(&self, tenant: &Tenant, look: &mut Look) -> Result<(), Trouble> {
-        if self.losing.iter().any(|(losing, _)| losing.id == tenant.id) {
+        if self.losing.iter().any(|(losing, _)| losing.id() == tenant.id()) {
             let read = async { Ok(self.cluster().await?.volumes(&self.losing).await?) };
-            look.volumes = self.volumes.get(read).await?[&tenant.id].clone();
+            look.volumes = self.volumes.get(read).await?[tenant.id()].clone();
         }
         let mut entries = Vec::new();
         for app in self.starting_apps(tenant) {
@@ -44,12 +43,12 @@ impl Round<'_> {
                 None => {}
             }
         }
-        let is_new = tenant.state.applied.is_none();
+        let is_new = tenant.git().applied.is_none();
         if !look.findings.is_empty() || (!is_new && entries.is_empty()) {
             return Ok(());
         }
 
-        let (cluster, id, name) = (self.cluster().await?, &tenant.id, tenant.namespace());
+        let (cluster, id, name) = (self.cluster().await?, tenant.id(), tenant.namespace());
         let namespace = cluster.namespace(name).await?;
         // The plane's root would take it over.
         if is_new && cluster.application(id.as_str()).await?.is_some_and(|it| it.metadata.label(TENANT_LABEL).is_none())
@@ -99,17 +98,18 @@ impl Round<'_> {
 
     /// The apps that this run turns on, and those that an earlier one turned on and never saw running.
     fn starting_apps(&self, tenant: &Tenant) -> BTreeSet<AppDir> {
-        let state = &tenant.state;
-        let target = state.target.as_ref().and_then(|it| self.versions.get(&(it.group.clone(), it.version)));
+        let state = tenant.state();
+        let target = state.desired().target.as_ref().and_then(|it| self.versions.get(&(it.group.clone(), it.version)));
         let is_starting = |dir: &&AppDir| {
-            state.applied.as_ref().is_none_or(|applied| !applied.apps.contains_key(dir))
+            state.git().applied.as_ref().is_none_or(|applied| !applied.apps.contains_key(dir))
                 || state
+                    .health()
                     .unverified
                     .as_ref()
                     .and_then(|it| it.apps.get(dir))
                     .is_some_and(|app| app.before.is_none() && !app.is_seen)
         };
-        let target = target.map(|group| group.with_exceptions(&state.exceptions));
+        let target = target.map(|group| group.with_exceptions(&state.desired().exceptions));
         target.iter().flat_map(|group| group.apps()).map(|app| app.dir).filter(is_starting).cloned().collect()
     }
 
@@ -121,7 +121,7 @@ impl Round<'_> {
         notes: &mut Vec<String>,
     ) -> Result<Option<(String, Result<Entry, &'static str>)>, Trouble> {
         let (secrets, failed) = (&self.sync.secrets, |error: tenantry_secrets::Error| Trouble::Secrets(error.into()));
-        for (index, name) in entry_names(&tenant.id, app, (self.plane.group(), &self.delivery)).iter().enumerate() {
+        for (index, name) in entry_names(tenant.id(), app, (self.plane.group(), &self.delivery)).iter().enumerate() {
             let Some(value) = Box::pin(secrets.read(name)).await.map_err(failed)? else { continue };
             let (name, is_own) = (secrets.full_name(name), index == 0);
             if is_own {

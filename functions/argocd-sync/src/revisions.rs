@@ -16,15 +16,15 @@ pub struct TakenBack {
 
 /// Fills in `sight.currency`. A soak's recheck needs no history.
 pub fn compare(history: Option<&History>, tenant: &Tenant, sight: &mut Sight) -> Result<Option<TakenBack>, Error> {
-    let (id, state) = (&tenant.id, &tenant.state);
-    let Some(unverified) = &state.unverified else { return Ok(None) };
+    let (id, state) = (tenant.id(), tenant.state());
+    let Some(unverified) = &state.health().unverified else { return Ok(None) };
     if unverified.is_recheck {
         let any_commit = Currency { compared: true, failed_sync: false };
         sight.currency = sight.applications.keys().map(|name| (name.clone(), any_commit)).collect();
         return Ok(None);
     }
     let Some((history, ours)) = history.zip(unverified.commit.as_ref()) else { return Ok(None) };
-    let change = state.applied.as_ref().map(|applied| Change { tenant: id, applied, unverified });
+    let change = state.git().applied.as_ref().map(|applied| Change { tenant: id, applied, unverified });
     let paths = change.as_ref().map(Change::paths).unwrap_or_default();
     let our_files = history.read(ours, id, &paths)?;
     let undone_at = |commit: &CommitId| {

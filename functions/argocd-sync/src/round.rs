@@ -8,7 +8,7 @@ use futures::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 use tenantry_cluster::Cluster;
 use tenantry_domain::claim::Phase;
-use tenantry_domain::claim::outage::Patience;
+use tenantry_domain::claim::outage::Setback;
 use tenantry_domain::cluster::{Finding, Verdict, Watch};
 use tenantry_domain::group::{Delivery, GroupContent};
 use tenantry_domain::model::failure::Failure;
@@ -16,12 +16,11 @@ use tenantry_domain::model::ids::{AppDir, GroupId, TenantId};
 use tenantry_domain::model::kubernetes::AppVolumes;
 use tenantry_domain::model::request::Route;
 use tenantry_domain::plane::Plane;
-use tenantry_domain::tenant::Tenant;
+use tenantry_domain::tenant::{Conclusion, Look, Observation, Tenant};
 use tenantry_store::StoredTenant;
 
 use crate::ArgoCdSync;
 use crate::batch::{Batch, Shared};
-use crate::outcome::{Look, News, Outcome};
 use crate::prepare::leaving_apps;
 
 const TENANTS_AT_ONCE: usize = 16;
@@ -67,7 +66,7 @@ pub struct Round<'a> {
 }
 
 fn phase(tenant: &Tenant) -> Option<&Phase> {
-    Some(&tenant.state.claim.as_ref()?.phase)
+    Some(&tenant.work().claim.as_ref()?.phase)
 }
 
 impl<'a> Round<'a> {
@@ -79,7 +78,7 @@ impl<'a> Round<'a> {
         let delivery = sync.store.group(plane.group()).await?.map(|it| it.into_value().content.delivery);
         let preparing = tenants.iter().filter(|tenant| phase(tenant) == Some(&Phase::Prepare));
         let targets =
-            preparing.clone().filter_map(|tenant| tenant.state.target.clone()).map(|it| (it.group, it.version));
+            preparing.clone().filter_map(|tenant| tenant.desired().target.clone()).map(|it| (it.group, it.version));
         let versions = sync.store.group_versions(&targets.collect::<Vec<_>>()).await?;
         let losing = preparing.filter_map(|tenant| Some((&**tenant, leaving_apps(tenant, &versions)?))).collect();
         let (delivery, volumes, cluster) = (delivery.unwrap_or_default(), Shared::default(), Shared::default());
@@ -92,14 +91,14 @@ impl<'a> Round<'a> {
     }
 
     /// Tenants that there was no time for are left out.
-    pub async fn look(&self, tenants: &[StoredTenant]) -> BTreeMap<TenantId, Outcome> {
+    pub async fn look(&self, tenants: &[StoredTenant]) -> BTreeMap<TenantId, Observation> {
         let mut tenants: Vec<&Tenant> = tenants.iter().map(|tenant| &**tenant).collect();
         let verifying = tenants.iter().copied().filter(|tenant| phase(tenant) == Some(&Phase::Verify));
         let (batch, started) = (Batch::new(self, verifying.collect()), Instant::now());
         // Otherwise the same tenants would be left out each time.
         fastrand::shuffle(&mut tenants);
         let look = async |tenant: &Tenant| {
-            let claim = tenant.state.claim.as_ref().filter(|_| started.elapsed() < ROUND_TIME)?;
+            let claim = tenant.work().claim.as_ref().filter(|_| started.elapsed() < ROUND_TIME)?;
             let mut look = Look::default();
             let result = match (&claim.phase, claim.route) {
                 (Phase::Prepare, Route::Offboarding) => self.prepare_offboarding(tenant, &mut look).await,
@@ -111,8 +110,8 @@ impl<'a> Round<'a> {
             let is_doomed = look.findings.iter().any(|finding| matches!(finding, Finding::Fatal(_)));
             match result.map_err(|trouble| self.failure(&trouble)) {
                 Err(failure) if failure.may_pass() && !is_doomed => {
-                    let news = News::Outage(failure, Patience { limit: self.delivery.deadline(), now });
-                    return Some((tenant.id.clone(), Outcome { phase, look, news }));
+                    let conclusion = Conclusion::Outage(Setback { failure, patience: self.delivery.deadline() });
+                    return Some((tenant.id().clone(), Observation { phase, look, conclusion }));
                 }
                 Err(failure) => look.findings.push(Finding::Fault(failure)),
                 Ok(()) => {}
@@ -124,7 +123,7 @@ impl<'a> Round<'a> {
                 Some(verdict) => verdict,
                 None => Verdict::Failed(batch.late(tenant, &look.findings).await),
             };
-            Some((tenant.id.clone(), Outcome { phase, look, news: News::Seen(watch, verdict) }))
+            Some((tenant.id().clone(), Observation { phase, look, conclusion: Conclusion::Seen(watch, verdict) }))
         };
         let looks: Vec<_> = tenants.into_iter().map(|tenant| Box::pin(look(tenant))).collect();
         stream::iter(looks).buffer_unordered(TENANTS_AT_ONCE).collect::<Vec<_>>().await.into_iter().flatten().collect()
@@ -132,7 +131,11 @@ impl<'a> Round<'a> {
 
     /// How long the cluster may take for this tenant.
     pub fn patience(&self, tenant: &Tenant) -> SignedDuration {
-        self.delivery.deadline().min(if tenant.state.is_rechecking() { RECHECK_PATIENCE } else { SignedDuration::MAX })
+        self.delivery.deadline().min(if tenant.health().is_rechecking() {
+            RECHECK_PATIENCE
+        } else {
+            SignedDuration::MAX
+        })
     }
 
     fn failure(&self, trouble: &Trouble) -> Failure {

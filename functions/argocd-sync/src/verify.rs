@@ -6,19 +6,18 @@ use tenantry_domain::join;
 use tenantry_domain::model::failure::{Code, Failure};
 use tenantry_domain::model::ids::AppDir;
 use tenantry_domain::model::kubernetes::root_name;
-use tenantry_domain::tenant::Tenant;
+use tenantry_domain::tenant::{Look, Tenant};
 
 use crate::batch::Batch;
-use crate::outcome::Look;
 use crate::revisions::TakenBack;
 use crate::round::Trouble;
 
 impl Batch<'_> {
     pub async fn verify(&self, tenant: &Tenant, look: &mut Look) -> Result<(), Trouble> {
-        let (Some(applied), Some(unverified)) = (&tenant.state.applied, &tenant.state.unverified) else {
+        let (Some(applied), Some(unverified)) = (&tenant.git().applied, &tenant.health().unverified) else {
             return Ok(());
         };
-        let view = self.view(&tenant.id).await?;
+        let view = self.view(tenant.id()).await?;
         if let Some(TakenBack { undone, by }) = view.taken_back.as_ref().map_err(Trouble::clone)? {
             if undone.moved_on.is_empty() {
                 let what = join(undone.reverted.iter().map(AppDir::as_str).chain(undone.base.then_some("base/")));
@@ -40,7 +39,7 @@ impl Batch<'_> {
             return Ok(());
         }
 
-        let judgement = Judgement::of(&tenant.id, applied, unverified, &view.sight);
+        let judgement = Judgement::of(tenant.id(), applied, unverified, &view.sight);
         (look.findings, look.unwell) = (judgement.findings, judgement.unwell);
         for dir in judgement.running {
             let application = &view.sight.applications[&unverified.apps[&dir].application];

@@ -7,15 +7,15 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use staging::Staged;
-use tenantry_domain::claim::outage::Patience;
+use staging::Contributions;
+use tenantry_domain::claim::outage::Setback;
 use tenantry_domain::claim::{Claim, Phase};
 use tenantry_domain::commit_message::{Entry, commit_message};
 use tenantry_domain::model::failure::Failure;
 use tenantry_domain::model::ids::TenantId;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::run::{Errand, Next, Run, Step};
-use tenantry_domain::tenant::TenantState;
+use tenantry_domain::tenant::StepResult;
 use tenantry_gitops::{Branch, Fault, Git};
 use tenantry_runtime::StepError;
 use tenantry_store::{Store, StoredTenant};
@@ -90,16 +90,11 @@ impl GitUpdate {
             return Ok(Turn::Used);
         }
         match staging::stage(self, &plane, &tenants).await.map_err(Error::from) {
-            Ok(staged) => self.push((run, &plane), tenants, staged).await,
+            Ok((branch, contributions)) => self.push(run, &plane, tenants, branch, &contributions).await,
             Err(Error::Git(error)) => {
-                let (failure, patience) = (Failure::from(&error), self.store.patience(&plane).await?);
-                tracing::warn!(plane = %run.plane, execution = %run.id, cause = failure.cause, "Git cannot be read");
-                let meet = |_: &TenantId, state: &mut TenantState| {
-                    if state.waits_for_git() {
-                        state.meet(&failure, patience);
-                    }
-                };
-                self.store.update_states(tenants, meet).await?;
+                let setback = Setback { failure: Failure::from(&error), patience: self.store.patience(&plane).await? };
+                tracing::warn!(plane = %run.plane, execution = %run.id, cause = setback.failure.cause, "Git cannot be read");
+                self.store.report_step(tenants, Timestamp::now(), |_| StepResult::GitUnreadable(&setback)).await?;
                 Ok(Turn::Used)
             }
             Err(error) => Err(error),
@@ -114,42 +109,45 @@ impl GitUpdate {
     /// that is newer than its successor's. Intents are recorded before the push, so a crash loses nothing.
     async fn push(
         &self,
-        (run, plane): (&Run, &Plane),
+        run: &Run,
+        plane: &Plane,
         tenants: Vec<StoredTenant>,
-        (mut branch, staged): (Branch, BTreeMap<TenantId, Staged>),
+        mut branch: Branch,
+        contributions: &Contributions,
     ) -> Result<Turn, Error> {
         if !self.renew_turn(run).await? {
             return Ok(Turn::Lost);
         }
-        let (parent, patience) = (branch.tip(), self.store.patience(plane).await?);
-        let intend = |id: &TenantId, state: &mut _| staged[id].intend(state, parent.as_ref(), patience);
-        let mut tenants = self.store.update_states(tenants, intend).await?;
+        let (tip, patience, now) = (branch.tip(), self.store.patience(plane).await?, Timestamp::now());
+        let (parent, staged) = (tip.as_ref(), |id: &TenantId| &contributions[id].staged);
+        let planned = |id: &TenantId| StepResult::Planned { staged: staged(id), parent, patience };
+        let mut tenants = self.store.report_step(tenants, now, planned).await?;
 
         // What is left are the tenants that have a change to push, under a claim that still holds.
-        tenants.retain(|tenant| staged[&tenant.id].is_to_be_pushed(&tenant.state));
-        let pushing: BTreeMap<&TenantId, &Staged> =
-            tenants.iter().filter_map(|tenant| staged.get_key_value(&tenant.id)).collect();
-        staged.keys().filter(|id| !pushing.contains_key(id)).for_each(|id| branch.unstage(id));
+        tenants.retain(|tenant| staged(tenant.id()).is_to_be_pushed(tenant.work()));
+        let pushing = BTreeMap::from_iter(tenants.iter().filter_map(|tenant| contributions.get_key_value(tenant.id())));
+        contributions.keys().filter(|id| !pushing.contains_key(id)).for_each(|id| branch.unstage(id));
         if pushing.is_empty() {
             return Ok(Turn::Used);
         }
-        let entries: Vec<Entry<'_>> = pushing.iter().map(|(id, staged)| staged.entry(id)).collect();
+        let entries: Vec<Entry<'_>> = pushing.iter().map(|(id, contribution)| contribution.entry(id)).collect();
         if plane.git().url.is_on_github() {
             self.store.update_turn(&run.plane, |turn| turn.count_push(Timestamp::now())).await?;
         }
         let commit = match branch.push(commit_message(&entries)).await {
             Err(error) if !matches!(error.fault, Fault::Moved) => {
-                let (failure, patience) = (Failure::from(&error), Patience { now: Timestamp::now(), ..patience });
-                tracing::warn!(plane = %run.plane, execution = %run.id, cause = failure.cause, "the push failed");
-                self.store.update_states(tenants, |id, state| staged[id].miss(state, &failure, patience)).await?;
+                let setback = Setback { failure: Failure::from(&error), patience };
+                tracing::warn!(plane = %run.plane, execution = %run.id, cause = setback.failure.cause, "the push failed");
+                let failed = |id: &TenantId| StepResult::PushFailed { staged: staged(id), setback: &setback };
+                self.store.report_step(tenants, Timestamp::now(), failed).await?;
                 return Ok(Turn::Used);
             }
             pushed => pushed?,
         };
         tracing::info!(plane = %run.plane, execution = %run.id, %commit, tenants = entries.len(), "pushed");
 
-        let record = |id: &TenantId, state: &mut _| staged[id].record(state, &commit, parent.as_ref(), patience.now);
-        self.store.update_states(tenants, record).await?;
+        let pushed = |id: &TenantId| StepResult::Pushed { staged: staged(id), parent, commit: &commit };
+        self.store.report_step(tenants, now, pushed).await?;
         Ok(Turn::Used)
     }
 }

@@ -3,9 +3,8 @@
 mod planes;
 mod tenants;
 
-use jiff::Timestamp;
 use serde::Deserialize;
-use tenantry_domain::claim::outage::Patience;
+use tenantry_domain::claim::outage::Setback;
 use tenantry_domain::doctor::{Check, Defect, Link, Probe};
 use tenantry_domain::group::Delivery;
 use tenantry_domain::model::failure::{Code, Failure};
@@ -53,26 +52,19 @@ impl Caught {
     }
 }
 
-/// The failure of a whole step, which each claim of the run meets that has no result of its own.
-struct Setback {
-    failure: Failure,
-    patience: Patience,
-}
-
-impl Setback {
-    async fn of(store: &Store, run: &Run, caught: &Caught) -> Result<Self, Error> {
-        let patience = match store.existing_plane(&run.plane).await {
-            Ok(plane) => store.patience(&plane).await?,
-            Err(error @ Error::Unavailable { .. }) => return Err(error),
-            Err(_) => Patience { limit: Delivery::default().deadline(), now: Timestamp::now() },
-        };
-        Ok(Self { failure: caught.failure(), patience })
-    }
-}
-
 impl Lifecycle {
     pub async fn handle(&self, call: Call) -> Result<Next, StepError> {
         self.step(call).await.map_err(StepError::of_table)
+    }
+
+    /// The failure of a whole step, which each claim of the run meets that has no result of its own.
+    async fn setback(&self, run: &Run, caught: &Caught) -> Result<Setback, Error> {
+        let patience = match self.store.existing_plane(&run.plane).await {
+            Ok(plane) => self.store.patience(&plane).await?,
+            Err(error @ Error::Unavailable { .. }) => return Err(error),
+            Err(_) => Delivery::default().deadline(),
+        };
+        Ok(Setback { failure: caught.failure(), patience })
     }
 
     async fn step(&self, call: Call) -> Result<Next, Error> {
@@ -89,16 +81,16 @@ impl Lifecycle {
                 let probe = store.update_probe(&probe, |probe| defect.iter().for_each(|it| probe.fail(it.clone())));
                 Ok(Probe::next(probe.await?.as_ref()))
             }
-            Call::Claim { run: Errand::Run(run) } if run.route == Route::Plane => planes::claim(store, &run).await,
-            Call::Claim { run: Errand::Run(run) } => tenants::claim(store, &run).await,
+            Call::Claim { run: Errand::Run(run) } if run.route == Route::Plane => self.claim_plane(&run).await,
+            Call::Claim { run: Errand::Run(run) } => self.claim_tenants(&run).await,
             Call::Finish { run: Errand::Run(run), error } => {
                 let setback = match &error {
-                    Some(caught) => Some(Setback::of(store, &run, caught).await?),
+                    Some(caught) => Some(self.setback(&run, caught).await?),
                     None => None,
                 };
                 match run.route {
-                    Route::Plane => planes::finish(store, &run, setback).await,
-                    _ => tenants::finish(store, &run, setback).await,
+                    Route::Plane => self.finish_plane(&run, setback.as_ref()).await,
+                    _ => self.finish_tenants(&run, setback.as_ref()).await,
                 }
             }
         }

@@ -1,47 +1,43 @@
 use jiff::Timestamp;
+use tenantry_domain::claim::outage::Setback;
 use tenantry_domain::model::failure::{Code, Failure};
 use tenantry_domain::model::ids::PlaneId;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::run::{Next, Run, Step};
 use tenantry_store::{Error, LinkRefusal, Members, Store, on_conflict_again};
 
-use crate::Setback;
+use crate::Lifecycle;
 
 fn refused(refusal: &LinkRefusal) -> Failure {
     Failure::new(Code::InvalidRequest, refusal.to_string(), "Save the plane again.")
 }
 
-pub async fn claim(store: &Store, run: &Run) -> Result<Next, Error> {
-    let cycle = || async {
-        let Some(mut plane) = store.plane(&run.plane).await? else { return Ok(Next::now(Step::Stop)) };
-        if plane.is_waiting() {
-            plane.claim(&run.id, Timestamp::now());
-            // The API has done this for its own requests. Another program has not.
-            let mut writes = store.relink(&mut plane, Members::Stay).await?.unwrap_or_else(|refusal| {
-                plane.refuse(&refused(&refusal));
-                Vec::new()
-            });
-            plane.accept();
-            writes.extend(plane.writes()?);
-            store.commit(writes).await?;
-        }
-        Ok(Next::for_claims(run, &plane.state.claim, Timestamp::now()))
-    };
-    on_conflict_again(cycle, Error::is_conflict).await
-}
+impl Lifecycle {
+    pub(crate) async fn claim_plane(&self, run: &Run) -> Result<Next, Error> {
+        let store = &self.store;
+        let cycle = || async {
+            let Some(mut plane) = store.plane(&run.plane).await? else { return Ok(Next::now(Step::Stop)) };
+            if plane.is_waiting() {
+                plane.claim(&run.id, Timestamp::now());
+                // The API has done this for its own requests. Another program has not.
+                let mut writes = store.relink(&mut plane, Members::Stay).await?.unwrap_or_else(|refusal| {
+                    plane.refuse(&refused(&refusal));
+                    Vec::new()
+                });
+                plane.accept();
+                writes.extend(plane.writes()?);
+                store.commit(writes).await?;
+            }
+            Ok(Next::for_claims(run, &plane.state.claim, Timestamp::now()))
+        };
+        on_conflict_again(cycle, Error::is_conflict).await
+    }
 
-pub async fn finish(store: &Store, run: &Run, setback: Option<Setback>) -> Result<Next, Error> {
-    let finish = |plane: &mut Plane| {
-        let Some(claim) = plane.state.claim.as_mut().filter(|claim| claim.is_held_by(&run.id)) else { return };
-        if let Some(Setback { failure, patience }) = setback.as_ref().filter(|_| !claim.has_result()) {
-            claim.meet(failure, *patience);
-        }
-        if claim.has_result() {
-            plane.finish(&Failure::abandoned());
-        }
-    };
-    let plane = store.update_plane(&run.plane, finish).await?;
-    Ok(Next::for_claims(run, plane.iter().flat_map(|plane| &plane.state.claim), Timestamp::now()))
+    pub(crate) async fn finish_plane(&self, run: &Run, setback: Option<&Setback>) -> Result<Next, Error> {
+        let now = Timestamp::now();
+        let plane = self.store.update_plane(&run.plane, |plane| plane.finish_run(&run.id, setback, now)).await?;
+        Ok(Next::for_claims(run, plane.iter().flat_map(|plane| &plane.state.claim), now))
+    }
 }
 
 /// The plane, registered with its group and branch, or why its tenants cannot run.

@@ -13,7 +13,7 @@ use tenantry_domain::claim::Claim;
 use tenantry_domain::describe;
 use tenantry_domain::model::failure::{Code, Failure};
 use tenantry_domain::model::request::Route;
-use tenantry_domain::provisioning::Build;
+use tenantry_domain::provisioning::{Build, BuildNews};
 use tenantry_domain::run::{Errand, Next, Run, Step};
 use tenantry_runtime::StepError;
 use tenantry_store::Store;
@@ -33,6 +33,12 @@ pub struct Provision {
 enum Starts {
     Left(usize),
     QueueFull(Queue),
+}
+
+impl Queue {
+    fn news(&self) -> BuildNews {
+        BuildNews::Queued { cause: self.cause.clone(), deadline: self.deadline }
+    }
 }
 
 impl Starts {
@@ -69,7 +75,7 @@ impl Provision {
             Route::Plane => Vec::new(),
             _ => self.store.claimed(&run.plane, |claim| claim.is_held_by(&run.id)).await?,
         };
-        let had_cluster_waits = held.iter().flat_map(|tenant| &tenant.state.claim).any(Claim::waits_for_cluster);
+        let had_cluster_waits = held.iter().flat_map(|tenant| &tenant.work().claim).any(Claim::waits_for_cluster);
         let mut subjects = Box::pin(Subject::all(&self.store, &run, &plane, held)).await?;
         let ids = subjects.iter().filter_map(|subject| subject.infra.build.as_ref()?.id.clone());
         let mut progress = self.builds.progress(ids.collect()).await?;
@@ -79,7 +85,7 @@ impl Provision {
             match Box::pin(self.advance(&run, subject, progress, &mut starts)).await {
                 Err(Error::Builds(error)) => {
                     starts.spend();
-                    self.bear(&run, subject, &error).await?;
+                    self.meet_failed_start(&run, subject, &error).await?;
                 }
                 result => result?,
             }
@@ -97,20 +103,29 @@ impl Provision {
     }
 
     /// A start that goes wrong is tried again in later rounds, and in the end fails only its own subject.
-    async fn bear(&self, run: &Run, subject: &mut Subject, error: &builds::Error) -> Result<(), tenantry_store::Error> {
+    async fn meet_failed_start(
+        &self,
+        run: &Run,
+        subject: &mut Subject,
+        error: &builds::Error,
+    ) -> Result<(), tenantry_store::Error> {
         let cause = describe(error);
         tracing::warn!(tenant = subject.tenant(), plane = %run.plane, execution = %run.id, cause, "a build is not confirmed");
         match &subject.infra.build {
             Some(build) if build.requested_at + START_PATIENCE < Timestamp::now() => {
                 subject
-                    .settle(
-                        &self.store,
+                    .report(
+                        self,
                         run,
-                        Err(Failure::new(Code::BuildFailed, cause, "Check the CodeBuild project, then retry.")),
+                        BuildNews::Ended(Err(Failure::new(
+                            Code::BuildFailed,
+                            cause,
+                            "Check the CodeBuild project, then retry.",
+                        ))),
                     )
                     .await
             }
-            _ => subject.keep_alive(&self.store, run).await,
+            _ => subject.report(self, run, BuildNews::Nothing).await,
         }
     }
 
@@ -121,7 +136,6 @@ impl Provision {
         progress: Option<Progress>,
         starts: &mut Starts,
     ) -> Result<(), Error> {
-        let store = &self.store;
         // A build that an earlier run left behind counts only if it did just what is wanted now. Its failure
         // counts after a takeover, and not after a retry, which asks for another go.
         let counts = |build: &Build, outcome: &Outcome| {
@@ -131,20 +145,26 @@ impl Provision {
         };
         let mut unconfirmed = None;
         match (subject.infra.build.clone(), progress) {
-            (Some(_), Some(Progress::Running)) => return Ok(subject.keep_alive(store, run).await?),
+            (Some(_), Some(Progress::Running)) => return Ok(subject.report(self, run, BuildNews::Nothing).await?),
             (Some(build), Some(Progress::Ended(outcome))) if counts(&build, &outcome) => {
-                return Ok(subject.settle(store, run, outcome).await?);
+                return Ok(subject.report(self, run, BuildNews::Ended(outcome)).await?);
             }
             (Some(build), None) => match self.builds.find(&build).await? {
-                Some(id) => return Ok(subject.set_build(store, run, Some(Build { id: Some(id), ..build })).await?),
+                Some(id) => {
+                    return Ok(subject
+                        .report(self, run, BuildNews::Requested(Build { id: Some(id), ..build }))
+                        .await?);
+                }
                 None => unconfirmed = Some(build),
             },
             _ => {}
         }
         match (subject.due.clone(), &*starts) {
-            (Due::Never(failure), _) => Ok(subject.settle(store, run, Err(failure)).await?),
-            (Due::Now(_), Starts::QueueFull(queue)) => Ok(subject.wait_in(store, run, queue).await?),
-            (Due::Now(_), Starts::Left(0)) | (Due::Later, _) => Ok(subject.keep_alive(store, run).await?),
+            (Due::Never(failure), _) => Ok(subject.report(self, run, BuildNews::Ended(Err(failure))).await?),
+            (Due::Now(_), Starts::QueueFull(queue)) => Ok(subject.report(self, run, queue.news()).await?),
+            (Due::Now(_), Starts::Left(0)) | (Due::Later, _) => {
+                Ok(subject.report(self, run, BuildNews::Nothing).await?)
+            }
             (Due::Now(order), Starts::Left(_)) => self.start(run, subject, &order, unconfirmed, starts).await,
         }
     }
@@ -158,7 +178,7 @@ impl Provision {
         unconfirmed: Option<Build>,
         starts: &mut Starts,
     ) -> Result<(), Error> {
-        let (store, is_repeat) = (&self.store, unconfirmed.is_some());
+        let is_repeat = unconfirmed.is_some();
         let fresh = || (uuid::Uuid::new_v4().to_string(), Timestamp::now());
         let (token, requested_at) = unconfirmed.map_or_else(fresh, |build| (build.token, build.requested_at));
         let build = Build {
@@ -172,7 +192,7 @@ impl Provision {
             has_ended: false,
         };
         // Recorded first, so that a crash after the start cannot lead to a second build.
-        subject.set_build(store, run, Some(build.clone())).await?;
+        subject.report(self, run, BuildNews::Requested(build.clone())).await?;
         if subject.claim.is_none() {
             return Ok(());
         }
@@ -181,17 +201,17 @@ impl Provision {
         match start {
             Start::Started(id) => {
                 tracing::info!(tenant = subject.tenant(), plane = %run.plane, execution = %run.id, build = id, "started a build");
-                subject.set_build(store, run, Some(Build { id: Some(id), ..build })).await?;
+                subject.report(self, run, BuildNews::Requested(Build { id: Some(id), ..build })).await?;
             }
             Start::QueueFull(queue) => {
                 tracing::warn!(plane = %run.plane, execution = %run.id, cause = queue.cause, "builds must wait");
-                subject.set_build(store, run, None).await?;
-                subject.wait_in(store, run, &queue).await?;
+                subject.report(self, run, BuildNews::Withdrawn).await?;
+                subject.report(self, run, queue.news()).await?;
                 *starts = Starts::QueueFull(queue);
             }
             Start::Refused(failure) => {
                 tracing::warn!(tenant = subject.tenant(), plane = %run.plane, cause = failure.cause, "a build was refused");
-                subject.settle(store, run, Err(failure)).await?;
+                subject.report(self, run, BuildNews::Ended(Err(failure))).await?;
             }
         }
         Ok(())

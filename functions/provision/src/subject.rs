@@ -1,4 +1,4 @@
-//! A tenant or a plane that is due a build, and the writes to its state.
+//! A tenant or a plane that is due a build, and reporting on that.
 
 use jiff::Timestamp;
 use tenantry_domain::build_order::Order;
@@ -8,12 +8,12 @@ use tenantry_domain::model::failure::{Code, Failure};
 use tenantry_domain::model::ids::{GroupId, TenantId};
 use tenantry_domain::model::request::{Action, Route, Status};
 use tenantry_domain::plane::Plane;
-use tenantry_domain::provisioning::{Build, Infra};
+use tenantry_domain::provisioning::{BuildNews, BuildReport, Infra};
 use tenantry_domain::run::Run;
-use tenantry_domain::tenant::{Tenant, TenantState};
+use tenantry_domain::tenant::{StepResult, Tenant};
 use tenantry_store::{Error, Store, StoredTenant};
 
-use crate::builds::{Outcome, Queue};
+use crate::Provision;
 
 pub struct Subject {
     /// `None` for the plane itself.
@@ -43,7 +43,7 @@ impl Subject {
         let has_tenants = store.member_count(&plane.id).await? > 0;
         let latest = (plane.group().clone(), store.ledger(plane.group()).await?.saved().latest_version);
         let version = |tenant: Option<&StoredTenant>| -> (GroupId, u64) {
-            let target = tenant.and_then(|tenant| tenant.state.target.as_ref());
+            let target = tenant.and_then(|tenant| tenant.desired().target.as_ref());
             target.map_or_else(|| latest.clone(), |target| (target.group.clone(), target.version))
         };
         let tenants: Vec<Option<StoredTenant>> = match run.route {
@@ -55,13 +55,13 @@ impl Subject {
 
         let subject = |(tenant, (group, version)): (Option<StoredTenant>, (GroupId, u64))| {
             let (claim, infra, takeovers) = match &tenant {
-                Some(tenant) => (&tenant.state.claim, &tenant.state.infra, tenant.state.takeovers),
+                Some(tenant) => (&tenant.work().claim, &tenant.life().infra, tenant.work().takeovers),
                 None => (&plane.state.claim, &plane.state.infra, plane.state.takeovers),
             };
             let claim = claim.clone().filter(|claim| claim.is_building_for(&run.id))?;
             let order = library
                 .version(&group, version)
-                .and_then(|group| Order::new(claim.action(), (plane, has_tenants), tenant.as_deref(), group));
+                .and_then(|group| Order::new(claim.action(), plane, has_tenants, tenant.as_deref(), group));
             let due = order.map_or_else(Due::Never, |order| due(order, &claim, plane, tenant.as_deref()));
             Some(Self {
                 infra: infra.clone(),
@@ -77,65 +77,23 @@ impl Subject {
     }
 
     pub fn tenant(&self) -> Option<&str> {
-        self.tenant.as_ref().map(|tenant| tenant.id.as_str())
+        self.tenant.as_ref().map(|tenant| tenant.id().as_str())
     }
 
-    pub async fn keep_alive(&mut self, store: &Store, run: &Run) -> Result<(), Error> {
-        self.update(store, run, |_, _| {}).await
-    }
-
-    pub async fn wait_in(&mut self, store: &Store, run: &Run, queue: &Queue) -> Result<(), Error> {
-        let (earlier, now) = (self.claim.as_ref().and_then(|claim| claim.outage.clone()), Timestamp::now());
-        self.update(store, run, |claim, _| claim.queue(&queue.cause, queue.deadline, earlier.as_ref(), now)).await
-    }
-
-    pub async fn set_build(&mut self, store: &Store, run: &Run, build: Option<Build>) -> Result<(), Error> {
-        let may_exist = self.had_infra || build.is_some();
-        self.update(store, run, |_, infra| (infra.may_exist, infra.build) = (may_exist, build.clone())).await
-    }
-
-    pub async fn settle(&mut self, store: &Store, run: &Run, outcome: Outcome) -> Result<(), Error> {
-        let (after_apply, had_infra) = (self.after_apply.clone(), self.had_infra);
-        let settle = |claim: &mut Claim, infra: &mut Infra| {
-            // A start that was refused has made nothing, so it must not call for a destroy that is refused too.
-            infra.may_exist = had_infra;
-            infra.build.iter_mut().for_each(|build| build.has_ended = true);
-            claim.phase = match (&outcome, claim.action()) {
-                (Err(failure), _) => Phase::Failed(failure.clone()),
-                (Ok(outputs), Action::Onboarding) => {
-                    infra.outputs = outputs.clone();
-                    infra.root = infra.build.as_ref().map(|build| build.root.clone());
-                    after_apply.clone()
-                }
-                (Ok(_), Action::Offboarding) => {
-                    *infra = Infra::default();
-                    Phase::Done
-                }
-            };
-        };
-        self.update(store, run, settle).await
-    }
-
-    /// Changes the state if the run still holds it, and keeps its lease alive.
-    async fn update(&mut self, store: &Store, run: &Run, change: impl Fn(&mut Claim, &mut Infra)) -> Result<(), Error> {
-        let apply = |claim: &mut Option<Claim>, infra: &mut Infra| {
-            if let Some(claim) = claim.as_mut().filter(|claim| claim.is_building_for(&run.id)) {
-                claim.keep_alive(Timestamp::now());
-                claim.outage = None;
-                change(claim, infra);
-            }
-        };
+    /// Tells the state, if the run still holds it. That also keeps its lease alive.
+    pub async fn report(&mut self, provision: &Provision, run: &Run, news: BuildNews) -> Result<(), Error> {
+        let (store, now) = (&provision.store, Timestamp::now());
+        let report = &BuildReport { news, had_infra: self.had_infra, after_apply: self.after_apply.clone() };
         let written = match &self.tenant {
             Some(tenant) => {
-                let change = |_: &TenantId, state: &mut TenantState| apply(&mut state.claim, &mut state.infra);
-                let written = store.update_states(vec![tenant.clone()], change).await?.pop();
-                let state = written.as_ref().map(|tenant| (tenant.state.claim.clone(), tenant.state.infra.clone()));
+                let result = |_: &TenantId| StepResult::Build { run: &run.id, report };
+                let written = store.report_step(vec![tenant.clone()], now, result).await?.pop();
+                let state = written.as_ref().map(|tenant| (tenant.work().claim.clone(), tenant.life().infra.clone()));
                 self.tenant = written.or(self.tenant.take());
                 state
             }
             None => {
-                let change = |plane: &mut Plane| apply(&mut plane.state.claim, &mut plane.state.infra);
-                let written = store.update_plane(&run.plane, change).await?;
+                let written = store.update_plane(&run.plane, |plane| plane.record_build(&run.id, report, now)).await?;
                 written.map(|plane| (plane.state.claim.clone(), plane.state.infra.clone()))
             }
         };

@@ -147,9 +147,7 @@ impl RolloutDriver {
         let Counts { pending, waiting, .. } = Counts::of(rows);
         let rows = marking::by_tenant(rows);
         for plane in group.planes().all.iter().filter(|_| rollout.takes_latecomers() && pending + waiting == 0) {
-            if !marking::due(&self.store, (rollout, group), self.store.member_ids(plane).await?, &rows)
-                .await?
-                .is_empty()
+            if !marking::due(&self.store, rollout, group, self.store.member_ids(plane).await?, &rows).await?.is_empty()
             {
                 return Ok(true);
             }

@@ -8,7 +8,7 @@ use tenantry_domain::group::Ledger;
 use tenantry_domain::manifest::Library;
 use tenantry_domain::model::ids::{PlaneId, TenantId};
 use tenantry_domain::model::version::Version;
-use tenantry_domain::rollout::{Kind, Outcome, Rollout, RolloutRow};
+use tenantry_domain::rollout::{Entrant, Kind, Outcome, Rollout, RolloutRow};
 use tenantry_domain::tenant::Tenant;
 use tenantry_domain::turn::Turn;
 use tenantry_store::{Error, Store, Stored, StoredTenant, Write};
@@ -26,7 +26,7 @@ pub fn by_tenant(rows: &[RolloutRow]) -> Rows<'_> {
 pub async fn assign(store: &Store, rollout: &mut Stored<Rollout>, mut group: Stored<Ledger>) -> Result<(), Error> {
     let mut tenants = Vec::new();
     for plane in &group.planes().all {
-        tenants.extend(store.members(plane).await?.iter().map(|tenant| tenant.without_bulk()));
+        tenants.extend(store.members(plane).await?.iter().map(|tenant| Entrant::from(&**tenant)));
     }
     let rows = rollout.assign(&tenants, &mut group);
     write_rows(store, rollout, rows).await?;
@@ -40,13 +40,14 @@ async fn write_rows(store: &Store, rollout: &Rollout, rows: Vec<RolloutRow>) -> 
 
 pub async fn due(
     store: &Store,
-    (rollout, group): (&Rollout, &Ledger),
+    rollout: &Rollout,
+    group: &Ledger,
     mut ids: Vec<TenantId>,
     rows: &Rows<'_>,
 ) -> Result<Vec<StoredTenant>, Error> {
     ids.retain(|id| rollout.takes_latecomers() || rows.get(id).is_some_and(|row| rollout.is_row_due(row)));
     let mut tenants = store.tenants(&ids).await?;
-    tenants.retain(|tenant| rollout.is_due(tenant, rows.get(&tenant.id).copied(), &group.released().lineage));
+    tenants.retain(|tenant| rollout.is_due(tenant, rows.get(tenant.id()).copied(), &group.released().lineage));
     Ok(tenants)
 }
 
@@ -57,7 +58,7 @@ pub async fn mark(store: &Store, rollout: &Rollout, group: &Ledger) -> Result<bo
     for plane in &group.planes().all {
         let ids = store.member_ids(plane).await?;
         members.extend(ids.iter().cloned());
-        let due = due(store, (rollout, group), ids, &rows).await?;
+        let due = due(store, rollout, group, ids, &rows).await?;
         if due.is_empty() {
             continue;
         }
@@ -67,10 +68,10 @@ pub async fn mark(store: &Store, rollout: &Rollout, group: &Ledger) -> Result<bo
         let is_behind = behind(store, rollout, plane, &due).await?;
         // The row is written in the tenant's own transaction, so a tenant is never marked without being counted.
         let mark_one = |tenant: &mut Tenant| {
-            let row = rollout.mark(tenant, rows.get(&tenant.id).copied(), &group.released().lineage, Timestamp::now());
+            let row = rollout.mark(tenant, rows.get(tenant.id()).copied(), &group.released().lineage, Timestamp::now());
             Ok(vec![Write::rollout_row(
                 &rollout.terms().id,
-                &RolloutRow { is_behind: is_behind.contains(&tenant.id), ..row },
+                &RolloutRow { is_behind: is_behind.contains(tenant.id()), ..row },
             )?])
         };
         store.update_turn(plane, |turn| turn.begin_marking(Timestamp::now())).await?;
@@ -111,5 +112,5 @@ async fn behind(
     let mut library = Library { versions, ..Library::default() };
     store.add_origins(&mut library, tenants.iter().flat_map(|tenant| tenant.origins()).collect()).await?;
     let behind = tenants.iter().filter(|it| !it.is_leaving() && !it.behind(&plane, &version, &library).is_empty());
-    Ok(behind.map(|tenant| tenant.id.clone()).collect())
+    Ok(behind.map(|tenant| tenant.id().clone()).collect())
 }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use tenantry_dispatch::Dispatcher;
-use tenantry_domain::tenant::Tenant;
+use tenantry_domain::tenant::Fact;
 use tenantry_runtime::StepError;
 use tenantry_secrets::Secrets;
 use tenantry_store::{Error, Store, TENANTS_AT_ONCE};
@@ -43,11 +43,10 @@ impl Sweeper {
             }
         }
         for ids in Vec::from_iter(wakes.tenants.iter().cloned()).chunks(TENANTS_AT_ONCE) {
-            let recover = |tenant: &mut Tenant| {
-                tenant.recover(cutoff);
-                Ok(Vec::new())
+            let recover = async {
+                store.report(store.tenants(ids).await?, Timestamp::now(), || Fact::LeasesExpired(cutoff)).await
             };
-            errors.note(async { store.update_tenants(store.tenants(ids).await?, recover).await }.await);
+            errors.note(recover.await);
         }
         for rollout in store.each_rollout().await? {
             match rollout {

@@ -45,7 +45,7 @@ impl Cluster {
             _ if tenants.is_empty() => return Ok(BTreeMap::new()),
             _ if tenants.iter().any(|tenant| tenant.foreign_set().is_some()) => ListParams::default(),
             ..=TENANTS_IN_SELECTOR => {
-                ListParams::default().labels(&format!("{TENANT_LABEL} in ({})", join(tenants.iter().map(|it| &it.id))))
+                ListParams::default().labels(&format!("{TENANT_LABEL} in ({})", join(tenants.iter().map(|it| it.id()))))
             }
             _ => ListParams::default().labels(TENANT_LABEL),
         };
@@ -62,13 +62,12 @@ impl Cluster {
         listed.into_iter().for_each(|claim| claims.entry(claim.meta.namespace.clone()).or_default().push(claim));
 
         let of_tenant = |(tenant, apps): &(&Tenant, Vec<AppDir>)| {
-            let (sight, claims) = (&sights[&tenant.id], claims.get(tenant.namespace()).map_or(&[][..], Vec::as_slice));
+            let (sight, claims) = (&sights[tenant.id()], claims.get(tenant.namespace()).map_or(&[][..], Vec::as_slice));
             let of_app = |dir: &AppDir| {
-                let application =
-                    tenant.state.apps_in_git().find(|(own, _)| *own == dir).map(|(_, app)| &app.application);
+                let application = tenant.git().apps().find(|(own, _)| *own == dir).map(|(_, app)| &app.application);
                 (dir.clone(), application.map(|name| sight.claims_of(name, claims)).unwrap_or_default())
             };
-            (tenant.id.clone(), apps.iter().map(of_app).collect())
+            (tenant.id().clone(), apps.iter().map(of_app).collect())
         };
         Ok(asked.iter().map(of_tenant).collect())
     }
@@ -123,7 +122,7 @@ impl Cluster {
 
     /// Looks through the tenant's Applications, its ApplicationSet and its namespace.
     pub async fn holdup(&self, tenant: &Tenant, applications: &[&Application]) -> Holdup {
-        let (namespace, set_name) = (tenant.namespace(), tenant.foreign_set().unwrap_or(tenant.id.as_str()));
+        let (namespace, set_name) = (tenant.namespace(), tenant.foreign_set().unwrap_or(tenant.id().as_str()));
         let kinds = Kind::WORKLOADS.into_iter().chain(Kind::BLOCKERS);
         let lists = join_all(kinds.map(|kind| self.objects(kind, Scope::Namespace(namespace))));
         let (lists, set, namespace) = futures::join!(lists, self.application_set(set_name), self.namespace(namespace));
@@ -134,7 +133,7 @@ impl Cluster {
         objects.extend(applications.iter().map(|it| Object { kind: Kind::APPLICATION, meta: it.metadata.clone() }));
         objects.extend(set.iter().map(|set| Object { kind: Kind::APPLICATION_SET, meta: set.metadata.clone() }));
 
-        holdup.causes = blockers::find(&tenant.id, &objects);
+        holdup.causes = blockers::find(tenant.id(), &objects);
         holdup.causes.extend(set.iter().flat_map(|set| Some(format!("ApplicationSet {set_name}: {}", set.error()?))));
         for application in applications.iter().filter(|application| application.metadata.is_deleting()) {
             let name = &application.metadata.name;

@@ -11,7 +11,7 @@ use tenantry_domain::model::ids::{PlaneId, ProbeId, RolloutId, TenantId};
 use tenantry_domain::model::limits::TENANTS_ON_PLANE;
 use tenantry_domain::model::request::Route;
 use tenantry_domain::run::RolloutRun;
-use tenantry_domain::tenant::Tenant;
+use tenantry_domain::tenant::{Fact, Tenant};
 use tenantry_store::stream::Wakes;
 use tenantry_store::{Store, TENANTS_AT_ONCE, on_conflict_again};
 
@@ -57,7 +57,7 @@ impl Dispatcher {
         }
         for ids in Vec::from_iter(wakes.tenants.iter().cloned()).chunks(TENANTS_AT_ONCE) {
             let tenants = self.take_in(ids).await?;
-            runs.extend(tenants.iter().filter_map(|tenant| tenant.state.plane.clone().zip(tenant.waiting_route())));
+            runs.extend(tenants.iter().filter_map(|tenant| tenant.life().plane.clone().zip(tenant.waiting_route())));
         }
         for (plane, route) in runs {
             let input = json!({ "plane": plane, "route": route });
@@ -80,13 +80,10 @@ impl Dispatcher {
 
     /// Records what other programs asked for in each tenant's state, where no stale copy can undo it.
     async fn take_in(&self, ids: &[TenantId]) -> Result<Vec<Tenant>, tenantry_store::Error> {
-        let reconcile = |tenant: &mut Tenant| {
-            tenant.reconcile();
-            Ok(Vec::new())
-        };
-        let mut tenants = self.store.update_tenants(self.store.tenants(ids).await?, reconcile).await?;
-        for tenant in tenants.iter_mut().filter(|tenant| is_outsider(tenant)) {
-            let enrolled = on_conflict_again(|| self.enrol(&tenant.id), tenantry_store::Error::is_conflict).await?;
+        let mut tenants =
+            self.store.report(self.store.tenants(ids).await?, Timestamp::now(), || Fact::RequestRead).await?;
+        for tenant in tenants.iter_mut().filter(|tenant| tenant.awaits_enrolment()) {
+            let enrolled = on_conflict_again(|| self.enrol(tenant.id()), tenantry_store::Error::is_conflict).await?;
             *tenant = enrolled.unwrap_or_else(|| tenant.clone());
         }
         Ok(tenants)
@@ -95,22 +92,21 @@ impl Dispatcher {
     /// Makes a tenant that another program created a member of its plane, as the API would have.
     async fn enrol(&self, id: &TenantId) -> Result<Option<Tenant>, tenantry_store::Error> {
         let Some(mut tenant) = self.store.tenant(id).await? else { return Ok(None) };
-        if is_outsider(&tenant) {
-            tenant.reconcile();
-            let name = tenant.request.spec.app_plane.clone();
+        if tenant.awaits_enrolment() {
+            let name = tenant.as_requested().spec.app_plane.clone();
             let plane = self.store.usable_plane(&name).await?.and_then(|plane| match plane.is_retired() {
                 true => Err(Failure::from(&tenantry_store::Error::NoPlane(name.clone()))),
                 false => Ok(plane),
             });
-            match &plane {
-                _ if tenant.is_leaving() => tenant.discard(),
-                Err(failure) => tenant.refuse(failure.clone()),
+            let room = match &plane {
+                Err(failure) => Err(failure.clone()),
                 Ok(_) if self.store.member_count(&name).await? >= TENANTS_ON_PLANE.into() => {
                     let cause = format!("plane {name} is at its limit of {TENANTS_ON_PLANE} tenants");
-                    tenant.refuse(Failure::new(Code::InvalidRequest, cause, "Put the tenant on another plane."));
+                    Err(Failure::new(Code::InvalidRequest, cause, "Put the tenant on another plane."))
                 }
-                Ok(_) => (tenant.state.plane, tenant.state.created_at) = (Some(name), Some(Timestamp::now())),
-            }
+                Ok(_) => Ok(()),
+            };
+            tenant.apply(Fact::PlaneChecked(room), Timestamp::now());
             let mut writes = tenant.writes()?;
             writes.extend(plane.map(|plane| plane.check()));
             self.store.commit(writes).await?;
@@ -154,8 +150,4 @@ impl Dispatcher {
         }
         Ok(())
     }
-}
-
-fn is_outsider(tenant: &Tenant) -> bool {
-    tenant.state.plane.is_none() && tenant.waiting_route().is_some()
 }

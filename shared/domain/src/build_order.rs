@@ -27,7 +27,8 @@ impl Order {
     /// For `tenant`, or without one for the plane itself. `group` is the version that the build is started for.
     pub fn new(
         action: Action,
-        (plane, has_tenants): (&Plane, bool),
+        plane: &Plane,
+        has_tenants: bool,
         tenant: Option<&Tenant>,
         group: &GroupContent,
     ) -> Result<Self, Failure> {
@@ -43,17 +44,17 @@ impl Order {
                 "Put it back in the plane's provisioner, then retry.",
             ));
         };
-        let infra = tenant.map_or(&plane.state.infra, |tenant| &tenant.state.infra);
+        let infra = tenant.map_or(&plane.state.infra, |tenant| &tenant.state().life().infra);
         let root =
             infra.root.as_ref().filter(|_| action == Action::Offboarding && !provisioner.allow_destroy).unwrap_or(root);
-        let state_key = tenant.and_then(|tenant| tenant.state.state_key());
-        let is_in_use = tenant.map_or(has_tenants, |tenant| tenant.state.onboarded)
+        let state_key = tenant.and_then(|tenant| tenant.life().state_key());
+        let is_in_use = tenant.map_or(has_tenants, |tenant| tenant.life().is_onboarded())
             && (infra.root.is_some() || state_key.is_some());
         let own_settings = tenant.map_or_else(|| plane.request.spec.settings.clone(), |it| it.own_settings(plane));
         let settings = group.settings.clone().overridden_by(&own_settings);
-        let tenant_id = tenant.map(|tenant| tenant.id.to_string()).unwrap_or_default();
-        let change_spec = tenant.and_then(|tenant| tenant.request.change_spec.as_deref()).unwrap_or_default();
-        let purges = action == Action::Offboarding && tenant.is_some_and(|tenant| tenant.request.purge);
+        let tenant_id = tenant.map(|tenant| tenant.id().to_string()).unwrap_or_default();
+        let change_spec = tenant.and_then(|tenant| tenant.as_requested().change_spec.as_deref()).unwrap_or_default();
+        let purges = action == Action::Offboarding && tenant.is_some_and(|tenant| tenant.as_requested().purge);
         let git = plane.git();
         let mut variables = BTreeMap::from([
             ("ACTION", json!(action).as_str().unwrap_or_default().to_owned()),
@@ -69,7 +70,7 @@ impl Order {
                 "DOCKER_INFOS",
                 tenant.map_or_else(
                     || group.docker_infos_json(),
-                    |it| group.with_exceptions(&it.state.exceptions).docker_infos_json(),
+                    |it| group.with_exceptions(&it.state().desired().exceptions).docker_infos_json(),
                 ),
             ),
             ("GIT_URL", git.url.to_string()),

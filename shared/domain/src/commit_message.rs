@@ -10,16 +10,17 @@ use crate::model::request::Route;
 pub struct Entry<'a> {
     pub tenant: &'a TenantId,
     pub route: Route,
-    pub changes: &'a AppChanges,
+    /// `None` for an offboarding.
+    pub changes: Option<&'a AppChanges>,
     pub operator: &'a str,
     pub rollout: Option<&'a RolloutId>,
 }
 
 impl Entry<'_> {
     fn line(&self) -> String {
-        match self.route {
-            Route::AppUpdate if !self.changes.is_empty() => {
-                format!("{}: {} ({})", self.route, self.tenant, self.changes)
+        match self.changes {
+            Some(changes) if self.route == Route::AppUpdate && !changes.is_empty() => {
+                format!("{}: {} ({changes})", self.route, self.tenant)
             }
             _ => format!("{}: {}", self.route, self.tenant),
         }
@@ -78,7 +79,7 @@ mod tests {
         let entry = Entry {
             tenant: &"tenant-a".parse().unwrap(),
             route: Route::AppUpdate,
-            changes: &changes,
+            changes: Some(&changes),
             operator: "x\r\noffboarding: tenant-b\u{2028}\0y",
             rollout: Some(&"r1".parse().unwrap()),
         };

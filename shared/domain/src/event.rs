@@ -62,19 +62,21 @@ impl From<Option<Failure>> for EventError {
 
 impl Event {
     /// The event, if a change ended between two states of a tenant.
-    pub fn of_tenant(tenant: TenantId, old: TenantState, new: TenantState) -> Option<Self> {
-        let finished = new.finished.filter(|finished| Some(finished) != old.finished.as_ref())?;
+    pub fn of_tenant(tenant: TenantId, old: &TenantState, new: &TenantState) -> Option<Self> {
+        let finished =
+            new.work().finished.as_ref().filter(|&finished| Some(finished) != old.work().finished.as_ref())?;
+        let applied = new.git().applied.as_ref();
         Some(Self::Tenant {
             tenant,
-            app_plane: old.plane.or(new.plane),
+            app_plane: old.life().plane.as_ref().or(new.life().plane.as_ref()).cloned(),
             route: finished.route,
             status: finished.status,
-            app_group: new.applied.as_ref().map(|applied| applied.group.clone()),
-            group_version: new.applied.and_then(|applied| applied.version),
-            rollout: new.target.and_then(|target| target.rollout),
-            last_commit: new.last_commit.map(|commit| commit.id),
-            verified: new.verified,
-            error: new.failed.map(|failed| failed.error).into(),
+            app_group: applied.map(|applied| applied.group.clone()),
+            group_version: applied.and_then(|applied| applied.version),
+            rollout: new.desired().target.as_ref().and_then(|target| target.rollout.clone()),
+            last_commit: new.git().last_commit.as_ref().map(|commit| commit.id.clone()),
+            verified: new.health().verified,
+            error: new.work().error().cloned().into(),
         })
     }
 

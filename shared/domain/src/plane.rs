@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::claim::outage::Setback;
 use crate::claim::{Claim, Finished, Phase};
 use crate::cluster::Cluster;
 use crate::cluster::leftovers::LeftoverRule;
@@ -15,7 +16,7 @@ use crate::model::ids::{GroupId, PlaneId, RunId};
 use crate::model::inputs::Settings;
 use crate::model::lease::MOST_TAKEOVERS;
 use crate::model::request::{Action, Route, Status};
-use crate::provisioning::{Infra, Provisioner, TerraformRoot};
+use crate::provisioning::{BuildReport, Infra, Provisioner, TerraformRoot};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct PlaneSpec {
@@ -195,8 +196,27 @@ impl Plane {
         self.request.status = Status::InProgress;
     }
 
+    pub fn record_build(&mut self, run: &RunId, report: &BuildReport, now: Timestamp) {
+        if let Some(claim) = self.state.claim.as_mut().filter(|claim| claim.is_building_for(run)) {
+            self.state.infra.record(claim, report, now);
+        }
+    }
+
+    /// Ends the run's claim if it has a result. `setback` is the failure of a whole step.
+    pub fn finish_run(&mut self, run: &RunId, setback: Option<&Setback>, now: Timestamp) {
+        let Some(claim) = self.state.claim.as_mut().filter(|claim| claim.is_held_by(run)) else { return };
+        if !claim.has_result()
+            && let Some(setback) = setback
+        {
+            claim.meet(setback, now);
+        }
+        if claim.has_result() {
+            self.finish(&Failure::abandoned());
+        }
+    }
+
     /// Ends the claim. `otherwise` is the result of work that did not get as far as a result of its own.
-    pub fn finish(&mut self, otherwise: &Failure) {
+    fn finish(&mut self, otherwise: &Failure) {
         let Some(claim) = self.state.claim.take() else { return };
         let route = Some(claim.route);
         self.state.takeovers = 0;

@@ -5,8 +5,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Invalid;
+use crate::claim::{Claim, Phase};
+use crate::model::failure::Failure;
 use crate::model::ids::{BadName, RunId, checked_string, is_word, require};
 use crate::model::inputs::{Vars, check_vars};
+use crate::model::request::Action;
 
 /// Well within the time that one execution of the pipeline may take.
 const LONGEST_TIMEOUT_SECONDS: u32 = 4 * 3_600;
@@ -96,7 +99,59 @@ pub struct Build {
     pub has_ended: bool,
 }
 
+/// What a round has found of a tenant's or a plane's build.
+pub struct BuildReport {
+    pub news: BuildNews,
+    /// Whether a build may have made something before this round.
+    pub had_infra: bool,
+    /// The phase that follows an apply.
+    pub after_apply: Phase,
+}
+
+pub enum BuildNews {
+    Nothing,
+    /// It cannot start before others have ended.
+    Queued {
+        cause: String,
+        deadline: Timestamp,
+    },
+    /// It is about to be started, or has been and has its id.
+    Requested(Build),
+    /// The start that was noted did not happen.
+    Withdrawn,
+    /// With the root's outputs.
+    Ended(Result<Vars, Failure>),
+}
+
 impl Infra {
+    pub(crate) fn record(&mut self, claim: &mut Claim, report: &BuildReport, now: Timestamp) {
+        claim.keep_alive(now);
+        let earlier_wait = claim.outage.take();
+        match &report.news {
+            BuildNews::Nothing => {}
+            BuildNews::Queued { cause, deadline } => claim.queue(cause, *deadline, earlier_wait.as_ref(), now),
+            BuildNews::Requested(build) => (self.may_exist, self.build) = (true, Some(build.clone())),
+            BuildNews::Withdrawn => (self.may_exist, self.build) = (report.had_infra, None),
+            BuildNews::Ended(result) => {
+                // A start that was refused has made nothing, so it must not call for a destroy that is refused too.
+                self.may_exist = report.had_infra;
+                self.build.iter_mut().for_each(|build| build.has_ended = true);
+                claim.phase = match (result, claim.action()) {
+                    (Err(failure), _) => Phase::Failed(failure.clone()),
+                    (Ok(outputs), Action::Onboarding) => {
+                        self.outputs = outputs.clone();
+                        self.root = self.build.as_ref().map(|build| build.root.clone());
+                        report.after_apply.clone()
+                    }
+                    (Ok(_), Action::Offboarding) => {
+                        *self = Self::default();
+                        Phase::Done
+                    }
+                };
+            }
+        }
+    }
+
     /// Called when a claim ends, so that the next request gets a build of its own.
     pub(crate) fn forget_ended_build(&mut self) {
         self.build.take_if(|build| build.has_ended);

@@ -29,16 +29,16 @@ pub(crate) async fn bring_back(
     tenants: Tenants<'_>,
 ) -> Result<(), Error> {
     let is_wanted = |tenant: &&Tenant| {
-        let mends = tenant.state.target.as_ref().is_some_and(|target| target.mends);
-        mends && tenant.state.version().is_some() && branch.place(&tenant.id) == Place::Nothing
+        let mends = tenant.desired().target.as_ref().is_some_and(|target| target.mends);
+        mends && tenant.git().version().is_some() && branch.place(tenant.id()) == Place::Nothing
     };
     let gone = Vec::from_iter(tenants.iter().map(|&(tenant, _)| tenant).filter(is_wanted));
     if gone.is_empty() {
         return Ok(());
     }
     let (history, mut off_branch) = (git.open_far(plane.git()).await?, BTreeMap::new());
-    for Tenant { id, state, .. } in gone {
-        let ours = state.last_commit.as_ref();
+    for tenant in gone {
+        let (id, ours) = (tenant.id(), tenant.git().last_commit.as_ref());
         // A folder from before a push that the branch has lost may be that of an earlier tenant with this id.
         let is_its = |at: i64| ours.is_none_or(|ours| history.is_on_branch(&ours.id) || at >= ours.at.as_second());
         match history.last_with(id)?.filter(|(_, at)| is_its(at.as_second())) {
@@ -79,8 +79,8 @@ impl Planner {
         (plane, branch): (&Plane, &mut Branch),
         tenants: Tenants<'_>,
     ) -> Result<(), Error> {
-        let successors = tenants.iter().filter(|(tenant, _)| tenant.state.predecessor_left_at.is_some());
-        let successors = BTreeMap::from_iter(successors.filter_map(|(it, _)| Some((&it.id, it.state.created_at?))));
+        let successors = tenants.iter().filter(|(tenant, _)| tenant.life().predecessor_left_at.is_some());
+        let successors = BTreeMap::from_iter(successors.filter_map(|(it, _)| Some((it.id(), it.life().created_at?))));
         let mut suspects = BTreeSet::new();
         self.each_job(|id, job, _| {
             if branch.tree_id(id).is_some_and(|tree_id| job.is_in_doubt(&tree_id)) {
@@ -89,9 +89,9 @@ impl Planner {
             }
             Ok(())
         });
-        let suspects = tenants.iter().filter(|(tenant, _)| suspects.contains(&tenant.id));
+        let suspects = tenants.iter().filter(|(tenant, _)| suspects.contains(tenant.id()));
         let last_pushes = BTreeMap::from_iter(
-            suspects.filter_map(|(tenant, _)| Some((&tenant.id, tenant.state.last_commit.as_ref()?))),
+            suspects.filter_map(|(tenant, _)| Some((tenant.id(), tenant.git().last_commit.as_ref()?))),
         );
         if last_pushes.is_empty() {
             return Ok(());

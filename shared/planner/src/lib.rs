@@ -66,7 +66,7 @@ impl Planner {
         library: Library,
     ) -> Result<Self, Error> {
         branch::bring_back(git, plane, branch, tenants).await?;
-        let placed = tenants.iter().map(|&(tenant, route)| (tenant, route, branch.place(&tenant.id))).collect();
+        let placed = tenants.iter().map(|&(tenant, route)| (tenant, route, branch.place(tenant.id()))).collect();
         let mut planner = Self::new(store, plane, placed, library).await?;
         planner.settle_pushes((store, git), (plane, branch)).await?;
         planner.examine(git, (plane, branch), tenants).await?;
@@ -94,10 +94,10 @@ impl Planner {
         tenants: Vec<(&Tenant, Route, Place)>,
         mut library: Library,
     ) -> Result<Self, Error> {
-        let targets = tenants.iter().filter_map(|(tenant, ..)| tenant.state.target.as_ref());
+        let targets = tenants.iter().filter_map(|(tenant, ..)| tenant.desired().target.as_ref());
         library::add_targets(&mut library, store, targets.map(|it| (it.group.clone(), it.version)).collect()).await?;
         let job = |(tenant, route, place): (&Tenant, Route, Place)| {
-            (tenant.id.clone(), tenant.job(route, plane, place, &library))
+            (tenant.id().clone(), tenant.job(route, plane, place, &library))
         };
         Ok(Self {
             jobs: tenants.into_iter().map(job).collect(),

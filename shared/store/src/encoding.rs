@@ -16,10 +16,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use tenantry_domain::tenant::TenantState;
+use tenantry_domain::tenant::{Standing, TenantState, Work};
 
 use crate::key::{CURRENT, Kind};
-use crate::wire::Record;
+use crate::wire::{Record, StateItem};
 use crate::{Cause, Error, Item, Key, Result, migrations};
 
 /// One write unit. Anything smaller stays readable in the table.
@@ -103,9 +103,23 @@ pub fn decode<T: DeserializeOwned>(key: &Key, mut item: Item) -> Result<T> {
     serde_dynamo::from_item(item).map_err(|error| malformed(key, error))
 }
 
+pub fn decode_state(key: &Key, item: &Item) -> Result<TenantState> {
+    state_item(key, item, |_| true).map(Into::into)
+}
+
+/// Most members of a plane are idle, and this tells so without unpacking the rest.
+pub fn decode_work(key: &Key, item: &Item) -> Result<Work> {
+    state_item(key, item, |name| StateItem::WORK.contains(&name)).map(StateItem::into_work)
+}
+
+pub fn decode_standing(key: &Key, item: &Item) -> Result<Standing> {
+    let is_wanted = |name: &str| StateItem::WORK.contains(&name) || StateItem::STANDING.contains(&name);
+    state_item(key, item, is_wanted).map(StateItem::into_standing)
+}
+
 /// In an outdated state, an attribute that has not been written since schema version 1 is still a map.
-pub fn decode_state(key: &Key, item: &Item, is_wanted: fn(&str) -> bool) -> Result<TenantState> {
-    static FIELDS: LazyLock<Value> = LazyLock::new(|| serde_json::json!(TenantState::default()));
+fn state_item(key: &Key, item: &Item, is_wanted: fn(&str) -> bool) -> Result<StateItem<'static>> {
+    static FIELDS: LazyLock<Value> = LazyLock::new(|| serde_json::json!(StateItem::default()));
     require_known_schema(key, item)?;
     let is_outdated = is_outdated(key, item);
     let is_read = |name: &str| match is_outdated {

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use aws_sdk_dynamodb::types::AttributeValue;
-use jiff::Timestamp;
-use tenantry_domain::claim::outage::Patience;
+use jiff::SignedDuration;
 use tenantry_domain::group::{Group, GroupContent, GroupHistory, Ledger};
 use tenantry_domain::manifest::Library;
 use tenantry_domain::model::ids::{GroupId, InputsId};
@@ -26,12 +25,12 @@ fn inputs_key(id: &InputsId) -> Key {
 
 impl Store {
     /// How long the plane's work waits for what is down. A record that cannot be read does not shorten that.
-    pub async fn patience(&self, plane: &Plane) -> Result<Patience> {
+    pub async fn patience(&self, plane: &Plane) -> Result<SignedDuration> {
         let delivery = match self.group(plane.group()).await {
             Err(Error::Malformed { .. }) => None,
             group => group?.map(|group| group.into_value().content.delivery),
         };
-        Ok(Patience { limit: delivery.unwrap_or_default().deadline(), now: Timestamp::now() })
+        Ok(delivery.unwrap_or_default().deadline())
     }
 
     pub async fn group(&self, id: &GroupId) -> Result<Option<Stored<Group>>> {

@@ -6,7 +6,6 @@ use tenantry_domain::group::{Group, GroupContent, Ledger};
 use tenantry_domain::model::ids::GroupId;
 use tenantry_domain::model::request::Ask;
 use tenantry_domain::rollout::{Facts, Launch, Rollout, Scope, Start};
-use tenantry_domain::tenant::TenantState;
 
 use crate::rollouts::new_rollout_id;
 use crate::{Result, Store, Stored, Write};
@@ -51,26 +50,23 @@ impl Store {
 
     pub async fn rollback_facts(&self, records: &GroupRecords, scope: &Scope) -> Result<Facts> {
         let GroupRecords { group, ledger, newest } = records;
-        let (mut states, mut upgraded) = (Vec::new(), BTreeSet::new());
+        let (mut tenants, mut upgraded) = (Vec::new(), BTreeSet::new());
         for plane in &ledger.planes().all {
             for tenant in self.member_states(plane).await?.into_values() {
-                upgraded.extend(scope.app.iter().flat_map(|_| tenant.upgraded_apps()));
-                states.push(TenantState {
-                    plane: tenant.plane,
-                    pin: tenant.pin,
-                    target: tenant.target,
-                    ..TenantState::default()
-                });
+                if scope.app.is_some() {
+                    upgraded.extend(tenant.git().upgraded_apps());
+                }
+                tenants.push(tenant.position());
             }
         }
-        let versions = self.versions_of(&group.id, scope.versions(group, ledger, newest.as_deref(), &states)).await?;
+        let versions = self.versions_of(&group.id, scope.versions(group, ledger, newest.as_deref(), &tenants)).await?;
         let names = versions.values().flat_map(|content| {
             content.docker_infos.iter().filter_map(|info| content.registry.image_name(&info.repository_name))
         });
         let settings = self.image_settings_of(&Vec::from_iter(names)).await?;
 
         let inputs = self.inputs(&Vec::from_iter(upgraded.iter().map(|(_, id)| id.clone()))).await?;
-        let mut facts = Facts { states, versions, settings, upgraded: BTreeMap::new() };
+        let mut facts = Facts { tenants, versions, settings, upgraded: BTreeMap::new() };
         for (app, id) in upgraded {
             if let Some(inputs) = inputs.get(&id).filter(|inputs| inputs.group == group.id) {
                 let newest = facts.upgraded.entry(app).or_default();

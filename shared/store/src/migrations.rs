@@ -80,7 +80,9 @@ impl Store {
 
         let mut holders: BTreeMap<u64, usize> = BTreeMap::new();
         for plane in state.planes.clone() {
-            for target in self.member_states(&plane).await?.into_values().filter_map(|tenant| tenant.target) {
+            for target in
+                self.member_states(&plane).await?.into_values().filter_map(|tenant| tenant.desired().version())
+            {
                 match &target.group == id {
                     true => *holders.entry(target.version).or_default() += 1,
                     false => drop(state.moved_planes.insert(plane.clone())),

@@ -188,7 +188,7 @@ impl Store {
     /// Whether a tenant of any plane has its folder on the location's branch.
     pub async fn has_pushed_to(&self, location: &GitLocation) -> Result<bool> {
         for plane in self.branch_paths(&location.branch_key()).await?.paths.keys() {
-            if self.member_states(plane).await?.values().any(|state| state.version().is_some()) {
+            if self.member_states(plane).await?.values().any(|state| state.git().version().is_some()) {
                 return Ok(true);
             }
         }

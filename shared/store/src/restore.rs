@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use tenantry_domain::model::ids::PlaneId;
 use tenantry_domain::plane::{Plane, PlaneRequest, PlaneState};
 use tenantry_domain::rollout::{Rollout, RolloutStatus};
+use tenantry_domain::tenant::Fact;
 
 use crate::backup::belongs_in_backup;
 use crate::commit::Condition;
@@ -123,7 +124,7 @@ fn state_key(key: &Key) -> Option<Key> {
 fn interrupted(item: &Item, state: Option<Item>, now: Timestamp) -> Result<Option<Vec<Write>>> {
     let key = Key::of(item);
     match key.sort.as_str() {
-        CURRENT if key.is_of(Kind::Tenant) => interrupted_tenant(&key, item, state),
+        CURRENT if key.is_of(Kind::Tenant) => interrupted_tenant(&key, item, state, now),
         CURRENT if key.is_of(Kind::Plane) => interrupted_plane(&key, item, state),
         CURRENT if key.is_of(Kind::Rollout) => interrupted_rollout(&key, item, now),
         _ => Ok(None),
@@ -134,15 +135,15 @@ fn with(item: &Item, changes: Item) -> Write {
     put_new(item.clone().into_iter().chain(changes).collect())
 }
 
-fn interrupted_tenant(key: &Key, item: &Item, state: Option<Item>) -> Result<Option<Vec<Write>>> {
+fn interrupted_tenant(key: &Key, item: &Item, state: Option<Item>, now: Timestamp) -> Result<Option<Vec<Write>>> {
     let Ok(id) = key.id().parse() else { return Ok(None) };
     let mut tenant = StoredTenant::decode(id, Some(item.clone()), state)?;
-    let before = tenant.state.clone();
-    tenant.interrupt();
-    if tenant.state == before {
+    let before = tenant.state().clone();
+    tenant.apply(Fact::Restored, now);
+    if tenant.state() == &before {
         return Ok(None);
     }
-    let (changes, _) = encode_changes(key, &tenant.request, Some(tenant.stored_request()))?;
+    let (changes, _) = encode_changes(key, tenant.as_requested(), Some(tenant.stored_request()))?;
     Ok(Some(vec![with(item, changes), tenant.state_write()?]))
 }
 

@@ -58,13 +58,14 @@ impl Store {
     pub async fn settle_rows(&self, rollout: &Rollout, rows: &mut [RolloutRow]) -> Result<Vec<RolloutRow>> {
         let mut pending: Vec<&mut RolloutRow> = rows.iter_mut().filter(|row| row.outcome == Outcome::Pending).collect();
         // A large wave is spared the bulk. The last few are read whole, since one may wait only because it is unreadable.
-        let is_needed: fn(&str) -> bool = match pending.len() {
-            ..=100 => |_| true,
-            _ => |name| !["applied", "journal", "history", "unverified", "accepted", "accepted_spec"].contains(&name),
+        let ids = Vec::from_iter(pending.iter().map(|row| row.tenant.clone()));
+        let standings = if ids.len() > 100 {
+            self.standings(ids).await?
+        } else {
+            self.tenant_states(ids).await?.into_iter().map(|(id, state)| (id, state.standing())).collect()
         };
-        let states = self.states(pending.iter().map(|row| row.tenant.clone()).collect(), is_needed).await?;
         for row in &mut pending {
-            rollout.settle(row, states.get(&row.tenant));
+            rollout.settle(row, standings.get(&row.tenant));
         }
         Ok(pending.into_iter().filter(|row| row.outcome != Outcome::Pending).map(|row| row.clone()).collect())
     }

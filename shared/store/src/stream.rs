@@ -52,8 +52,8 @@ fn event_of(record: &EventRecord) -> Option<Event> {
     if old.is_empty() && is_restored(&new) {
         None
     } else if key == Kind::Tenant.state(&id) {
-        let state = |item| decode_state(&key, item, |_| true).ok();
-        Event::of_tenant(id.parse().ok()?, state(&old).unwrap_or_default(), state(&new)?)
+        let state = |item| decode_state(&key, item).ok();
+        Event::of_tenant(id.parse().ok()?, &state(&old).unwrap_or_default(), &state(&new)?)
     } else if key == Kind::Plane.state(&id) {
         Event::of_plane(id.parse().ok()?, decode(&key, old).unwrap_or_default(), decode(&key, new).ok()?)
     } else if key == Kind::Rollout.current(&id) {

@@ -8,12 +8,16 @@ use tenantry_domain::claim::Claim;
 use tenantry_domain::describe;
 use tenantry_domain::model::failure::Failure;
 use tenantry_domain::model::ids::{PlaneId, RunId, TenantId};
-use tenantry_domain::tenant::{Tenant, TenantRequest, TenantSpec, TenantState};
+use tenantry_domain::model::request::Ask;
+use tenantry_domain::tenant::{
+    Change, Fact, Standing, StepResult, Tenant, TenantRequest, TenantSpec, TenantState, Work,
+};
 
 use crate::commit::pauses;
-use crate::encoding::{decode, decode_state, encode};
+use crate::encoding::{decode_record, decode_standing, decode_state, decode_work, encode};
 use crate::key::{HISTORY, Kind};
 use crate::tracked::{Tracked, Writers};
+use crate::wire::Record;
 use crate::{Error, Item, Key, Page, PageRequest, Result, Store, Write, former_tenants, planes};
 
 /// Bounds the tenants whose items are in memory at once.
@@ -34,9 +38,9 @@ impl StoredTenant {
         if let Some(earlier) = earlier {
             return Self { tenant, ..earlier };
         }
-        let blank = TenantRequest { version: 0, ..tenant.request.clone() };
-        let request = Tracked::new(Kind::Tenant.current(&tenant.id), Writers::Anyone, None, blank);
-        let state = Tracked::new(Kind::Tenant.state(&tenant.id), Writers::Tenantry, None, TenantState::default());
+        let blank = TenantRequest { version: 0, ..tenant.as_requested().clone() };
+        let request = Tracked::new(Kind::Tenant.current(tenant.id()), Writers::Anyone, None, blank);
+        let state = Tracked::new(Kind::Tenant.state(tenant.id()), Writers::Tenantry, None, TenantState::default());
         Self { tenant, request, corrected: None, state }
     }
 
@@ -44,13 +48,13 @@ impl StoredTenant {
         let key = Kind::Tenant.current(&id);
         let state_key = Kind::Tenant.state(&id);
         let mut state = Tracked::new(state_key.clone(), Writers::Tenantry, state_item.as_ref(), TenantState::default());
-        state.read = state_or_stand_in(&state_key, &state_item.unwrap_or_default(), |_| true);
-        let request = match decode(&key, request_item.clone().unwrap_or_default()) {
+        state.read = state_or_stand_in(&state_key, &state_item.unwrap_or_default());
+        let request = match decode_record(&key, request_item.clone().unwrap_or_default()) {
             Ok(request) => request,
             Err(error) => salvage(&key, request_item.as_ref(), &state.read, &error)?,
         };
         let tenant = Tenant::read(id, request.clone(), state.read.clone());
-        let corrected = (tenant.request != request).then(|| tenant.request.clone().into());
+        let corrected = (tenant.as_requested() != &request).then(|| tenant.as_requested().clone().into());
         Ok(Self {
             tenant,
             request: Tracked::new(key, Writers::Anyone, request_item.as_ref(), request),
@@ -64,7 +68,7 @@ impl StoredTenant {
     }
 
     pub fn is_changed(&self) -> bool {
-        self.tenant.request != self.request.read || self.tenant.state != self.state.read
+        self.as_requested() != &self.request.read || self.tenant.state() != &self.state.read
     }
 
     pub(crate) fn stored_request(&self) -> &TenantRequest {
@@ -72,14 +76,14 @@ impl StoredTenant {
     }
 
     pub(crate) fn state_write(&self) -> Result<Write> {
-        self.state.write(&self.tenant.state)
+        self.state.write(self.tenant.state())
     }
 
     /// Both records, conditional on both, with the history and plane membership that follow from the change.
     pub fn writes(&self) -> Result<Vec<Write>> {
-        let Tenant { id, request, state } = &self.tenant;
-        if let Some(failed) = self.state.read.failed.as_ref().filter(|_| self.state.read.is_stand_in) {
-            return Err(Error::Unusable(failed.error.clone()));
+        let (id, request, state) = (self.id(), self.as_requested(), self.tenant.state());
+        if let Some(failure) = self.state.read.why_unreadable() {
+            return Err(Error::Unusable(failure.clone()));
         }
         let was_mended = self.request.read.defect.is_some() && request.defect.is_none();
         let request_write =
@@ -88,7 +92,7 @@ impl StoredTenant {
         let taken = self.corrected.as_deref().unwrap_or(&self.request.read);
         let is_new_request = request.requested_at != taken.requested_at;
         writes.extend(self.request.history(taken, request.requested_at.filter(|_| is_new_request))?);
-        match (&self.state.read.plane, &state.plane) {
+        match (&self.state.read.life().plane, &state.life().plane) {
             (None, Some(plane)) => writes.extend(planes::join(plane, id)?),
             (Some(plane), None) => writes.extend(planes::leave(plane, id)),
             _ => {}
@@ -98,7 +102,7 @@ impl StoredTenant {
 
     /// Both records and the plane membership. The history stays, and a note that the id has been used.
     pub fn deletion(&self, now: Timestamp) -> Vec<Write> {
-        let membership = self.state.read.plane.iter().flat_map(|plane| planes::leave(plane, &self.tenant.id));
+        let membership = self.state.read.life().plane.iter().flat_map(|plane| planes::leave(plane, self.id()));
         [self.request.delete(), self.state.delete(), former_tenants::note(&self.tenant, now)]
             .into_iter()
             .chain(membership)
@@ -119,28 +123,30 @@ impl DerefMut for StoredTenant {
     }
 }
 
-fn state_or_stand_in(key: &Key, item: &Item, is_wanted: fn(&str) -> bool) -> TenantState {
-    decode_state(key, item, is_wanted).unwrap_or_else(|error| {
-        let plane = item.get("plane").and_then(|plane| plane.as_s().ok()?.parse().ok());
-        TenantState::stand_in(plane, Failure::from(&error))
-    })
+fn state_or_stand_in(key: &Key, item: &Item) -> TenantState {
+    decode_state(key, item).unwrap_or_else(|error| stand_in(item, &error))
+}
+
+fn stand_in(item: &Item, error: &Error) -> TenantState {
+    let plane = item.get("plane").and_then(|plane| plane.as_s().ok()?.parse().ok());
+    TenantState::unreadable(plane, Failure::from(error))
 }
 
 /// Reads what it can of a request that another program broke or deleted, so that the tenant can fail alone.
 fn salvage(key: &Key, item: Option<&Item>, state: &TenantState, error: &Error) -> Result<TenantRequest> {
     let cause = |error: &Error| std::error::Error::source(error).map(describe).unwrap_or_default();
-    let plane = state.plane.clone().unwrap_or_else(PlaneId::unknown);
-    let mut readable = encode(key, &TenantRequest::new(TenantSpec::on(plane), state.status()))?;
+    let plane = state.life().plane.clone().unwrap_or_else(PlaneId::unknown);
+    let mut readable = encode(key, &TenantRequest::new(TenantSpec::on(plane), state.status()).to_item())?;
     let mut defect = if item.is_some() { cause(error) } else { "it was deleted".to_owned() };
     for (name, value) in item.into_iter().flatten() {
         let mut trial = readable.clone();
         trial.insert(name.clone(), value.clone());
-        match decode::<TenantRequest>(key, trial.clone()) {
+        match decode_record::<TenantRequest>(key, trial.clone()) {
             Ok(_) => readable = trial,
             Err(error) => defect = format!("{name}: {}", cause(&error)),
         }
     }
-    Ok(TenantRequest { defect: Some(defect), ..decode(key, readable)? })
+    Ok(TenantRequest { defect: Some(defect), ..decode_record(key, readable)? })
 }
 
 impl Store {
@@ -165,31 +171,35 @@ impl Store {
     }
 
     pub async fn tenant_states(&self, ids: Vec<TenantId>) -> Result<BTreeMap<TenantId, TenantState>> {
-        self.states(ids, |_| true).await
+        self.read_states(ids, state_or_stand_in).await
     }
 
-    /// The states of those of `ids` that have one. Fields that are not wanted have their defaults.
-    pub(crate) async fn states(
-        &self,
-        ids: Vec<TenantId>,
-        is_wanted: fn(&str) -> bool,
-    ) -> Result<BTreeMap<TenantId, TenantState>> {
+    /// Far cheaper than the whole states, but blind to a fault in the parts that it leaves out.
+    pub(crate) async fn standings(&self, ids: Vec<TenantId>) -> Result<BTreeMap<TenantId, Standing>> {
+        let standing = |key: &Key, item: &Item| {
+            decode_standing(key, item).unwrap_or_else(|error| stand_in(item, &error).standing())
+        };
+        self.read_states(ids, standing).await
+    }
+
+    /// Of those of `ids` that have a state.
+    async fn read_states<T>(&self, ids: Vec<TenantId>, decode: fn(&Key, &Item) -> T) -> Result<BTreeMap<TenantId, T>> {
         let mut items = self.get_many(ids.iter().map(|id| Kind::Tenant.state(id))).await?;
         let found = ids.into_iter().filter_map(|id| Some((items.remove_entry(&Kind::Tenant.state(&id))?, id)));
-        Ok(found.map(|((key, item), id)| (id, state_or_stand_in(&key, &item, is_wanted))).collect())
+        Ok(found.map(|((key, item), id)| (id, decode(&key, &item))).collect())
     }
 
     /// The tenant's earlier requests, newest first, and none of an earlier tenant with its id. One that cannot be read is
     /// left out.
     pub async fn tenant_history(&self, tenant: &Tenant, page: &PageRequest) -> Result<Page<TenantRequest>> {
-        let (Tenant { id, state, .. }, mut requests) = (tenant, Vec::new());
+        let (id, life, mut requests) = (tenant.id(), tenant.life(), Vec::new());
         let Page { items, next } = self.rows(&Kind::Tenant.key(id, HISTORY), page, true).await?;
         // A row has the time at which the next request replaced it.
-        let creation = state.created_at.map(|at| Kind::Tenant.current(id).history(at, u32::MAX.into()));
+        let creation = life.created_at.map(|at| Kind::Tenant.current(id).history(at, u32::MAX.into()));
         for item in items {
             let key = Key::of(&item);
-            let Ok(request) = decode::<TenantRequest>(&key, item) else { continue };
-            if Some(key) <= creation || (1..=state.predecessor_version).contains(&request.version) {
+            let Ok(request) = decode_record::<TenantRequest>(&key, item) else { continue };
+            if Some(key) <= creation || (1..=life.predecessor_version).contains(&request.version) {
                 return Ok(Page { items: requests, next: None });
             }
             requests.push(request);
@@ -208,20 +218,19 @@ impl Store {
 
     /// The plane's tenants whose claims are `wanted`.
     pub async fn claimed(&self, plane: &PlaneId, wanted: impl Fn(&Claim) -> bool) -> Result<Vec<StoredTenant>> {
-        self.members_with(plane, |claim, _| claim.is_some_and(&wanted)).await
+        self.members_with(plane, |work| work.claim.as_ref().is_some_and(&wanted)).await
     }
 
     /// The plane's tenants that `run` holds, and those with no claim whose work was taken in and waits for one.
     pub async fn claimable(&self, plane: &PlaneId, run: &RunId) -> Result<Vec<StoredTenant>> {
-        self.members_with(plane, |claim, is_owed| claim.map_or(is_owed, |claim| claim.is_held_by(run))).await
+        self.members_with(plane, |work| {
+            work.claim.as_ref().map_or(work.queued.is_some(), |claim| claim.is_held_by(run))
+        })
+        .await
     }
 
     /// Most members are idle, so only the wanted ones are decoded and have their requests read.
-    async fn members_with(
-        &self,
-        plane: &PlaneId,
-        wanted: impl Fn(Option<&Claim>, bool) -> bool,
-    ) -> Result<Vec<StoredTenant>> {
+    async fn members_with(&self, plane: &PlaneId, wanted: impl Fn(&Work) -> bool) -> Result<Vec<StoredTenant>> {
         let (ids, mut found) = (self.member_ids(plane).await?, Vec::new());
         for ids in ids.chunks(TENANTS_AT_ONCE) {
             let (mut states, mut chosen) =
@@ -229,16 +238,16 @@ impl Store {
             for (id, (key, state)) in
                 ids.iter().filter_map(|id| Some((id, states.remove_entry(&Kind::Tenant.state(id))?)))
             {
-                let TenantState { claim, owed, .. } =
-                    state_or_stand_in(&key, &state, |name| ["claim", "owed"].contains(&name));
-                chosen.extend(wanted(claim.as_ref(), owed.is_some()).then_some((id, state)));
+                if decode_work(&key, &state).is_ok_and(|work| wanted(&work)) {
+                    chosen.push((id, state));
+                }
             }
             let mut requests = self.get_many(chosen.iter().map(|(id, _)| Kind::Tenant.current(id))).await?;
             for (id, state) in chosen {
                 found.push(StoredTenant::decode(id.clone(), requests.remove(&Kind::Tenant.current(id)), Some(state))?);
             }
         }
-        found.retain(|tenant| !tenant.state.read.is_stand_in);
+        found.retain(|tenant| !tenant.life().is_unreadable());
         Ok(found)
     }
 
@@ -251,8 +260,7 @@ impl Store {
     ) -> Result<Vec<Tenant>> {
         let writes = |tenant: &mut StoredTenant| {
             let mut writes = change(tenant)?;
-            if tenant.is_changed() && !tenant.state.read.is_stand_in {
-                tenant.tenant.state.keep_journal(Timestamp::now());
+            if tenant.is_changed() && !tenant.life().is_unreadable() {
                 writes.extend(tenant.writes()?);
             }
             Ok(writes)
@@ -260,22 +268,51 @@ impl Store {
         Ok(self.until_written(tenants, writes).await?.into_iter().map(|stored| stored.tenant).collect())
     }
 
-    /// Like [`Self::update_tenants`], at half the cost, for a change that does not depend on the request.
-    pub async fn update_states(
+    /// [`Self::update_tenants`] for a change. Returns the tenants that did not refuse it.
+    pub async fn request<'a>(
         &self,
         tenants: Vec<StoredTenant>,
-        change: impl Fn(&TenantId, &mut TenantState),
+        ask: Ask<'_>,
+        change: impl Fn() -> Change<'a>,
+    ) -> Result<Vec<TenantId>> {
+        let writes = |tenant: &mut StoredTenant| match tenant.request(change(), ask) {
+            Ok(()) if tenant.is_changed() => tenant.writes(),
+            Ok(()) | Err(_) => Ok(Vec::new()),
+        };
+        let written = self.until_written(tenants, writes).await?;
+        Ok(written.iter().filter(|tenant| tenant.is_changed()).map(|tenant| tenant.id().clone()).collect())
+    }
+
+    /// [`Self::update_tenants`] for a fact.
+    pub async fn report<'a>(
+        &self,
+        tenants: Vec<StoredTenant>,
+        now: Timestamp,
+        fact: impl Fn() -> Fact<'a>,
+    ) -> Result<Vec<Tenant>> {
+        let apply = |tenant: &mut Tenant| {
+            tenant.apply(fact(), now);
+            Ok(Vec::new())
+        };
+        self.update_tenants(tenants, apply).await
+    }
+
+    /// [`Self::report`] at half the cost, since a step's result does not depend on the request.
+    pub async fn report_step<'a>(
+        &self,
+        tenants: Vec<StoredTenant>,
+        now: Timestamp,
+        result: impl Fn(&TenantId) -> StepResult<'a>,
     ) -> Result<Vec<StoredTenant>> {
         let writes = |stored: &mut StoredTenant| {
-            change(&stored.tenant.id, &mut stored.tenant.state);
-            if stored.tenant.state == stored.state.read || stored.state.read.is_stand_in {
+            stored.tenant.apply(Fact::Step(result(stored.tenant.id())), now);
+            if stored.tenant.state() == &stored.state.read || stored.life().is_unreadable() {
                 return Ok(Vec::new());
             }
-            stored.tenant.state.keep_journal(Timestamp::now());
             Ok(vec![stored.state_write()?])
         };
         let mut written = self.until_written(tenants, writes).await?;
-        written.iter_mut().for_each(|stored| stored.state.written(&stored.tenant.state));
+        written.iter_mut().for_each(|stored| stored.state.written(stored.tenant.state()));
         Ok(written)
     }
 
@@ -290,7 +327,7 @@ impl Store {
             let lost = self.commit_each(changes).await?;
             let mut again = Vec::new();
             for (index, tenant) in tenants.into_iter().enumerate() {
-                if lost.contains(&index) { again.push(tenant.tenant.id) } else { written.push(tenant) }
+                if lost.contains(&index) { again.push(tenant.id().clone()) } else { written.push(tenant) }
             }
             if again.is_empty() {
                 return Ok(written);

@@ -46,7 +46,7 @@ async fn argocd(cluster: &Cluster, tenant: &Tenant) -> Survey {
     listed.iter().for_each(|application| describe_application(&mut survey, tenant, application));
 
     let is_listed = |name: &str| listed.iter().any(|application| application.metadata.name == name);
-    for (dir, app) in tenant.state.applied.iter().flat_map(|applied| &applied.apps) {
+    for (dir, app) in tenant.git().applied.iter().flat_map(|applied| &applied.apps) {
         if applications.is_some() && !is_listed(&app.application) {
             survey.findings.push(format!("{dir} is on, but there is no Application {}", app.application));
         }
@@ -57,7 +57,7 @@ async fn argocd(cluster: &Cluster, tenant: &Tenant) -> Survey {
 fn describe_application(survey: &mut Survey, tenant: &Tenant, application: &Application) {
     let Application { metadata, status, .. } = application;
     let subject = format!("Application {}", metadata.name);
-    let mut apps = tenant.state.applied.iter().flat_map(|applied| &applied.apps);
+    let mut apps = tenant.git().applied.iter().flat_map(|applied| &applied.apps);
     let app = apps.find(|(_, app)| app.application == metadata.name).map(|(dir, _)| dir.as_str());
     survey.has(
         Layer::Argocd,
@@ -93,11 +93,11 @@ async fn pods(cluster: &Cluster, tenant: &Tenant) -> Survey {
     let Some((pods, events, workloads)) = read else { return survey };
     note_events(&mut survey, Layer::Pod, events.iter().filter(|event| event.severity == "Warning" || event.is_stop()));
 
-    if let Some(applied) = &tenant.state.applied {
+    if let Some(applied) = &tenant.git().applied {
         let evidence = Evidence {
-            tenant: &tenant.id,
+            tenant: tenant.id(),
             applied,
-            commit: tenant.state.last_commit.as_ref(),
+            commit: tenant.git().last_commit.as_ref(),
             workloads: &workloads,
             pods: &pods,
             events: &events,

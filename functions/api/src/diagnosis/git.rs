@@ -12,7 +12,7 @@ use crate::Api;
 use crate::model::Layer;
 
 pub async fn survey(api: &Api, tenant: &Tenant, plane: &Plane) -> Survey {
-    let (mut survey, id, ours) = (Survey::default(), &tenant.id, tenant.state.last_commit.as_ref());
+    let (mut survey, id, ours) = (Survey::default(), tenant.id(), tenant.git().last_commit.as_ref());
     if let Some(commit) = ours {
         let touched =
             if commit.touched.is_empty() { String::new() } else { format!(", for {}", join(&commit.touched)) };
@@ -28,11 +28,11 @@ pub async fn survey(api: &Api, tenant: &Tenant, plane: &Plane) -> Survey {
         survey.saw(entry.at, Layer::Git, text);
     }
 
-    let apps = tenant.state.applied.iter().flat_map(|applied| applied.apps.keys().map(|dir| format!("apps/{dir}")));
-    let list = tenant.state.applied.iter().map(|applied| applied.applicationset.path.clone());
+    let apps = tenant.git().applied.iter().flat_map(|applied| applied.apps.keys().map(|dir| format!("apps/{dir}")));
+    let list = tenant.git().applied.iter().map(|applied| applied.applicationset.path.clone());
     let paths: Vec<String> = apps.chain(list).chain(["base".to_owned()]).collect();
     let Some(files) = survey.read(Layer::Git, history.read(&history.tip(), id, &paths)) else { return survey };
-    if tenant.state.version().is_some() && tenant.state.pending.is_none() {
+    if tenant.git().version().is_some() && tenant.git().pending.is_none() {
         let folder = plane.git().tenant_folder(id);
         let is_there = |files: &Folder, path: &str| files.keys().any(|name| Path::new(name).starts_with(path));
         let gone = match &files {

@@ -11,13 +11,13 @@ use crate::model::Layer;
 const REQUESTS: PageRequest = PageRequest { after: None, size: 10 };
 
 pub async fn survey(api: &Api, tenant: &Tenant) -> Survey {
-    let (mut survey, state) = (Survey::default(), &tenant.state);
+    let (mut survey, state) = (Survey::default(), tenant.state());
     let earlier = survey.read(Layer::Record, api.store.tenant_history(tenant, &REQUESTS).await);
-    for request in earlier.iter().flat_map(|page| &page.items).rev().chain([&tenant.request]) {
+    for request in earlier.iter().flat_map(|page| &page.items).rev().chain([tenant.as_requested()]) {
         survey.saw(request.requested_at, Layer::Record, describe(request));
     }
 
-    let steps: Vec<_> = state.journal.steps().collect();
+    let steps: Vec<_> = state.life().journal.steps().collect();
     for (index, &(at, route, stage)) in steps.iter().enumerate() {
         let stage = match stage {
             Stage::Build => "waits for its build",
@@ -27,22 +27,22 @@ pub async fn survey(api: &Api, tenant: &Tenant) -> Survey {
             Stage::Succeeded => "succeeded",
             Stage::Failed => "failed",
         };
-        let run = state.journal.run.as_ref().filter(|_| index + 1 == steps.len());
+        let run = state.life().journal.run.as_ref().filter(|_| index + 1 == steps.len());
         let run = run.map(|run| format!(" (execution {run})")).unwrap_or_default();
         let route = route.map_or("the request".into(), |route| route.to_string());
         survey.saw(at, Layer::Pipeline, format!("{route} {stage}{run}"));
     }
-    if let Some((at, id)) = &state.journal.build {
+    if let Some((at, id)) = &state.life().journal.build {
         survey.saw(*at, Layer::Build, format!("build {id} started"));
     }
-    for deletion in &state.report.deleted {
+    for deletion in &state.health().report.deleted {
         survey.saw(deletion.at, Layer::Namespace, format!("Tenantry deleted {}", deletion.object));
     }
 
-    if let Some((reasons, deadline)) = state.claim.as_ref().and_then(|claim| claim.wait()) {
+    if let Some((reasons, deadline)) = state.work().claim.as_ref().and_then(|claim| claim.wait()) {
         survey.findings.extend(reasons.iter().map(|reason| format!("waiting until {deadline:.0}: {reason}")));
     }
-    let failed = state.failed.as_ref().filter(|_| tenant.status() == Status::Failed);
+    let failed = state.work().failed.as_ref().filter(|_| tenant.status() == Status::Failed);
     survey.findings.extend(failed.map(|failed| format!("the last change failed: {}", failed.error)));
     note_traits(&mut survey, tenant);
     survey
@@ -55,15 +55,15 @@ fn describe(request: &TenantRequest) -> String {
 }
 
 fn note_traits(survey: &mut Survey, tenant: &Tenant) {
-    let (spec, state) = (tenant.spec(), &tenant.state);
+    let (spec, state) = (tenant.spec(), tenant.state());
     let mut has = |what: String, value: String| survey.has(Layer::Record, what, value);
     has("app_plane".into(), spec.app_plane.to_string());
     spec.settings.env.iter().for_each(|env| has("env".into(), env.to_string()));
     spec.settings.vars.iter().for_each(|(key, value)| has(format!("vars.{key}"), value.to_string()));
     spec.labels.iter().for_each(|(key, value)| has(format!("labels.{key}"), value.clone()));
     // Their values differ for every tenant.
-    state.infra.outputs.keys().for_each(|key| has(format!("infra.{key}"), "set".into()));
-    if let Some(applied) = &state.applied {
+    state.life().infra.outputs.keys().for_each(|key| has(format!("infra.{key}"), "set".into()));
+    if let Some(applied) = &state.git().applied {
         applied.version.iter().for_each(|version| has("group".into(), format!("{} version {version}", applied.group)));
         applied.apps.iter().for_each(|(dir, app)| has(format!("tag of {dir}"), app.image.tag.to_string()));
     }

@@ -94,7 +94,7 @@ impl Proposal {
             match api.store.usable_plane(id).await? {
                 Ok(plane) => survey(api, &plane, marked, self.library(), depth).await,
                 Err(failure) => {
-                    let failures = marked.into_iter().map(|tenant| (tenant.id, failure.clone())).collect();
+                    let failures = marked.into_iter().map(|tenant| (tenant.id().clone(), failure.clone())).collect();
                     Ok(Survey { failures, ..Survey::default() })
                 }
             }
@@ -122,7 +122,7 @@ impl Proposal {
 async fn is_any_tenants_target(api: &Api, group: &Group, state: &Ledger) -> Result<bool, Problem> {
     for plane in &state.planes().all {
         let states = api.store.member_states(plane).await?;
-        if states.values().flat_map(|it| &it.target).any(|target| target.version() == group.as_version()) {
+        if states.values().flat_map(|it| &it.desired().target).any(|target| target.version() == group.as_version()) {
             return Ok(true);
         }
     }

@@ -4,10 +4,10 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use tenantry_domain::Invalid;
 use tenantry_domain::group::{DockerInfo, Group, GroupContent};
-use tenantry_domain::model::exception::{Exception, Exceptions, Pin};
+use tenantry_domain::model::exception::{Exception, Exceptions};
 use tenantry_domain::model::ids::{AppDir, TenantId};
 use tenantry_domain::plane::Plane;
-use tenantry_domain::tenant::Tenant;
+use tenantry_domain::tenant::{Change, Tenant};
 use tenantry_gitops::Fault;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -28,7 +28,7 @@ pub fn routes() -> OpenApiRouter<Api> {
 /// The group at the version that the tenant is to have.
 async fn target_group(api: &Api, tenant: &Tenant, plane: &Plane) -> Result<Group, Problem> {
     let group = groups::existing(api, plane.group()).await?.into_value();
-    let Some(target) = tenant.state.target.as_ref().map(|target| target.version()) else { return Ok(group) };
+    let Some(target) = tenant.desired().target.as_ref().map(|target| target.version()) else { return Ok(group) };
     Ok(Group { content: content(api, &target).await?, id: target.group, version: target.version, ..group })
 }
 
@@ -49,9 +49,7 @@ async fn pin_tenant(
     }
     atomically(|| async {
         let (mut tenant, plane) = tenants::staying(&api, &id, &precondition).await?;
-        if tenant.state.pin.as_ref().is_none_or(|pin| pin.reason != reason) {
-            tenant.pin(Pin { by: caller.name.clone(), at: caller.ask().now, reason: reason.clone() }, plane.group());
-        }
+        tenant.request(Change::Pin { group: plane.group(), reason: reason.clone() }, caller.ask())?;
         tenants::save(&api, &tenant, None, StatusCode::OK).await
     })
     .await
@@ -72,12 +70,12 @@ async fn unpin_tenant(
     atomically(|| async {
         let (mut tenant, plane) = tenants::staying(&api, &id, &precondition).await?;
         let mut group = api.store.ledger(plane.group()).await?;
-        if tenant.state.pin.is_some() {
-            tenant.unpin((plane.group(), &group), caller.ask());
+        if tenant.desired().pin.is_some() {
+            tenant.request(Change::Unpin { group: plane.group(), ledger: &group }, caller.ask())?;
             // A rollout that is about to end must list its tenants again.
             group.note_late_join();
         }
-        guard.save(&api, (tenant, &plane), Some(group.write()?)).await
+        guard.save(&api, &caller, (tenant, &plane), Some(group.write()?)).await
     })
     .await
 }
@@ -99,8 +97,11 @@ async fn put_exception(
         let (mut tenant, plane) = tenants::staying(&api, &id, &precondition).await?;
         let group = target_group(&api, &tenant, &plane).await?;
         let (dir, exception) = resolve(&api, &tenant, &group, (&app, &spec)).await?;
-        tenant.set_exception(dir, Some(exception), plane.group(), caller.ask());
-        guard.save(&api, (tenant, &plane), None).await
+        tenant.request(
+            Change::SetException { group: plane.group(), app: dir, exception: Some(exception) },
+            caller.ask(),
+        )?;
+        guard.save(&api, &caller, (tenant, &plane), None).await
     })
     .await
 }
@@ -118,8 +119,8 @@ async fn resolve(
     (app, spec): (&str, &ExceptionSpec),
 ) -> Result<(AppDir, Exception), Problem> {
     let ExceptionSpec { is_use, tag } = spec;
-    let (dir, info) = entry(&group.content, &tenant.state.exceptions, app).ok_or_else(|| {
-        let place = format!("version {} of {}, which {} has", group.version, group.id, tenant.id);
+    let (dir, info) = entry(&group.content, &tenant.desired().exceptions, app).ok_or_else(|| {
+        let place = format!("version {} of {}, which {} has", group.version, group.id, tenant.id());
         Invalid::new("app", format!("{app:?} is not in {place}; list it there with is_use false, and propagate"))
     })?;
     let refusal = match (is_use, tag) {
@@ -136,7 +137,7 @@ async fn resolve(
     let DockerInfo { repository_name, repository_uri, tag: last_tag, .. } = info.clone();
     let exception = Exception { is_use: *is_use, tag: tag.clone(), repository_name, repository_uri, last_tag };
     // As a group of this one app, it goes through the checks of a save.
-    let is_new = tenant.state.applied.as_ref().is_none_or(|applied| !applied.apps.contains_key(&dir));
+    let is_new = tenant.git().applied.as_ref().is_none_or(|applied| !applied.apps.contains_key(&dir));
     let alone = GroupContent { docker_infos: vec![DockerInfo { is_use: true, ..info }], ..group.content.clone() };
     if tag.is_some() || (*is_use == Some(true) && is_new) {
         let tags = api.registry.tags(vec![exception.repository_name.clone()]).await?.concat();
@@ -168,12 +169,12 @@ async fn delete_exception(
 ) -> Result<Tagged<TenantView>, Problem> {
     atomically(|| async {
         let (mut tenant, plane) = tenants::staying(&api, &id, &precondition).await?;
-        let (group, exceptions) = (target_group(&api, &tenant, &plane).await?, &tenant.state.exceptions);
+        let (group, exceptions) = (target_group(&api, &tenant, &plane).await?, &tenant.desired().exceptions);
         let dir = entry(&group.content, exceptions, &app).map(|(dir, _)| dir).or(app.parse().ok());
         let dir = dir.filter(|dir| exceptions.contains_key(dir));
         let dir = dir.ok_or_else(|| Problem::not_found("exception", &format!("for {app:?} of {id}")))?;
-        tenant.set_exception(dir, None, plane.group(), caller.ask());
-        guard.save(&api, (tenant, &plane), None).await
+        tenant.request(Change::SetException { group: plane.group(), app: dir, exception: None }, caller.ask())?;
+        guard.save(&api, &caller, (tenant, &plane), None).await
     })
     .await
 }

@@ -43,8 +43,8 @@ async fn export(
     }
     let ids = store.tenant_ids(&page).await?;
     let tenants =
-        store.tenants(&ids.items).await?.into_iter().filter(|it| it.state.plane.is_some() && !it.is_leaving());
-    items.extend(tenants.map(|tenant| record("Tenant", &tenant.id, &tenant.spec())));
+        store.tenants(&ids.items).await?.into_iter().filter(|it| it.life().plane.is_some() && !it.is_leaving());
+    items.extend(tenants.map(|tenant| record("Tenant", tenant.id(), &tenant.spec())));
     Ok(Json(List { items, next: ids.next, unreadable }))
 }
 

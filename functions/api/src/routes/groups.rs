@@ -159,7 +159,7 @@ async fn check_wave_planes(api: &Api, delivery: &Delivery) -> Result<(), Problem
 async fn has_tenants(api: &Api, id: &GroupId, state: &Ledger) -> Result<bool, Problem> {
     let planes = try_join_all(state.planes().all.iter().map(|plane| api.store.member_states(plane))).await?;
     let mut tenants = planes.iter().flat_map(|states| states.values());
-    Ok(tenants.any(|tenant| tenant.target.as_ref().is_none_or(|target| &target.group == id)))
+    Ok(tenants.any(|tenant| tenant.desired().target.as_ref().is_none_or(|target| &target.group == id)))
 }
 
 /// `deployers_tag` is the tag that the save sets, if a deployer makes it.

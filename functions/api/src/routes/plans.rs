@@ -84,23 +84,23 @@ async fn items(
 
     let item = |tenant: &Tenant| {
         let marked = proposal.marked(tenant);
-        let to = marked.as_ref().ok().and_then(|marked| marked.state.target.as_ref()).map(Target::version);
+        let to = marked.as_ref().ok().and_then(|marked| marked.desired().target.as_ref()).map(Target::version);
         let copy =
             to.as_ref().filter(|to| to.group == group.id).and_then(|to| state.released().lineage.copy(to.version));
         let plane = planes.iter().flatten().find(|plane| &plane.id == tenant.plane()).filter(|_| !tenant.is_leaving());
         let plane = plane.filter(|_| proposal.launch.rollout.undo().is_none());
         let behind = plane.map(|plane| tenant.behind(plane, &group.as_version(), &library));
         PlanItem {
-            tenant: tenant.id.clone(),
+            tenant: tenant.id().clone(),
             app_plane: tenant.plane().clone(),
             route: marked.is_ok().then(|| tenant.route_for(Route::AppUpdate)),
             skipped: marked.as_ref().err().copied(),
-            from_version: tenant.state.version().map(|held| held.version),
+            from_version: tenant.git().version().map(|held| held.version),
             to_version: to.as_ref().map_or(proposal.launch.rollout.terms().version, |to| to.version),
             to_group: to.as_ref().map_or(&group.id, |to| &to.group).clone(),
             copy_of: copy.map(|copy| copy.of),
             behind: behind.iter().flatten().map(ToString::to_string).collect(),
-            changes: survey.changes.remove(&tenant.id).unwrap_or_default(),
+            changes: survey.changes.remove(tenant.id()).unwrap_or_default(),
         }
     };
     Ok(tenants.iter().map(item).collect())
@@ -198,7 +198,7 @@ async fn diff_plan(
     let (proposal, tenant) = (kind.propose(&api, &id, &caller).await?, tenants::existing(&api, &tenant).await?);
     let plane = planes::existing(&api, tenant.plane()).await?;
     if plane.group() != &id {
-        return Err(Problem::not_found("tenant", &format!("{} in {id}", tenant.id)));
+        return Err(Problem::not_found("tenant", &format!("{} in {id}", tenant.id())));
     }
     let diff = match proposal.marked(&tenant) {
         Ok(marked) => preview::diff(&api, &plane, marked, proposal.library()).await?,

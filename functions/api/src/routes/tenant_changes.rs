@@ -8,10 +8,10 @@ use tenantry_domain::group::GroupContent;
 use tenantry_domain::manifest::Library;
 use tenantry_domain::model::consent::Side;
 use tenantry_domain::model::ids::TenantId;
-use tenantry_domain::model::request::Route;
+use tenantry_domain::model::request::Ask;
 use tenantry_domain::model::version::Version;
 use tenantry_domain::plane::Plane;
-use tenantry_domain::tenant::{Removed, Tenant};
+use tenantry_domain::tenant::{Change, Removed, Tenant};
 use tenantry_store::{StoredTenant, Write};
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
@@ -45,7 +45,7 @@ pub async fn content(api: &Api, Version { group, version }: &Version) -> Result<
 }
 
 async fn survey(api: &Api, tenant: &Tenant, plane: Option<&Plane>, guard: Guard) -> Result<Survey, Problem> {
-    let has_work = tenant.state.owed.is_some() && tenant.state.target.is_some() && !tenant.is_leaving();
+    let has_work = tenant.work().queued.is_some() && tenant.desired().target.is_some() && !tenant.is_leaving();
     // After a force-push, only the files show what a confirmation has to cover.
     let depth = if guard.dry_run || guard.confirm_removal { Depth::All } else { Depth::Losses };
     match plane.filter(|_| has_work) {
@@ -59,21 +59,21 @@ impl Guard {
     pub async fn save(
         self,
         api: &Api,
+        caller: &Caller,
         (mut tenant, plane): (StoredTenant, &Plane),
         also: Option<Write>,
     ) -> Result<Tagged<TenantView>, Problem> {
         let survey = survey(api, &tenant, Some(plane), self).await?;
-        if tenant.is_changed() && tenant.state.owed.is_some() {
-            self.allow(&mut tenant, &survey)?;
+        if tenant.is_changed() && tenant.work().queued.is_some() {
+            self.allow(&mut tenant, &survey, caller.ask())?;
         }
         self.reply(api, &tenant, survey, also).await
     }
 
-    fn allow(self, tenant: &mut Tenant, survey: &Survey) -> Result<(), Problem> {
+    fn allow(self, tenant: &mut Tenant, survey: &Survey, ask: Ask<'_>) -> Result<(), Problem> {
         let is_confirmed = self.confirm_removal || self.dry_run;
-        let listed = survey.costs.listings(is_confirmed).remove(&tenant.id).unwrap_or_default();
-        tenant.allow(survey.costs.removal(is_confirmed)?, listed);
-        Ok(())
+        let listed = survey.costs.listings(is_confirmed).remove(tenant.id()).unwrap_or_default();
+        Ok(tenant.request(Change::Allow { removal: survey.costs.removal(is_confirmed)?, listed }, ask)?)
     }
 
     async fn reply(
@@ -84,15 +84,15 @@ impl Guard {
         also: Option<Write>,
     ) -> Result<Tagged<TenantView>, Problem> {
         let mut reply = match self.dry_run {
-            true => tenants::save(api, &tenants::existing(api, &tenant.id).await?, None, StatusCode::OK).await?,
+            true => tenants::save(api, &tenants::existing(api, tenant.id()).await?, None, StatusCode::OK).await?,
             false => tenants::save(api, tenant, also, StatusCode::ACCEPTED).await?,
         };
         reply.2.plan = Some(TenantPlan {
-            to: tenant.state.target.as_ref().map(|target| target.version()),
-            changes: survey.changes.remove(&tenant.id).unwrap_or_default(),
+            to: tenant.desired().target.as_ref().map(|target| target.version()),
+            changes: survey.changes.remove(tenant.id()).unwrap_or_default(),
             losses: survey.costs.list(),
-            notes: survey.notes.remove(&tenant.id).unwrap_or_default(),
-            trouble: survey.failures.get(&tenant.id).into(),
+            notes: survey.notes.remove(tenant.id()).unwrap_or_default(),
+            trouble: survey.failures.get(tenant.id()).into(),
         });
         Ok(reply)
     }
@@ -121,30 +121,24 @@ async fn retry_tenant(
 ) -> Result<Tagged<TenantView>, Problem> {
     atomically(|| async {
         let mut tenant = tenants::existing(&api, &id).await?;
-        precondition.check(Some(tenant.request.version))?;
-        if tenant.state.deleted {
-            return Err(Problem::conflict(format!("{id} is deleted; PUT it to onboard it again")));
-        }
-        if take.is_some() && !tenant.state.may_take_side() {
-            return Err(Problem::conflict(format!(
-                "take: {id} has no conflict, and no upgrade to finish; upgrade its group"
-            )));
-        }
-        tenant.consent().into_iter().for_each(|consent| consent.take = take.or(consent.take));
-        tenant.retry(if provision { Route::Onboarding } else { Route::AppUpdate }, caller.ask());
+        precondition.check(Some(tenant.as_requested().version))?;
+        tenant.request(Change::Retry { provision, take }, caller.ask())?;
 
         let plane =
-            match tenant.state.plane.as_ref().filter(|_| take.is_some() || guard.confirm_removal || guard.dry_run) {
+            match tenant.life().plane.as_ref().filter(|_| take.is_some() || guard.confirm_removal || guard.dry_run) {
                 Some(plane) => Some(planes::existing(&api, plane).await?),
                 None => None,
             };
         let survey = survey(&api, &tenant, plane.as_deref(), guard).await?;
         let listed = survey.costs.listings(false).remove(&id).unwrap_or_default();
-        match (guard.confirm_removal, take, tenant.consent()) {
+        match (guard.confirm_removal, take, tenant.desired().target.as_ref().map(|target| target.consent.clone())) {
             // A plain retry asks for nothing new, so it agrees to nothing new.
             (false, None, _) => {}
-            (false, Some(_), Some(consent)) if consent.removal.is_confirmed() => consent.listed.add(listed),
-            _ => guard.allow(&mut tenant, &survey)?,
+            (false, Some(_), Some(mut consent)) if consent.removal.is_confirmed() => {
+                consent.listed.add(listed);
+                tenant.request(Change::Allow { removal: consent.removal, listed: consent.listed }, caller.ask())?;
+            }
+            _ => guard.allow(&mut tenant, &survey, caller.ask())?,
         }
         guard.reply(&api, &tenant, survey, None).await
     })
@@ -167,20 +161,12 @@ async fn roll_back_tenant(
     let guard = Guard { confirm_removal: guard.confirm_removal || input.confirm_removal, ..guard };
     atomically(|| async {
         let (mut tenant, plane) = tenants::staying(&api, &id, &precondition).await?;
-        let target = tenant.state.target.as_ref();
-        let to = match input.version {
-            Some(version) if target.is_some_and(|it| &it.group == plane.group() && it.version <= version) => {
-                return Err(Invalid::new("version", format!("name one before the version of {id}")).into());
-            }
-            Some(version) => Some(Version { group: plane.group().clone(), version }),
-            None => target.and_then(|target| target.fallback.clone()),
-        };
-        let why = "has had no earlier one, or its last change was a rollback";
-        let to = to.ok_or_else(|| Problem::conflict(format!("version: name one, because {id} {why}")))?;
-        content(&api, &to).await?;
-        tenant.roll_back(to, &*groups::existing(&api, plane.group()).await?, caller.ask());
-        tenant.consent().into_iter().for_each(|consent| consent.take = input.take);
-        let mut reply = guard.save(&api, (tenant, &plane), None).await?;
+        let group = groups::existing(&api, plane.group()).await?;
+        tenant.request(Change::RollBack { group: &group, version: input.version, take: input.take }, caller.ask())?;
+        if let Some(to) = tenant.desired().version() {
+            content(&api, &to).await?;
+        }
+        let mut reply = guard.save(&api, &caller, (tenant, &plane), None).await?;
         reply.2.warnings.push(VOLUMES_DO_NOT_COME_BACK.to_owned());
         Ok(reply)
     })
@@ -200,38 +186,30 @@ pub async fn call_off_offboarding(
 ) -> Result<Tagged<TenantView>, Problem> {
     atomically(|| async {
         let mut tenant = tenants::existing(&api, &id).await?;
-        precondition.check(Some(tenant.request.version))?;
-        if !tenant.is_leaving() {
-            return Err(Problem::conflict(format!("{id} is not being offboarded")));
-        }
+        precondition.check(Some(tenant.as_requested().version))?;
+        tenant.admit_calling_off(true)?;
         let plane = planes::existing(&api, tenant.plane()).await?;
-        require_intact(&api, &tenant, &plane).await?;
+        let has_folder = has_folder(&api, &tenant, &plane).await?;
 
         let mut group = api.store.ledger(plane.group()).await?;
         let first = Version { group: plane.group().clone(), version: group.version_for_new_tenant() };
-        let wanted = content(&api, &tenant.state.target.as_ref().map_or(first, |target| target.version())).await?;
-        tenant.call_off_offboarding((plane.group(), &group), &wanted, caller.ask());
+        let wanted = content(&api, &tenant.desired().target.as_ref().map_or(first, |target| target.version())).await?;
+        tenant.request(
+            Change::CallOffOffboarding { group: plane.group(), ledger: &group, wanted: &wanted, has_folder },
+            caller.ask(),
+        )?;
         // A rollout that is about to end must list its tenants again.
         group.note_late_join();
-        guard.save(&api, (tenant, &plane), Some(group.write()?)).await
+        guard.save(&api, &caller, (tenant, &plane), Some(group.write()?)).await
     })
     .await
 }
 
-async fn require_intact(api: &Api, tenant: &Tenant, plane: &Plane) -> Result<(), Problem> {
-    let id = &tenant.id;
-    let too_late =
-        || Problem::conflict(format!("the offboarding of {id} has begun to remove it, and cannot be called off"));
-    match tenant.state.removed() {
-        Removed::Nothing => Ok(()),
-        Removed::Something => Err(too_late()),
-        Removed::Pushing => {
-            Err(Problem::conflict(format!("the removal of {id} is being pushed; if that fails, ask again")))
-        }
-        Removed::Unknown => {
-            let field = format!("the removal of {id} may have been pushed, and only Git can tell");
-            let branch = api.git.open_branch(plane.git()).await.map_err(|error| Problem::git(&field, &error))?;
-            if branch.has_folder(id) { Ok(()) } else { Err(too_late()) }
-        }
+async fn has_folder(api: &Api, tenant: &Tenant, plane: &Plane) -> Result<bool, Problem> {
+    if tenant.removed() != Removed::Unknown {
+        return Ok(true);
     }
+    let field = format!("the removal of {} may have been pushed, and only Git can tell", tenant.id());
+    let branch = api.git.open_branch(plane.git()).await.map_err(|error| Problem::git(&field, &error))?;
+    Ok(branch.has_folder(tenant.id()))
 }

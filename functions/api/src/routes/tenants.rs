@@ -3,12 +3,11 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Deserialize;
 use tenantry_domain::access::Permission;
-use tenantry_domain::model::failure::Code;
 use tenantry_domain::model::ids::{PlaneId, TenantId};
 use tenantry_domain::model::inputs::Settings;
 use tenantry_domain::model::limits::TENANTS_ON_PLANE;
-use tenantry_domain::model::request::{Action, Status};
-use tenantry_domain::tenant::{Removed, Tenant, TenantRequest, TenantSpec};
+use tenantry_domain::model::request::Status;
+use tenantry_domain::tenant::{Change, Removed, Tenant, TenantRequest, TenantSpec};
 use tenantry_domain::{Invalid, join};
 use tenantry_store::{StoredPlane, StoredTenant, Write};
 use utoipa::IntoParams;
@@ -40,10 +39,8 @@ pub async fn staying(
     precondition: &Precondition,
 ) -> Result<(StoredTenant, StoredPlane), Problem> {
     let tenant = existing(api, id).await?;
-    precondition.check(Some(tenant.request.version))?;
-    if tenant.is_leaving() {
-        return Err(Problem::conflict(format!("{id} is deleted, or being offboarded")));
-    }
+    precondition.check(Some(tenant.as_requested().version))?;
+    tenant.require_staying()?;
     let plane = super::planes::existing(api, tenant.plane()).await?;
     Ok((tenant, plane))
 }
@@ -77,7 +74,7 @@ async fn list_tenants(
 #[utoipa::path(get, path = "/v1/tenants/{id}", responses((status = OK, body = TenantView)))]
 async fn get_tenant(State(api): State<Api>, Id(id): Id<TenantId>) -> Result<Tagged<TenantView>, Problem> {
     let tenant = existing(&api, &id).await?;
-    Ok(Tagged(StatusCode::OK, tenant.request.version, view(&tenant)))
+    Ok(Tagged(StatusCode::OK, tenant.as_requested().version, view(&tenant)))
 }
 
 /// List a tenant's requests, newest first
@@ -88,7 +85,8 @@ async fn list_tenant_history(
     Params(paging): Params<Paging>,
 ) -> Result<Json<List<TenantHistory>>, Problem> {
     let (tenant, page) = (existing(&api, &id).await?, paging.page(25)?);
-    let present = page.after.is_none().then(|| TenantRequest { status: tenant.status(), ..tenant.request.clone() });
+    let present =
+        page.after.is_none().then(|| TenantRequest { status: tenant.status(), ..tenant.as_requested().clone() });
     let earlier = api.store.tenant_history(&tenant, &page).await?;
     let entry = |TenantRequest { version, requested_by, requested_at, action, change_spec, status, spec, .. }| {
         TenantHistory { version, requested_by, requested_at, action, change_spec, status, spec }
@@ -122,7 +120,7 @@ async fn diagnose_tenant(
 #[utoipa::path(get, path = "/v1/tenants/{id}/offboarding", responses((status = OK, body = OffboardingPlan)))]
 async fn plan_offboarding(State(api): State<Api>, Id(id): Id<TenantId>) -> Result<Json<OffboardingPlan>, Problem> {
     let tenant = existing(&api, &id).await?;
-    let plane = match &tenant.state.plane {
+    let plane = match &tenant.life().plane {
         Some(plane) => api.store.plane(plane).await?,
         None => None,
     };
@@ -153,15 +151,13 @@ async fn put_tenant(
     atomically(|| async {
         let ask = caller.ask();
         let stored = api.store.tenant(&id).await?;
-        precondition
-            .check(stored.as_ref().filter(|tenant| !tenant.state.deleted).map(|tenant| tenant.request.version))?;
+        precondition.check(
+            stored.as_ref().filter(|tenant| !tenant.life().is_deleted()).map(|tenant| tenant.as_requested().version),
+        )?;
         match stored {
-            Some(mut tenant) if tenant.state.plane.is_some() || tenant.state.is_stand_in => {
+            Some(mut tenant) if tenant.life().plane.is_some() || tenant.life().is_unreadable() => {
                 let spec = TenantSpec { protected: protected.unwrap_or(tenant.spec().protected), ..spec.clone() };
-                check_edit(&tenant, &spec)?;
-                if tenant.spec() != spec || tenant.request.spec != spec || tenant.request.defect.is_some() {
-                    tenant.edit(spec, ask);
-                }
+                tenant.request(Change::Edit(spec), ask)?;
                 save(&api, &tenant, None, put_status(true)).await
             }
             earlier => {
@@ -172,20 +168,6 @@ async fn put_tenant(
         }
     })
     .await
-}
-
-fn check_edit(tenant: &Tenant, spec: &TenantSpec) -> Result<(), Problem> {
-    let (id, plane) = (&tenant.id, tenant.plane());
-    if tenant.is_leaving() {
-        return Err(Problem::conflict(format!(
-            "{id} is being offboarded; wait until it is DELETED, retry it, or call that off"
-        )));
-    }
-    if plane != &spec.app_plane {
-        let fix = format!("offboard {id}, then create it on {}", spec.app_plane);
-        return Err(Problem::conflict(format!("app_plane: it cannot change from {plane}; {fix}")));
-    }
-    Ok(())
 }
 
 /// Checks that the plane can take a tenant, and returns a condition that it is still there.
@@ -221,21 +203,8 @@ async fn delete_tenant(
     }
     atomically(|| async {
         let mut tenant = existing(&api, &id).await?;
-        precondition.check(Some(tenant.request.version))?;
-        let is_under_way = tenant.state.deleted
-            || tenant.state.claim.as_ref().is_some_and(|claim| claim.action() == Action::Offboarding);
-        if purge && !tenant.request.purge && is_under_way {
-            return Err(Problem::conflict(format!(
-                "purge: {id} is already offboarded without it; delete what was kept by hand"
-            )));
-        }
-        if !tenant.state.deleted {
-            if tenant.spec().protected {
-                return Err(Problem::conflict(format!("protected: {id} is protected; set it to false first"))
-                    .with_code(Code::TenantProtected));
-            }
-            tenant.offboard(purge, caller.ask());
-        }
+        precondition.check(Some(tenant.as_requested().version))?;
+        tenant.request(Change::Offboard { purge }, caller.ask())?;
         save(&api, &tenant, None, StatusCode::ACCEPTED).await
     })
     .await
@@ -250,16 +219,16 @@ pub async fn save(
     if tenant.is_changed() {
         api.store.commit(tenant.writes()?.into_iter().chain(also).collect()).await?;
     }
-    Ok(Tagged(status, tenant.request.version, view(tenant)))
+    Ok(Tagged(status, tenant.as_requested().version, view(tenant)))
 }
 
 fn view(tenant: &Tenant) -> TenantView {
-    let Tenant { id, request, state } = tenant;
-    let (status, applied) = (tenant.status(), state.applied.as_ref());
-    let unwell = state.report.unwell.iter().map(|(app, condition)| format!("{app} is {condition}"));
-    let (waiting_for, deadline) = state.claim.as_ref().and_then(|claim| claim.wait()).unzip();
-    let apps_in_doubt = state.apps_in_doubt();
-    let is_pushing = state.claim.as_ref().is_some_and(|claim| claim.outage.is_none());
+    let (id, request, state) = (tenant.id(), tenant.as_requested(), tenant.state());
+    let (status, applied) = (tenant.status(), state.git().applied.as_ref());
+    let unwell = state.health().report.unwell.iter().map(|(app, condition)| format!("{app} is {condition}"));
+    let (waiting_for, deadline) = state.work().claim.as_ref().and_then(|claim| claim.wait()).unzip();
+    let apps_in_doubt = state.git().apps_in_doubt();
+    let is_pushing = state.work().claim.as_ref().is_some_and(|claim| claim.outage.is_none());
     let doubt = (!apps_in_doubt.is_empty() && !is_pushing)
         .then(|| format!("a push was cut off, so what Git holds of {} is not known yet", join(&apps_in_doubt)));
     let apps = || applied.into_iter().flat_map(|applied| &applied.apps);
@@ -269,31 +238,33 @@ fn view(tenant: &Tenant) -> TenantView {
         status,
         action: request.action,
         change_spec: request.change_spec.clone(),
-        trouble: state.failed.as_ref().filter(|_| status == Status::Failed).map(|failed| &failed.error).into(),
-        verified: state.verified,
+        trouble: state.work().failed.as_ref().filter(|_| status == Status::Failed).map(|failed| &failed.error).into(),
+        verified: state.health().verified,
         waiting_for: waiting_for.unwrap_or_default(),
         deadline,
         apps_in_doubt,
-        warnings: doubt.into_iter().chain(unwell).chain(state.report.notes.iter().cloned()).collect(),
-        pin: state.pin.clone(),
-        exceptions: exception_specs(&state.exceptions),
+        warnings: doubt.into_iter().chain(unwell).chain(state.health().report.notes.iter().cloned()).collect(),
+        pin: state.desired().pin.clone(),
+        exceptions: exception_specs(&state.desired().exceptions),
         namespace: tenant.namespace().to_owned(),
-        adopted: state.adoption.is_some(),
-        state_key: state.state_key().cloned(),
-        upgrading: state.target.as_ref().is_some_and(|target| target.upgrade.is_some()),
-        has_conflict: status == Status::Failed && state.has_conflict(),
-        can_call_off: tenant.is_leaving() && matches!(state.removed(), Removed::Nothing | Removed::Unknown),
+        adopted: state.life().adoption.is_some(),
+        state_key: state.life().state_key().cloned(),
+        upgrading: state.desired().target.as_ref().is_some_and(|target| target.upgrade.is_some()),
+        has_conflict: status == Status::Failed && state.work().has_conflict(),
+        can_call_off: tenant.is_leaving() && matches!(tenant.removed(), Removed::Nothing | Removed::Unknown),
         plan: None,
-        rollback_to: state.target.as_ref().and_then(|target| target.fallback.clone()),
-        deleted_objects: state.report.deleted.clone(),
+        rollback_to: state.desired().target.as_ref().and_then(|target| target.fallback.clone()),
+        deleted_objects: state.health().report.deleted.clone(),
         apps: apps().map(|(dir, _)| dir.clone()).collect(),
         tags: apps()
-            .map(|(dir, app)| (dir.clone(), state.report.tags_by_hand.get(dir).unwrap_or(&app.image.tag).clone()))
+            .map(|(dir, app)| {
+                (dir.clone(), state.health().report.tags_by_hand.get(dir).unwrap_or(&app.image.tag).clone())
+            })
             .collect(),
         app_group: applied.map(|applied| applied.group.clone()),
         group_version: applied.and_then(|applied| applied.version),
-        target_version: state.target.as_ref().map(|target| target.version),
-        infra: state.infra.outputs.clone(),
-        last_commit: state.last_commit.as_ref().map(|commit| commit.id.clone()),
+        target_version: state.desired().target.as_ref().map(|target| target.version),
+        infra: state.life().infra.outputs.clone(),
+        last_commit: state.git().last_commit.as_ref().map(|commit| commit.id.clone()),
     }
 }

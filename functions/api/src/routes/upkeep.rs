@@ -8,7 +8,6 @@ use tenantry_domain::access::Permission;
 use tenantry_domain::group::Group;
 use tenantry_domain::model::ids::{PlaneId, TenantId};
 use tenantry_domain::model::limits::FOLDERS_IN_REQUEST;
-use tenantry_domain::model::request::Status;
 use tenantry_domain::model::version::Version;
 use tenantry_domain::plane::Plane;
 use tenantry_store::PageRequest;
@@ -107,7 +106,7 @@ async fn adopt(
         (group_for_new_tenants(&api, &plane).await?, PageRequest { after: None, size: FOLDERS_IN_REQUEST });
     let scope = tenants.as_deref().map_or(Scope::Page(&first), Scope::Named);
     let survey = adoption::survey(&api, (&plane, &group), scope, &caller).await?;
-    Ok(Json(survey.adopt(&api, &plane, &state_keys).await?))
+    Ok(Json(survey.adopt(&api, &plane, &state_keys, &caller).await?))
 }
 
 /// Remove a tenant's record, and nothing else
@@ -121,10 +120,8 @@ async fn forget_tenant(
 ) -> Result<StatusCode, Problem> {
     atomically(|| async {
         let tenant = tenants::existing(&api, &id).await?;
-        precondition.check(Some(tenant.request.version))?;
-        if !tenant.state.is_idle() || tenant.status() == Status::Ready || tenant.state.infra.build.is_some() {
-            return Err(Problem::conflict(format!("{id} has work under way; wait until that has ended")));
-        }
+        precondition.check(Some(tenant.as_requested().version))?;
+        tenant.require_at_rest()?;
         api.store.commit(tenant.deletion(jiff::Timestamp::now())).await?;
         Ok(StatusCode::NO_CONTENT)
     })

@@ -1,4 +1,7 @@
-//! The one policy for failures that may pass: the claim rests, tries again, and fails only at the deadline.
+//! The one policy for failures that may pass.
+//!
+//! What passes is waited out. The claim rests and tries again, and fails only at the deadline, so an outage delays a
+//! change and spends no budget before then.
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -21,24 +24,25 @@ pub struct Outage {
     pub next_try: Option<Timestamp>,
 }
 
-/// How long an outage may last, and the time at which it was met.
-#[derive(Debug, Clone, Copy)]
-pub struct Patience {
-    pub limit: SignedDuration,
-    pub now: Timestamp,
+/// A failure that a step has met.
+#[derive(Debug, Clone)]
+pub struct Setback {
+    pub failure: Failure,
+    /// How long it may last, if it is one that may pass.
+    pub patience: SignedDuration,
 }
 
 impl Claim {
     /// Fails the work, unless the failure may pass and there is time left.
-    pub fn meet(&mut self, failure: &Failure, Patience { limit, now }: Patience) {
+    pub(crate) fn meet(&mut self, Setback { failure, patience }: &Setback, now: Timestamp) {
         let earlier = self.outage.take();
         if !failure.may_pass() {
             self.phase = Phase::Failed(failure.clone());
             return;
         }
-        let (since, deadline) = earlier.map_or((now, now + limit), |outage| (outage.since, outage.deadline));
+        let (since, deadline) = earlier.map_or((now, now + *patience), |outage| (outage.since, outage.deadline));
         if deadline <= now {
-            let cause = format!("{}; that did not pass within {} s", failure.cause, limit.as_secs());
+            let cause = format!("{}; that did not pass within {} s", failure.cause, patience.as_secs());
             self.phase = Phase::Failed(Failure::new(failure.code, cause, &failure.next_step));
             return;
         }
@@ -50,7 +54,7 @@ impl Claim {
     }
 
     /// Shows a wait in a queue, which is looked at as often as a build is.
-    pub fn queue(&mut self, cause: &str, deadline: Timestamp, earlier: Option<&Outage>, now: Timestamp) {
+    pub(crate) fn queue(&mut self, cause: &str, deadline: Timestamp, earlier: Option<&Outage>, now: Timestamp) {
         // A deadline that moved with each build would cost a write for every tenant that waits.
         let still_holds = |earlier: &&Outage| earlier.cause == cause && earlier.deadline > now + LONGEST_REST * 2;
         let fresh = || Outage { cause: cause.to_owned(), since: now, deadline, next_try: None };
@@ -58,7 +62,7 @@ impl Claim {
     }
 
     /// The outage is not over yet, because the push may meet it too.
-    pub fn start_push(&mut self, now: Timestamp) {
+    pub(crate) fn start_push(&mut self, now: Timestamp) {
         self.lease = Lease::new(&self.lease.run, now);
         self.outage.iter_mut().for_each(|outage| outage.next_try = None);
     }
@@ -89,12 +93,16 @@ mod tests {
     use crate::model::failure::Code;
     use crate::model::request::Route;
 
-    fn at(second: i64) -> Patience {
-        Patience { limit: SignedDuration::from_secs(600), now: Timestamp::from_second(second).unwrap() }
+    fn at(second: i64) -> Timestamp {
+        Timestamp::from_second(second).unwrap()
+    }
+
+    fn setback(failure: Failure) -> Setback {
+        Setback { failure, patience: SignedDuration::from_secs(600) }
     }
 
     fn claim() -> Claim {
-        Claim::new(&"run".parse().unwrap(), Route::AppUpdate, "me".into(), Phase::Git, at(0).now)
+        Claim::new(&"run".parse().unwrap(), Route::AppUpdate, "me".into(), Phase::Git, at(0))
     }
 
     fn down() -> Failure {
@@ -103,15 +111,15 @@ mod tests {
 
     #[test]
     fn an_outage_is_tried_ever_more_rarely_and_fails_only_at_the_deadline() {
-        let (mut claim, mut now, mut rests) = (claim(), at(0).now, Vec::new());
+        let (mut claim, mut now, mut rests) = (claim(), at(0), Vec::new());
         loop {
-            claim.meet(&down(), Patience { now, ..at(0) });
+            claim.meet(&setback(down()), now);
             let Some(next_try) = claim.rests_until(now) else { break };
             assert!(!claim.lease.has_expired(next_try));
             rests.push(now.duration_until(next_try));
             now = next_try;
         }
-        assert_eq!(now, at(600).now);
+        assert_eq!(now, at(600));
         assert_eq!((rests[0], rests.iter().max()), (SHORTEST_REST, Some(&LONGEST_REST)));
         assert!(rests.len() < 50, "{rests:?}");
         assert!(matches!(claim.phase, Phase::Failed(failure) if failure.code == Code::GitUnreachable));
@@ -121,16 +129,16 @@ mod tests {
     fn retry_after_is_honoured_up_to_the_deadline() {
         for (asked, next_try) in [(90, 90), (86_400, 600)] {
             let mut claim = claim();
-            claim.meet(&Failure { retry_after: Some(SignedDuration::from_secs(asked)), ..down() }, at(0));
-            assert_eq!(claim.rests_until(at(0).now), Some(at(next_try).now));
+            claim.meet(&setback(Failure { retry_after: Some(SignedDuration::from_secs(asked)), ..down() }), at(0));
+            assert_eq!(claim.rests_until(at(0)), Some(at(next_try)));
         }
     }
 
     #[test]
     fn what_cannot_pass_fails_at_once_even_in_an_outage() {
         let (mut claim, refusal) = (claim(), Failure::new(Code::GitAccess, "refused", "Mend it."));
-        claim.meet(&down(), at(0));
-        claim.meet(&refusal, at(1));
+        claim.meet(&setback(down()), at(0));
+        claim.meet(&setback(refusal.clone()), at(1));
         assert_eq!((claim.wait(), claim.phase), (None, Phase::Failed(refusal)));
     }
 }

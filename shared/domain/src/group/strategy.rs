@@ -41,6 +41,7 @@ impl Wave {
 }
 
 /// What a tenant is sorted into a wave by.
+#[derive(Clone)]
 pub struct Member {
     pub id: TenantId,
     pub plane: PlaneId,

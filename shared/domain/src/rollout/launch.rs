@@ -10,13 +10,13 @@ use super::{Kind, Progress, Rollout, Stage, Terms};
 use crate::group::{Group, GroupContent, GroupHistory, Ledger, Resolved, Strategy};
 use crate::model::consent::{Consent, Listing, Removal, Side};
 use crate::model::exception::Exceptions;
+use crate::model::history::History;
 use crate::model::ids::{AppDir, GroupId, RolloutId, Tag, TenantId};
 use crate::model::lease::STEP_LEASE;
 use crate::model::limits::LISTING_BYTES;
 use crate::model::part::Part;
 use crate::model::request::Ask;
 use crate::model::version::{Upgrade, Version};
-use crate::tenant::TenantState;
 
 /// The records that a start reads and changes.
 pub struct Start<'a> {
@@ -192,10 +192,10 @@ impl Rollout {
     }
 
     /// The apps that differ from the released version, whichever push brought the difference.
-    pub(super) fn apps_to_prove(&self, state: &TenantState) -> BTreeSet<AppDir> {
+    pub(super) fn apps_to_prove(&self, history: &History) -> BTreeSet<AppDir> {
         let (Some(version), None) = (self.terms.released, self.undo()) else { return BTreeSet::new() };
         let released = Version { group: self.terms.app_group.clone(), version };
-        let changed = state.history.changed_since(&released).filter_map(Part::dir);
+        let changed = history.changed_since(&released).filter_map(Part::dir);
         changed.chain(self.terms.unproven.keys()).cloned().collect()
     }
 

@@ -1,6 +1,7 @@
 //! Sorting tenants into waves, marking those that are due, and telling how each stands. A preview marks copies.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::ControlFlow::{self, Break, Continue};
 
 use jiff::Timestamp;
 
@@ -8,9 +9,23 @@ use super::{Outcome, Rollout, RolloutRow, Stage};
 use crate::group::{Ledger, Lineage, Member, Wave};
 use crate::model::consent::{Consent, Removal};
 use crate::model::failure::{Code, Failure};
-use crate::model::request::{Ask, Route};
+use crate::model::ids::TenantId;
+use crate::model::request::Ask;
 use crate::model::version::Version;
-use crate::tenant::{Mark, Target, Tenant, TenantState};
+use crate::tenant::{Change, Mark, Position, Standing, Target, Tenant};
+
+/// A tenant, as far as sorting it into a wave goes.
+pub struct Entrant {
+    id: TenantId,
+    member: Option<Member>,
+    position: Position,
+}
+
+impl From<&Tenant> for Entrant {
+    fn from(tenant: &Tenant) -> Self {
+        Self { id: tenant.id().clone(), member: tenant.as_member(), position: tenant.state().position() }
+    }
+}
 
 impl Rollout {
     pub fn last_wave(&self) -> usize {
@@ -29,7 +44,7 @@ impl Rollout {
     }
 
     /// Sorts the group's tenants into waves. A rollout of one wave needs no rows ahead of time, and gets none.
-    pub fn assign(&mut self, tenants: &[Tenant], ledger: &mut Ledger) -> Vec<RolloutRow> {
+    pub fn assign(&mut self, tenants: &[Entrant], ledger: &mut Ledger) -> Vec<RolloutRow> {
         self.progress.stage = Stage::Rolling;
         if ledger.released().completed.is_none() && self.undo().is_none() {
             self.terms.baseline = self.commonest_earlier_version(tenants);
@@ -38,23 +53,23 @@ impl Rollout {
             }
         }
         let waves = match self.undo() {
-            None => self.terms.strategy.assign(tenants.iter().filter_map(Tenant::as_member).collect()),
+            None => self.terms.strategy.assign(tenants.iter().filter_map(|it| it.member.clone()).collect()),
             Some(_) => tenants
                 .iter()
-                .filter(|it| self.takes_back_from(it, &ledger.released().lineage))
+                .filter(|it| self.takes_back_from(&it.position, &ledger.released().lineage))
                 .map(|it| (it.id.clone(), 0))
                 .collect(),
         };
-        let row = |tenant: &Tenant| {
-            let outcome = tenant.state.pin.clone().map_or(Outcome::Waiting, |pin| Outcome::Pinned { pin });
+        let row = |tenant: &Entrant| {
+            let outcome = tenant.position.pin.clone().map_or(Outcome::Waiting, |pin| Outcome::Pinned { pin });
             RolloutRow::new(tenant.id.clone(), waves.get(&tenant.id).map_or(self.last_wave(), |it| *it), outcome)
         };
         if self.last_wave() == 0 { Vec::new() } else { tenants.iter().map(row).collect() }
     }
 
-    fn commonest_earlier_version(&self, tenants: &[Tenant]) -> Option<u64> {
+    fn commonest_earlier_version(&self, tenants: &[Entrant]) -> Option<u64> {
         let mut tally: BTreeMap<u64, usize> = BTreeMap::new();
-        for held in tenants.iter().filter_map(|tenant| tenant.state.version()) {
+        for held in tenants.iter().filter_map(|tenant| tenant.position.in_git.as_ref()) {
             if held.group == self.terms.app_group && held.version < self.terms.version {
                 *tally.entry(held.version).or_default() += 1;
             }
@@ -81,58 +96,74 @@ impl Rollout {
 
     pub fn is_due(&self, tenant: &Tenant, row: Option<&RolloutRow>, lineage: &Lineage) -> bool {
         let is_left_behind = || {
-            let is_marked = tenant.state.sequence_in(&self.terms.app_group) >= self.terms.sequence;
-            !is_marked
-                && !tenant.state.is_stand_in
+            tenant.desired().sequence_in(&self.terms.app_group) < self.terms.sequence
+                && !tenant.life().is_unreadable()
                 && tenant.as_member().is_some()
-                && self.destination(tenant, lineage).is_some()
+                && self.destination(&tenant.state().position(), lineage).is_some()
         };
         row.is_some_and(|row| self.is_row_due(row)) || (self.takes_latecomers() && (row.is_none() || is_left_behind()))
     }
 
     /// Makes a due tenant READY, unless it is to be left alone, and returns its row.
     pub fn mark(&self, tenant: &mut Tenant, row: Option<&RolloutRow>, lineage: &Lineage, now: Timestamp) -> RolloutRow {
-        let ask = Ask { by: &self.terms.started_by, now };
-        let is_recheck =
-            self.progress.stage == Stage::Soaked && row.is_some_and(|row| row.outcome == Outcome::Succeeded);
-        let outcome = match (tenant.state.pin.clone(), self.destination(tenant, lineage)) {
-            _ if tenant.state.is_stand_in => self.outcome(&tenant.state),
-            _ if tenant.is_leaving() => Outcome::Skipped,
-            _ if tenant.state.sequence_in(&self.terms.app_group) > self.terms.sequence => Outcome::Superseded,
-            _ if is_recheck && self.was_turned_back(&tenant.state) => Self::turned_back(),
-            _ if is_recheck => {
-                tenant.recheck(self.apps_to_prove(&tenant.state), ask);
-                Outcome::Pending
-            }
-            (Some(pin), _) => Outcome::Pinned { pin },
-            // A retry keeps the target, which a rollback could not work out a second time.
-            _ if tenant.state.target.as_ref().is_some_and(|target| target.rollout.as_ref() == Some(&self.terms.id)) => {
-                tenant.retry(Route::AppUpdate, ask);
-                Outcome::Pending
-            }
-            (None, None) => Outcome::Skipped,
-            (None, Some(version)) => {
-                tenant.follow(self.mark_for(tenant, version), ask);
-                let mut consent = self.consent_for(&tenant.id);
-                // A tenant that was pinned was not in the plan that someone agreed to.
-                let was_planned = !row.is_some_and(|row| matches!(row.outcome, Outcome::Pinned { .. }));
-                if !was_planned && consent.removal != Removal::Automatic {
-                    consent = Consent { take: consent.take, ..Consent::default() };
-                }
-                tenant.consent().into_iter().for_each(|it| it.clone_from(&consent));
-                Outcome::Pending
-            }
+        let outcome = match self.change_for(tenant, row.map(|row| &row.outcome), lineage) {
+            Continue(change) => match tenant.request(change, Ask { by: &self.terms.started_by, now }) {
+                Ok(()) => Outcome::Pending,
+                Err(_) => Outcome::Skipped,
+            },
+            Break(outcome) => outcome,
         };
-        let holds_back = self.held_back_by(&tenant.state.exceptions);
-        RolloutRow {
-            holds_back,
-            ..RolloutRow::new(tenant.id.clone(), row.map_or(self.progress.wave, |row| row.wave), outcome)
+        let wave = row.map_or(self.progress.wave, |row| row.wave);
+        let holds_back = self.held_back_by(&tenant.desired().exceptions);
+        RolloutRow { holds_back, ..RolloutRow::new(tenant.id().clone(), wave, outcome) }
+    }
+
+    /// What to ask of the tenant, or why nothing is.
+    fn change_for(
+        &self,
+        tenant: &Tenant,
+        earlier: Option<&Outcome>,
+        lineage: &Lineage,
+    ) -> ControlFlow<Outcome, Change<'static>> {
+        let desired = tenant.desired();
+        if let Some(error) = tenant.state().why_unreadable() {
+            return Break(Outcome::Failed { error: error.clone() });
         }
+        if tenant.is_leaving() {
+            return Break(Outcome::Skipped);
+        }
+        if self.is_overtaken(desired.target.as_ref()) {
+            return Break(Outcome::Superseded);
+        }
+        if self.progress.stage == Stage::Soaked && earlier == Some(&Outcome::Succeeded) {
+            if self.was_turned_back(desired.target.as_ref()) {
+                return Break(Self::turned_back());
+            }
+            return Continue(Change::Recheck(self.apps_to_prove(&tenant.git().history)));
+        }
+        if let Some(pin) = &desired.pin {
+            return Break(Outcome::Pinned { pin: pin.clone() });
+        }
+        // A retry keeps the target, which a rollback could not work out a second time.
+        if desired.target.as_ref().is_some_and(|target| target.rollout.as_ref() == Some(self.id())) {
+            return Continue(Change::Retry { provision: false, take: None });
+        }
+        let Some(version) = self.destination(&tenant.state().position(), lineage) else {
+            return Break(Outcome::Skipped);
+        };
+        let mut mark = self.mark_for(tenant, version);
+        // A tenant that was pinned was not in the plan that someone agreed to.
+        if matches!(earlier, Some(Outcome::Pinned { .. })) && mark.consent.removal != Removal::Automatic {
+            mark.consent = Consent { take: mark.consent.take, ..Consent::default() };
+        }
+        Continue(Change::Follow(mark))
     }
 
     fn mark_for(&self, tenant: &Tenant, version: Version) -> Mark {
-        let required =
-            self.undo().into_iter().filter(|_| version.group == self.terms.app_group).flat_map(|undo| &undo.required);
+        let keeps = match self.undo() {
+            Some(undo) if version.group == self.terms.app_group => undo.required.clone(),
+            Some(_) | None => BTreeSet::new(),
+        };
         Mark {
             rollout: self.terms.id.clone(),
             group: self.terms.app_group.clone(),
@@ -140,8 +171,9 @@ impl Rollout {
             baseline_sequence: self.terms.baseline_sequence,
             upgrade: self.upgrade(),
             restores: self.undo().is_some(),
-            keeps: required.cloned().collect(),
-            proves: self.apps_to_prove(&tenant.state),
+            proves: self.apps_to_prove(&tenant.git().history),
+            consent: self.consent_for(tenant.id()),
+            keeps,
             version,
         }
     }
@@ -155,11 +187,6 @@ impl Rollout {
         };
     }
 
-    fn was_turned_back(&self, state: &TenantState) -> bool {
-        let is_earlier = |target: &Target| target.group != self.terms.app_group || target.version < self.terms.version;
-        state.target.as_ref().is_some_and(|target| target.rollout.is_none() && is_earlier(target))
-    }
-
     /// Whoever rolls a canary back has found the change wanting, so that spends the wave's budget.
     fn turned_back() -> Outcome {
         Outcome::Failed {
@@ -171,39 +198,38 @@ impl Rollout {
         }
     }
 
-    /// Gives a pending row the result that its tenant has by now, if any.
-    pub fn settle(&self, row: &mut RolloutRow, state: Option<&TenantState>) {
-        row.outcome = state.map_or(Outcome::Skipped, |state| self.outcome(state));
-        if let Some(state) =
-            state.filter(|_| self.terms.consent.removal == Removal::Automatic && row.outcome != Outcome::Pending)
-        {
-            row.spared = state.report.spared.iter().map(|part| part.name().to_owned()).collect();
+    /// Whether a newer rollout has marked the tenant.
+    fn is_overtaken(&self, target: Option<&Target>) -> bool {
+        target.is_some_and(|target| target.sequence_in(&self.terms.app_group) > self.terms.sequence)
+    }
+
+    fn was_turned_back(&self, target: Option<&Target>) -> bool {
+        let is_earlier = |target: &Target| target.group != self.terms.app_group || target.version < self.terms.version;
+        target.is_some_and(|target| target.rollout.is_none() && is_earlier(target))
+    }
+
+    /// Gives a pending row the result that its tenant has by now, if any. A tenant that is gone has no standing.
+    pub fn settle(&self, row: &mut RolloutRow, standing: Option<&Standing>) {
+        let Some(standing) = standing else { return row.outcome = Outcome::Skipped };
+        row.outcome = self.outcome(standing);
+        if self.terms.consent.removal == Removal::Automatic && row.outcome != Outcome::Pending {
+            row.spared = standing.spared.iter().map(|part| part.name().to_owned()).collect();
         }
     }
 
-    fn outcome(&self, state: &TenantState) -> Outcome {
-        let was_turned_back = self.was_turned_back(state);
-        match (&state.failed, &state.pin) {
-            _ if state.deleted => Outcome::Skipped,
-            _ if state.sequence_in(&self.terms.app_group) > self.terms.sequence => Outcome::Superseded,
-            (_, Some(pin)) if was_turned_back => Outcome::Pinned { pin: pin.clone() },
-            _ if was_turned_back => Self::turned_back(),
-            _ if state.is_leaving() => Outcome::Skipped,
-            _ if !state.is_idle() => Outcome::Pending,
-            (Some(failed), _) => Outcome::Failed { error: failed.error.clone() },
-            (None, _) => Outcome::Succeeded,
+    fn outcome(&self, tenant: &Standing) -> Outcome {
+        if tenant.is_deleted {
+            Outcome::Skipped
+        } else if self.is_overtaken(tenant.target.as_ref()) {
+            Outcome::Superseded
+        } else if self.was_turned_back(tenant.target.as_ref()) {
+            tenant.pin.clone().map_or_else(Self::turned_back, |pin| Outcome::Pinned { pin })
+        } else if tenant.is_leaving() {
+            Outcome::Skipped
+        } else if !tenant.work.is_idle() {
+            Outcome::Pending
+        } else {
+            tenant.work.error().map_or(Outcome::Succeeded, |error| Outcome::Failed { error: error.clone() })
         }
-    }
-}
-
-impl Tenant {
-    /// `None` for a tenant that rollouts skip.
-    pub fn as_member(&self) -> Option<Member> {
-        let labels = self.request.spec.labels.clone();
-        (!self.is_leaving() && self.state.pin.is_none()).then(|| Member {
-            id: self.id.clone(),
-            plane: self.plane().clone(),
-            labels,
-        })
     }
 }

@@ -12,7 +12,7 @@ use crate::model::failure::{Code, Failure};
 use crate::model::ids::{AppDir, RolloutId};
 use crate::model::part::Part;
 use crate::model::version::Version;
-use crate::tenant::{Tenant, TenantState};
+use crate::tenant::Position;
 
 /// What a rollback undoes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -47,14 +47,15 @@ impl Undo {
 
 impl Rollout {
     /// The version that this rollout takes the tenant to, if any.
-    pub fn destination(&self, tenant: &Tenant, lineage: &Lineage) -> Option<Version> {
+    pub(super) fn destination(&self, tenant: &Position, lineage: &Lineage) -> Option<Version> {
         let in_group = |version| Version { group: self.terms.app_group.clone(), version };
-        let target = tenant.state.target.as_ref();
+        let target = tenant.target.as_ref();
         let Some(undo) = self.undo() else {
             let is_foreign = target.is_some_and(|target| target.group != self.terms.app_group);
-            return (!is_foreign || self.terms.planes.contains(tenant.plane())).then(|| in_group(self.terms.version));
+            return (!is_foreign || tenant.plane.as_ref().is_some_and(|plane| self.terms.planes.contains(plane)))
+                .then(|| in_group(self.terms.version));
         };
-        if let Some(own) = self.own_version(&tenant.state, lineage) {
+        if let Some(own) = self.own_version(tenant, lineage) {
             return Some(own);
         }
         let (source, target) = (undo.source?, target.filter(|target| target.group == self.terms.app_group)?);
@@ -62,7 +63,7 @@ impl Rollout {
         if let Some(app) = &undo.app {
             // The rest of a change that failed must neither ride along nor stand in the way.
             let held =
-                tenant.state.stuck_at().filter(|held| held.group == self.terms.app_group).map(|held| held.version);
+                tenant.stuck_at.as_ref().filter(|held| held.group == self.terms.app_group).map(|held| held.version);
             let lacks_change = |held: &u64| lineage.line(&Part::App(app.clone())).includes(source, *held);
             let from_held = held.and_then(|held| undo.copy(held).or(Some(held).filter(lacks_change)));
             return copy.map(|copy| in_group(from_held.unwrap_or(copy)));
@@ -71,8 +72,8 @@ impl Rollout {
         let line = lineage.line(&Part::Base);
         if undo.since_sequence.is_some() && is_before(lineage, target.version, source) {
             let is_on_its_way = tenant
-                .state
-                .version()
+                .in_git
+                .as_ref()
                 .is_some_and(|it| it.group == self.terms.app_group && !line.includes(source, it.version));
             return is_on_its_way.then(|| target.version());
         }
@@ -82,23 +83,21 @@ impl Rollout {
     }
 
     /// What the tenant had before the rollouts that are undone, if that is not the source and has none of their change.
-    pub(super) fn own_version(&self, state: &TenantState, lineage: &Lineage) -> Option<Version> {
-        let (undo, target) = (self.undo()?, state.target.as_ref()?);
-        let own = target.fallback.clone().filter(|_| {
-            undo.since_sequence.is_some_and(|since| target.was_moved_after(&self.terms.app_group, since))
-        })?;
+    pub(super) fn own_version(&self, tenant: &Position, lineage: &Lineage) -> Option<Version> {
+        let (undo, target) = (self.undo()?, tenant.target.as_ref()?);
+        if !undo.since_sequence.is_some_and(|since| target.was_moved_after(&self.terms.app_group, since)) {
+            return None;
+        }
+        let own = target.fallback.clone()?;
         (own.group != self.terms.app_group || undo.source.is_none_or(|source| is_before(lineage, own.version, source)))
             .then_some(own)
     }
 
     /// For a rollback, whether the tenant's apps may change, and not only its version number.
-    pub(super) fn takes_back_from(&self, tenant: &Tenant, lineage: &Lineage) -> bool {
+    pub(super) fn takes_back_from(&self, tenant: &Position, lineage: &Lineage) -> bool {
         let source = self.undo().and_then(|undo| undo.source);
-        let has_source = tenant
-            .state
-            .target
-            .as_ref()
-            .is_some_and(|it| it.group == self.terms.app_group && Some(it.version) == source);
+        let has_source =
+            tenant.target.as_ref().is_some_and(|it| it.group == self.terms.app_group && Some(it.version) == source);
         self.destination(tenant, lineage).is_some() && !has_source
     }
 

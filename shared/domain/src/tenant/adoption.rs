@@ -1,11 +1,16 @@
-//! Taking in a tenant that people made, without any work on it.
+//! Taking a folder's word for what is applied: one that people made, or one that is newer than its backup.
+
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::git::GitState;
+use super::life::LifeStage;
 use super::{Tenant, TenantState};
-use crate::cluster::TenantNames;
 use crate::manifest::Found;
 use crate::model::ids::{TenantId, checked_string, is_word, require};
+use crate::model::part::Part;
+use crate::model::refusal::Refusal;
 
 checked_string!(
     /// The key of a Terraform state in the installation's state bucket.
@@ -39,39 +44,65 @@ pub struct Adoption {
 }
 
 impl Tenant {
-    /// Makes a tenant that was about to be onboarded one that has been.
-    pub fn adopt(&mut self, found: Found, state_key: Option<StateKey>) {
+    /// Whether its record is from a backup that is older than its folder, and can be brought up to date now.
+    pub fn awaits_adoption(&self) -> bool {
+        self.git().outdated.is_some() && self.work().is_idle() && !self.is_leaving()
+    }
+
+    pub(super) fn admit_adoption(&self) -> Result<(), Refusal> {
+        let is_new = self.life().stage == LifeStage::New && self.desired().target.is_none();
+        if is_new || self.awaits_adoption() {
+            return Ok(());
+        }
+        Err(Refusal::conflict(format!("there is a tenant {} already, on plane {}", self.id, self.plane())))
+    }
+
+    pub(super) fn adopt(&mut self, mut found: Found, state_key: Option<StateKey>) {
+        if let Some(rendered) = self.state.git.outdated.take() {
+            self.state.keep_from_backup(&mut found, &rendered);
+        } else {
+            let life = &mut self.state.life;
+            (life.protected, life.infra.may_exist) = (true, state_key.is_some());
+            life.adoption = Some(Adoption { state_key, has_base: found.has_base });
+            (self.state.work.queued, self.request.spec.protected) = (None, true);
+        }
         let state = &mut self.state;
-        (state.owed, state.onboarded, state.protected) = (None, true, true);
-        (state.infra.may_exist, state.adoption) =
-            (state_key.is_some(), Some(Adoption { state_key, has_base: found.has_base }));
-        (state.applied, state.exceptions) = (Some(found.applied), found.exceptions);
-        state.report.add(&found.notes, &[]);
-        if let Some(version) = state.version() {
+        state.life.stage = LifeStage::Onboarded;
+        state.git = GitState { applied: Some(found.applied), ..GitState::default() };
+        (state.desired.target, state.desired.exceptions, state.work.failed) = (None, found.exceptions, None);
+        (state.health.unverified, state.health.verified) = (None, false);
+        state.health.report.add(&found.notes, &[]);
+        if let Some(version) = state.git.version() {
             state.aim(version.clone(), &version.group);
         }
-        self.request.spec.protected = true;
         self.show_status();
-    }
-
-    pub fn cluster_names(&self) -> TenantNames<'_> {
-        TenantNames { id: &self.id, foreign_set: self.foreign_set() }
-    }
-
-    /// The name of its ApplicationSet, if people wrote that. Its Applications then carry none of Tenantry's labels.
-    pub fn foreign_set(&self) -> Option<&str> {
-        let TenantState { applied, unverified, .. } = &self.state;
-        let recorded = applied.as_ref().and_then(|it| Some(&it.applicationset.foreign.as_ref()?.name));
-        recorded.or(unverified.as_ref().and_then(|it| it.foreign_set.as_ref())).map(String::as_str)
     }
 }
 
 impl TenantState {
-    pub fn state_key(&self) -> Option<&StateKey> {
-        self.adoption.as_ref()?.state_key.as_ref()
-    }
-
-    pub(super) fn may_be_provisioned(&self) -> bool {
-        self.adoption.is_none() || self.state_key().is_some()
+    /// Adds to what was found what the files cannot tell. `rendered` are the folders that were rendered since the backup.
+    fn keep_from_backup(&self, Found { applied, exceptions, .. }: &mut Found, rendered: &BTreeSet<Part>) {
+        let earlier = self.git.applied.clone().filter(|earlier| earlier.version.is_some());
+        for (dir, app) in &mut applied.apps {
+            let before = earlier.as_ref().and_then(|earlier| earlier.apps.get(dir));
+            app.is_adopted = before.is_some_and(|before| before.is_adopted);
+            if let Some(before) = before.filter(|_| !rendered.contains(&Part::App(dir.clone()))) {
+                (app.inputs, app.restarts) = (before.inputs.clone(), before.restarts);
+            }
+        }
+        if let Some(earlier) = earlier {
+            (applied.namespace, applied.applicationset) = (earlier.namespace, earlier.applicationset);
+            if !rendered.contains(&Part::Base) {
+                applied.base_inputs = earlier.base_inputs;
+            }
+        }
+        for (dir, exception) in &self.desired.exceptions {
+            let app = applied.apps.get(dir);
+            let still_holds = exception.is_use.is_none_or(|is_use| is_use == app.is_some())
+                && exception.tag.as_ref().zip(app).is_none_or(|(tag, app)| *tag == app.image.tag);
+            if still_holds {
+                exceptions.entry(dir.clone()).or_insert_with(|| exception.clone());
+            }
+        }
     }
 }

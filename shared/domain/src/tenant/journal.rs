@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::TenantState;
+use super::life::LifeStage;
 use crate::claim::Phase;
 use crate::model::ids::RunId;
 use crate::model::limits::STEPS_KEPT;
@@ -39,8 +40,8 @@ impl Journal {
 
 impl TenantState {
     /// Notes the stage that the tenant is at, unless that is the last one noted.
-    pub fn keep_journal(&mut self, now: Timestamp) {
-        let (route, stage) = match (&self.claim, &self.finished) {
+    pub(super) fn keep_journal(&mut self, now: Timestamp) {
+        let (route, stage) = match (&self.work.claim, &self.work.finished) {
             (Some(claim), _) => match claim.phase {
                 Phase::Build => (Some(claim.route), Stage::Build),
                 Phase::Prepare => (Some(claim.route), Stage::Prepare),
@@ -49,18 +50,22 @@ impl TenantState {
                 Phase::Done | Phase::Failed(_) | Phase::Overtaken => return,
             },
             // Work that was handed on has not ended.
-            (None, Some(_)) if self.owed.is_some() && self.unverified.is_some() && self.failed.is_none() => return,
+            (None, Some(_))
+                if self.work.queued.is_some() && self.health.unverified.is_some() && self.work.failed.is_none() =>
+            {
+                return;
+            }
             (None, Some(end)) => {
                 (end.route, if end.status == Status::Failed { Stage::Failed } else { Stage::Succeeded })
             }
             (None, None) => return,
         };
-        let journal = &mut self.journal;
-        journal.run = self.claim.as_ref().map(|claim| claim.lease.run.clone()).or(journal.run.take());
-        let build = self.infra.build.as_ref().and_then(|build| Some((build.requested_at, build.id.clone()?)));
+        let journal = &mut self.life.journal;
+        journal.run = self.work.claim.as_ref().map(|claim| claim.lease.run.clone()).or(journal.run.take());
+        let build = self.life.infra.build.as_ref().and_then(|build| Some((build.requested_at, build.id.clone()?)));
         journal.build = build.or(journal.build.take());
         if journal.steps.last().is_none_or(|last| (last.1, last.2) != (route, stage)) {
-            self.deleted_at = self.deleted.then_some(now);
+            self.life.deleted_at = (self.life.stage == LifeStage::Deleted).then_some(now);
             journal.steps.push((now.as_second(), route, stage));
             journal.steps.drain(..journal.steps.len().saturating_sub(STEPS_KEPT));
         }

@@ -1,201 +1,210 @@
-//! A tenant's two records: the request, which other programs may overwrite, and the state, which is Tenantry's.
+//! A tenant has two records: the request, which other programs may overwrite, and the state, which is Tenantry's.
+//!
+//! Anyone can read both. They change in two ways only: [`Tenant::request`] takes what a person or a rollout asks for,
+//! and may refuse it, and [`Tenant::apply`] takes what a Lambda has found or done.
 
 mod adoption;
-mod flow;
-#[cfg(test)]
-mod flow_tests;
+mod change;
+mod claiming;
+mod desired;
+mod fact;
+mod git;
+mod health;
 mod intake;
 mod journal;
-mod observed;
+mod life;
+mod look;
+mod offboarding;
 mod planning;
-mod reprieve;
+mod push;
 mod restored;
-mod target;
-
-use std::collections::{BTreeMap, BTreeSet};
+mod spec;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod work;
 
 pub use adoption::{Adoption, StateKey};
+pub use change::{Change, Mark};
+pub use desired::{Desired, Target};
+pub use fact::{Fact, StepResult};
+pub use git::GitState;
+pub use health::{Deletion, Health, Report};
 pub use intake::Accepted;
-use jiff::Timestamp;
 pub use journal::{Journal, Stage};
-pub use observed::{Deletion, Report};
-pub use reprieve::Removed;
+pub use life::{Life, LifeStage};
+pub use look::{Conclusion, Look, Observation};
+pub use offboarding::Removed;
+pub use push::{Planned, Staged};
 pub use restored::{Aftermath, LaterCommit};
-use serde::{Deserialize, Serialize};
-pub use target::{Mark, Target};
-use utoipa::ToSchema;
+pub use spec::{TenantRequest, TenantSpec};
+pub use summary::{Position, Standing};
+pub use work::{Failed, Queued, Task, Work};
 
-use crate::Invalid;
-use crate::claim::{Claim, Finished};
-use crate::model::applied::{Applied, Commit, Pending};
-use crate::model::exception::{Exceptions, Pin};
+use crate::cluster::TenantNames;
 use crate::model::failure::Failure;
-use crate::model::history::History;
-use crate::model::ids::{DisplayText, PlaneId, TenantId};
-use crate::model::inputs::{Settings, check_labels};
-use crate::model::part::Part;
-use crate::model::request::{Action, Route, Status};
-use crate::model::unverified::Unverified;
-use crate::provisioning::Infra;
+use crate::model::ids::{PlaneId, TenantId};
+use crate::model::request::{Ask, Status};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Tenant {
-    pub id: TenantId,
-    pub request: TenantRequest,
-    pub state: TenantState,
+    id: TenantId,
+    request: TenantRequest,
+    state: TenantState,
 }
 
-/// What an operator sets. Changing it starts no work.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct TenantSpec {
-    pub app_plane: PlaneId,
-    #[serde(default)]
-    pub display_name: Option<DisplayText>,
-    #[serde(default)]
-    pub labels: BTreeMap<String, String>,
-    #[serde(flatten)]
-    pub settings: Settings,
-    /// A protected tenant cannot be offboarded.
-    #[serde(default)]
-    pub protected: bool,
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct TenantState {
+    life: Life,
+    desired: Desired,
+    work: Work,
+    git: GitState,
+    health: Health,
 }
 
-impl TenantSpec {
-    pub fn on(app_plane: PlaneId) -> Self {
-        Self { app_plane, display_name: None, labels: BTreeMap::new(), settings: Settings::default(), protected: false }
+impl TenantState {
+    /// As the table has it.
+    pub fn read(life: Life, desired: Desired, work: Work, git: GitState, health: Health) -> Self {
+        Self { life, desired, work, git, health }
     }
 
-    pub fn check(&self) -> Result<(), Invalid> {
-        check_labels("labels", &self.labels)?;
-        self.settings.check()
+    /// Stands in for a state that cannot be read, so that its tenant fails alone.
+    pub fn unreadable(plane: Option<PlaneId>, error: Failure) -> Self {
+        let life = Life { stage: LifeStage::Unreadable, plane, ..Life::default() };
+        Self { life, work: Work { failed: Some(Failed { route: None, error }), ..Work::default() }, ..Self::default() }
+    }
+
+    pub fn life(&self) -> &Life {
+        &self.life
+    }
+
+    pub fn desired(&self) -> &Desired {
+        &self.desired
+    }
+
+    pub fn work(&self) -> &Work {
+        &self.work
+    }
+
+    pub fn git(&self) -> &GitState {
+        &self.git
+    }
+
+    pub fn health(&self) -> &Health {
+        &self.health
+    }
+
+    /// Why the stored state cannot be read, if this stands in for it.
+    pub fn why_unreadable(&self) -> Option<&Failure> {
+        if self.life.is_unreadable() { self.work.error() } else { None }
+    }
+
+    /// The status that the request should show, going by what Tenantry itself wrote.
+    pub fn status(&self) -> Status {
+        if self.life.is_deleted() { Status::Deleted } else { self.work.status() }
+    }
+
+    /// [`Tenant::is_leaving`], but for a request of another program that has not been taken in yet.
+    fn is_leaving(&self) -> bool {
+        self.life.is_deleted() || self.work.has_offboarding()
     }
 }
 
 impl Tenant {
-    /// Without the parts that can be large, for holding a whole group's tenants in memory.
-    pub fn without_bulk(&self) -> Self {
-        let mut slim = self.clone();
-        let Self { request, state, .. } = &mut slim;
-        (request.spec.settings, state.infra, state.report, state.journal, state.history) = Default::default();
-        state.accepted_spec = None;
-        state.applied.iter_mut().for_each(|applied| applied.apps.clear());
-        slim
+    /// The tenant as its records have it, less whatever a stale copy of the request has put back.
+    pub fn read(id: TenantId, request: TenantRequest, state: TenantState) -> Self {
+        let mut tenant = Self { id, request, state };
+        tenant.discount_stale_copy();
+        tenant
     }
-}
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct TenantRequest {
-    #[serde(flatten)]
-    pub spec: TenantSpec,
-    pub action: Action,
-    #[serde(default)]
-    pub change_spec: Option<String>,
-    /// Offboarding also destroys data that it would otherwise keep.
-    #[serde(default)]
-    pub purge: bool,
-    pub status: Status,
-    #[serde(default)]
-    pub version: u64,
-    /// Raised to wake the router when nothing else in the record changes.
-    #[serde(default)]
-    pub attempt: u64,
-    #[serde(default)]
-    pub requested_by: Option<String>,
-    #[serde(default)]
-    pub requested_at: Option<Timestamp>,
-    /// While the status is READY by Tenantry's own hand, a fingerprint of the request.
-    #[serde(default)]
-    pub queued: Option<String>,
-    /// Why the stored request could not be read. The other fields are then stand-ins made from the state.
-    #[serde(skip)]
-    pub defect: Option<String>,
-}
+    /// A tenant that is to be onboarded. It takes the place of `earlier`, if the id was used before.
+    pub fn onboard(id: TenantId, spec: TenantSpec, earlier: Option<&Self>, ask: Ask<'_>) -> Self {
+        let version = earlier.map_or(0, Self::last_version);
+        let deleted = earlier.map(Self::life).filter(|life| life.is_deleted());
+        let life = Life {
+            plane: Some(spec.app_plane.clone()),
+            protected: spec.protected,
+            predecessor_version: version,
+            predecessor_left_at: deleted.map(|life| life.left_at().unwrap_or(ask.now)),
+            created_at: Some(ask.now),
+            ..Life::default()
+        };
+        let request = TenantRequest { version, ..TenantRequest::new(spec, Status::Success) };
+        let mut tenant = Self { id, request, state: TenantState { life, ..TenantState::default() } };
+        tenant.queue(Task::Onboard, None, ask);
+        tenant
+    }
 
-impl TenantRequest {
-    pub fn new(spec: TenantSpec, status: Status) -> Self {
-        Self {
-            spec,
-            action: Action::Onboarding,
-            change_spec: None,
-            purge: false,
-            status,
-            version: 0,
-            attempt: 0,
-            requested_by: None,
-            requested_at: None,
-            queued: None,
-            defect: None,
+    pub fn id(&self) -> &TenantId {
+        &self.id
+    }
+
+    pub fn as_requested(&self) -> &TenantRequest {
+        &self.request
+    }
+
+    pub fn state(&self) -> &TenantState {
+        &self.state
+    }
+
+    pub fn life(&self) -> &Life {
+        &self.state.life
+    }
+
+    pub fn desired(&self) -> &Desired {
+        &self.state.desired
+    }
+
+    pub fn work(&self) -> &Work {
+        &self.state.work
+    }
+
+    pub fn git(&self) -> &GitState {
+        &self.state.git
+    }
+
+    pub fn health(&self) -> &Health {
+        &self.state.health
+    }
+
+    /// The tenant's plane. A stale or broken copy of the request does not change it.
+    pub fn plane(&self) -> &PlaneId {
+        self.life().plane.as_ref().unwrap_or(&self.request.spec.app_plane)
+    }
+
+    /// The request's spec, with the parts that a stale copy cannot change taken from the state.
+    pub fn spec(&self) -> TenantSpec {
+        let protected = self.life().protected || self.request.spec.protected;
+        TenantSpec { app_plane: self.plane().clone(), protected, ..self.request.spec.clone() }
+    }
+
+    /// The status to show. It is right even while a stale copy of the request is in the table.
+    pub fn status(&self) -> Status {
+        if self.has_outside_request() || self.is_unknown() { self.request.status } else { self.state.status() }
+    }
+
+    /// Whether the tenant is deleted, or an offboarding was asked for and has not succeeded yet.
+    pub fn is_leaving(&self) -> bool {
+        self.state.is_leaving() || self.queued().is_some_and(|queued| queued.task == Task::Offboard)
+    }
+
+    pub fn namespace(&self) -> &str {
+        match (&self.git().applied, &self.health().unverified) {
+            (Some(applied), _) => &applied.namespace,
+            (None, Some(unverified)) => &unverified.namespace,
+            (None, None) => self.id.as_str(),
         }
     }
-}
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct TenantState {
-    /// The plane that the tenant is a member of. It has none before it is enrolled and after it is deleted.
-    pub plane: Option<PlaneId>,
-    pub onboarded: bool,
-    pub deleted: bool,
-    pub adoption: Option<Adoption>,
-    /// As the API last set it, so that a request without the field does not lift the protection.
-    pub protected: bool,
-    /// The last request of an earlier tenant with this id. A copy of one of its requests is not this tenant's.
-    pub predecessor_version: u64,
-    /// When that tenant was gone. No secret from before then is this tenant's.
-    pub predecessor_left_at: Option<Timestamp>,
-    /// Unknown if an earlier release made the record.
-    pub created_at: Option<Timestamp>,
-    pub deleted_at: Option<Timestamp>,
-    pub accepted: Option<Accepted>,
-    pub accepted_spec: Option<TenantSpec>,
-    /// Chosen by the first claim, then moved by rollouts.
-    pub target: Option<Target>,
-    pub pin: Option<Pin>,
-    pub exceptions: Exceptions,
-    pub owed: Option<Owed>,
-    pub claim: Option<Claim>,
-    pub takeovers: u32,
-    pub failed: Option<Failed>,
-    pub applied: Option<Applied>,
-    /// A push that was about to be made, and may or may not have landed.
-    pub pending: Option<Pending>,
-    pub last_commit: Option<Commit>,
-    pub history: History,
-    /// The [`Applied::seal`] of the last tree that was seen to hold what is applied.
-    pub seal: Option<String>,
-    pub unverified: Option<Unverified>,
-    /// Whether the cluster showed the last change that was pushed.
-    pub verified: bool,
-    /// An onboarding got as far as the cluster, so going on with it needs no build.
-    pub build_is_done: bool,
-    pub report: Report,
-    pub journal: Journal,
-    pub infra: Infra,
-    pub finished: Option<Finished>,
-    /// Set while the record is from a backup that lacks later pushes, with the folders that those rendered.
-    pub outdated: Option<BTreeSet<Part>>,
-    /// The stored state could not be read, and this one stands in for it. It has failed, and is never written.
-    #[serde(skip)]
-    pub is_stand_in: bool,
-}
+    pub fn cluster_names(&self) -> TenantNames<'_> {
+        TenantNames { id: &self.id, foreign_set: self.foreign_set() }
+    }
 
-/// Accepted work that no run has claimed yet.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Owed {
-    pub route: Route,
-    /// Another program asked for the apps to be updated, which means the newest version that it may have.
-    pub to_latest: bool,
-    pub operator: String,
-    /// A fingerprint of the request. A READY request that does not match it was written by another program.
-    pub request: String,
-    /// All that is asked for is the look after a soak, which needs no Git.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_only_recheck: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Failed {
-    /// The work that is left undone. The next request includes it.
-    pub route: Option<Route>,
-    pub error: Failure,
+    /// The name of its ApplicationSet, if people wrote that.
+    pub fn foreign_set(&self) -> Option<&str> {
+        let applied =
+            self.git().applied.as_ref().and_then(|it| Some(it.applicationset.foreign.as_ref()?.name.as_str()));
+        applied.or_else(|| self.health().unverified.as_ref()?.foreign_set.as_deref())
+    }
 }

@@ -6,9 +6,9 @@ use super::{Tenant, TenantState};
 use crate::group::GroupContent;
 use crate::manifest::{Job, Library, Place, Recorded, Site, Wanted};
 use crate::model::applied::Applied;
+use crate::model::consent::{Listing, Removal};
 use crate::model::failure::{Code, Failure};
-use crate::model::history::Step;
-use crate::model::ids::{AppDir, InputsId};
+use crate::model::ids::{AppDir, GroupId, InputsId};
 use crate::model::inputs::{Inputs, Settings};
 use crate::model::part::Part;
 use crate::model::request::Route;
@@ -24,19 +24,19 @@ impl Tenant {
     /// What it would be rendered from now, at a version whose content is `content`.
     pub fn inputs(&self, plane: &Plane, Version { group, version }: Version, content: &GroupContent) -> Inputs {
         let settings = content.settings.clone().overridden_by(&self.own_settings(plane));
-        Inputs { group, version, settings, infra: self.state.infra.outputs.clone() }
+        Inputs { group, version, settings, infra: self.state.life.infra.outputs.clone() }
     }
 
     /// The job of bringing it to its target. `library` has the target's version.
     pub fn job(&self, route: Route, plane: &Plane, place: Place, library: &Library) -> Result<Job, Failure> {
         let state = &self.state;
-        if let Some(failed) = state.failed.as_ref().filter(|_| state.is_stand_in) {
-            return Err(failed.error.clone());
+        if let Some(failure) = state.why_unreadable() {
+            return Err(failure.clone());
         }
-        if state.outdated.is_some() && route != Route::Offboarding {
+        if state.git.outdated.is_some() && route != Route::Offboarding {
             return Err(Failure::outdated());
         }
-        let Some(target) = &state.target else {
+        let Some(target) = &state.desired.target else {
             return Err(Failure::new(Code::Internal, "the tenant has no target", "Retry."));
         };
         let site = Site {
@@ -49,25 +49,25 @@ impl Tenant {
         let wanted = Wanted {
             route,
             version: target.version(),
-            exceptions: state.exceptions.clone(),
+            exceptions: state.desired.exceptions.clone(),
             own_settings: self.own_settings(plane),
-            infra: state.infra.outputs.clone(),
+            infra: state.life.infra.outputs.clone(),
             restores: target.restores,
             upgrade: target.upgrade,
             mends: target.mends,
             keeps: target.keeps.clone(),
-            is_pinned: state.pin.is_some(),
+            is_pinned: state.desired.pin.is_some(),
             proves: target.proves.clone(),
             consent: target.consent.clone(),
         };
         let recorded = Recorded {
-            applied: state.applied.clone(),
-            pending: state.pending.clone(),
-            history: state.history.clone(),
-            seal: state.seal.clone(),
-            is_adopted: state.adoption.is_some(),
-            has_base: state.adoption.as_ref().is_none_or(|adoption| adoption.has_base),
-            volumes: state.claim.as_ref().and_then(|claim| claim.volumes.clone()),
+            applied: state.git.applied.clone(),
+            pending: state.git.pending.clone(),
+            history: state.git.history.clone(),
+            seal: state.git.seal.clone(),
+            is_adopted: state.life.adoption.is_some(),
+            has_base: state.life.adoption.as_ref().is_none_or(|adoption| adoption.has_base),
+            volumes: state.work.claim.as_ref().and_then(|claim| claim.volumes.clone()),
             awaited: if plane.has_cluster() { state.unverified_switches() } else { BTreeSet::new() },
         };
         Job::new(site, wanted, recorded, library)
@@ -75,33 +75,46 @@ impl Tenant {
 
     /// What its folders were rendered from. A library needs these to tell what is behind.
     pub fn origins(&self) -> impl Iterator<Item = InputsId> {
-        self.state.applied.iter().flat_map(Applied::parts).map(|(_, id)| id.clone())
+        self.state.git.applied.iter().flat_map(Applied::parts).map(|(_, id)| id.clone())
     }
 
     /// The folders that an upgrade to `version` would merge. Apps that go are not among them.
     pub fn behind(&self, plane: &Plane, version: &Version, library: &Library) -> Vec<Part> {
-        let applied = self.state.applied.as_ref().filter(|applied| applied.version.is_some());
+        let applied = self.state.git.applied.as_ref().filter(|applied| applied.version.is_some());
         let (Some(applied), Ok(content)) = (applied, library.version(&version.group, version.version)) else {
             return Vec::new();
         };
         let wanted = self.inputs(plane, version.clone(), content);
-        let target = content.with_exceptions(&self.state.exceptions);
+        let target = content.with_exceptions(&self.state.desired.exceptions);
         let stays = |part: &Part| part.dir().is_none_or(|dir| target.app(dir).is_some());
         let is_behind =
             |part: &Part, id| library.inputs.get(id).is_some_and(|old| library.is_behind(part, old, &wanted));
         applied.parts().filter(|(part, id)| stays(part) && is_behind(part, *id)).map(|(part, _)| part).collect()
     }
+
+    /// A copy for a preview, whose plan may cost what `removal` allows and no hand edit.
+    pub fn supposing(mut self, removal: Removal) -> Self {
+        self.allow(removal, Listing::default());
+        self
+    }
+
+    /// A copy whose job finds drift: it wants the version that is in Git, with nothing missing.
+    pub fn supposing_mended(mut self, group: &GroupId) -> Self {
+        if let Some(version) = self.git().version() {
+            self.state.aim(version, group).mends = true;
+        }
+        self
+    }
 }
 
 impl TenantState {
-    /// The apps whose folders were rewritten since they were added, with what they come from now.
-    pub fn upgraded_apps(&self) -> Vec<(AppDir, InputsId)> {
-        let Some(applied) = &self.applied else { return Vec::new() };
-        let was_rewritten = |dir: &AppDir| {
-            let steps = self.history.steps(&Part::App(dir.clone()), applied);
-            steps.iter().take_while(|step| step.before.is_some()).any(Step::is_rewrite)
+    /// The apps that were turned on or off by a change that is not verified yet.
+    fn unverified_switches(&self) -> BTreeSet<AppDir> {
+        let (Some(applied), Some(unverified)) = (&self.git.applied, &self.health.unverified) else {
+            return BTreeSet::new();
         };
-        let apps = applied.apps.iter().filter(|(dir, _)| was_rewritten(dir));
-        apps.map(|(dir, app)| (dir.clone(), app.inputs.clone())).collect()
+        let switched =
+            unverified.apps.iter().filter(|(dir, app)| app.before.is_some() != applied.apps.contains_key(*dir));
+        switched.map(|(dir, _)| dir.clone()).collect()
     }
 }

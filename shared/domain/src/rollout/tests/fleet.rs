@@ -9,15 +9,15 @@ use crate::catalogue::ImageSetting;
 use crate::group::{Group, GroupContent, Ledger};
 use crate::manifest::{File, FileEdit, FileKind, Folder, Library, Past, Place, Template};
 use crate::model::consent::Removal;
-use crate::model::exception::{Exception, Pin};
-use crate::model::history::Commits;
-use crate::model::ids::{CommitId, ImageName};
+use crate::model::exception::Exception;
+use crate::model::ids::{CommitId, ImageName, RunId};
 use crate::model::part::Part;
 use crate::model::request::Route;
 use crate::plane::{Plane, PlaneRequest};
 use crate::rollout::launch::Start;
+use crate::rollout::marking::Entrant;
 use crate::rollout::{Facts, Launch, Outcome, Rollout, Scope, Stage};
-use crate::tenant::{Tenant, TenantSpec};
+use crate::tenant::{Change, Fact, Planned, Staged, StepResult, Tenant, TenantSpec, TenantState};
 
 const APPS: [&str; 2] = ["auth", "billing"];
 const MANIFEST: &str = "size: ${{ vars.size }}\nnote: none\nimage: ${{ app.image }}\n";
@@ -113,18 +113,20 @@ impl Fleet {
                 self.tenants.insert(id.into(), (tenant, Folder::new(), Past::new()));
             }
             ["pin", id] => {
-                self.tenant(id).pin(Pin { by: "x".into(), at: NOW, reason: "audit".parse().unwrap() }, &group)
+                self.tenant(id).request(Change::Pin { group: &group, reason: "audit".parse().unwrap() }, ASK).unwrap()
             }
             ["unpin", id] => {
-                let state = self.state.clone();
-                self.tenant(id).unpin((&group, &state), ASK);
+                let ledger = self.state.clone();
+                self.tenant(id).request(Change::Unpin { group: &group, ledger: &ledger }, ASK).unwrap();
             }
             ["except", id, app, tag] => {
                 let (repository_name, repository_uri, last_tag) =
                     (app.parse().unwrap(), app.into(), tag.parse().unwrap());
                 let exception =
                     Exception { is_use: None, tag: tag.parse().ok(), repository_name, repository_uri, last_tag };
-                self.tenant(id).set_exception(app.parse().unwrap(), Some(exception), &group, ASK);
+                let change =
+                    Change::SetException { group: &group, app: app.parse().unwrap(), exception: Some(exception) };
+                self.tenant(id).request(change, ASK).unwrap();
             }
             ["edit", id, app] => {
                 let edited = self.tenants.get_mut(id).unwrap().1.get_mut(&format!("apps/{app}/app.yaml")).unwrap();
@@ -167,10 +169,15 @@ impl Fleet {
     }
 
     fn back(&mut self, scope: &Scope) -> Result<(), String> {
-        let states = Vec::from_iter(self.tenants.values().map(|(tenant, ..)| tenant.state.clone()));
-        let upgraded = states.iter().flat_map(|state| state.upgraded_apps());
+        let states = Vec::from_iter(self.tenants.values().map(|(tenant, ..)| tenant.state().clone()));
+        let upgraded = states.iter().flat_map(|state| state.git().upgraded_apps());
         let upgraded = upgraded.map(|(dir, inputs)| (dir, self.library.inputs[&inputs].version)).collect();
-        let facts = Facts { states, versions: self.versions(), settings: self.settings.clone(), upgraded };
+        let facts = Facts {
+            tenants: states.iter().map(TenantState::position).collect(),
+            versions: self.versions(),
+            settings: self.settings.clone(),
+            upgraded,
+        };
         let launch = self.start().roll_back(scope, None, &facts);
         self.roll_out(launch.map_err(|refusal| refusal.to_string())?, &[]);
         Ok(())
@@ -179,7 +186,7 @@ impl Fleet {
     /// With tenants in `only`, it reaches those and stays open.
     fn roll_out(&mut self, Launch { mut rollout, saves, .. }: Launch, only: &[&str]) {
         saves.into_iter().for_each(|(group, _)| self.keep(group));
-        let all = Vec::from_iter(self.tenants.values().map(|(tenant, ..)| tenant.clone()));
+        let all = Vec::from_iter(self.tenants.values().map(|(tenant, ..)| Entrant::from(tenant)));
         rollout.assign(&all, &mut self.state);
         rollout.terms.consent.removal = Removal::Unconditional;
         for (id, (tenant, ..)) in &mut self.tenants {
@@ -201,7 +208,8 @@ impl Fleet {
     fn push(&mut self, id: &str) -> Result<(), String> {
         let (tenant, files, past) = self.tenants.get_mut(id).unwrap();
         let Some(route) = tenant.waiting_route() else { return Ok(()) };
-        tenant.claim(&"run".parse().unwrap(), route, (&self.plane, &self.state), NOW);
+        let run: RunId = "run".parse().unwrap();
+        tenant.apply(Fact::TurnTaken { run: &run, route, plane: &self.plane, ledger: &self.state }, NOW);
         self.library.lineages.insert(self.group.id.clone(), self.state.released().lineage.clone());
         let library = &mut self.library;
         let place = if route == Route::Onboarding { Place::Nothing } else { Place::Folder };
@@ -218,7 +226,7 @@ impl Fleet {
             self.commits += 1;
             let id: CommitId = format!("{:040}", self.commits).parse().unwrap();
             past.insert(id.clone(), files.clone());
-            Some(id)
+            id
         };
         let parent = commit(files);
         for file_edit in file_edits {
@@ -227,10 +235,11 @@ impl Fleet {
                 FileEdit::Remove(path) => drop(files.remove(&path)),
             }
         }
-        let commits = Commits { parent, commit: commit(files), inexact: edit.inexact };
-        tenant.state.set_applied(Some(edit.after), &commits, false);
-        tenant.state.leave_git(commits.commit.as_ref(), true, false);
-        tenant.finish(&crate::model::failure::Failure::abandoned());
+        let (parent, commit) = (Some(&parent), &commit(files));
+        let planned = Planned::Edit { edit: edit.into(), changes_git: true, seal: None };
+        let staged = &Staged { run: run.clone(), is_first_write: false, has_cluster: false, planned };
+        tenant.apply(Fact::Step(StepResult::Pushed { staged, parent, commit }), NOW);
+        tenant.apply(Fact::RunFinishing { run: &run, setback: None }, NOW);
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ use crate::group::{Ledger, Planes, Released, Rolling, Saved};
 use crate::model::failure::{Code, Failure};
 use crate::model::ids::RunId;
 use crate::model::lease::STEP_LEASE;
-use crate::model::request::Ask;
+use crate::model::request::{Action, Ask, Route, Status};
 use crate::plane::{Plane, PlaneRequest};
 use crate::rollout::{Kind, Outcome, Rollout};
 
@@ -46,13 +46,13 @@ fn claim_on(tenant: &mut Tenant, cluster: serde_json::Value) -> Route {
     let spec = json!({ "app_group": "g", "git": git, "provisioner": provisioner, "cluster": cluster });
     let request = PlaneRequest::new(serde_json::from_value(spec).unwrap());
     let plane = Plane { id: "p".parse().unwrap(), request, state: Default::default() };
-    tenant.claim(&run(), route, (&plane, &ledger(9, 0)), NOW);
+    tenant.claim(&run(), route, &plane, &ledger(9, 0), NOW);
     assert_eq!(tenant.request.status, Status::InProgress);
     route
 }
 
 fn finish(tenant: &mut Tenant, phase: Phase) {
-    tenant.state.claim.as_mut().unwrap().phase = phase;
+    tenant.state.work.claim.as_mut().unwrap().phase = phase;
     tenant.finish(&Failure::new(Code::Internal, "stopped", "Retry."));
 }
 
@@ -70,7 +70,7 @@ fn write_from_outside(tenant: &mut Tenant, action: Action, change_spec: &str) {
 }
 
 fn target(tenant: &Tenant) -> u64 {
-    tenant.state.target.as_ref().unwrap().version
+    tenant.state.desired.target.as_ref().unwrap().version
 }
 
 #[test]
@@ -114,10 +114,10 @@ fn a_change_that_arrives_mid_run_waits_and_then_wakes_the_router() {
 fn only_another_programs_request_moves_the_target_to_the_latest_version() {
     let mut tenant = onboarded();
     mark(&mut tenant, &rollout(1, 2));
-    tenant.edit(tenant.request.spec.clone(), ASK);
+    tenant.request(Change::Edit(TenantSpec { display_name: "T".parse().ok(), ..tenant.spec() }), ASK).unwrap();
     claim(&mut tenant);
     finish(&mut tenant, Phase::Git);
-    tenant.retry(Route::AppUpdate, ASK);
+    tenant.request(Change::Retry { provision: false, take: None }, ASK).unwrap();
     claim(&mut tenant);
     tenant.recover(NOW + STEP_LEASE);
     claim(&mut tenant);
@@ -141,7 +141,7 @@ fn offboarding_outranks_updates_until_it_has_succeeded() {
     finish(&mut tenant, Phase::Done);
 
     write_from_outside(&mut tenant, Action::Onboarding, "revive");
-    tenant.reconcile();
+    tenant.take_in();
     assert_eq!((tenant.request.status, tenant.waiting_route()), (Status::Deleted, None));
 }
 
@@ -185,9 +185,9 @@ fn another_program_cannot_offboard_a_protected_tenant_or_move_one() {
         tenant.request.status = Status::Ready;
         change(&mut tenant.request);
         assert_eq!(tenant.waiting_route(), None);
-        tenant.reconcile();
+        tenant.take_in();
         assert_eq!(tenant.request.status, Status::Failed);
-        assert!(tenant.state.failed.unwrap().error.cause.contains(cause));
+        assert!(tenant.state.work.failed.unwrap().error.cause.contains(cause));
     }
 }
 
@@ -195,9 +195,9 @@ fn another_program_cannot_offboard_a_protected_tenant_or_move_one() {
 fn a_request_without_the_field_does_not_lift_protection() {
     let mut tenant = onboarded();
     let unprotected = tenant.request.clone();
-    tenant.edit(TenantSpec { protected: true, ..tenant.spec() }, ASK);
+    tenant.request(Change::Edit(TenantSpec { protected: true, ..tenant.spec() }), ASK).unwrap();
     tenant.request = TenantRequest { action: Action::Offboarding, status: Status::Ready, ..unprotected };
-    tenant.reconcile();
+    tenant.take_in();
     assert_eq!((tenant.request.status, tenant.is_leaving(), tenant.spec().protected), (Status::Failed, false, true));
 }
 
@@ -213,7 +213,7 @@ fn a_copy_of_an_earlier_tenants_request_does_not_act_on_its_successor() {
     claim(&mut tenant);
     finish(&mut tenant, Phase::Done);
     tenant.request = copy;
-    tenant.reconcile();
+    tenant.take_in();
     assert_eq!((tenant.request.status, tenant.waiting_route()), (Status::Success, None));
 }
 
@@ -223,22 +223,22 @@ fn an_onboarding_that_reached_the_cluster_is_built_again_only_when_that_is_asked
         let mut tenant = new_tenant();
         claim(&mut tenant);
         tenant.state.leave_git(None, false, true);
-        tenant.state.enter(Phase::Verify);
+        tenant.state.work.enter(Phase::Verify);
         interrupt(&mut tenant);
         assert_eq!(claim(&mut tenant), Route::Onboarding);
-        tenant.state.claim.unwrap().phase == Phase::Build
+        tenant.state.work.claim.unwrap().phase == Phase::Build
     };
     fn fail(tenant: &mut Tenant) -> &mut Tenant {
         finish(tenant, Phase::Failed(Failure::new(Code::DeadlinePassed, "late", "Retry.")));
         tenant
     }
-    assert!(!builds(|tenant| fail(tenant).retry(Route::AppUpdate, ASK)));
+    assert!(!builds(|tenant| fail(tenant).request(Change::Retry { provision: false, take: None }, ASK).unwrap()));
     assert!(!builds(|tenant| tenant.recover(NOW + STEP_LEASE)));
     assert!(!builds(|tenant| {
         mark(tenant, &rollout(1, 9));
         finish(tenant, Phase::Overtaken);
     }));
-    assert!(builds(|tenant| fail(tenant).retry(Route::Onboarding, ASK)));
+    assert!(builds(|tenant| fail(tenant).request(Change::Retry { provision: true, take: None }, ASK).unwrap()));
     assert!(builds(|tenant| assert!(mark(fail(tenant), &rollout(1, 9)))));
 }
 
@@ -250,12 +250,14 @@ fn a_recheck_skips_git_unless_other_work_waits_with_it() {
         let applied = json!({
             "group": "g", "version": 9, "namespace": "t", "applicationset": list, "base_inputs": "0".repeat(32), "apps": {},
         });
-        (tenant.state.applied, tenant.state.verified) = (Some(serde_json::from_value(applied).unwrap()), true);
+        (tenant.state.git.applied, tenant.state.health.verified) =
+            (Some(serde_json::from_value(applied).unwrap()), true);
         before(&mut tenant);
-        tenant.recheck(Default::default(), ASK);
+        let is_refused = tenant.request(Change::Recheck(Default::default()), ASK).is_err();
+        assert_eq!(is_refused, tenant.is_leaving());
         after(&mut tenant);
         claim_on(&mut tenant, json!({ "context": "test" }));
-        tenant.state.claim.unwrap().phase
+        tenant.state.work.claim.unwrap().phase
     };
     assert_eq!(first_phase(|_| {}, |_| {}), Phase::Verify);
     let other_work: [fn(&mut Tenant); 3] = [
@@ -267,9 +269,28 @@ fn a_recheck_skips_git_unless_other_work_waits_with_it() {
         assert_eq!((first_phase(work, |_| {}), first_phase(|_| {}, work)), (Phase::Prepare, Phase::Prepare));
     }
     assert_eq!(
-        first_phase(|tenant| tenant.refuse(Failure::new(Code::InvalidRequest, "refused", "Retry.")), |_| {}),
+        first_phase(|tenant| tenant.fail_queued(Failure::new(Code::InvalidRequest, "refused", "Retry.")), |_| {}),
         Phase::Prepare
     );
+}
+
+#[test]
+fn a_tenant_that_is_leaving_refuses_every_change_of_its_apps_and_stays_as_it_is() {
+    let mut tenant = onboarded();
+    tenant.request(Change::Offboard { purge: false }, ASK).unwrap();
+    let (before, group, ledger) = (tenant.clone(), &"g".parse().unwrap(), &ledger(9, 0));
+    for change in [
+        Change::Edit(tenant.spec()),
+        Change::Mend,
+        Change::FollowRepository,
+        Change::Recheck(Default::default()),
+        Change::Pin { group, reason: "audit".parse().unwrap() },
+        Change::Unpin { group, ledger },
+        Change::SetException { group, app: "auth".parse().unwrap(), exception: None },
+    ] {
+        assert!(tenant.request(change, ASK).unwrap_err().to_string().contains("being offboarded"));
+        assert_eq!(tenant, before);
+    }
 }
 
 #[test]
