@@ -6,6 +6,7 @@ use axum::http::HeaderMap;
 use serde_json::{Value, json};
 use tenantry_api::Api;
 use tenantry_domain::access::Identity;
+use tenantry_ops::Ops;
 use tenantry_registry::Registry;
 
 use crate::harness::{GitHost, MANIFEST, Reply, World, assert_mentions, column, http, serve};
@@ -157,7 +158,9 @@ fn every_page_of_ecr_is_read_and_a_signature_is_not_offered() {
     let world = World::with(&[]);
     let registry = Registry::ecr(&tenantry_local::sdk_config(&serve(axum::Router::new().fallback(ecr))));
     let administrator = Identity { is_administrator: true, ..Identity::default() };
-    let api = serve(Api { registry, ..world.api() }.router().layer(axum::Extension(administrator)));
+    let api = serve(
+        Api { ops: Ops { registry, ..world.ops() }, ..world.api() }.router().layer(axum::Extension(administrator)),
+    );
     let http = http();
 
     let mut group = world.group(&["auth"]);

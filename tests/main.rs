@@ -32,5 +32,6 @@ mod sites;
 mod snapshots;
 mod stale_copies;
 mod survival;
+mod switches;
 mod templates;
 mod upkeep;

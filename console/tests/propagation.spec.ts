@@ -43,8 +43,8 @@ test("someone else's save is shown, and survives", async ({ page, open, tenantry
   await page.getByLabel("Tag of reports").selectOption("3.0.0");
   await button(page, "Review and save").click();
   // The other save lands while ours is on its way, so only If-Match can catch it.
-  await page.route("**/v1/app-groups/dev", async (route) => {
-    const isFirstSave = route.request().method() === "PUT" && (await tenantry.group()).version === 1;
+  await page.route("**/v1/app-groups/dev/switch", async (route) => {
+    const isFirstSave = (await tenantry.group()).version === 1;
     if (isFirstSave) await tenantry.saveApp("reports", { tag: "3.1.0" });
     await route.continue();
   });

@@ -14,11 +14,12 @@ use tenantry_docker_infos_sync::DockerInfosSync;
 use tenantry_git_update::GitUpdate;
 use tenantry_gitops::{Git, Paths};
 use tenantry_lifecycle::Lifecycle;
+use tenantry_ops::Ops;
 use tenantry_provision::Provision;
 use tenantry_registry::Registry;
 use tenantry_rollout::RolloutDriver;
 use tenantry_router::{Bus, Router};
-use tenantry_runtime::StepError;
+use tenantry_runtime::{Clock, StepError};
 use tenantry_secrets::Secrets;
 use tenantry_store::Store;
 use tenantry_sweeper::Sweeper;
@@ -47,11 +48,14 @@ impl Functions {
         let dispatcher = Dispatcher::new(aws, store.clone(), state_machines());
         Ok(Self {
             api: Api {
-                store: store.clone(),
-                git: git.clone(),
-                secrets: secrets.clone(),
-                clusters: clusters.clone(),
-                registry: Registry::File(folder.registry()),
+                ops: Ops {
+                    store: store.clone(),
+                    git: git.clone(),
+                    secrets: secrets.clone(),
+                    clusters: clusters.clone(),
+                    registry: Registry::File(folder.registry()),
+                    clock: Clock::default(),
+                },
                 sign_in: None,
                 audit_retention: None,
             },

@@ -9,6 +9,7 @@ use axum::{Extension, Router};
 use serde_json::{Value, json};
 use tenantry_api::Api;
 use tenantry_domain::access::Identity;
+use tenantry_ops::Ops;
 use tenantry_store::Store;
 
 use crate::harness::{Reply, World, http, serve};
@@ -29,7 +30,7 @@ fn slow_api(world: &World, held: usize, barrier: Arc<Barrier>) -> String {
     }));
     let store = Store::new(&tenantry_local::sdk_config(&proxy), world.endpoints.table.clone());
     let operator = Identity { name: "slow".into(), is_administrator: true, ..Identity::default() };
-    serve(Api { store, ..world.api() }.router().layer(Extension(operator)))
+    serve(Api { ops: Ops { store, ..world.ops() }, ..world.api() }.router().layer(Extension(operator)))
 }
 
 #[test]

@@ -8,9 +8,12 @@ use aws_types::SdkConfig;
 use flate2::read::GzDecoder;
 use serde_json::Value;
 use tenantry_api::Api;
+use tenantry_cluster::Clusters;
 use tenantry_dispatch::Dispatcher;
 use tenantry_gitops::{Git, Paths};
+use tenantry_ops::Ops;
 use tenantry_registry::Registry;
+use tenantry_runtime::Clock;
 use tenantry_secrets::Secrets;
 use tenantry_store::Store;
 use tenantry_sweeper::Sweeper;
@@ -49,19 +52,15 @@ impl Dev {
         Sweeper { store: self.store(), dispatcher: self.dispatcher(), secrets: self.secrets() }
     }
 
-    /// The API as the Lambda builds it, on this table.
-    pub fn api(&self) -> Api {
+    /// What the API's Lambda reaches, on this table.
+    pub fn ops(&self) -> Ops {
         let git = Git::new(&self.aws(), self.secrets(), self.dir.join("test-scratch"), Paths::Refused).unwrap();
-        let registry = Registry::File(self.dir.join("registry.json"));
-        Api {
-            store: self.store(),
-            git,
-            registry,
-            secrets: self.secrets(),
-            clusters: tenantry_cluster::Clusters::Kubeconfig(None),
-            sign_in: None,
-            audit_retention: None,
-        }
+        let (registry, clusters) = (Registry::File(self.dir.join("registry.json")), Clusters::Kubeconfig(None));
+        Ops { store: self.store(), git, registry, secrets: self.secrets(), clusters, clock: Clock::default() }
+    }
+
+    pub fn api(&self) -> Api {
+        Api { ops: self.ops(), sign_in: None, audit_retention: None }
     }
 
     pub fn item(&self, partition: &str, sort: &str) -> Value {

@@ -7,6 +7,7 @@ use axum::http::HeaderMap;
 use serde_json::{Value, json};
 use tenantry_api::Api;
 use tenantry_domain::access::Identity;
+use tenantry_ops::Ops;
 use tenantry_registry::Registry;
 
 use crate::harness::{Ran, Reply, World, assert_mentions, column, http, run, serve, tenantry};
@@ -78,7 +79,9 @@ fn a_tag_that_ecr_lets_be_overwritten_is_a_finding() {
     let world = World::with(&[]);
     let registry = Registry::ecr(&tenantry_local::sdk_config(&serve(axum::Router::new().fallback(ecr))));
     let administrator = Identity { is_administrator: true, ..Identity::default() };
-    let api = serve(Api { registry, ..world.api() }.router().layer(axum::Extension(administrator)));
+    let api = serve(
+        Api { ops: Ops { registry, ..world.ops() }, ..world.api() }.router().layer(axum::Extension(administrator)),
+    );
     let moving_after = |path: &str, body: &Value| {
         Reply::of(http().put(format!("{api}/v1/app-groups/g{path}")).json(body)).ok();
         let warnings: Vec<String> = serde_json::from_value(world.get("app-groups/g")["warnings"].take()).unwrap();

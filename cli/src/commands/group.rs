@@ -1,19 +1,14 @@
-use anyhow::{Context as _, Result, bail};
-use reqwest::header::IF_MATCH;
-use reqwest::{Method, StatusCode};
+use anyhow::Result;
+use reqwest::Method;
 use serde_json::json;
-use tenantry_api::model::{Candidates, ReleaseLine, TagView};
+use tenantry_api::model::{Candidates, ReleaseLine, Switch, Switched, TagView};
 use tenantry_domain::catalogue::Candidate;
-use tenantry_domain::group::{DockerInfo, DraftEntry, Group, GroupHistory, summarize};
-use tenantry_domain::join;
+use tenantry_domain::group::{DockerInfo, Group, GroupHistory};
 use tenantry_domain::model::ids::{GroupId, Tag};
 
 use super::{Context, check};
-use crate::client::{Client, is_refusal};
+use crate::client::Client;
 use crate::output::{Output, fields, maybe, name, table, warn};
-
-/// How often a switch is made again on top of someone else's save.
-const SWITCH_TRIES: u32 = 5;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -99,64 +94,18 @@ async fn candidates(api: &Client, group: &GroupId) -> Result<Candidates> {
     api.get(&["app-groups", group.as_str(), "candidates"]).await
 }
 
-/// Returns the group before and after.
-async fn switch(api: &Client, id: &GroupId, apps: &[String], is_use: bool) -> Result<(Group, Group)> {
-    let path = ["app-groups", id.as_str()];
-    for _ in 0..SWITCH_TRIES {
-        let read = api.send::<Group>(api.request(Method::GET, &path)).await?;
-        let mut body = json!(read.body);
-        body["docker_infos"] = json!(switched(api, &read.body, apps, is_use).await?);
-        match api.send(api.request(Method::PUT, &path).header(IF_MATCH, read.etag).json(&body)).await {
-            Err(error) if is_refusal(&error, StatusCode::PRECONDITION_FAILED) => {}
-            saved => return Ok((read.body, saved?.body)),
-        }
-    }
-    bail!("others keep saving {id}; try again")
+async fn switch(api: &Client, id: &GroupId, apps: &[String], is_use: bool) -> Result<Switched> {
+    let apps = Vec::from_iter(apps.iter().map(|app| Switch { app: app.clone(), is_use, tag: None }));
+    let request = api.request(Method::POST, &["app-groups", id.as_str(), "switch"]).json(&json!({ "apps": apps }));
+    Ok(api.send(request).await?.body)
 }
 
-async fn switched(api: &Client, group: &Group, apps: &[String], is_use: bool) -> Result<Vec<DraftEntry>> {
-    let entry = |info: &DockerInfo| DraftEntry {
-        repository_name: info.repository_name.clone(),
-        tag: None,
-        is_use: info.is_use,
-    };
-    let mut entries: Vec<DraftEntry> = group.content.docker_infos.iter().map(entry).collect();
-    for app in apps {
-        if let Some(index) = group.content.position(app) {
-            entries[index].is_use = is_use;
-            continue;
-        }
-        let Candidates { items, excluded, .. } = candidates(api, &group.id).await?;
-        let is_it = |it: &&Candidate| {
-            [it.name.as_str(), it.repository_name.as_str(), it.template_dir.as_str()].contains(&app.as_str())
-        };
-        let candidate = items.iter().find(is_it).with_context(|| match excluded.iter().find(|it| &it.name == app) {
-            Some(excluded) => format!("{app} is not a candidate: {}", excluded.reason),
-            None => {
-                format!("{} has no app {app}; its candidates are {}", group.id, join(items.iter().map(|it| &it.name)))
-            }
-        })?;
-        match entries.iter_mut().find(|entry| entry.repository_name == candidate.repository_name) {
-            Some(entry) => entry.is_use = is_use,
-            None if is_use => {
-                entries.push(DraftEntry { repository_name: candidate.repository_name.clone(), tag: None, is_use })
-            }
-            None => {}
-        }
-    }
-    Ok(entries)
-}
-
-fn report(out: Output, (before, after): (Group, Group)) -> Result<()> {
-    warn(&after.warnings);
-    out.show(&after, |Group { id, version, content, .. }| {
-        if *version == before.version {
-            return format!("{id} is unchanged, at version {version}.");
-        }
-        let summary = summarize(Some(&before.content), content);
-        let is_new_template = before.content.template != content.template;
+fn report(out: Output, Switched { group, summary, has_new_template }: Switched) -> Result<()> {
+    warn(&group.warnings);
+    out.show(&group, |Group { id, version, .. }| {
+        let Some(summary) = &summary else { return format!("{id} is unchanged, at version {version}.") };
         let upgrade =
-            maybe(is_new_template.then(|| format!(" Running apps get the template with `tenantry upgrade {id}`.")));
+            maybe(has_new_template.then(|| format!(" Running apps get the template with `tenantry upgrade {id}`.")));
         format!("Saved {id} as version {version} ({summary}). Tenants get it with `tenantry propagate {id}`.{upgrade}")
     })
 }

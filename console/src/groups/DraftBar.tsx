@@ -5,7 +5,7 @@ import { Notice } from "../ui/Notice";
 import { focusHeading } from "../ui/Page";
 import { changesBetween } from "./appList";
 import { ChangeList } from "./ChangeList";
-import { saveGroup } from "./saveGroup";
+import { switchApps } from "./saveGroup";
 import { useText } from "./text";
 import type { Draft } from "./useDraft";
 
@@ -18,7 +18,7 @@ export function DraftBar({ draft, latest, onSaved }: Props) {
   useEffect(() => () => void (document.activeElement === document.body && focusHeading()), []);
 
   async function save() {
-    onSaved(await saveGroup(draft.base, { docker_infos: draft.entries }));
+    onSaved(await switchApps(draft.base, draft.changes));
     draft.discard();
   }
 

@@ -31,7 +31,6 @@ export function useDraft(latest: Group, candidates: Candidate[]) {
     edits,
     changes,
     isDirty: drafts.has(latest.id),
-    entries,
     isOvertaken: latest.version !== base.version,
     edit: (repository: string, edit: Edit) => change(base, withEdit(edits, repository, edit)),
     moveToLatest: () => change(latest, edits),

@@ -1,18 +1,15 @@
 //! The one place that decides whether a request may go ahead, and that audits every write.
 
-use std::collections::BTreeSet;
-
-use axum::extract::{FromRequestParts, MatchedPath, Request, State};
+use axum::extract::{MatchedPath, Request, State};
 use axum::http::header::ETAG;
-use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use jiff::Timestamp;
 use tenantry_domain::access::{AuditRecord, Identity, Permission};
-use tenantry_domain::model::request::Ask;
 use tenantry_domain::{clip, describe};
+use tenantry_ops::Caller;
 
+use crate::extract::Precondition;
 use crate::{Api, Problem};
 
 enum Need {
@@ -49,6 +46,7 @@ fn need(method: &Method, route: &str) -> Need {
         ("GET", "roles") | ("GET" | "PUT" | "DELETE", "roles/{id}") => &[ManageRoles],
         ("PUT" | "DELETE", "image-settings/{name}") => &[SaveImageSettings],
         ("PUT" | "DELETE", "app-groups/{id}") => &[SaveGroups],
+        ("POST", "app-groups/{id}/switch") => &[SaveGroups],
         ("PUT", "app-groups/{id}/apps/{app}/tag") => &[SetTags],
         ("POST", "app-groups/{id}/propagate") => &[Propagate, PropagateTags],
         ("DELETE", "rollouts/{id}") | ("POST", "app-groups/{id}/rollback" | "rollouts/{id}/retry") => &[Propagate],
@@ -64,47 +62,12 @@ fn need(method: &Method, route: &str) -> Need {
     })
 }
 
-/// Who makes a request that [`guard`] let through.
-#[derive(Debug, Clone)]
-pub struct Caller {
-    pub name: String,
-    pub permissions: BTreeSet<Permission>,
-}
-
-impl Caller {
-    pub fn ask(&self) -> Ask<'_> {
-        Ask { by: &self.name, now: Timestamp::now() }
-    }
-
-    /// For a need that depends on what a request changes, which only its handler can tell.
-    pub fn require(&self, permission: Permission, doing: &str) -> Result<(), Problem> {
-        self.require_one_of(&[permission], doing)
-    }
-
-    fn require_one_of(&self, permissions: &[Permission], doing: &str) -> Result<(), Problem> {
-        let detail = match permissions {
-            _ if permissions.iter().any(|permission| self.permissions.contains(permission)) => return Ok(()),
-            [first, ..] => format!("{doing} needs the permission {first}, which no role of {} has", self.name),
-            [] => format!("nobody is allowed {doing}"),
-        };
-        Err(Problem::new(StatusCode::FORBIDDEN, detail))
-    }
-}
-
 fn changes_records(route: &str) -> bool {
     route != "/v1/restore" && !route.starts_with("/v1/probes")
 }
 
 fn not_signed_in() -> Problem {
     Problem::new(StatusCode::UNAUTHORIZED, "the request has no verified token; run `tenantry login`")
-}
-
-impl<S: Sync> FromRequestParts<S> for Caller {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        parts.extensions.get().cloned().ok_or_else(not_signed_in)
-    }
 }
 
 pub async fn guard(
@@ -121,7 +84,11 @@ pub async fn guard(
         Need::OneOf(permissions) => Some(permissions),
     };
     let identity = request.extensions().get::<Identity>().cloned().ok_or_else(not_signed_in)?;
-    let caller = Caller { permissions: api.store.roles().await?.permissions_of(&identity), name: identity.name };
+    let caller = Caller {
+        permissions: api.ops.store.roles().await?.permissions_of(&identity),
+        name: identity.name,
+        precondition: Precondition::of(request.headers()).into(),
+    };
     let verdict =
         needed.map_or(Ok(()), |needed| caller.require_one_of(needed, &format!("{method} {}", route.as_str())));
     request.extensions_mut().insert(caller.clone());
@@ -130,23 +97,23 @@ pub async fn guard(
     }
 
     // The record is written first, so that no write can happen without one.
-    let at = Timestamp::now();
+    let at = api.ops.clock.now();
     let expires_at = api.audit_retention.map(|retention| at + retention);
     let id = uuid::Uuid::now_v7().to_string();
     let mut record =
         AuditRecord { id, at, caller: caller.name, method: method.to_string(), path, status: None, version: None };
-    api.store.save_audit_record(&record, expires_at).await?;
+    api.ops.store.save_audit_record(&record, expires_at).await?;
     let response = match verdict {
-        Ok(()) if changes_records(route.as_str()) && api.store.is_being_restored().await? => {
+        Ok(()) if changes_records(route.as_str()) && api.ops.store.is_being_restored().await? => {
             Problem::conflict("a backup is partly restored; let `tenantry restore` finish, or run it again")
                 .into_response()
         }
         Ok(()) => next.run(request).await,
-        Err(refusal) => refusal.into_response(),
+        Err(refusal) => Problem::from(refusal).into_response(),
     };
     record.status = Some(response.status().as_u16());
     record.version = response.headers().get(ETAG).and_then(|etag| etag.to_str().ok()?.trim_matches('"').parse().ok());
-    if let Err(error) = api.store.save_audit_record(&record, expires_at).await {
+    if let Err(error) = api.ops.store.save_audit_record(&record, expires_at).await {
         tracing::warn!(error = describe(&error), audit = record.id, "an audit record was left without its status");
     }
     tracing::info!(caller = record.caller, %method, path = record.path, status = record.status, "write");

@@ -17,13 +17,13 @@ const LAST_EXCLUSION: &str = "          - {path: $HELD_FOLDERS, exclude: true}\n
 
 /// The root is kept off the folders that people made, which have parent Applications of their own.
 pub async fn of(api: &Api, plane: &Plane) -> Result<Bootstrap, Problem> {
-    let members = api.store.member_states(&plane.id).await?;
+    let members = api.ops.store.member_states(&plane.id).await?;
     let has_foreign_set =
         |state: &TenantState| state.git().applied.as_ref().is_some_and(|it| it.applicationset.foreign.is_some());
     let adopted: BTreeSet<&TenantId> =
         members.iter().filter(|(_, state)| has_foreign_set(state)).map(|(id, _)| id).collect();
     let (mut unknown, mut warnings) = (Vec::new(), Vec::new());
-    match api.git.open_branch(plane.git()).await {
+    match api.ops.git.open_branch(plane.git()).await {
         Ok(branch) => {
             unknown.extend(branch.folders().filter_map(|it| it.parse().ok()).filter(|id| !members.contains_key(id)))
         }
@@ -31,7 +31,7 @@ pub async fn of(api: &Api, plane: &Plane) -> Result<Bootstrap, Problem> {
             warnings.push(format!("the root will take any folder that was not adopted: {}", describe(&error)))
         }
     }
-    if adopted.is_empty() && (unknown.is_empty() || api.clusters.why_detached(plane).is_some()) {
+    if adopted.is_empty() && (unknown.is_empty() || api.ops.clusters.why_detached(plane).is_some()) {
         warnings.extend(
             unknown
                 .first()
@@ -41,7 +41,7 @@ pub async fn of(api: &Api, plane: &Plane) -> Result<Bootstrap, Problem> {
     }
 
     // Argo CD deletes the apps of a folder that the root gives up, so only the cluster can say what is safe to exclude.
-    let text = match async { api.clusters.connect(plane).await?.all_applications().await }.await {
+    let text = match async { api.ops.clusters.connect(plane).await?.all_applications().await }.await {
         Ok(applications) => {
             let (root, top) = (root_name(&plane.id), format!("{}/", plane.git().path));
             let held = applications.iter().filter(|it| it.maker() == Some(&root));

@@ -5,7 +5,7 @@ use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::header::{ETAG, IF_MATCH, IF_NONE_MATCH};
 use axum::http::request::Parts;
-use axum::http::{Method, StatusCode};
+use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -159,29 +159,16 @@ pub struct Precondition {
     if_none_match: Option<String>,
 }
 
-impl<S: Sync> FromRequestParts<S> for Precondition {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        let header = |name| parts.headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
-        Ok(Self { if_match: header(IF_MATCH), if_none_match: header(IF_NONE_MATCH) })
+impl Precondition {
+    pub fn of(headers: &HeaderMap) -> Self {
+        let header = |name| headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
+        Self { if_match: header(IF_MATCH), if_none_match: header(IF_NONE_MATCH) }
     }
 }
 
-impl Precondition {
-    /// `current` is the resource's version, if it exists.
-    pub fn check(&self, current: Option<u64>) -> Result<(), Problem> {
-        let matches = |header: &String| {
-            let mut tags = header.split(',').map(|tag| tag.trim().trim_start_matches("W/").trim_matches('"'));
-            current.is_some_and(|version| tags.any(|tag| tag == "*" || tag == version.to_string()))
-        };
-        let detail = match current {
-            _ if self.if_none_match.as_ref().is_some_and(matches) => "If-None-Match: it exists already".to_owned(),
-            _ if self.if_match.as_ref().is_none_or(matches) => return Ok(()),
-            Some(version) => format!("If-Match: it was changed and is at version {version} now; read it again"),
-            None => "If-Match: it does not exist".to_owned(),
-        };
-        Err(Problem::new(StatusCode::PRECONDITION_FAILED, detail))
+impl From<Precondition> for tenantry_ops::Precondition {
+    fn from(Precondition { if_match, if_none_match }: Precondition) -> Self {
+        Self { if_match, if_none_match }
     }
 }
 
@@ -194,6 +181,6 @@ impl<T: Serialize> IntoResponse for Tagged<T> {
     }
 }
 
-pub fn put_status(existed: bool) -> StatusCode {
-    if existed { StatusCode::OK } else { StatusCode::CREATED }
+pub fn put_status(is_new: bool) -> StatusCode {
+    if is_new { StatusCode::CREATED } else { StatusCode::OK }
 }

@@ -1,12 +1,8 @@
-//! The HTTP API. It checks input and writes records. It never calls the pipeline: the table's stream does that.
+//! The HTTP API. Each route parses its request, is authorised, calls a use case of `tenantry-ops`, and replies.
 
 mod access;
-mod adoption;
-mod aftermath;
 mod bootstrap;
-mod catalogue;
 mod diagnosis;
-mod drift;
 mod extract;
 mod gateway;
 pub mod model;
@@ -14,13 +10,9 @@ mod offboarding;
 mod openapi;
 mod own_checks;
 mod plane_checks;
-mod preview;
 mod problem;
-mod relocation;
 mod routes;
-mod template_checks;
 
-use access::Caller;
 use axum::extract::DefaultBodyLimit;
 use axum::http::{Method, StatusCode, Uri};
 use axum::middleware::from_fn_with_state;
@@ -29,21 +21,13 @@ use axum::{Json, Router};
 pub use gateway::Gateway;
 use jiff::SignedDuration;
 pub use problem::Problem;
-use tenantry_cluster::Clusters;
 use tenantry_domain::model::limits::REQUEST_BODY_BYTES;
-use tenantry_gitops::Git;
-use tenantry_registry::Registry;
-use tenantry_secrets::Secrets;
-use tenantry_store::Store;
+use tenantry_ops::Ops;
 use utoipa_axum::router::OpenApiRouter;
 
 #[derive(Clone)]
 pub struct Api {
-    pub store: Store,
-    pub git: Git,
-    pub registry: Registry,
-    pub secrets: Secrets,
-    pub clusters: Clusters,
+    pub ops: Ops,
     /// `None` in local mode, where nobody signs in.
     pub sign_in: Option<model::SignIn>,
     /// `None` keeps audit records for ever.

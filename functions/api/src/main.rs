@@ -2,8 +2,9 @@ use tenantry_api::model::SignIn;
 use tenantry_api::{Api, Gateway};
 use tenantry_cluster::Clusters;
 use tenantry_gitops::{Git, Paths};
+use tenantry_ops::Ops;
 use tenantry_registry::Registry;
-use tenantry_runtime::{Error, init, setting};
+use tenantry_runtime::{Clock, Error, init, setting};
 use tenantry_secrets::Secrets;
 use tenantry_store::Store;
 
@@ -19,11 +20,14 @@ async fn main() -> Result<(), Error> {
     };
     let retention_days: u16 = setting("AUDIT_RETENTION_DAYS")?.parse()?;
     let api = Api {
-        store: Store::new(&aws, setting("TABLE_NAME")?),
-        git,
-        secrets,
-        registry: Registry::ecr(&aws),
-        clusters: Clusters::Eks(aws.into()),
+        ops: Ops {
+            store: Store::new(&aws, setting("TABLE_NAME")?),
+            git,
+            secrets,
+            registry: Registry::ecr(&aws),
+            clusters: Clusters::Eks(aws.into()),
+            clock: Clock::default(),
+        },
         sign_in: Some(sign_in),
         audit_retention: Some(jiff::SignedDuration::from_hours(24 * i64::from(retention_days))),
     };

@@ -25,12 +25,12 @@ pub async fn plan(api: &Api, tenant: &Tenant, plane: Option<&Plane>) -> Offboard
         notes: Vec::new(),
     };
     let Some(plane) = plane else { return plan };
-    if let Some(reason) = api.clusters.why_detached(plane) {
+    if let Some(reason) = api.ops.clusters.why_detached(plane) {
         plan.notes.push(format!("{reason}: the namespace stays, and its volumes are not listed"));
         return plan;
     }
     let read = async {
-        let cluster = api.clusters.connect(plane).await?;
+        let cluster = api.ops.clusters.connect(plane).await?;
         Ok::<_, Error>((cluster.namespace(name).await?, volumes(&cluster, name).await?))
     };
     match Box::pin(read).await {

@@ -12,16 +12,16 @@ use crate::Api;
 pub async fn run(api: &Api, plane: &Plane) -> Vec<Check> {
     let is_codecommit = plane.git().url.as_str().starts_with("https://git-codecommit");
     let no_push = is_codecommit.then_some("only the role of git-update may push to CodeCommit; run `tenantry doctor`");
-    let Trial { read, push, is_empty } = Box::pin(try_branch((&api.store, &api.git), plane, no_push)).await;
+    let Trial { read, push, is_empty } = Box::pin(try_branch((&api.ops.store, &api.ops.git), plane, no_push)).await;
     [read, push].into_iter().chain(Box::pin(cluster(api, plane, is_empty)).await).collect()
 }
 
 async fn cluster(api: &Api, plane: &Plane, is_git_empty: bool) -> Vec<Check> {
     let skip = |names: &[&str], reason| names.iter().map(|name| Check::skipped(*name, reason)).collect::<Vec<_>>();
-    if let Some(reason) = api.clusters.why_detached(plane) {
+    if let Some(reason) = api.ops.clusters.why_detached(plane) {
         return skip(&["cluster", "argocd project", "argocd root"], reason);
     }
-    match api.clusters.connect_with_rights(plane).await {
+    match api.ops.clusters.connect_with_rights(plane).await {
         Ok(cluster) => vec![
             Check::of("cluster", Ok("the API can reach it, and has the rights that Tenantry needs".to_owned())),
             Check::of("argocd project", project(&cluster, plane).await),

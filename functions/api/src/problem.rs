@@ -4,8 +4,8 @@ use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use tenantry_domain::model::failure::{Code, Failure, Kind};
+use tenantry_domain::model::refusal::Refusal;
 use tenantry_domain::{Invalid, clip, describe};
-use tenantry_store::LinkRefusal;
 use utoipa::ToSchema;
 
 /// An RFC 9457 problem document.
@@ -20,8 +20,6 @@ pub struct Problem {
     pub status: u16,
     /// The field at fault, what is wrong, and how to mend it.
     pub detail: String,
-    #[serde(skip)]
-    lost_a_race: bool,
     #[serde(skip)]
     retry_after_seconds: Option<u32>,
 }
@@ -50,7 +48,6 @@ impl Problem {
             title: status.canonical_reason().unwrap_or_default().to_owned(),
             status: status.as_u16(),
             detail: clip(detail.as_ref(), 2_000),
-            lost_a_race: false,
             retry_after_seconds: None,
         }
     }
@@ -66,21 +63,6 @@ impl Problem {
     pub(crate) fn conflict(detail: impl AsRef<str>) -> Self {
         Self::new(StatusCode::CONFLICT, detail)
     }
-
-    /// A Git error that the caller's `field` led to.
-    pub(crate) fn git(field: &str, error: &tenantry_gitops::Error) -> Self {
-        let status = if error.fault.may_pass() { StatusCode::BAD_GATEWAY } else { StatusCode::UNPROCESSABLE_ENTITY };
-        let problem = Self::new(status, format!("{field}: {}. {}.", describe(error), error.fault.fix()));
-        let retry_after_seconds = error.fault.retry_after().and_then(|pause| pause.as_secs().try_into().ok());
-        Self { retry_after_seconds, ..problem.with_code(error.fault.code()) }
-    }
-}
-
-/// Runs a handler's read, check and write again when another write came between.
-pub(crate) async fn atomically<T, F: Future<Output = Result<T, Problem>>>(
-    cycle: impl FnMut() -> F,
-) -> Result<T, Problem> {
-    tenantry_store::on_conflict_again(cycle, |problem| problem.lost_a_race).await
 }
 
 impl IntoResponse for Problem {
@@ -103,9 +85,7 @@ impl From<Invalid> for Problem {
 impl From<tenantry_store::Error> for Problem {
     fn from(error: tenantry_store::Error) -> Self {
         match error {
-            tenantry_store::Error::Conflict => {
-                Self { lost_a_race: true, ..Self::conflict(format!("{error}; try again")) }
-            }
+            tenantry_store::Error::Conflict => Self::conflict(format!("{error}; try again")),
             tenantry_store::Error::Malformed { .. } => {
                 Self::new(StatusCode::INTERNAL_SERVER_ERROR, Failure::from(&error).to_string())
                     .with_code(Code::InvalidRecord)
@@ -117,27 +97,25 @@ impl From<tenantry_store::Error> for Problem {
     }
 }
 
-impl From<tenantry_planner::Error> for Problem {
-    fn from(error: tenantry_planner::Error) -> Self {
+impl From<tenantry_ops::Error> for Problem {
+    fn from(error: tenantry_ops::Error) -> Self {
+        use tenantry_ops::Error;
+        let detail = error.to_string();
         match error {
-            tenantry_planner::Error::Table(error) => error.into(),
-            tenantry_planner::Error::Git(error) => Self::git("git", &error),
+            Error::Refused(Refusal::Invalid(invalid)) => invalid.into(),
+            Error::Refused(Refusal::Conflict { code, .. }) => Self::conflict(detail).with_code(code),
+            Error::NotFound(_) => Self::new(StatusCode::NOT_FOUND, detail),
+            Error::Forbidden(_) => Self::new(StatusCode::FORBIDDEN, detail),
+            Error::Stale(_) => Self::new(StatusCode::PRECONDITION_FAILED, detail),
+            Error::Git { source, .. } => {
+                let fault = source.fault;
+                let status = if fault.may_pass() { StatusCode::BAD_GATEWAY } else { StatusCode::UNPROCESSABLE_ENTITY };
+                let retry_after_seconds = fault.retry_after().and_then(|pause| pause.as_secs().try_into().ok());
+                Self { retry_after_seconds, ..Self::new(status, detail).with_code(fault.code()) }
+            }
+            Error::Registry(_) => Self::new(StatusCode::BAD_GATEWAY, detail),
+            Error::Table(error) => error.into(),
+            Error::Crashed(_) => Self::new(StatusCode::INTERNAL_SERVER_ERROR, detail),
         }
-    }
-}
-
-impl From<tenantry_registry::Error> for Problem {
-    fn from(error: tenantry_registry::Error) -> Self {
-        Self::new(StatusCode::BAD_GATEWAY, format!("{}; nothing was changed", describe(&error)))
-    }
-}
-
-impl From<LinkRefusal> for Problem {
-    fn from(refusal: LinkRefusal) -> Self {
-        let is_bad_reference = matches!(refusal, LinkRefusal::NoSuchGroup(_));
-        Self::new(
-            if is_bad_reference { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::CONFLICT },
-            refusal.to_string(),
-        )
     }
 }

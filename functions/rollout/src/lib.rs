@@ -8,11 +8,11 @@ mod marking;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tenantry_domain::group::Ledger;
-use tenantry_domain::model::request::Ask;
-use tenantry_domain::rollout::{Counts, Decision, Outcome, Rollout, RolloutRow, Scope, Stage};
+use tenantry_domain::rollout::{Counts, Decision, Outcome, Rollout, RolloutRow, Stage};
 use tenantry_domain::run::RolloutRun;
+use tenantry_ops::rollouts::roll_back_by_itself;
 use tenantry_runtime::StepError;
-use tenantry_store::{Error, GroupRecords, Store, Stored, on_conflict_again};
+use tenantry_store::{Error, Store, Stored, on_conflict_again};
 
 /// A step costs under 15 history events, and an execution fails at 25,000. Past this, a new one takes over.
 pub const ROUNDS_PER_EXECUTION: u32 = 1_000;
@@ -107,7 +107,11 @@ impl RolloutDriver {
         };
 
         if decision == Decision::RollBack {
-            return self.roll_back(rollout, group, &rows).await.map(|()| (Next::Stop, 0));
+            let cause = rollout.overspend(&rows).unwrap_or_default();
+            if let Some(rollback) = roll_back_by_itself(store, rollout, group, cause, Timestamp::now()).await? {
+                tracing::warn!(rollout = %rollback.id(), "{} started", rollback.terms().started_by);
+            }
+            return Ok((Next::Stop, 0));
         }
         if !rollout.is_running() {
             store.commit(vec![rollout.write()?, group.write()?]).await?;
@@ -153,34 +157,6 @@ impl RolloutDriver {
             }
         }
         Ok(false)
-    }
-
-    async fn roll_back(
-        &self,
-        rollout: Stored<Rollout>,
-        state: Stored<Ledger>,
-        rows: &[RolloutRow],
-    ) -> Result<(), Error> {
-        let (cause, now) = (rollout.overspend(rows).unwrap_or_default(), Timestamp::now());
-        let Some(group) = self.store.group(&rollout.terms().app_group).await? else {
-            return self.halt(rollout, cause).await;
-        };
-        let (by, as_judged) = (format!("auto_rollback of {}", rollout.terms().id), rollout.clone());
-        let mut records = GroupRecords { group, ledger: state, newest: Some(rollout) };
-        let facts = self.store.rollback_facts(&records, &Scope::default()).await?;
-        match records.start(Ask { by: &by, now }).roll_back_by_itself(&cause, &facts) {
-            Ok(launch) => {
-                self.store.launch(&records, &launch).await?;
-                tracing::warn!(rollout = %launch.rollout.terms().id, "{by} started");
-                Ok(())
-            }
-            Err(refusal) => self.halt(as_judged, format!("{cause}, and it cannot be rolled back: {refusal}")).await,
-        }
-    }
-
-    async fn halt(&self, mut rollout: Stored<Rollout>, cause: String) -> Result<(), Error> {
-        rollout.fail(cause, Timestamp::now());
-        self.store.commit(vec![rollout.write()?]).await
     }
 
     /// Writes down the outcome of each tenant that has finished since the last look, and returns all rows.

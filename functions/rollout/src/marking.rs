@@ -5,12 +5,11 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use tenantry_domain::group::Ledger;
-use tenantry_domain::manifest::Library;
-use tenantry_domain::model::ids::{PlaneId, TenantId};
-use tenantry_domain::model::version::Version;
+use tenantry_domain::model::ids::TenantId;
 use tenantry_domain::rollout::{Entrant, Kind, Outcome, Rollout, RolloutRow};
 use tenantry_domain::tenant::Tenant;
 use tenantry_domain::turn::Turn;
+use tenantry_ops::rollouts::behind;
 use tenantry_store::{Error, Store, Stored, StoredTenant, Write};
 
 /// One invocation starts on no further plane after this, which keeps it within its timeout.
@@ -65,13 +64,16 @@ pub async fn mark(store: &Store, rollout: &Rollout, group: &Ledger) -> Result<bo
         if first_marking.get_or_insert_with(Instant::now).elapsed() > MARKING_TIME {
             return Ok(false);
         }
-        let is_behind = behind(store, rollout, plane, &due).await?;
+        let behind = match rollout.terms().kind {
+            Kind::Propagation => behind(store, &rollout.version(), plane, due.iter().map(|it| &**it).collect()).await?,
+            Kind::Upgrade(_) | Kind::Rollback(_) => BTreeMap::new(),
+        };
         // The row is written in the tenant's own transaction, so a tenant is never marked without being counted.
         let mark_one = |tenant: &mut Tenant| {
             let row = rollout.mark(tenant, rows.get(tenant.id()).copied(), &group.released().lineage, Timestamp::now());
             Ok(vec![Write::rollout_row(
                 &rollout.terms().id,
-                &RolloutRow { is_behind: is_behind.contains(tenant.id()), ..row },
+                &RolloutRow { is_behind: behind.contains_key(tenant.id()), ..row },
             )?])
         };
         store.update_turn(plane, |turn| turn.begin_marking(Timestamp::now())).await?;
@@ -94,23 +96,4 @@ pub async fn mark(store: &Store, rollout: &Rollout, group: &Ledger) -> Result<bo
     let gone = rows.values().filter(|row| rollout.is_row_due(row) && !members.contains(&row.tenant));
     let gone = gone.map(|&row| RolloutRow { outcome: Outcome::Skipped, ..row.clone() }).collect();
     write_rows(store, rollout, gone).await.map(|()| true)
-}
-
-/// The tenants that a propagation leaves with folders from an earlier template, or with earlier values.
-async fn behind(
-    store: &Store,
-    rollout: &Rollout,
-    plane: &PlaneId,
-    tenants: &[StoredTenant],
-) -> Result<BTreeSet<TenantId>, Error> {
-    let Some(plane) = store.usable_plane(plane).await?.ok().filter(|_| rollout.terms().kind == Kind::Propagation)
-    else {
-        return Ok(BTreeSet::new());
-    };
-    let version = Version { group: rollout.terms().app_group.clone(), version: rollout.terms().version };
-    let versions = store.group_versions(&[(version.group.clone(), version.version)]).await?;
-    let mut library = Library { versions, ..Library::default() };
-    store.add_origins(&mut library, tenants.iter().flat_map(|tenant| tenant.origins()).collect()).await?;
-    let behind = tenants.iter().filter(|it| !it.is_leaving() && !it.behind(&plane, &version, &library).is_empty());
-    Ok(behind.map(|tenant| tenant.id().clone()).collect())
 }

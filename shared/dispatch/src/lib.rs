@@ -8,7 +8,6 @@ use tenantry_domain::describe;
 use tenantry_domain::doctor::{Check, Defect, Link};
 use tenantry_domain::model::failure::{Code, Failure};
 use tenantry_domain::model::ids::{PlaneId, ProbeId, RolloutId, TenantId};
-use tenantry_domain::model::limits::TENANTS_ON_PLANE;
 use tenantry_domain::model::request::Route;
 use tenantry_domain::run::RolloutRun;
 use tenantry_domain::tenant::{Fact, Tenant};
@@ -100,11 +99,9 @@ impl Dispatcher {
             });
             let room = match &plane {
                 Err(failure) => Err(failure.clone()),
-                Ok(_) if self.store.member_count(&name).await? >= TENANTS_ON_PLANE.into() => {
-                    let cause = format!("plane {name} is at its limit of {TENANTS_ON_PLANE} tenants");
-                    Err(Failure::new(Code::InvalidRequest, cause, "Put the tenant on another plane."))
-                }
-                Ok(_) => Ok(()),
+                Ok(_) => self.store.room_on(&name, 1).await?.map_err(|full| {
+                    Failure::new(Code::InvalidRequest, full.to_string(), "Put the tenant on another plane.")
+                }),
             };
             tenant.apply(Fact::PlaneChecked(room), Timestamp::now());
             let mut writes = tenant.writes()?;

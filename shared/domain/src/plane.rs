@@ -165,6 +165,12 @@ impl Plane {
             .then(|| PlaneLinks { group: spec.app_group.clone(), git: spec.git.clone() })
     }
 
+    /// Its repository is about to be called `url`.
+    pub fn note_rename(&mut self, url: &GitUrl) {
+        self.state.former_urls.insert(self.git().url.clone());
+        self.state.former_urls.remove(url);
+    }
+
     /// Makes a new request that starts no work.
     pub fn edit(&mut self, spec: PlaneSpec, by: &str, now: Timestamp) {
         self.request.spec = spec;

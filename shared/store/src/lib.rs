@@ -26,7 +26,7 @@ pub use backup::BackupItem;
 pub use commit::{Write, on_conflict_again};
 pub use key::{INDEX, Key};
 pub use launches::GroupRecords;
-pub use planes::{LinkRefusal, Members, StoredPlane};
+pub use planes::{LinkRefusal, Members, PlaneIsFull, StoredPlane};
 pub use read::{Listing, Page, PageRequest};
 pub use restore::RestoreRefusal;
 use tenantry_domain::describe;

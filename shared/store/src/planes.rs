@@ -82,6 +82,10 @@ pub enum LinkRefusal {
     HasTenants(u64),
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("plane {0} would be over its limit of {TENANTS_ON_PLANE} tenants")]
+pub struct PlaneIsFull(PlaneId);
+
 /// The counter beside a plane's member rows. Joining raises it, so "has no tenants" can be a write's condition.
 fn counter_key(plane: &PlaneId) -> Key {
     Kind::Plane.key(plane, "MEMBERS")
@@ -183,6 +187,12 @@ impl Store {
 
     pub async fn member_count(&self, plane: &PlaneId) -> Result<u64> {
         Ok(self.get(&counter_key(plane)).await?.and_then(|item| number(&item, "tenants")).unwrap_or(0))
+    }
+
+    /// Says in advance what the condition of each join enforces.
+    pub async fn room_on(&self, plane: &PlaneId, joining: usize) -> Result<Result<(), PlaneIsFull>> {
+        let tenants = self.member_count(plane).await? + joining as u64;
+        Ok(if tenants > TENANTS_ON_PLANE.into() { Err(PlaneIsFull(plane.clone())) } else { Ok(()) })
     }
 
     /// Whether a tenant of any plane has its folder on the location's branch.

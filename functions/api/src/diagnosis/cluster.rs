@@ -18,9 +18,9 @@ const EVENTS: usize = 40;
 
 pub async fn survey(api: &Api, tenant: &Tenant, plane: &Plane) -> Survey {
     let mut survey = Survey::default();
-    let cluster = match api.clusters.why_detached(plane) {
+    let cluster = match api.ops.clusters.why_detached(plane) {
         Some(reason) => Err(reason.to_owned()),
-        None => api.clusters.connect(plane).await.map_err(|error| describe(&error)),
+        None => api.ops.clusters.connect(plane).await.map_err(|error| describe(&error)),
     };
     match cluster {
         Ok(cluster) => {

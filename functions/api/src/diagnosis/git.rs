@@ -20,7 +20,9 @@ pub async fn survey(api: &Api, tenant: &Tenant, plane: &Plane) -> Survey {
     }
     // The parent too, since a commit is known to have changed the folder only beside the one before it.
     let wanted = ours.into_iter().flat_map(|commit| commit.parent.iter().chain([&commit.id])).cloned().collect();
-    let Some(history) = survey.read(Layer::Git, api.git.open_history(plane.git(), wanted).await) else { return survey };
+    let Some(history) = survey.read(Layer::Git, api.ops.git.open_history(plane.git(), wanted).await) else {
+        return survey;
+    };
 
     let log = survey.read(Layer::Git, history.log(id)).unwrap_or_default();
     for entry in log.into_iter().take_while(|entry| ours.is_none_or(|ours| ours.id != entry.id)) {

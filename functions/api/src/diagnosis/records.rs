@@ -12,7 +12,7 @@ const REQUESTS: PageRequest = PageRequest { after: None, size: 10 };
 
 pub async fn survey(api: &Api, tenant: &Tenant) -> Survey {
     let (mut survey, state) = (Survey::default(), tenant.state());
-    let earlier = survey.read(Layer::Record, api.store.tenant_history(tenant, &REQUESTS).await);
+    let earlier = survey.read(Layer::Record, api.ops.store.tenant_history(tenant, &REQUESTS).await);
     for request in earlier.iter().flat_map(|page| &page.items).rev().chain([tenant.as_requested()]) {
         survey.saw(request.requested_at, Layer::Record, describe(request));
     }

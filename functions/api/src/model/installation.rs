@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tenantry_domain::doctor::{Check, Link, Probe};
-use tenantry_domain::model::ids::{ProbeId, TenantId};
+use tenantry_domain::model::ids::ProbeId;
 pub use tenantry_store::BackupItem;
 use utoipa::ToSchema;
 
@@ -54,15 +54,6 @@ pub struct RestoreInput {
     /// Does not look for changes that were pushed after the backup.
     #[serde(default)]
     pub without_git: bool,
-}
-
-/// What Git shows of the time after the backup. Both are empty until the last part.
-#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
-pub struct Restored {
-    /// Their folders were changed. They take no change until they are adopted again.
-    pub outdated: Vec<TenantId>,
-    /// Their records were left out.
-    pub offboarded: Vec<TenantId>,
 }
 
 impl Input for RestoreInput {

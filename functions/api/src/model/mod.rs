@@ -14,12 +14,18 @@ pub use installation::*;
 pub use plan::*;
 pub use rollout::*;
 pub use tenant::*;
+pub use tenantry_ops::adoption::{AdoptionPage, FoundTenant};
+pub use tenantry_ops::aftermath::Restored;
+pub use tenantry_ops::drift::{DriftItem, DriftPage};
+pub use tenantry_ops::groups::{Switch, Switched};
+pub use tenantry_ops::preview::{LossList, Skip};
+pub use tenantry_ops::tenants::ExceptionSpec;
 pub use upkeep::*;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tenantry_domain::access::{Permission, RoleSpec};
-use tenantry_domain::catalogue::{Candidate, Excluded, ImageSetting, RegistryScope};
+use tenantry_domain::catalogue::{Candidate, Catalogue, Excluded, ImageSetting, RegistryScope};
 use tenantry_domain::cluster::Cluster;
 use tenantry_domain::cluster::leftovers::LeftoverRule;
 use tenantry_domain::group::{DockerInfo, DraftEntry, Strategy};
@@ -153,6 +159,15 @@ pub struct ReleaseLine {
 }
 
 #[derive(Debug, Deserialize, ToSchema)]
+pub struct SwitchInput {
+    pub apps: Vec<Switch>,
+}
+
+impl Input for SwitchInput {
+    const READ_ONLY: &[&str] = &[];
+}
+
+#[derive(Debug, Deserialize, ToSchema)]
 pub struct TagInput {
     pub tag: Tag,
 }
@@ -175,6 +190,12 @@ pub struct Candidates {
     /// Always null: the candidates are one page.
     pub next: Option<String>,
     pub excluded: Vec<Excluded>,
+}
+
+impl From<Catalogue> for Candidates {
+    fn from(catalogue: Catalogue) -> Self {
+        Self { items: catalogue.candidates().collect(), next: None, excluded: catalogue.excluded() }
+    }
 }
 
 #[derive(Debug, Deserialize, ToSchema)]

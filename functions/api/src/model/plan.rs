@@ -6,6 +6,7 @@ use tenantry_domain::model::consent::Side;
 use tenantry_domain::model::ids::{GroupId, PlaneId, TenantId};
 use tenantry_domain::model::request::Route;
 use tenantry_domain::model::version::Version;
+use tenantry_ops::preview::{LossList, Skip};
 use utoipa::ToSchema;
 
 use super::{FailedTenant, Input, Trouble};
@@ -36,15 +37,6 @@ pub struct PlanItem {
     pub behind: Vec<String>,
     #[serde(flatten)]
     pub changes: AppChanges,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Skip {
-    Offboarding,
-    Pinned,
-    /// It has none of what a rollback undoes.
-    Unaffected,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -85,18 +77,6 @@ pub struct PlanGroup {
     pub tenants: Vec<TenantId>,
 }
 
-/// What a change would cost.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct LossList {
-    /// The first 200.
-    pub lost_edits: Vec<LostEdit>,
-    pub lost_edit_count: usize,
-    /// Why the change needs `confirm_removal`, with the volume claims by name. Empty if it does not.
-    pub confirmations: Vec<String>,
-    /// What could not be read. A tenant that turns out to lose something there fails before the push.
-    pub unread: Vec<String>,
-}
-
 /// What a request would do to its tenant.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct TenantPlan {
@@ -109,15 +89,6 @@ pub struct TenantPlan {
     /// Why it would fail.
     #[serde(flatten)]
     pub trouble: Trouble,
-}
-
-/// Files that were added or changed by hand, and whose edits would go.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct LostEdit {
-    pub tenant: TenantId,
-    /// An app's folder, or `base`.
-    pub app: String,
-    pub files: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use tenantry_domain::model::exception::{Exceptions, Pin};
+use tenantry_domain::model::exception::Pin;
 use tenantry_domain::model::ids::{AppDir, CommitId, DisplayText, Env, GroupId, PlaneId, Tag, TenantId};
 use tenantry_domain::model::inputs::Vars;
 use tenantry_domain::model::request::{Action, Status};
 use tenantry_domain::model::version::Version;
 use tenantry_domain::tenant::{Deletion, StateKey, TenantSpec};
+use tenantry_ops::tenants::ExceptionSpec;
 use utoipa::ToSchema;
 
 use super::{Input, TenantPlan, Trouble};
@@ -144,17 +145,6 @@ impl Input for PinInput {
     const READ_ONLY: &[&str] = &["by", "at"];
 }
 
-/// How one app of a tenant differs from its group. A field that is null follows the group.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct ExceptionSpec {
-    pub is_use: Option<bool>,
-    pub tag: Option<Tag>,
-}
-
 impl Input for ExceptionSpec {
     const READ_ONLY: &[&str] = &[];
-}
-
-pub(crate) fn exception_specs(exceptions: &Exceptions) -> BTreeMap<AppDir, ExceptionSpec> {
-    exceptions.iter().map(|(dir, it)| (dir.clone(), ExceptionSpec { is_use: it.is_use, tag: it.tag.clone() })).collect()
 }

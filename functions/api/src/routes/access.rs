@@ -1,16 +1,15 @@
-use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use tenantry_domain::access::{AuditRecord, Role, RoleSpec, Roles};
+use axum::{Extension, Json};
+use tenantry_domain::access::{AuditRecord, Role, RoleSpec};
 use tenantry_domain::model::ids::RoleId;
-use tenantry_domain::model::limits::ROLES;
+use tenantry_ops::{Caller, Saved, roles};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::extract::{Body, Id, Paging, Params, Precondition, Tagged, put_status};
 use crate::model::{List, Me, SignIn};
-use crate::problem::atomically;
-use crate::{Api, Caller, Problem};
+use crate::{Api, Problem};
 
 pub fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
@@ -31,24 +30,20 @@ async fn get_sign_in(State(api): State<Api>) -> Json<Option<SignIn>> {
 
 /// Show who the caller is, and what they may do
 #[utoipa::path(get, path = "/v1/me", responses((status = OK, body = Me)))]
-async fn get_me(Caller { name, permissions }: Caller) -> Json<Me> {
+async fn get_me(Extension(Caller { name, permissions, .. }): Extension<Caller>) -> Json<Me> {
     Json(Me { name, permissions })
-}
-
-fn existing(roles: &Roles, id: &RoleId) -> Result<Role, Problem> {
-    roles.all().remove(id).ok_or_else(|| Problem::not_found("role", id))
 }
 
 /// List roles, in one page
 #[utoipa::path(get, path = "/v1/roles", responses((status = OK, body = List<Role>)))]
 async fn list_roles(State(api): State<Api>) -> Result<Json<List<Role>>, Problem> {
-    Ok(Json(List::new(api.store.roles().await?.all().into_values().collect(), None)))
+    Ok(Json(List::new(api.ops.store.roles().await?.all().into_values().collect(), None)))
 }
 
 /// Show a role
 #[utoipa::path(get, path = "/v1/roles/{id}", responses((status = OK, body = Role)))]
 async fn get_role(State(api): State<Api>, Id(id): Id<RoleId>) -> Result<Tagged<Role>, Problem> {
-    let role = existing(&*api.store.roles().await?, &id)?;
+    let role = roles::existing(&*api.ops.store.roles().await?, &id)?;
     Ok(Tagged(StatusCode::OK, role.version, role))
 }
 
@@ -60,26 +55,11 @@ async fn get_role(State(api): State<Api>, Id(id): Id<RoleId>) -> Result<Tagged<R
 async fn put_role(
     State(api): State<Api>,
     Id(id): Id<RoleId>,
-    precondition: Precondition,
+    Extension(caller): Extension<Caller>,
     Body(spec): Body<RoleSpec>,
 ) -> Result<Tagged<Role>, Problem> {
-    spec.check()?;
-    atomically(|| async {
-        let mut roles = api.store.roles().await?;
-        let earlier = roles.all().remove(&id);
-        precondition.check(earlier.as_ref().map(|role| role.version))?;
-        let version = earlier.as_ref().map_or(1, |role| role.version + u64::from(role.spec != spec));
-        let role = Role { id: id.clone(), version, spec: spec.clone() };
-        if earlier.as_ref() != Some(&role) {
-            roles.saved.insert(id.clone(), role.clone());
-            if roles.all().len() > ROLES {
-                return Err(Problem::conflict(format!("there are {ROLES} roles, which is the limit; delete one")));
-            }
-            api.store.commit(vec![roles.write()?]).await?;
-        }
-        Ok(Tagged(put_status(earlier.is_some()), version, role))
-    })
-    .await
+    let Saved { record, is_new } = roles::save(&api.ops, &id, &spec, &caller).await?;
+    Ok(Tagged(put_status(is_new), record.version, record))
 }
 
 /// Delete a role
@@ -89,16 +69,10 @@ async fn put_role(
 async fn delete_role(
     State(api): State<Api>,
     Id(id): Id<RoleId>,
-    precondition: Precondition,
+    Extension(caller): Extension<Caller>,
 ) -> Result<StatusCode, Problem> {
-    atomically(|| async {
-        let mut roles = api.store.roles().await?;
-        precondition.check(Some(existing(&roles, &id)?.version))?;
-        roles.saved.remove(&id);
-        api.store.commit(vec![roles.write()?]).await?;
-        Ok(StatusCode::NO_CONTENT)
-    })
-    .await
+    roles::delete(&api.ops, &id, &caller).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// List the writes to the API, newest first
@@ -107,5 +81,5 @@ async fn list_audit(
     State(api): State<Api>,
     Params(paging): Params<Paging>,
 ) -> Result<Json<List<AuditRecord>>, Problem> {
-    Ok(Json(api.store.audit_records(&paging.page(200)?).await?.into()))
+    Ok(Json(api.ops.store.audit_records(&paging.page(200)?).await?.into()))
 }

@@ -1,18 +1,19 @@
 //! The records that `apply` reads. Pins, exceptions and what is applied are only in a backup.
 
-use axum::Json;
 use axum::extract::State;
+use axum::{Extension, Json};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tenantry_domain::access::Permission;
 use tenantry_domain::group::{DockerInfo, Group};
+use tenantry_ops::Caller;
 use tenantry_store::PageRequest;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::extract::{Paging, Params};
 use crate::model::{ExportedRecord, List};
-use crate::{Api, Caller, Problem};
+use crate::{Api, Problem};
 
 pub fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new().routes(routes!(export))
@@ -25,9 +26,9 @@ pub fn routes() -> OpenApiRouter<Api> {
 async fn export(
     State(api): State<Api>,
     Params(paging): Params<Paging>,
-    caller: Caller,
+    Extension(caller): Extension<Caller>,
 ) -> Result<Json<List<ExportedRecord>>, Problem> {
-    let (page, store, all, mut items) = (paging.page(100)?, &api.store, &PageRequest::ALL, Vec::new());
+    let (page, store, all, mut items) = (paging.page(100)?, &api.ops.store, &PageRequest::ALL, Vec::new());
     let mut unreadable = Vec::new();
     if page.after.is_none() {
         if caller.permissions.contains(&Permission::ManageRoles) {

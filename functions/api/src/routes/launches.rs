@@ -1,33 +1,23 @@
-//! Starting a rollout: a propagation, an upgrade or a rollback. All three pass the same guard.
+//! Starting a rollout: a propagation, an upgrade or a rollback.
 
-use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use tenantry_domain::access::Permission;
-use tenantry_domain::model::app_changes::AppChanges;
-use tenantry_domain::model::ids::{GroupId, RolloutId};
-use tenantry_domain::rollout::{Rollout, Scope};
+use axum::{Extension, Json};
+use tenantry_domain::model::ids::GroupId;
+use tenantry_domain::rollout::Scope;
+use tenantry_ops::Caller;
+use tenantry_ops::preview::Intent;
+use tenantry_ops::rollouts::{self, Request};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::{groups, rollouts};
+use super::rollouts::{MOST_NAMED, view};
 use crate::extract::{Body, Id, Precondition};
 use crate::model::{GroupRollbackInput, PropagateInput, Propagation, RolloutView, UpgradeInput};
-use crate::preview::{Intent, Proposal, Survey};
-use crate::problem::atomically;
-use crate::{Api, Caller, Problem};
+use crate::{Api, Problem};
 
 pub fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new().routes(routes!(propagate)).routes(routes!(upgrade)).routes(routes!(roll_back_group))
-}
-
-struct Start {
-    intent: Intent,
-    precondition: Precondition,
-    plan_id: Option<String>,
-    /// The rollout that must be the group's newest.
-    newest: Option<RolloutId>,
-    confirm_removal: bool,
 }
 
 /// Carry the group's present version to all its tenants
@@ -38,14 +28,13 @@ struct Start {
 async fn propagate(
     State(api): State<Api>,
     Id(id): Id<GroupId>,
-    caller: Caller,
-    precondition: Precondition,
+    Extension(caller): Extension<Caller>,
     Body(PropagateInput { plan_id, confirm_removal }): Body<PropagateInput>,
 ) -> Result<(StatusCode, Json<Propagation>), Problem> {
-    let start = Start { intent: Intent::Propagate, precondition, plan_id, newest: None, confirm_removal };
+    let request = Request { intent: Intent::Propagate, plan_id, newest: None, confirm_removal };
     Ok((
         StatusCode::ACCEPTED,
-        Json(Propagation { id: atomically(|| start.run(&api, &id, &caller)).await?.id().clone() }),
+        Json(Propagation { id: rollouts::start(&api.ops, &id, &request, &caller).await?.id().clone() }),
     ))
 }
 
@@ -57,14 +46,13 @@ async fn propagate(
 async fn upgrade(
     State(api): State<Api>,
     Id(id): Id<GroupId>,
-    caller: Caller,
-    precondition: Precondition,
+    Extension(caller): Extension<Caller>,
     Body(UpgradeInput { plan_id, confirm_removal, take }): Body<UpgradeInput>,
 ) -> Result<(StatusCode, Json<Propagation>), Problem> {
-    let start = Start { intent: Intent::Upgrade(take), precondition, plan_id, newest: None, confirm_removal };
+    let request = Request { intent: Intent::Upgrade(take), plan_id, newest: None, confirm_removal };
     Ok((
         StatusCode::ACCEPTED,
-        Json(Propagation { id: atomically(|| start.run(&api, &id, &caller)).await?.id().clone() }),
+        Json(Propagation { id: rollouts::start(&api.ops, &id, &request, &caller).await?.id().clone() }),
     ))
 }
 
@@ -77,52 +65,12 @@ async fn upgrade(
 async fn roll_back_group(
     State(api): State<Api>,
     Id(id): Id<GroupId>,
-    caller: Caller,
-    precondition: Precondition,
+    Extension(caller): Extension<Caller>,
     Body(input): Body<GroupRollbackInput>,
 ) -> Result<(StatusCode, Json<RolloutView>), Problem> {
     let GroupRollbackInput { version, app, take, plan_id, rollout, confirm_removal } = input;
     let intent = Intent::RollBack(Scope { version, app }, take);
-    let start = Start { intent, precondition, plan_id, newest: rollout, confirm_removal };
-    let rollback = atomically(|| start.run(&api, &id, &caller)).await?;
-    Ok((StatusCode::ACCEPTED, Json(rollouts::view(&api, &rollback, rollouts::MOST_NAMED).await?)))
-}
-
-impl Start {
-    async fn run(&self, api: &Api, id: &GroupId, caller: &Caller) -> Result<Rollout, Problem> {
-        let records = api.store.group_records(groups::existing(api, id).await?).await?;
-        let (group, state) = (&records.group, &records.ledger);
-        self.precondition.check(Some(group.version))?;
-        if self.plan_id.as_ref().is_some_and(|plan| plan != &group.plan_id(state)) {
-            let now = format!("it is at version {} now, on {} planes", group.version, state.planes().all.len());
-            return Err(Problem::conflict(format!("plan_id: {id} has changed since that plan; {now}; plan again")));
-        }
-        if let Some(newest) =
-            state.rolling().newest.as_ref().filter(|newest| self.newest.as_ref().is_some_and(|it| it != *newest))
-        {
-            return Err(Problem::conflict(format!("rollout: the newest rollout of {id} is {newest} now")));
-        }
-
-        let mut proposal = Box::pin(Proposal::of(api, records, &self.intent, caller.ask())).await?;
-        if !proposal.riders.is_empty() {
-            let riders = tenantry_domain::clip(&proposal.riders.join("; "), 1_500);
-            caller.require(Permission::Propagate, &format!("{riders} would ride along, and shipping that"))?;
-        }
-        if self.confirm_removal {
-            caller.require(Permission::Propagate, "confirming a removal")?;
-        }
-        // A deployer can neither read a plan nor confirm one, so a tenant that would lose something fails by itself.
-        if caller.permissions.contains(&Permission::Propagate) {
-            let Survey { costs, changes, .. } = Box::pin(proposal.survey_losses(api)).await?;
-            let launch = &mut proposal.launch;
-            // An upgrade that is carried on brings its confirmation along.
-            if self.confirm_removal || !launch.is_confirmed() {
-                launch.allow(costs.removal(self.confirm_removal)?);
-            }
-            launch
-                .note_plan(costs.listings(self.confirm_removal), changes.values().flat_map(AppChanges::upgraded_apps));
-        }
-        api.store.launch(&proposal.records, &proposal.launch).await?;
-        Ok(proposal.launch.rollout)
-    }
+    let request = Request { intent, plan_id, newest: rollout, confirm_removal };
+    let rollback = rollouts::start(&api.ops, &id, &request, &caller).await?;
+    Ok((StatusCode::ACCEPTED, Json(view(&api, &rollback, MOST_NAMED).await?)))
 }

@@ -2,27 +2,26 @@
 
 use std::collections::BTreeMap;
 
-use axum::Json;
 use axum::extract::State;
+use axum::{Extension, Json};
 use futures::future::try_join_all;
 use serde::Deserialize;
 use tenantry_domain::Invalid;
-use tenantry_domain::manifest::Library;
 use tenantry_domain::model::consent::Side;
 use tenantry_domain::model::ids::{GroupId, TenantId};
 use tenantry_domain::model::request::Route;
-use tenantry_domain::rollout::Scope;
+use tenantry_domain::rollout::{Entrant, Scope};
 use tenantry_domain::tenant::{Target, Tenant};
+use tenantry_ops::preview::{Depth, Intent, Proposal, Survey};
+use tenantry_ops::{Caller, groups};
 use tenantry_store::StoredTenant;
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::{groups, planes, tenants};
 use crate::extract::{Id, Paging, Params};
 use crate::model::{FailedTenant, LossList, PlanDiff, PlanGroup, PlanItem, PlanPage, PlanSummary};
-use crate::preview::{self, Depth, Intent, Proposal, Survey};
-use crate::{Api, Caller, Problem};
+use crate::{Api, Problem};
 
 const MOST_LISTED: usize = 200;
 
@@ -64,8 +63,8 @@ impl Kind {
             (true, _) => Intent::Upgrade(take),
             (false, false) => Intent::Propagate,
         };
-        let records = api.store.group_records(groups::existing(api, id).await?).await?;
-        Proposal::of(api, records, &intent, caller.ask()).await
+        let records = api.ops.store.group_records(groups::existing(&api.ops, id).await?).await?;
+        Ok(Proposal::of(&api.ops, records, &intent, api.ops.ask(caller)).await?)
     }
 }
 
@@ -77,19 +76,13 @@ async fn items(
     survey: &mut Survey,
 ) -> Result<Vec<PlanItem>, Problem> {
     let (group, state) = (&proposal.records.group, &proposal.records.ledger);
-    let mut library =
-        Library { versions: [((group.id.clone(), group.version), group.content.clone())].into(), ..Library::default() };
-    api.store.add_origins(&mut library, tenants.iter().flat_map(Tenant::origins).collect()).await?;
-    let planes = try_join_all(state.planes().all.iter().map(|id| api.store.usable_plane(id))).await?;
+    let behind = proposal.behind(&api.ops, tenants).await?;
 
     let item = |tenant: &Tenant| {
         let marked = proposal.marked(tenant);
         let to = marked.as_ref().ok().and_then(|marked| marked.desired().target.as_ref()).map(Target::version);
         let copy =
             to.as_ref().filter(|to| to.group == group.id).and_then(|to| state.released().lineage.copy(to.version));
-        let plane = planes.iter().flatten().find(|plane| &plane.id == tenant.plane()).filter(|_| !tenant.is_leaving());
-        let plane = plane.filter(|_| proposal.launch.rollout.undo().is_none());
-        let behind = plane.map(|plane| tenant.behind(plane, &group.as_version(), &library));
         PlanItem {
             tenant: tenant.id().clone(),
             app_plane: tenant.plane().clone(),
@@ -99,7 +92,7 @@ async fn items(
             to_version: to.as_ref().map_or(proposal.launch.rollout.terms().version, |to| to.version),
             to_group: to.as_ref().map_or(&group.id, |to| &to.group).clone(),
             copy_of: copy.map(|copy| copy.of),
-            behind: behind.iter().flatten().map(ToString::to_string).collect(),
+            behind: behind.get(tenant.id()).into_iter().flatten().map(ToString::to_string).collect(),
             changes: survey.changes.remove(tenant.id()).unwrap_or_default(),
         }
     };
@@ -113,14 +106,14 @@ async fn plan(
     Id(id): Id<GroupId>,
     Params(paging): Params<Paging>,
     Params(kind): Params<Kind>,
-    caller: Caller,
+    Extension(caller): Extension<Caller>,
 ) -> Result<Json<PlanPage>, Problem> {
     let (page, proposal) = (paging.page(200)?, kind.propose(&api, &id, &caller).await?);
     let (group, state) = (&proposal.records.group, &proposal.records.ledger);
     let ids =
-        page.cut(try_join_all(state.planes().all.iter().map(|plane| api.store.member_ids(plane))).await?.concat());
-    let tenants = Vec::from_iter(api.store.tenants(&ids.items).await?.into_iter().map(StoredTenant::into_value));
-    let mut survey = proposal.survey(&api, &tenants, Depth::Records).await?;
+        page.cut(try_join_all(state.planes().all.iter().map(|plane| api.ops.store.member_ids(plane))).await?.concat());
+    let tenants = Vec::from_iter(api.ops.store.tenants(&ids.items).await?.into_iter().map(StoredTenant::into_value));
+    let mut survey = proposal.survey(&api.ops, &tenants, Depth::Records).await?;
     let items = items(&api, &proposal, &tenants, &mut survey).await?;
     Ok(Json(PlanPage { id: group.plan_id(state), items, next: ids.next }))
 }
@@ -145,18 +138,15 @@ async fn summarize_plan(
     State(api): State<Api>,
     Id(id): Id<GroupId>,
     Params(kind): Params<Kind>,
-    caller: Caller,
+    Extension(caller): Extension<Caller>,
 ) -> Result<Json<PlanSummary>, Problem> {
     let proposal = kind.propose(&api, &id, &caller).await?;
     let (group, rollout) = (&proposal.records.group, &proposal.launch.rollout);
-    let tenants = proposal.tenants(&api).await?;
-    let mut survey = proposal.survey(&api, &tenants, Depth::All).await?;
+    let tenants = proposal.tenants(&api.ops).await?;
+    let mut survey = proposal.survey(&api.ops, &tenants, Depth::All).await?;
     let items = items(&api, &proposal, &tenants, &mut survey).await?;
 
-    let mut waves = vec![0; rollout.terms().strategy.waves.len() + 1];
-    for wave in rollout.terms().strategy.assign(tenants.iter().filter_map(Tenant::as_member).collect()).into_values() {
-        waves[wave] += 1;
-    }
+    let waves = rollout.wave_sizes(&Vec::from_iter(tenants.iter().map(Entrant::from)));
     let of_group = group.warnings.iter().filter(|_| rollout.undo().is_none()).cloned();
     let of_tenants = survey.notes.iter().flat_map(|(id, notes)| notes.iter().map(move |note| format!("{id}: {note}")));
     let failure =
@@ -182,9 +172,9 @@ async fn list_losses(
     State(api): State<Api>,
     Id(id): Id<GroupId>,
     Params(kind): Params<Kind>,
-    caller: Caller,
+    Extension(caller): Extension<Caller>,
 ) -> Result<Json<LossList>, Problem> {
-    Ok(Json(kind.propose(&api, &id, &caller).await?.survey_losses(&api).await?.costs.list()))
+    Ok(Json(kind.propose(&api, &id, &caller).await?.survey_losses(&api.ops).await?.costs.list()))
 }
 
 /// Show the change to one tenant's files
@@ -193,16 +183,8 @@ async fn diff_plan(
     State(api): State<Api>,
     Id((id, tenant)): Id<(GroupId, TenantId)>,
     Params(kind): Params<Kind>,
-    caller: Caller,
+    Extension(caller): Extension<Caller>,
 ) -> Result<Json<PlanDiff>, Problem> {
-    let (proposal, tenant) = (kind.propose(&api, &id, &caller).await?, tenants::existing(&api, &tenant).await?);
-    let plane = planes::existing(&api, tenant.plane()).await?;
-    if plane.group() != &id {
-        return Err(Problem::not_found("tenant", &format!("{} in {id}", tenant.id())));
-    }
-    let diff = match proposal.marked(&tenant) {
-        Ok(marked) => preview::diff(&api, &plane, marked, proposal.library()).await?,
-        Err(_) => Ok(String::new()),
-    };
+    let diff = kind.propose(&api, &id, &caller).await?.diff(&api.ops, &tenant).await?;
     Ok(Json(PlanDiff { trouble: diff.as_ref().err().into(), diff: diff.unwrap_or_default() }))
 }

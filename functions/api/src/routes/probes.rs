@@ -1,7 +1,6 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use jiff::Timestamp;
 use tenantry_domain::doctor::Probe;
 use tenantry_domain::model::ids::ProbeId;
 use utoipa_axum::router::OpenApiRouter;
@@ -24,21 +23,21 @@ async fn start_probe(
     Body(input): Body<ProbeInput>,
 ) -> Result<(StatusCode, Json<ProbeView>), Problem> {
     let id = uuid::Uuid::new_v4().to_string().parse().expect("a UUID is a valid probe id");
-    let probe = Probe::new(id, !input.no_build, Box::pin(own_checks::run(&api)).await?, Timestamp::now());
-    api.store.add_probe(&probe).await?;
+    let probe = Probe::new(id, !input.no_build, Box::pin(own_checks::run(&api)).await?, api.ops.clock.now());
+    api.ops.store.add_probe(&probe).await?;
     Ok((StatusCode::ACCEPTED, Json(probe.into())))
 }
 
 /// Show what a probe has found so far
 #[utoipa::path(get, path = "/v1/probes/{id}", responses((status = OK, body = ProbeView)))]
 async fn get_probe(State(api): State<Api>, Id(id): Id<ProbeId>) -> Result<Json<ProbeView>, Problem> {
-    let probe = api.store.probe(&id).await?.ok_or_else(|| Problem::not_found("probe", &id))?;
+    let probe = api.ops.store.probe(&id).await?.ok_or_else(|| Problem::not_found("probe", &id))?;
     Ok(Json(probe.into_value().into()))
 }
 
 /// Delete a probe, which also stops it
 #[utoipa::path(delete, path = "/v1/probes/{id}", responses((status = NO_CONTENT)))]
 async fn delete_probe(State(api): State<Api>, Id(id): Id<ProbeId>) -> Result<StatusCode, Problem> {
-    api.store.delete_probe(&id).await?;
+    api.ops.store.delete_probe(&id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

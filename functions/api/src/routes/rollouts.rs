@@ -2,23 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::{Extension, Json};
 use futures::future::try_join_all;
 use serde::Deserialize;
 use tenantry_domain::model::ids::{GroupId, RolloutId};
 use tenantry_domain::rollout::{Command, Counts, Outcome, Rollout, RolloutRow, Stage};
 use tenantry_domain::{clip, join};
-use tenantry_store::{Listing, Page, Stored};
+use tenantry_ops::{Caller, rollouts};
+use tenantry_store::{Listing, Page};
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::extract::{Id, Paging, Params};
 use crate::model::{FailedTenant, List, RolloutTenant, RolloutView, VOLUMES_DO_NOT_COME_BACK, WaveView};
-use crate::problem::atomically;
-use crate::{Api, Caller, Problem};
+use crate::{Api, Problem};
 
 /// Of a rollout's failed and pinned tenants.
 pub const MOST_NAMED: usize = 1_000;
@@ -35,10 +35,6 @@ pub fn routes() -> OpenApiRouter<Api> {
         .routes(routes!(retry_rollout))
 }
 
-async fn existing(api: &Api, id: &RolloutId) -> Result<Stored<Rollout>, Problem> {
-    api.store.rollout(id).await?.ok_or_else(|| Problem::not_found("rollout", id))
-}
-
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct RolloutFilter {
@@ -52,7 +48,7 @@ async fn list_rollouts(
     Params(paging): Params<Paging>,
     Params(filter): Params<RolloutFilter>,
 ) -> Result<Json<List<RolloutView>>, Problem> {
-    let Listing { mut page, unreadable } = api.store.rollouts(&paging.page(20)?).await?;
+    let Listing { mut page, unreadable } = api.ops.store.rollouts(&paging.page(20)?).await?;
     page.items.retain(|rollout| filter.app_group.as_ref().is_none_or(|group| group == &rollout.terms().app_group));
     let items = try_join_all(page.items.iter().map(|rollout| view(&api, rollout, 20))).await?;
     Ok(Json(List { items, next: page.next, unreadable }))
@@ -61,7 +57,7 @@ async fn list_rollouts(
 /// Show a rollout
 #[utoipa::path(get, path = "/v1/rollouts/{id}", responses((status = OK, body = RolloutView)))]
 async fn get_rollout(State(api): State<Api>, Id(id): Id<RolloutId>) -> Result<Json<RolloutView>, Problem> {
-    Ok(Json(view(&api, &*existing(&api, &id).await?, MOST_NAMED).await?))
+    Ok(Json(view(&api, &*rollouts::existing(&api.ops, &id).await?, MOST_NAMED).await?))
 }
 
 /// List how each of a rollout's tenants stands
@@ -71,12 +67,12 @@ async fn list_rollout_tenants(
     Id(id): Id<RolloutId>,
     Params(paging): Params<Paging>,
 ) -> Result<Json<List<RolloutTenant>>, Problem> {
-    let rollout = existing(&api, &id).await?;
+    let rollout = rollouts::existing(&api.ops, &id).await?;
     let request = paging.page(1_000)?;
     let page = if rollout.has_current_rows() {
-        api.store.rollout_row_page(&id, &request).await?
+        api.ops.store.rollout_row_page(&id, &request).await?
     } else {
-        let mut rows = api.store.rollout_standing(&rollout).await?;
+        let mut rows = api.ops.store.rollout_standing(&rollout).await?;
         let Page { items: ids, next } = request.cut(rows.iter().map(|row| row.tenant.clone()).collect());
         rows.retain(|row| ids.binary_search(&row.tenant).is_ok());
         Page { items: rows, next }
@@ -87,11 +83,7 @@ async fn list_rollout_tenants(
 /// Delete the record of a rollout that has ended
 #[utoipa::path(delete, path = "/v1/rollouts/{id}", responses((status = NO_CONTENT)))]
 async fn delete_rollout(State(api): State<Api>, Id(id): Id<RolloutId>) -> Result<StatusCode, Problem> {
-    let rollout = existing(&api, &id).await?;
-    if rollout.is_open() {
-        return Err(Problem::conflict(format!("rollout {id} is still running; cancel it, or wait for it to end")));
-    }
-    api.store.delete_rollout(&rollout).await?;
+    rollouts::delete(&api.ops, &id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -101,13 +93,17 @@ type Steered = Result<Json<RolloutView>, Problem>;
 ///
 /// Tenants that are under way finish.
 #[utoipa::path(post, path = "/v1/rollouts/{id}/pause", responses((status = OK, body = RolloutView)))]
-async fn pause_rollout(State(api): State<Api>, Id(id): Id<RolloutId>, caller: Caller) -> Steered {
+async fn pause_rollout(State(api): State<Api>, Id(id): Id<RolloutId>, Extension(caller): Extension<Caller>) -> Steered {
     steer(&api, &id, Command::Pause, None, &caller).await
 }
 
 /// Go on after a pause
 #[utoipa::path(post, path = "/v1/rollouts/{id}/resume", responses((status = OK, body = RolloutView)))]
-async fn resume_rollout(State(api): State<Api>, Id(id): Id<RolloutId>, caller: Caller) -> Steered {
+async fn resume_rollout(
+    State(api): State<Api>,
+    Id(id): Id<RolloutId>,
+    Extension(caller): Extension<Caller>,
+) -> Steered {
     steer(&api, &id, Command::Resume, None, &caller).await
 }
 
@@ -124,7 +120,7 @@ async fn approve_rollout(
     State(api): State<Api>,
     Id(id): Id<RolloutId>,
     Params(Approving { wave }): Params<Approving>,
-    caller: Caller,
+    Extension(caller): Extension<Caller>,
 ) -> Steered {
     steer(&api, &id, Command::Approve, wave, &caller).await
 }
@@ -133,43 +129,28 @@ async fn approve_rollout(
 ///
 /// Tenants that are under way finish, and each keeps what it has.
 #[utoipa::path(post, path = "/v1/rollouts/{id}/cancel", responses((status = OK, body = RolloutView)))]
-async fn cancel_rollout(State(api): State<Api>, Id(id): Id<RolloutId>, caller: Caller) -> Steered {
+async fn cancel_rollout(
+    State(api): State<Api>,
+    Id(id): Id<RolloutId>,
+    Extension(caller): Extension<Caller>,
+) -> Steered {
     steer(&api, &id, Command::Cancel, None, &caller).await
 }
 
 /// Try only the failed tenants again, and go on from there
 #[utoipa::path(post, path = "/v1/rollouts/{id}/retry", responses((status = OK, body = RolloutView)))]
-async fn retry_rollout(State(api): State<Api>, Id(id): Id<RolloutId>, caller: Caller) -> Steered {
+async fn retry_rollout(State(api): State<Api>, Id(id): Id<RolloutId>, Extension(caller): Extension<Caller>) -> Steered {
     steer(&api, &id, Command::Retry, None, &caller).await
 }
 
 async fn steer(api: &Api, id: &RolloutId, command: Command, at_wave: Option<usize>, caller: &Caller) -> Steered {
-    atomically(|| async {
-        let mut rollout = existing(api, id).await?;
-        let present = rollout.progress().wave + 1;
-        if at_wave.is_some_and(|wave| wave != present) {
-            return Err(Problem::conflict(format!("wave: rollout {id} is at wave {present}; look at it again")));
-        }
-        let counts = Counts::of(&api.store.rollout_standing(&rollout).await?);
-        let ledger = api.store.ledger(&rollout.terms().app_group).await?;
-        rollout.obey(command, counts, &ledger, caller.ask())?;
-        let mut writes = vec![rollout.write()?];
-        if let Some(id) = rollout.undo().and_then(|undo| undo.rollout.as_ref()).filter(|_| command == Command::Retry)
-            && let Some(mut undone) = api.store.rollout(id).await?
-        {
-            // It follows its rollback again.
-            undone.hand_over(caller.ask().now);
-            writes.push(undone.write()?);
-        }
-        api.store.commit(writes).await?;
-        Ok(Json(view(api, &rollout, MOST_NAMED).await?))
-    })
-    .await
+    let rollout = rollouts::steer(&api.ops, id, command, at_wave, caller).await?;
+    Ok(Json(view(api, &rollout, MOST_NAMED).await?))
 }
 
 pub async fn view(api: &Api, rollout: &Rollout, most_named: usize) -> Result<RolloutView, Problem> {
     let (rows, group) =
-        (api.store.rollout_standing(rollout).await?, api.store.ledger(&rollout.terms().app_group).await?);
+        (api.ops.store.rollout_standing(rollout).await?, api.ops.store.ledger(&rollout.terms().app_group).await?);
     let failed = rows.iter().filter_map(|row| match &row.outcome {
         Outcome::Failed { error } => Some(FailedTenant { tenant: row.tenant.clone(), trouble: Some(error).into() }),
         _ => None,
@@ -183,7 +164,9 @@ pub async fn view(api: &Api, rollout: &Rollout, most_named: usize) -> Result<Rol
     let is_rollback = rollout.undo().is_some() || rollout.progress().rolled_back_by.is_some();
     let mut notes = rollout.terms().notes.clone();
     notes.extend(match &rollout.progress().rolled_back_by {
-        Some(rollback) if rollout.terms().strategy.auto_rollback => spared(&api.store.rollout_rows(rollback).await?),
+        Some(rollback) if rollout.terms().strategy.auto_rollback => {
+            spared(&api.ops.store.rollout_rows(rollback).await?)
+        }
         _ => spared(&rows),
     });
     notes.extend(is_rollback.then(|| VOLUMES_DO_NOT_COME_BACK.to_owned()));

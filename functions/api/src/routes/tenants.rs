@@ -1,23 +1,21 @@
-use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::{Extension, Json};
 use serde::Deserialize;
-use tenantry_domain::access::Permission;
+use tenantry_domain::join;
 use tenantry_domain::model::ids::{PlaneId, TenantId};
 use tenantry_domain::model::inputs::Settings;
-use tenantry_domain::model::limits::TENANTS_ON_PLANE;
 use tenantry_domain::model::request::Status;
-use tenantry_domain::tenant::{Change, Removed, Tenant, TenantRequest, TenantSpec};
-use tenantry_domain::{Invalid, join};
-use tenantry_store::{StoredPlane, StoredTenant, Write};
+use tenantry_domain::tenant::{Removed, Tenant, TenantRequest, TenantSpec};
+use tenantry_ops::tenants::{self, ExceptionSpec};
+use tenantry_ops::{Caller, Saved};
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::extract::{Body, Id, Paging, Params, Precondition, Tagged, put_status};
-use crate::model::{Diagnosis, List, OffboardingPlan, TenantHistory, TenantInput, TenantView, exception_specs};
-use crate::problem::atomically;
-use crate::{Api, Caller, Problem, diagnosis, offboarding};
+use crate::model::{Diagnosis, List, OffboardingPlan, TenantHistory, TenantInput, TenantView};
+use crate::{Api, Problem, diagnosis, offboarding};
 
 pub fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
@@ -26,23 +24,6 @@ pub fn routes() -> OpenApiRouter<Api> {
         .routes(routes!(list_tenant_history))
         .routes(routes!(diagnose_tenant))
         .routes(routes!(plan_offboarding, super::tenant_changes::call_off_offboarding))
-}
-
-pub async fn existing(api: &Api, id: &TenantId) -> Result<StoredTenant, Problem> {
-    api.store.tenant(id).await?.ok_or_else(|| Problem::not_found("tenant", id))
-}
-
-/// A tenant whose apps can be changed, with its plane.
-pub async fn staying(
-    api: &Api,
-    id: &TenantId,
-    precondition: &Precondition,
-) -> Result<(StoredTenant, StoredPlane), Problem> {
-    let tenant = existing(api, id).await?;
-    precondition.check(Some(tenant.as_requested().version))?;
-    tenant.require_staying()?;
-    let plane = super::planes::existing(api, tenant.plane()).await?;
-    Ok((tenant, plane))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -61,20 +42,19 @@ async fn list_tenants(
     Params(paging): Params<Paging>,
     Params(filter): Params<TenantFilter>,
 ) -> Result<Json<List<TenantView>>, Problem> {
-    let page = api.store.tenant_ids(&paging.page(100)?).await?;
+    let page = api.ops.store.tenant_ids(&paging.page(100)?).await?;
     let is_wanted = |view: &TenantView| {
         filter.status.map_or(view.status != Status::Deleted, |status| view.status == status)
             && filter.app_plane.as_ref().is_none_or(|plane| plane == &view.spec.app_plane)
     };
-    let items = api.store.tenants(&page.items).await?.iter().map(|tenant| view(tenant)).filter(is_wanted).collect();
+    let items = api.ops.store.tenants(&page.items).await?.iter().map(|tenant| view(tenant)).filter(is_wanted).collect();
     Ok(Json(List::new(items, page.next)))
 }
 
 /// Show a tenant
 #[utoipa::path(get, path = "/v1/tenants/{id}", responses((status = OK, body = TenantView)))]
 async fn get_tenant(State(api): State<Api>, Id(id): Id<TenantId>) -> Result<Tagged<TenantView>, Problem> {
-    let tenant = existing(&api, &id).await?;
-    Ok(Tagged(StatusCode::OK, tenant.as_requested().version, view(&tenant)))
+    Ok(reply(StatusCode::OK, &*tenants::existing(&api.ops, &id).await?))
 }
 
 /// List a tenant's requests, newest first
@@ -84,10 +64,10 @@ async fn list_tenant_history(
     Id(id): Id<TenantId>,
     Params(paging): Params<Paging>,
 ) -> Result<Json<List<TenantHistory>>, Problem> {
-    let (tenant, page) = (existing(&api, &id).await?, paging.page(25)?);
+    let (tenant, page) = (tenants::existing(&api.ops, &id).await?, paging.page(25)?);
     let present =
         page.after.is_none().then(|| TenantRequest { status: tenant.status(), ..tenant.as_requested().clone() });
-    let earlier = api.store.tenant_history(&tenant, &page).await?;
+    let earlier = api.ops.store.tenant_history(&tenant, &page).await?;
     let entry = |TenantRequest { version, requested_by, requested_at, action, change_spec, status, spec, .. }| {
         TenantHistory { version, requested_by, requested_at, action, change_spec, status, spec }
     };
@@ -108,9 +88,9 @@ async fn diagnose_tenant(
     Id(id): Id<TenantId>,
     Params(Comparison { against }): Params<Comparison>,
 ) -> Result<Json<Diagnosis>, Problem> {
-    let tenant = existing(&api, &id).await?;
+    let tenant = tenants::existing(&api.ops, &id).await?;
     let other = match &against {
-        Some(other) => Some(existing(&api, other).await?),
+        Some(other) => Some(tenants::existing(&api.ops, other).await?),
         None => None,
     };
     Ok(Json(diagnosis::diagnose(&api, &tenant, other.as_deref()).await))
@@ -119,9 +99,9 @@ async fn diagnose_tenant(
 /// Show what offboarding a tenant would remove
 #[utoipa::path(get, path = "/v1/tenants/{id}/offboarding", responses((status = OK, body = OffboardingPlan)))]
 async fn plan_offboarding(State(api): State<Api>, Id(id): Id<TenantId>) -> Result<Json<OffboardingPlan>, Problem> {
-    let tenant = existing(&api, &id).await?;
+    let tenant = tenants::existing(&api.ops, &id).await?;
     let plane = match &tenant.life().plane {
-        Some(plane) => api.store.plane(plane).await?,
+        Some(plane) => api.ops.store.plane(plane).await?,
         None => None,
     };
     Ok(Json(offboarding::plan(&api, &tenant, plane.as_deref()).await))
@@ -135,8 +115,7 @@ async fn plan_offboarding(State(api): State<Api>, Id(id): Id<TenantId>) -> Resul
 async fn put_tenant(
     State(api): State<Api>,
     Id(id): Id<TenantId>,
-    caller: Caller,
-    precondition: Precondition,
+    Extension(caller): Extension<Caller>,
     Body(input): Body<TenantInput>,
 ) -> Result<Tagged<TenantView>, Problem> {
     let TenantInput { app_plane, display_name, labels, env, vars, protected } = input;
@@ -147,38 +126,8 @@ async fn put_tenant(
         settings: Settings { env, vars },
         protected: protected == Some(true),
     };
-    spec.check()?;
-    atomically(|| async {
-        let ask = caller.ask();
-        let stored = api.store.tenant(&id).await?;
-        precondition.check(
-            stored.as_ref().filter(|tenant| !tenant.life().is_deleted()).map(|tenant| tenant.as_requested().version),
-        )?;
-        match stored {
-            Some(mut tenant) if tenant.life().plane.is_some() || tenant.life().is_unreadable() => {
-                let spec = TenantSpec { protected: protected.unwrap_or(tenant.spec().protected), ..spec.clone() };
-                tenant.request(Change::Edit(spec), ask)?;
-                save(&api, &tenant, None, put_status(true)).await
-            }
-            earlier => {
-                let room = room_on(&api, &spec.app_plane).await?;
-                let new = Tenant::onboard(id.clone(), spec.clone(), earlier.as_deref(), ask);
-                save(&api, &StoredTenant::replacing(earlier, new), Some(room), put_status(false)).await
-            }
-        }
-    })
-    .await
-}
-
-/// Checks that the plane can take a tenant, and returns a condition that it is still there.
-async fn room_on(api: &Api, id: &PlaneId) -> Result<Write, Problem> {
-    let plane = api.store.plane(id).await?.filter(|plane| !plane.is_retired());
-    let plane = plane.ok_or_else(|| Invalid::new("app_plane", format!("there is no plane {id}; create it first")))?;
-    if api.store.member_count(id).await? >= TENANTS_ON_PLANE.into() {
-        let detail = format!("app_plane: {id} is at its limit of {TENANTS_ON_PLANE} tenants; use another plane");
-        return Err(Problem::conflict(detail));
-    }
-    Ok(plane.check())
+    let Saved { record, is_new } = tenants::save(&api.ops, &id, &spec, protected.is_none(), &caller).await?;
+    Ok(reply(put_status(is_new), &record))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -195,31 +144,13 @@ async fn delete_tenant(
     State(api): State<Api>,
     Id(id): Id<TenantId>,
     Params(Offboarding { purge }): Params<Offboarding>,
-    caller: Caller,
-    precondition: Precondition,
+    Extension(caller): Extension<Caller>,
 ) -> Result<Tagged<TenantView>, Problem> {
-    if purge {
-        caller.require(Permission::PurgeTenants, "purging a tenant's data")?;
-    }
-    atomically(|| async {
-        let mut tenant = existing(&api, &id).await?;
-        precondition.check(Some(tenant.as_requested().version))?;
-        tenant.request(Change::Offboard { purge }, caller.ask())?;
-        save(&api, &tenant, None, StatusCode::ACCEPTED).await
-    })
-    .await
+    Ok(reply(StatusCode::ACCEPTED, &tenants::offboard(&api.ops, &id, purge, &caller).await?))
 }
 
-pub async fn save(
-    api: &Api,
-    tenant: &StoredTenant,
-    also: Option<Write>,
-    status: StatusCode,
-) -> Result<Tagged<TenantView>, Problem> {
-    if tenant.is_changed() {
-        api.store.commit(tenant.writes()?.into_iter().chain(also).collect()).await?;
-    }
-    Ok(Tagged(status, tenant.as_requested().version, view(tenant)))
+pub fn reply(status: StatusCode, tenant: &Tenant) -> Tagged<TenantView> {
+    Tagged(status, tenant.as_requested().version, view(tenant))
 }
 
 fn view(tenant: &Tenant) -> TenantView {
@@ -245,7 +176,7 @@ fn view(tenant: &Tenant) -> TenantView {
         apps_in_doubt,
         warnings: doubt.into_iter().chain(unwell).chain(state.health().report.notes.iter().cloned()).collect(),
         pin: state.desired().pin.clone(),
-        exceptions: exception_specs(&state.desired().exceptions),
+        exceptions: ExceptionSpec::of_each(&state.desired().exceptions),
         namespace: tenant.namespace().to_owned(),
         adopted: state.life().adoption.is_some(),
         state_key: state.life().state_key().cloned(),

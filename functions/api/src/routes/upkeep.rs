@@ -1,26 +1,17 @@
 //! Drift, and taking tenants in and letting them go without touching them.
 
-use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use tenantry_domain::Invalid;
-use tenantry_domain::access::Permission;
-use tenantry_domain::group::Group;
+use axum::{Extension, Json};
 use tenantry_domain::model::ids::{PlaneId, TenantId};
 use tenantry_domain::model::limits::FOLDERS_IN_REQUEST;
-use tenantry_domain::model::version::Version;
-use tenantry_domain::plane::Plane;
-use tenantry_store::PageRequest;
+use tenantry_ops::{Caller, adoption, drift, tenants};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::tenant_changes::content;
-use super::{groups, planes, tenants};
-use crate::adoption::{self, Scope};
 use crate::extract::{Body, Id, Paging, Params, Precondition};
 use crate::model::{AdoptInput, AdoptionPage, DriftPage};
-use crate::problem::atomically;
-use crate::{Api, Caller, Problem, drift};
+use crate::{Api, Problem};
 
 pub fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
@@ -38,8 +29,8 @@ async fn list_drift(
     Id(id): Id<PlaneId>,
     Params(paging): Params<Paging>,
 ) -> Result<Json<DriftPage>, Problem> {
-    let plane = planes::existing(&api, &id).await?;
-    Ok(Json(Box::pin(drift::find(&api, &plane, &paging.page(FOLDERS_IN_REQUEST)?)).await?))
+    let plane = api.ops.store.existing_plane(&id).await?;
+    Ok(Json(Box::pin(drift::find(&api.ops, &plane, &paging.page(FOLDERS_IN_REQUEST)?)).await?))
 }
 
 /// Find one page of drift, and start the work that mends what is fixable
@@ -50,20 +41,12 @@ async fn fix_drift(
     State(api): State<Api>,
     Id(id): Id<PlaneId>,
     Params(paging): Params<Paging>,
-    caller: Caller,
+    Extension(caller): Extension<Caller>,
 ) -> Result<(StatusCode, Json<DriftPage>), Problem> {
-    let plane = planes::existing(&api, &id).await?;
-    let mut page = Box::pin(drift::find(&api, &plane, &paging.page(FOLDERS_IN_REQUEST)?)).await?;
-    drift::fix(&api, &plane, &mut page, &caller).await?;
+    let plane = api.ops.store.existing_plane(&id).await?;
+    let mut page = Box::pin(drift::find(&api.ops, &plane, &paging.page(FOLDERS_IN_REQUEST)?)).await?;
+    drift::fix(&api.ops, &plane, &mut page, &caller).await?;
     Ok((StatusCode::ACCEPTED, Json(page)))
-}
-
-/// Adopted tenants are compared with this version, and are at it afterwards.
-async fn group_for_new_tenants(api: &Api, plane: &Plane) -> Result<Group, Problem> {
-    let group = groups::existing(api, plane.group()).await?.into_value();
-    let version =
-        Version { version: api.store.ledger(&group.id).await?.version_for_new_tenant(), ..group.as_version() };
-    Ok(Group { content: content(api, &version).await?, version: version.version, ..group })
 }
 
 /// Show what adopting the plane's folders that have no record would write
@@ -72,13 +55,10 @@ async fn find_adoptable(
     State(api): State<Api>,
     Id(id): Id<PlaneId>,
     Params(paging): Params<Paging>,
-    caller: Caller,
+    Extension(caller): Extension<Caller>,
 ) -> Result<Json<AdoptionPage>, Problem> {
-    let plane = planes::existing(&api, &id).await?;
-    let group = group_for_new_tenants(&api, &plane).await?;
-    Ok(Json(
-        adoption::survey(&api, (&plane, &group), Scope::Page(&paging.page(FOLDERS_IN_REQUEST)?), &caller).await?.page,
-    ))
+    let plane = api.ops.store.existing_plane(&id).await?;
+    Ok(Json(adoption::find(&api.ops, &plane, &paging.page(FOLDERS_IN_REQUEST)?, &caller).await?))
 }
 
 /// Adopt tenants that people made
@@ -89,24 +69,10 @@ async fn find_adoptable(
 async fn adopt(
     State(api): State<Api>,
     Id(id): Id<PlaneId>,
-    caller: Caller,
+    Extension(caller): Extension<Caller>,
     Body(AdoptInput { tenants, state_keys }): Body<AdoptInput>,
 ) -> Result<Json<AdoptionPage>, Problem> {
-    if !state_keys.is_empty() {
-        caller.require(Permission::ManagePlanes, "giving a state key")?;
-    }
-    if tenants.as_ref().is_some_and(|tenants| tenants.len() > FOLDERS_IN_REQUEST) {
-        return Err(Invalid::new("tenants", format!("the limit is {FOLDERS_IN_REQUEST} in one request")).into());
-    }
-    let plane = planes::existing(&api, &id).await?;
-    if plane.is_retired() {
-        return Err(Problem::conflict(format!("plane {id} is deleted, or being deleted")));
-    }
-    let (group, first) =
-        (group_for_new_tenants(&api, &plane).await?, PageRequest { after: None, size: FOLDERS_IN_REQUEST });
-    let scope = tenants.as_deref().map_or(Scope::Page(&first), Scope::Named);
-    let survey = adoption::survey(&api, (&plane, &group), scope, &caller).await?;
-    Ok(Json(survey.adopt(&api, &plane, &state_keys, &caller).await?))
+    Ok(Json(adoption::adopt(&api.ops, &id, tenants.as_deref(), &state_keys, &caller).await?))
 }
 
 /// Remove a tenant's record, and nothing else
@@ -116,14 +82,8 @@ async fn adopt(
 async fn forget_tenant(
     State(api): State<Api>,
     Id(id): Id<TenantId>,
-    precondition: Precondition,
+    Extension(caller): Extension<Caller>,
 ) -> Result<StatusCode, Problem> {
-    atomically(|| async {
-        let tenant = tenants::existing(&api, &id).await?;
-        precondition.check(Some(tenant.as_requested().version))?;
-        tenant.require_at_rest()?;
-        api.store.commit(tenant.deletion(jiff::Timestamp::now())).await?;
-        Ok(StatusCode::NO_CONTENT)
-    })
-    .await
+    tenants::forget(&api.ops, &id, &caller).await?;
+    Ok(StatusCode::NO_CONTENT)
 }

@@ -46,7 +46,33 @@ impl From<GroupContent> for Resolved {
     }
 }
 
+/// A save that changes nothing.
+impl From<&GroupContent> for Draft {
+    fn from(content: &GroupContent) -> Self {
+        let entry = |info: &DockerInfo| DraftEntry {
+            repository_name: info.repository_name.clone(),
+            tag: None,
+            is_use: info.is_use,
+        };
+        Self {
+            settings: content.settings.clone(),
+            registry: content.registry.clone(),
+            entries: content.docker_infos.iter().map(entry).collect(),
+            delivery: content.delivery.clone(),
+        }
+    }
+}
+
 impl Draft {
+    /// An app that is not listed is off already.
+    pub fn switch(&mut self, wanted: DraftEntry) {
+        match self.entries.iter_mut().find(|entry| entry.repository_name == wanted.repository_name) {
+            Some(entry) => *entry = wanted,
+            None if wanted.is_use => self.entries.push(wanted),
+            None => {}
+        }
+    }
+
     /// The checks that need neither the registry nor the template.
     pub fn check(&self) -> Result<(), Invalid> {
         self.settings.check()?;

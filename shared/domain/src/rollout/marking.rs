@@ -53,7 +53,7 @@ impl Rollout {
             }
         }
         let waves = match self.undo() {
-            None => self.terms.strategy.assign(tenants.iter().filter_map(|it| it.member.clone()).collect()),
+            None => self.by_strategy(tenants),
             Some(_) => tenants
                 .iter()
                 .filter(|it| self.takes_back_from(&it.position, &ledger.released().lineage))
@@ -65,6 +65,17 @@ impl Rollout {
             RolloutRow::new(tenant.id.clone(), waves.get(&tenant.id).map_or(self.last_wave(), |it| *it), outcome)
         };
         if self.last_wave() == 0 { Vec::new() } else { tenants.iter().map(row).collect() }
+    }
+
+    /// How many of `tenants` each wave of the strategy would take.
+    pub fn wave_sizes(&self, tenants: &[Entrant]) -> Vec<usize> {
+        let mut sizes = vec![0; self.terms.strategy.waves.len() + 1];
+        self.by_strategy(tenants).into_values().for_each(|wave| sizes[wave] += 1);
+        sizes
+    }
+
+    fn by_strategy(&self, tenants: &[Entrant]) -> BTreeMap<TenantId, usize> {
+        self.terms.strategy.assign(tenants.iter().filter_map(|tenant| tenant.member.clone()).collect())
     }
 
     fn commonest_earlier_version(&self, tenants: &[Entrant]) -> Option<u64> {

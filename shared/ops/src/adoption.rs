@@ -2,45 +2,106 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+use tenantry_domain::access::Permission;
 use tenantry_domain::group::Group;
 use tenantry_domain::manifest::Found;
-use tenantry_domain::model::ids::{InputsId, TenantId};
+use tenantry_domain::model::ids::{AppDir, InputsId, PlaneId, Tag, TenantId};
 use tenantry_domain::model::inputs::Inputs;
-use tenantry_domain::model::limits::TENANTS_ON_PLANE;
+use tenantry_domain::model::limits::FOLDERS_IN_REQUEST;
+use tenantry_domain::model::version::Version;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::tenant::{Change, StateKey, Tenant, TenantSpec};
 use tenantry_domain::{Invalid, clip, describe};
 use tenantry_store::{Page, PageRequest, StoredPlane, StoredTenant};
+use utoipa::ToSchema;
 
-use crate::model::{AdoptionPage, FoundTenant, SkippedFolder, exception_specs};
-use crate::{Api, Caller, Problem};
+use crate::tenants::ExceptionSpec;
+use crate::{Caller, Error, Ops, groups};
 
-pub enum Scope<'a> {
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct AdoptionPage {
+    pub items: Vec<FoundTenant>,
+    pub skipped: Vec<SkippedFolder>,
+    pub next: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct FoundTenant {
+    pub tenant: TenantId,
+    pub namespace: String,
+    /// Its file, inside the tenant's folder.
+    pub applicationset: String,
+    /// By folder.
+    pub tags: BTreeMap<AppDir, Tag>,
+    /// Where it differs from its group.
+    pub exceptions: BTreeMap<AppDir, ExceptionSpec>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct SkippedFolder {
+    pub folder: String,
+    pub reason: String,
+}
+
+enum Scope<'a> {
     Page(&'a PageRequest),
     Named(&'a [TenantId]),
 }
 
 /// What was found, with the records that adopting it writes.
-pub struct Survey {
-    pub page: AdoptionPage,
+struct Survey {
+    page: AdoptionPage,
     tenants: Vec<(StoredTenant, Found)>,
     inputs: BTreeMap<InputsId, Inputs>,
     /// The holder of each state key on the plane.
     state_keys: BTreeMap<StateKey, TenantId>,
-    members: usize,
 }
 
-pub async fn survey(
-    api: &Api,
-    (plane, group): (&Plane, &Group),
-    scope: Scope<'_>,
+/// Shows what adopting the folders that have no record would write.
+pub async fn find(ops: &Ops, plane: &Plane, page: &PageRequest, by: &Caller) -> Result<AdoptionPage, Error> {
+    Ok(survey(ops, plane, Scope::Page(page), by).await?.page)
+}
+
+/// Without `tenants`, it adopts the first page of what [`find`] shows.
+pub async fn adopt(
+    ops: &Ops,
+    plane: &PlaneId,
+    tenants: Option<&[TenantId]>,
+    state_keys: &BTreeMap<TenantId, StateKey>,
     by: &Caller,
-) -> Result<Survey, Problem> {
-    let branch = api.git.open_branch(plane.git()).await.map_err(|error| Problem::git("git", &error))?;
-    let mut members = api.store.member_states(&plane.id).await?;
+) -> Result<AdoptionPage, Error> {
+    if !state_keys.is_empty() {
+        by.require(Permission::ManagePlanes, "giving a state key")?;
+    }
+    if tenants.is_some_and(|tenants| tenants.len() > FOLDERS_IN_REQUEST) {
+        return Err(Invalid::new("tenants", format!("the limit is {FOLDERS_IN_REQUEST} in one request")).into());
+    }
+    let plane = ops.store.existing_plane(plane).await?;
+    if plane.is_retired() {
+        return Err(Error::conflict(format!("plane {} is deleted, or being deleted", plane.id)));
+    }
+    let first = PageRequest { after: None, size: FOLDERS_IN_REQUEST };
+    let survey = survey(ops, &plane, tenants.map_or(Scope::Page(&first), Scope::Named), by).await?;
+    survey.adopt(ops, &plane, state_keys, by).await
+}
+
+/// Adopted tenants are compared with this version, and are at it afterwards.
+async fn group_for_new_tenants(ops: &Ops, plane: &Plane) -> Result<Group, Error> {
+    let group = groups::existing(ops, plane.group()).await?.into_value();
+    let version =
+        Version { version: ops.store.ledger(&group.id).await?.version_for_new_tenant(), ..group.as_version() };
+    Ok(Group { content: groups::content(ops, &version).await?, version: version.version, ..group })
+}
+
+async fn survey(ops: &Ops, plane: &Plane, scope: Scope<'_>, by: &Caller) -> Result<Survey, Error> {
+    let group = &group_for_new_tenants(ops, plane).await?;
+    let branch = ops.git.open_branch(plane.git()).await.map_err(|error| Error::git("git", error))?;
+    let mut members = ops.store.member_states(&plane.id).await?;
     // A record that is older than its folder is brought up to date by adopting that, as of the group's last save.
     members.retain(|_, state| state.git().outdated.is_none());
-    let latest = api.store.group(&group.id).await?;
+    let latest = ops.store.group(&group.id).await?;
     let is_member = |name: &str| name.parse().is_ok_and(|id| members.contains_key(&id));
     let Page { items: names, next } = match scope {
         Scope::Named(ids) => PageRequest::ALL.cut(ids.iter().map(ToString::to_string).collect()),
@@ -54,7 +115,7 @@ pub async fn survey(
     };
     let ids: Vec<TenantId> = names.iter().filter_map(|name| name.parse().ok()).collect();
     let mut records: BTreeMap<_, _> =
-        api.store.tenants(&ids).await?.into_iter().map(|it| (it.id().clone(), it)).collect();
+        ops.store.tenants(&ids).await?.into_iter().map(|it| (it.id().clone(), it)).collect();
 
     // Two tenants that shared a namespace or a set would undo each other's changes.
     let mut taken = BTreeMap::new();
@@ -69,7 +130,6 @@ pub async fn survey(
             .iter()
             .filter_map(|(id, state)| Some((state.life().state_key()?.clone(), id.clone())))
             .collect(),
-        members: members.len(),
     };
     let mut read = |name: &str| {
         let id: TenantId = name.parse().map_err(|error| describe(&error))?;
@@ -83,7 +143,7 @@ pub async fn survey(
         let (tenant, group) = match outdated.zip(latest.as_deref()) {
             Some((outdated, latest)) => (Tenant::clone(outdated), latest),
             None => {
-                (Tenant::onboard(id.clone(), TenantSpec::on(plane.id.clone()), earlier.as_deref(), by.ask()), group)
+                (Tenant::onboard(id.clone(), TenantSpec::on(plane.id.clone()), earlier.as_deref(), ops.ask(by)), group)
             }
         };
         let inputs = tenant.inputs(plane, group.as_version(), &group.content);
@@ -115,19 +175,19 @@ fn view(tenant: &TenantId, Found { applied, exceptions, notes, .. }: &Found) -> 
         namespace: applied.namespace.clone(),
         applicationset: applied.applicationset.path.clone(),
         tags: applied.apps.iter().map(|(dir, app)| (dir.clone(), app.image.tag.clone())).collect(),
-        exceptions: exception_specs(exceptions),
+        exceptions: ExceptionSpec::of_each(exceptions),
         notes: notes.clone(),
     }
 }
 
 impl Survey {
-    pub async fn adopt(
+    async fn adopt(
         mut self,
-        api: &Api,
+        ops: &Ops,
         plane: &StoredPlane,
         state_keys: &BTreeMap<TenantId, StateKey>,
         by: &Caller,
-    ) -> Result<AdoptionPage, Problem> {
+    ) -> Result<AdoptionPage, Error> {
         for (id, key) in state_keys {
             let problem = match self.state_keys.insert(key.clone(), id.clone()) {
                 _ if plane.request.spec.tenant_root().is_none() => format!("plane {} has no tenant_root", plane.id),
@@ -140,19 +200,15 @@ impl Survey {
             };
             return Err(Invalid::new(format!("state_keys.{id}"), problem).into());
         }
-        if self.members + self.tenants.len() > TENANTS_ON_PLANE as usize {
-            return Err(Problem::conflict(format!(
-                "{} would be over its limit of {TENANTS_ON_PLANE} tenants",
-                plane.id
-            )));
-        }
+        let joining = self.tenants.iter().filter(|(tenant, _)| !tenant.awaits_adoption()).count();
+        ops.store.room_on(&plane.id, joining).await?.map_err(|full| Error::conflict(full.to_string()))?;
 
-        api.store.save_inputs(&self.inputs.iter().map(|(id, inputs)| (id.clone(), inputs)).collect()).await?;
+        ops.store.save_inputs(&self.inputs.iter().map(|(id, inputs)| (id.clone(), inputs)).collect()).await?;
         // One after another, because each raises the plane's count of members.
         for (mut tenant, found) in self.tenants {
             let state_key = state_keys.get(tenant.id()).cloned();
-            tenant.request(Change::Adopt { found: found.into(), state_key }, by.ask())?;
-            match api.store.commit(tenant.writes()?.into_iter().chain([plane.check()]).collect()).await {
+            tenant.request(Change::Adopt { found: found.into(), state_key }, ops.ask(by))?;
+            match ops.store.commit(tenant.writes()?.into_iter().chain([plane.check()]).collect()).await {
                 Err(error) if error.is_conflict() => {
                     self.page.items.retain(|item| &item.tenant != tenant.id());
                     let reason = "it or its plane was changed at the same time; try again".to_owned();

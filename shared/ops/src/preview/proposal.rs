@@ -1,27 +1,39 @@
 //! A rollout that is not stored yet. A plan shows it, and a start stores it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::try_join_all;
+use serde::{Deserialize, Serialize};
 use tenantry_domain::group::{Group, Ledger};
 use tenantry_domain::manifest::Library;
 use tenantry_domain::model::consent::Side;
-use tenantry_domain::model::ids::PlaneId;
-use tenantry_domain::model::refusal::Refusal;
+use tenantry_domain::model::failure::Failure;
+use tenantry_domain::model::ids::{PlaneId, TenantId};
+use tenantry_domain::model::part::Part;
 use tenantry_domain::model::request::Ask;
 use tenantry_domain::rollout::{Launch, Outcome, Scope, riders};
 use tenantry_domain::tenant::Tenant;
 use tenantry_store::{GroupRecords, StoredTenant};
+use utoipa::ToSchema;
 
 use super::{Depth, Survey, survey};
-use crate::model::Skip;
-use crate::{Api, Problem};
+use crate::rollouts::behind;
+use crate::{Error, Ops, tenants};
 
 #[derive(Clone)]
 pub enum Intent {
     Propagate,
     Upgrade(Option<Side>),
     RollBack(Scope, Option<Side>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Skip {
+    Offboarding,
+    Pinned,
+    /// It has none of what a rollback undoes.
+    Unaffected,
 }
 
 pub struct Proposal {
@@ -32,19 +44,10 @@ pub struct Proposal {
     pub riders: Vec<String>,
 }
 
-impl From<Refusal> for Problem {
-    fn from(refusal: Refusal) -> Self {
-        match refusal {
-            Refusal::Invalid(invalid) => invalid.into(),
-            Refusal::Conflict { code, detail } => Self::conflict(detail).with_code(code),
-        }
-    }
-}
-
 impl Proposal {
-    pub async fn of(api: &Api, mut records: GroupRecords, intent: &Intent, ask: Ask<'_>) -> Result<Self, Problem> {
+    pub async fn of(ops: &Ops, mut records: GroupRecords, intent: &Intent, ask: Ask<'_>) -> Result<Self, Error> {
         if let Intent::RollBack(scope, take) = intent {
-            let facts = api.store.rollback_facts(&records, scope).await?;
+            let facts = ops.store.rollback_facts(&records, scope).await?;
             let launch = records.start(ask).roll_back(scope, *take, &facts)?;
             return Ok(Self { records, launch, riders: Vec::new() });
         }
@@ -52,10 +55,10 @@ impl Proposal {
         let released = ledger.released();
         let recorded =
             [released.version, released.completed.map(|it| it.version), newest.as_ref().map(|it| it.terms().version)];
-        let versions = api.store.versions_of(&group.id, recorded.into_iter().flatten().collect()).await?;
+        let versions = ops.store.versions_of(&group.id, recorded.into_iter().flatten().collect()).await?;
         let riders = riders(&group.content, ledger, newest.as_deref(), &versions);
         let launch = if let Intent::Upgrade(take) = intent {
-            let is_held = is_any_tenants_target(api, group, ledger).await?;
+            let is_held = is_any_tenants_target(ops, group, ledger).await?;
             records.start(ask).upgrade(*take, is_held, &versions)
         } else {
             records.start(ask).propagate(&versions)
@@ -76,7 +79,7 @@ impl Proposal {
     }
 
     /// What the planner cannot read from the table yet.
-    pub fn library(&self) -> Library {
+    fn library(&self) -> Library {
         let version = |(group, _): &(Group, _)| ((group.id.clone(), group.version), group.content.clone());
         Library {
             versions: self.launch.saves.iter().map(version).collect(),
@@ -86,13 +89,13 @@ impl Proposal {
     }
 
     /// `tenants` are as they are now.
-    pub async fn survey(&self, api: &Api, tenants: &[Tenant], depth: Depth) -> Result<Survey, Problem> {
+    pub async fn survey(&self, ops: &Ops, tenants: &[Tenant], depth: Depth) -> Result<Survey, Error> {
         let of_plane = async |id: &PlaneId| {
             let marked =
                 tenants.iter().filter(|tenant| tenant.plane() == id).filter_map(|tenant| self.marked(tenant).ok());
             let marked = Vec::from_iter(marked);
-            match api.store.usable_plane(id).await? {
-                Ok(plane) => survey(api, &plane, marked, self.library(), depth).await,
+            match ops.store.usable_plane(id).await? {
+                Ok(plane) => survey(ops, &plane, marked, self.library(), depth).await,
                 Err(failure) => {
                     let failures = marked.into_iter().map(|tenant| (tenant.id().clone(), failure.clone())).collect();
                     Ok(Survey { failures, ..Survey::default() })
@@ -107,21 +110,46 @@ impl Proposal {
         Ok(whole)
     }
 
+    /// For each of `tenants` that has any, the folders that only an upgrade changes. A rollback's plan shows none.
+    pub async fn behind(&self, ops: &Ops, tenants: &[Tenant]) -> Result<BTreeMap<TenantId, Vec<Part>>, Error> {
+        let (version, mut all) = (self.records.group.as_version(), BTreeMap::new());
+        if self.launch.rollout.undo().is_none() {
+            for plane in BTreeSet::from_iter(tenants.iter().map(Tenant::plane)) {
+                let members = tenants.iter().filter(|tenant| tenant.plane() == plane).collect();
+                all.extend(behind(&ops.store, &version, plane, members).await?);
+            }
+        }
+        Ok(all)
+    }
+
+    /// The patch for one of the group's tenants, or why it would fail.
+    pub async fn diff(&self, ops: &Ops, id: &TenantId) -> Result<Result<String, Failure>, Error> {
+        let (tenant, group) = (tenants::existing(ops, id).await?, &self.records.group.id);
+        let plane = ops.store.existing_plane(tenant.plane()).await?;
+        if plane.group() != group {
+            return Err(Error::not_found("tenant", &format!("{id} in {group}")));
+        }
+        match self.marked(&tenant) {
+            Ok(marked) => super::diff(ops, &plane, marked, self.library()).await,
+            Err(_) => Ok(Ok(String::new())),
+        }
+    }
+
     /// All the group's tenants.
-    pub async fn tenants(&self, api: &Api) -> Result<Vec<Tenant>, Problem> {
+    pub async fn tenants(&self, ops: &Ops) -> Result<Vec<Tenant>, Error> {
         let members =
-            try_join_all(self.records.ledger.planes().all.iter().map(|plane| api.store.members(plane))).await?;
+            try_join_all(self.records.ledger.planes().all.iter().map(|plane| ops.store.members(plane))).await?;
         Ok(members.into_iter().flatten().map(StoredTenant::into_value).collect())
     }
 
-    pub async fn survey_losses(&self, api: &Api) -> Result<Survey, Problem> {
-        self.survey(api, &self.tenants(api).await?, Depth::Losses).await
+    pub async fn survey_losses(&self, ops: &Ops) -> Result<Survey, Error> {
+        self.survey(ops, &self.tenants(ops).await?, Depth::Losses).await
     }
 }
 
-async fn is_any_tenants_target(api: &Api, group: &Group, state: &Ledger) -> Result<bool, Problem> {
+async fn is_any_tenants_target(ops: &Ops, group: &Group, state: &Ledger) -> Result<bool, Error> {
     for plane in &state.planes().all {
-        let states = api.store.member_states(plane).await?;
+        let states = ops.store.member_states(plane).await?;
         if states.values().flat_map(|it| &it.desired().target).any(|target| target.version() == group.as_version()) {
             return Ok(true);
         }

@@ -3,18 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use axum::http::StatusCode;
 use tenantry_checks::{AppImage, Context, Finding, Report, Rule};
-use tenantry_domain::Invalid;
 use tenantry_domain::catalogue::Repository;
 use tenantry_domain::group::{DockerInfo, Group, GroupContent};
 use tenantry_domain::manifest::{FileError, Folder};
 use tenantry_domain::model::git::GitLocation;
 use tenantry_domain::model::ids::{AppDir, GroupId};
 use tenantry_domain::model::part::Part;
+use tenantry_domain::{Invalid, describe};
 use tenantry_gitops::{Fault, Snapshot};
 
-use crate::{Api, Problem};
+use crate::{Error, Ops};
 
 /// The warnings are stored with each version.
 const MOST_WARNED: usize = 50;
@@ -34,7 +33,7 @@ struct Subject {
 
 impl Subject {
     /// `snapshot` is at the group's template commit.
-    fn read(group: &GroupContent, snapshot: &Snapshot, repositories: &[Repository]) -> Result<Self, Problem> {
+    fn read(group: &GroupContent, snapshot: &Snapshot, repositories: &[Repository]) -> Result<Self, Error> {
         let apps = group.apps().filter(|app| app.info.kept_template.is_none());
         let image = |app: &tenantry_domain::group::App<'_>| AppImage {
             image: app.image(),
@@ -54,55 +53,51 @@ impl Subject {
         Context { root, settings, images: &self.images, shared }
     }
 
-    fn shared_paths(&self) -> Result<BTreeSet<String>, Problem> {
+    fn shared_paths(&self) -> Result<BTreeSet<String>, Error> {
         tenantry_checks::shared_paths(&self.parts, &self.context(&BTreeSet::new())).map_err(unreadable)
     }
 
     /// The findings, and the waivers that are malformed.
-    async fn check(self, api: &Api, id: &GroupId) -> Result<(Report, Vec<FileError>), Problem> {
+    async fn check(self, ops: &Ops, id: &GroupId) -> Result<(Report, Vec<FileError>), Error> {
         let deadline = Instant::now() + RENDERING_TIME;
-        let shared = held_by_every_plane(api, id, self.shared_paths()?).await?;
+        let shared = held_by_every_plane(ops, id, self.shared_paths()?).await?;
         let check = move || tenantry_checks::check_until(&self.parts, &self.context(&shared), deadline);
         let checked = tokio::task::spawn_blocking(check).await;
-        checked.map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?.map_err(unreadable)
+        checked?.map_err(unreadable)
     }
 }
 
-fn unreadable(error: impl std::error::Error) -> Problem {
+fn unreadable(error: impl std::error::Error) -> Error {
     Invalid::new("template", error.to_string()).into()
 }
 
 /// Those of `paths` that are in the tenants repository of each of the group's planes. With no plane, none is.
-async fn held_by_every_plane(
-    api: &Api,
-    id: &GroupId,
-    mut paths: BTreeSet<String>,
-) -> Result<BTreeSet<String>, Problem> {
+async fn held_by_every_plane(ops: &Ops, id: &GroupId, mut paths: BTreeSet<String>) -> Result<BTreeSet<String>, Error> {
     if paths.is_empty() {
         return Ok(paths);
     }
-    let state = api.store.ledger(id).await?;
+    let state = ops.store.ledger(id).await?;
     if state.planes().all.is_empty() {
         paths.clear();
     }
     for plane in &state.planes().all {
-        if let Some(plane) = api.store.plane(plane).await? {
-            paths = held_at(api, plane.git(), &paths).await?;
+        if let Some(plane) = ops.store.plane(plane).await? {
+            paths = held_at(ops, plane.git(), &paths).await?;
         }
     }
     Ok(paths)
 }
 
-async fn held_at(api: &Api, git: &GitLocation, paths: &BTreeSet<String>) -> Result<BTreeSet<String>, Problem> {
-    let snapshot = match api.git.open_ref(&git.url, Some(&git.branch)).await {
+async fn held_at(ops: &Ops, git: &GitLocation, paths: &BTreeSet<String>) -> Result<BTreeSet<String>, Error> {
+    let snapshot = match ops.git.open_ref(&git.url, Some(&git.branch)).await {
         Ok((_, snapshot)) => snapshot,
         Err(error) if matches!(error.fault, Fault::NoRevision(_)) => return Ok(BTreeSet::new()),
-        Err(error) => return Err(Problem::git("git.url", &error)),
+        Err(error) => return Err(Error::git("git.url", error)),
     };
     let mut held = BTreeSet::new();
     for path in paths {
         let Some(in_repository) = tenantry_checks::shared_path_in(git.path.as_str(), path) else { continue };
-        if snapshot.has(&in_repository).map_err(|error| Problem::git("git.url", &error))? {
+        if snapshot.has(&in_repository).map_err(|error| Error::git("git.url", error))? {
             held.insert(path.clone());
         }
     }
@@ -112,13 +107,14 @@ async fn held_at(api: &Api, git: &GitLocation, paths: &BTreeSet<String>) -> Resu
 /// Refuses a template that cannot work, and otherwise returns the findings as warnings.
 /// What `earlier` had too is not refused.
 pub async fn admit(
-    api: &Api,
-    (id, group): (&GroupId, &GroupContent),
+    ops: &Ops,
+    id: &GroupId,
+    group: &GroupContent,
     earlier: Option<&GroupContent>,
     snapshot: Snapshot,
     repositories: &[Repository],
-) -> Result<Vec<String>, Problem> {
-    let (report, malformed) = Subject::read(group, &snapshot, repositories)?.check(api, id).await?;
+) -> Result<Vec<String>, Error> {
+    let (report, malformed) = Subject::read(group, &snapshot, repositories)?.check(ops, id).await?;
     for finding in report.findings.iter().filter(|finding| finding.is_fatal && finding.waived.is_none()) {
         let part = finding.app.as_ref().and_then(|app| app.parse().ok()).map_or(Part::Base, Part::App);
         // A base goes missing when the app that holds it is turned off, with no change to this one.
@@ -137,19 +133,19 @@ pub async fn admit(
 }
 
 /// Refuses a plane whose tenants repository lacks a base that the group's other planes have.
-pub async fn admit_plane(api: &Api, group: &GroupId, git: &GitLocation) -> Result<(), Problem> {
+pub async fn admit_plane(ops: &Ops, group: &GroupId, git: &GitLocation) -> Result<(), Error> {
     // An app with such a base is never rendered here, so the template of most groups need not be read.
     let has_unrendered_app = |group: &Group| group.warnings.iter().any(|warning| warning.contains(NOT_RENDERED));
-    let Some(group) = api.store.group(group).await?.filter(|group| has_unrendered_app(group)) else { return Ok(()) };
+    let Some(group) = ops.store.group(group).await?.filter(|group| has_unrendered_app(group)) else { return Ok(()) };
     let group = &group.content;
     let source = &group.template.source;
-    let snapshot = api.git.open_commit(&source.url, &source.commit).await;
+    let snapshot = ops.git.open_commit(&source.url, &source.commit).await;
     let paths =
-        Subject::read(group, &snapshot.map_err(|error| Problem::git("template.url", &error))?, &[])?.shared_paths()?;
+        Subject::read(group, &snapshot.map_err(|error| Error::git("template.url", error))?, &[])?.shared_paths()?;
     if paths.is_empty() {
         return Ok(());
     }
-    let held = held_at(api, git, &paths).await?;
+    let held = held_at(ops, git, &paths).await?;
     match paths.difference(&held).next() {
         Some(path) => {
             let problem =
@@ -161,14 +157,15 @@ pub async fn admit_plane(api: &Api, group: &GroupId, git: &GitLocation) -> Resul
 }
 
 pub async fn report_at_commit(
-    api: &Api,
-    (id, group): (&GroupId, &GroupContent),
+    ops: &Ops,
+    id: &GroupId,
+    group: &GroupContent,
     repositories: &[Repository],
-) -> Result<Report, Problem> {
+) -> Result<Report, Error> {
     let source = &group.template.source;
-    let snapshot = api.git.open_commit(&source.url, &source.commit).await;
-    let subject = Subject::read(group, &snapshot.map_err(|error| Problem::git("template.url", &error))?, repositories)?;
-    let (report, malformed) = subject.check(api, id).await?;
+    let snapshot = ops.git.open_commit(&source.url, &source.commit).await;
+    let subject = Subject::read(group, &snapshot.map_err(|error| Error::git("template.url", error))?, repositories)?;
+    let (report, malformed) = subject.check(ops, id).await?;
     malformed.into_iter().next().map_or(Ok(report), |error| Err(unreadable(error)))
 }
 
@@ -177,10 +174,10 @@ fn spell(finding: &Finding) -> String {
 }
 
 /// These only advise, so a check that could not run is one of them.
-pub fn warnings(report: Result<Report, Problem>) -> Vec<String> {
+pub fn warnings(report: Result<Report, Error>) -> Vec<String> {
     let Report { mut findings, not_checked } = match report {
         Ok(report) => report,
-        Err(problem) => return vec![format!("{MARK}it did not run: {}", problem.detail)],
+        Err(error) => return vec![format!("{MARK}it did not run: {}", describe(&error))],
     };
     findings.retain(|finding| finding.waived.is_none());
     let more = findings.len().checked_sub(MOST_WARNED + 1).map(|more| format!("{} more findings", more + 1));

@@ -2,16 +2,39 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
 use tenantry_domain::manifest::{Loss, Losses};
 use tenantry_domain::model::consent::{Listing, Removal};
 use tenantry_domain::model::failure::Code;
 use tenantry_domain::model::ids::TenantId;
+use tenantry_domain::model::refusal::Refusal;
 use tenantry_domain::{clip, join};
+use utoipa::ToSchema;
 
-use crate::Problem;
-use crate::model::{LossList, LostEdit};
+use crate::Error;
 
 const MOST_LISTED: usize = 200;
+
+/// What a change would cost.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct LossList {
+    /// The first 200.
+    pub lost_edits: Vec<LostEdit>,
+    pub lost_edit_count: usize,
+    /// Why the change needs `confirm_removal`, with the volume claims by name. Empty if it does not.
+    pub confirmations: Vec<String>,
+    /// What could not be read. A tenant that turns out to lose something there fails before the push.
+    pub unread: Vec<String>,
+}
+
+/// Files that were added or changed by hand, and whose edits would go.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct LostEdit {
+    pub tenant: TenantId,
+    /// An app's folder, or `base`.
+    pub app: String,
+    pub files: Vec<String>,
+}
 
 #[derive(Default)]
 pub struct Costs {
@@ -40,18 +63,16 @@ impl Costs {
     }
 
     /// What the caller agrees to, or a refusal if that is too little.
-    pub fn removal(&self, is_confirmed: bool) -> Result<Removal, Problem> {
-        let reasons = self.confirmations().join("; ");
-        match is_confirmed {
-            true if self.lacks_files => Ok(Removal::Unconditional),
-            true => Ok(Removal::Confirmed),
-            false if reasons.is_empty() => Ok(Removal::Unconfirmed),
-            false => Err(Problem::conflict(format!(
-                "confirm_removal: {}; confirm the removal if that is meant",
-                clip(&reasons, 1_800)
-            ))
-            .with_code(Code::UnconfirmedLoss)),
+    pub fn removal(&self, is_confirmed: bool) -> Result<Removal, Error> {
+        if is_confirmed {
+            return Ok(if self.lacks_files { Removal::Unconditional } else { Removal::Confirmed });
         }
+        let reasons = self.confirmations().join("; ");
+        if reasons.is_empty() {
+            return Ok(Removal::Unconfirmed);
+        }
+        let detail = format!("confirm_removal: {}; confirm the removal if that is meant", clip(&reasons, 1_800));
+        Err(Refusal::Conflict { code: Code::UnconfirmedLoss, detail }.into())
     }
 
     /// The hand edits that would go, and the claims beside them if those are confirmed.
