@@ -40,12 +40,17 @@ pub struct Functions {
 
 impl Functions {
     /// They call the engines at `aws_endpoint`.
-    pub fn new(folder: &Folder, aws_endpoint: &str, kubeconfig: Option<PathBuf>) -> anyhow::Result<Self> {
+    pub fn new(
+        folder: &Folder,
+        aws_endpoint: &str,
+        kubeconfig: Option<PathBuf>,
+        clock: &Clock,
+    ) -> anyhow::Result<Self> {
         let aws = &sdk_config(aws_endpoint);
         let (store, secrets) = (Store::new(aws, TABLE.to_owned()), Secrets::new(aws, SECRET_PREFIX.to_owned()));
         let git = Git::new(aws, secrets.clone(), folder.scratch(), Paths::Allowed)?;
         let (builds, clusters) = (builds::prepare(folder, aws_endpoint)?, Clusters::Kubeconfig(kubeconfig));
-        let dispatcher = Dispatcher::new(aws, store.clone(), state_machines());
+        let dispatcher = Dispatcher::new(aws, store.clone(), state_machines(), clock.clone());
         Ok(Self {
             api: Api {
                 ops: Ops {
@@ -54,19 +59,25 @@ impl Functions {
                     secrets: secrets.clone(),
                     clusters: clusters.clone(),
                     registry: Registry::File(folder.registry()),
-                    clock: Clock::default(),
+                    clock: clock.clone(),
                 },
                 sign_in: None,
                 audit_retention: None,
             },
             router: Router { dispatcher: dispatcher.clone(), bus: Bus::new(aws, "default".to_owned()) },
-            provision: Provision { store: store.clone(), builds },
+            provision: Provision { store: store.clone(), builds, clock: clock.clone() },
             docker_infos_sync: DockerInfosSync { store: store.clone(), secrets: secrets.clone() },
-            lifecycle: Lifecycle { store: store.clone() },
-            git_update: GitUpdate { store: store.clone(), git: git.clone() },
-            argocd_sync: ArgoCdSync { store: store.clone(), git: git.clone(), secrets: secrets.clone(), clusters },
-            rollout: RolloutDriver { store: store.clone() },
-            sweeper: Sweeper { store, dispatcher, secrets },
+            lifecycle: Lifecycle { store: store.clone(), clock: clock.clone() },
+            git_update: GitUpdate { store: store.clone(), git: git.clone(), clock: clock.clone() },
+            argocd_sync: ArgoCdSync {
+                store: store.clone(),
+                git: git.clone(),
+                secrets: secrets.clone(),
+                clusters,
+                clock: clock.clone(),
+            },
+            rollout: RolloutDriver { store: store.clone(), clock: clock.clone() },
+            sweeper: Sweeper { store, dispatcher, secrets, clock: clock.clone() },
         })
     }
 

@@ -25,6 +25,7 @@ use serde::{Deserialize, Serialize};
 use tenantry_api::Api;
 use tenantry_console::Console;
 use tenantry_domain::access::Identity;
+use tenantry_runtime::Clock;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
@@ -70,7 +71,7 @@ impl Stack {
             table: TABLE.to_owned(),
         };
 
-        let functions = Arc::new(Functions::new(folder, &endpoints.aws, kubeconfig)?);
+        let functions = Arc::new(Functions::new(folder, &endpoints.aws, kubeconfig, &Clock::default())?);
         let engines = Engines::start(folder, functions.clone())?;
         let (stream, mut tasks) = (Stream::open(folder)?, JoinSet::new());
         tasks.spawn(guard::serve(aws_listener, engines.router()));

@@ -47,6 +47,6 @@ pub async fn sweep(functions: &Functions, cutoff: Timestamp) {
 pub async fn sweep_on_schedule(functions: Arc<Functions>) -> Result<()> {
     loop {
         tokio::time::sleep(SWEEP_PERIOD).await;
-        sweep(&functions, Timestamp::now()).await;
+        sweep(&functions, functions.sweeper.clock.now()).await;
     }
 }

@@ -10,10 +10,9 @@ fn tree(world: &Attached) -> String {
     world.tenants.git(&["rev-parse", "main:tenants"])
 }
 
-/// Makes the canary's `billing` Degraded, and leaves the rollout paused in its soak.
+/// Makes the canary's `billing` Degraded while the rollout soaks.
 fn fall_sick_in_the_soak(world: &Attached, rollout: &str, canary: &str) {
     eventually("the soak", || world.get(rollout)["soak_until"].is_string().then_some(()));
-    world.post(&format!("{rollout}/pause")).ok();
     KUBERNETES.set_phase(canary, "billing-back", "Degraded");
     let application = || KUBERNETES.application(&format!("{canary}--billing-back")).unwrap();
     eventually("the app to be sick", || (application()["status"]["health"]["status"] == "Degraded").then_some(()));
@@ -41,14 +40,14 @@ fn a_degraded_app_in_the_first_wave_is_rolled_back_and_the_rest_never_see_it() {
 fn health_is_read_again_after_the_soak() {
     let mut world = Attached::with("soak", &["auth"], &["soak-a", "soak-b"]);
     world.put("tenants/soak-a", &json!({ "app_plane": "soak", "labels": { "ring": "canary" } })).ok();
-    world.group_extras["strategy"] = json!({ "waves": [{ "labels": { "ring": "canary" }, "soak_seconds": 8 }] });
+    world.group_extras["strategy"] = json!({ "waves": [{ "labels": { "ring": "canary" }, "soak_seconds": 3_600 }] });
     world.hurry(&["auth", "billing"]);
     let rollout = world.propagate();
     fall_sick_in_the_soak(&world, &rollout, "soak-a");
 
     // The second look needs only the cluster.
     world.host.state().is_down = true;
-    world.post(&format!("{rollout}/resume")).ok();
+    world.soak_for(&rollout, 3_600);
     assert_mentions(&world.expect(&rollout, "FAILED")["failed_tenants"], &["after the soak", "Degraded"]);
     world.host.state().is_down = false;
     assert_eq!(world.verified("soak-b")["apps"], json!(["auth-back"]));
@@ -63,11 +62,11 @@ fn health_is_read_again_after_the_soak() {
 fn a_tag_that_failed_its_soak_does_not_pass_with_the_next_deployment() {
     let mut world = Attached::with("ride", &["auth", "billing"], &["ride-a", "ride-b"]);
     world.put("tenants/ride-a", &json!({ "app_plane": "ride", "labels": { "ring": "canary" } })).ok();
-    world.group_extras["strategy"] = json!({ "waves": [{ "labels": { "ring": "canary" }, "soak_seconds": 8 }] });
+    world.group_extras["strategy"] = json!({ "waves": [{ "labels": { "ring": "canary" }, "soak_seconds": 3_600 }] });
     world.hurry(&["auth", "billing:2.0.0"]);
     let (rollout, objects) = (world.propagate(), KUBERNETES.objects("ride-b"));
     fall_sick_in_the_soak(&world, &rollout, "ride-a");
-    world.post(&format!("{rollout}/resume")).ok();
+    world.soak_for(&rollout, 3_600);
     world.expect(&rollout, "FAILED");
 
     run(&world, "group set-tag g auth 2.0.0").ok();

@@ -1,6 +1,6 @@
 //! An approval is for the wave that the operator looked at.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Barrier};
 
 use axum::body::Bytes;
@@ -14,12 +14,12 @@ use tenantry_store::Store;
 
 use crate::harness::{Reply, World, http, serve};
 
-/// An API whose table call number `held` meets the barrier twice before it goes on.
-fn slow_api(world: &World, held: usize, barrier: Arc<Barrier>) -> String {
-    let (table, calls) = (world.endpoints.aws.clone(), Arc::new(AtomicUsize::new(0)));
+/// An API whose first table call with `words` in it meets the barrier twice before it goes on.
+fn slow_api(world: &World, words: &'static str, barrier: Arc<Barrier>) -> String {
+    let (table, has_waited) = (world.endpoints.aws.clone(), Arc::new(AtomicBool::new(false)));
     let proxy = serve(Router::new().fallback(async move |headers: HeaderMap, body: Bytes| {
         let forward = move || {
-            if calls.fetch_add(1, Ordering::SeqCst) == held {
+            if String::from_utf8_lossy(&body).contains(words) && !has_waited.swap(true, Ordering::SeqCst) {
                 barrier.wait();
                 barrier.wait();
             }
@@ -41,11 +41,11 @@ fn one_that_is_overtaken_at_any_moment_does_not_open_the_next_wave() {
     let waves = Value::from_iter(tenants.map(|tenant| json!({ "labels": { "ring": tenant }, "approval": true })));
     let rollout = world.start_waves(&["auth"], &json!({ "waves": waves }));
 
-    // Calls 0 and 1 are for the roles and the audit log. Then come three reads, and the write.
-    for (wave, held) in (1..).zip(2..=5) {
+    // The reads of the rollout, its rows and the ledger, and the write.
+    for (wave, words) in (1..).zip(["ROLLOUT#", "KeyConditionExpression", "APP#g", "UpdateExpression"]) {
         assert_eq!(world.expect(&rollout, "AWAITING_APPROVAL")["wave"], wave);
         let (approve, barrier) = (format!("{rollout}/approve?wave={wave}"), Arc::new(Barrier::new(2)));
-        let url = format!("{}/v1/{approve}", slow_api(&world, held, barrier.clone()));
+        let url = format!("{}/v1/{approve}", slow_api(&world, words, barrier.clone()));
         let slow = std::thread::spawn(move || Reply::of(http().post(url)));
         barrier.wait();
         world.post(&approve).ok();

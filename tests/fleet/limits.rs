@@ -3,7 +3,7 @@
 use aws_sdk_dynamodb::types::{PutRequest, WriteRequest};
 use aws_sdk_sfn::types::{ExecutionStatus, HistoryEvent};
 use serde_json::{Value, json};
-use tenantry_rollout::{ROUNDS_PER_EXECUTION, RolloutDriver};
+use tenantry_rollout::ROUNDS_PER_EXECUTION;
 
 use super::gated;
 use crate::harness::{RUNTIME, World, eventually};
@@ -52,11 +52,8 @@ fn waiting_for_approval_costs_no_history_and_a_long_rollout_hands_over_in_time()
 
     let soaking = world.start_waves(&["auth:2.0.0"], &json!({ "waves": [{ "percent": 50, "soak_seconds": 864_000 }] }));
     eventually("the soak", || world.get(&soaking)["soak_until"].is_string().then_some(()));
-    let (id, first) = (&soaking["rollouts/".len()..], world.running_rollouts());
-    let late_step = json!({ "step": "judge", "run": { "id": id, "generation": 1, "rounds": ROUNDS_PER_EXECUTION } });
-    let driver = RolloutDriver { store: world.store() };
-    let reply = RUNTIME.block_on(driver.handle(serde_json::from_value(late_step).unwrap())).unwrap();
-    assert_eq!(json!(reply)["next"], "stop");
+    let first = world.running_rollouts();
+    world.soak_for(&soaking, 0);
     eventually("a new execution", || world.running_rollouts().iter().any(|arn| !first.contains(arn)).then_some(()));
 }
 

@@ -1,7 +1,8 @@
 //! Waves, and steering a rollout that is under way.
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tenantry_rollout::RolloutDriver;
+use tenantry_runtime::Clock;
 
 use super::{FIRST_APPS, gated};
 use crate::harness::{Moment, RUNTIME, World, assert_mentions, column, eventually, run};
@@ -59,7 +60,7 @@ fn auto_rollback_sees_one_failure_among_many_that_are_pending_at_the_next_look()
     push.wait();
     world.put_item(&failed);
     let look = json!({ "step": "judge", "run": { "id": &rollout["rollouts/".len()..], "generation": 1 } });
-    let driver = RolloutDriver { store: world.store() };
+    let driver = RolloutDriver { store: world.store(), clock: Clock::default() };
     RUNTIME.block_on(driver.handle(serde_json::from_value(look).unwrap())).unwrap();
     assert_mentions(&world.get(&rollout)["error"], &["1 of 104 tenants failed"]);
 }
@@ -97,7 +98,7 @@ fn a_paused_rollout_starts_no_wave_until_it_is_resumed_and_then_soaks() {
     world.label("a", "canary");
     let push = world.host.hold_next_push(Moment::BeforePush);
     let rollout =
-        world.start_waves(&["auth"], &json!({ "waves": [{ "labels": { "ring": "canary" }, "soak_seconds": 6 }] }));
+        world.start_waves(&["auth"], &json!({ "waves": [{ "labels": { "ring": "canary" }, "soak_seconds": 3_600 }] }));
     push.wait();
     assert_eq!(world.post(&format!("{rollout}/pause")).ok()["status"], "PAUSED");
     push.release();
@@ -108,11 +109,12 @@ fn a_paused_rollout_starts_no_wave_until_it_is_resumed_and_then_soaks() {
     world.post(&format!("{rollout}/approve")).assert_refused(409, &["PAUSED", "resume, cancel"]);
 
     world.post(&format!("{rollout}/resume")).ok();
-    let soak_until = eventually("the soak", || Some(world.get(&rollout)["soak_until"].take()).filter(Value::is_string));
+    world.soak_for(&rollout, 3_000);
+    assert!(world.get(&rollout)["soak_until"].is_string());
+    world.assert_apps("b", &FIRST_APPS);
+    world.soak_for(&rollout, 3_600);
     world.expect(&rollout, "SUCCESS");
     world.assert_apps("b", &["auth-back"]);
-    let time = |value: &Value| value.as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
-    assert!(time(&world.current("TENANT#b")["requested_at"]) >= time(&soak_until));
 }
 
 /// `a` has the change, and the wave of `b` and `c` waits.
@@ -209,11 +211,10 @@ fn a_canary_that_is_rolled_back_during_its_soak_halts_the_rollout() {
     let world = World::with(&["a", "b"]);
     world.label("a", "canary");
     let rollout =
-        world.start_waves(&["auth"], &json!({ "waves": [{ "labels": { "ring": "canary" }, "soak_seconds": 6 }] }));
+        world.start_waves(&["auth"], &json!({ "waves": [{ "labels": { "ring": "canary" }, "soak_seconds": 3_600 }] }));
     eventually("the soak", || world.get(&rollout)["soak_until"].is_string().then_some(()));
-    world.post(&format!("{rollout}/pause")).ok();
     run(&world, "tenant rollback a --wait").ok();
-    world.post(&format!("{rollout}/resume")).ok();
+    world.soak_for(&rollout, 3_600);
     assert_mentions(&world.expect(&rollout, "FAILED")["failed_tenants"], &["rolled back by hand"]);
     world.assert_apps("b", &FIRST_APPS);
 }

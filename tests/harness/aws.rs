@@ -6,19 +6,20 @@ use aws_sdk_dynamodb::types::AttributeValue;
 use aws_sdk_sfn::types::{ExecutionStatus, HistoryEvent};
 use aws_types::SdkConfig;
 use flate2::read::GzDecoder;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tenantry_api::Api;
 use tenantry_cluster::Clusters;
 use tenantry_dispatch::Dispatcher;
 use tenantry_gitops::{Git, Paths};
 use tenantry_ops::Ops;
 use tenantry_registry::Registry;
+use tenantry_rollout::{ROUNDS_PER_EXECUTION, RolloutDriver};
 use tenantry_runtime::Clock;
 use tenantry_secrets::Secrets;
 use tenantry_store::Store;
 use tenantry_sweeper::Sweeper;
 
-use super::{Dev, RUNTIME};
+use super::{Dev, RUNTIME, eventually};
 
 /// With the parts of a tenant's state unpacked, as `docs/records.md` describes them.
 fn plain(item: HashMap<String, AttributeValue>) -> Value {
@@ -45,11 +46,11 @@ impl Dev {
     }
 
     pub fn dispatcher(&self) -> Dispatcher {
-        Dispatcher::new(&self.aws(), self.store(), tenantry_local::state_machines())
+        Dispatcher::new(&self.aws(), self.store(), tenantry_local::state_machines(), Clock::default())
     }
 
     pub fn sweeper(&self) -> Sweeper {
-        Sweeper { store: self.store(), dispatcher: self.dispatcher(), secrets: self.secrets() }
+        Sweeper { store: self.store(), dispatcher: self.dispatcher(), secrets: self.secrets(), clock: Clock::default() }
     }
 
     /// What the API's Lambda reaches, on this table.
@@ -61,6 +62,20 @@ impl Dev {
 
     pub fn api(&self) -> Api {
         Api { ops: self.ops(), sign_in: None, audit_retention: None }
+    }
+
+    /// Waits for the rollout's soak, and judges it `seconds` later. A new execution goes on from there, because the
+    /// one that sleeps does so in real time.
+    pub fn soak_for(&self, rollout: &str, seconds: i64) {
+        eventually("the soak", || self.get(rollout)["soak_until"].is_string().then_some(()));
+        let (id, driver) =
+            (&rollout["rollouts/".len()..], RolloutDriver { store: self.store(), clock: Clock::default() });
+        driver.clock.advance(seconds);
+        let generation = self.current(&format!("ROLLOUT#{id}"))["generation"].take();
+        let last_step =
+            json!({ "step": "judge", "run": { "id": id, "generation": generation, "rounds": ROUNDS_PER_EXECUTION } });
+        let reply = RUNTIME.block_on(driver.handle(serde_json::from_value(last_step).unwrap())).unwrap();
+        assert_eq!(json!(reply)["next"], "stop");
     }
 
     pub fn item(&self, partition: &str, sort: &str) -> Value {

@@ -12,6 +12,7 @@ use tenantry_domain::claim::Phase;
 use tenantry_domain::run::{Errand, Run, Step};
 use tenantry_domain::tenant::TenantState;
 use tenantry_provision::{Builds, CodeBuild, Provision};
+use tenantry_runtime::Clock;
 
 use crate::harness::{RUNTIME, World, assert_mentions, serve};
 
@@ -89,7 +90,8 @@ impl Bench {
             }
         }));
         let builds = Builds::CodeBuild(CodeBuild::new(&tenantry_local::sdk_config(&endpoint), "builds".into()));
-        let bench = Self { provision: Provision { store: world.store(), builds }, world, service };
+        let bench =
+            Self { provision: Provision { store: world.store(), builds, clock: Clock::default() }, world, service };
         bench.claim("one");
         bench
     }

@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
-use std::time::Duration;
 
 use axum::body::Body;
 use axum::http::{HeaderMap, Request};
@@ -15,6 +14,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tenantry_domain::access::Identity;
 use tenantry_local::{Engines, Folder, Functions, Stream};
+use tenantry_runtime::Clock;
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 use tower::ServiceExt;
@@ -27,6 +27,7 @@ pub struct Stepper {
     pub tenants: Repository,
     host: GitHost,
     functions: Arc<Functions>,
+    clock: Clock,
     api: Router,
     table: aws_sdk_dynamodb::Client,
     stream: Stream,
@@ -65,7 +66,8 @@ impl Stepper {
 
         let listener = RUNTIME.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let endpoint = format!("http://{}", listener.local_addr().unwrap());
-        let functions = Arc::new(Functions::new(&folder, &endpoint, Some(cluster.kubeconfig())).unwrap());
+        let clock = Clock::default();
+        let functions = Arc::new(Functions::new(&folder, &endpoint, Some(cluster.kubeconfig()), &clock).unwrap());
         let engines = Engines::start(&folder, functions.clone()).unwrap();
         let (aws, starts) = keeping_starts(engines.router());
         let operator = Identity { name: "operator".into(), is_administrator: true, ..Identity::default() };
@@ -83,6 +85,7 @@ impl Stepper {
             cluster,
             tenants,
             functions,
+            clock,
             starts,
         };
         flow.save(&["auth", "billing"], &Value::Null);
@@ -189,7 +192,7 @@ impl Stepper {
 
     fn step(&mut self, execution: Execution) {
         if execution.sleeps {
-            std::thread::sleep(Duration::from_millis(1_050));
+            self.clock.advance(1);
         }
         let reply = self.invoke(execution.function, execution.event.clone());
         self.note(format!("{} {}", execution.function, execution.event["step"].as_str().unwrap_or_default()).trim());

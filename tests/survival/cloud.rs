@@ -15,6 +15,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tenantry_domain::access::Identity;
 use tenantry_local::{Engines, Folder, Functions, Stream};
+use tenantry_runtime::Clock;
 use tokio::net::TcpListener;
 use tokio::task::{JoinHandle, JoinSet};
 
@@ -86,7 +87,11 @@ impl Cloud {
         let listen = || {
             let listener = RUNTIME.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
             let endpoint = format!("http://{}", listener.local_addr().unwrap());
-            (listener, Arc::new(Functions::new(&folder, &endpoint, Some(kubeconfig.clone())).unwrap()), endpoint)
+            (
+                listener,
+                Arc::new(Functions::new(&folder, &endpoint, Some(kubeconfig.clone()), &Clock::default()).unwrap()),
+                endpoint,
+            )
         };
         let mut serve = |listener, router| drop(servers.spawn(async { axum::serve(listener, router).await.unwrap() }));
         let (listener, direct, endpoint) = listen();

@@ -9,7 +9,6 @@ mod revisions;
 mod round;
 mod verify;
 
-use jiff::Timestamp;
 use round::Round;
 use tenantry_cluster::Clusters;
 use tenantry_domain::claim::Claim;
@@ -18,7 +17,7 @@ use tenantry_domain::plane::Plane;
 use tenantry_domain::run::{Errand, Next, Run};
 use tenantry_domain::tenant::StepResult;
 use tenantry_gitops::Git;
-use tenantry_runtime::StepError;
+use tenantry_runtime::{Clock, StepError};
 use tenantry_secrets::Secrets;
 use tenantry_store::{Store, StoredTenant};
 
@@ -27,6 +26,7 @@ pub struct ArgoCdSync {
     pub git: Git,
     pub secrets: Secrets,
     pub clusters: Clusters,
+    pub clock: Clock,
 }
 
 impl ArgoCdSync {
@@ -40,7 +40,7 @@ impl ArgoCdSync {
 
     async fn round(&self, run: Run) -> Result<Next, tenantry_store::Error> {
         let held = self.store.claimed(&run.plane, |claim| claim.is_held_by(&run.id)).await?;
-        let is_due = |claim: &Claim| claim.waits_for_cluster() && claim.rests_until(Timestamp::now()).is_none();
+        let is_due = |claim: &Claim| claim.waits_for_cluster() && claim.rests_until(self.clock.now()).is_none();
         let (mut tenants, others): (Vec<_>, Vec<_>) =
             held.into_iter().partition(|it| it.work().claim.as_ref().is_some_and(is_due));
         if !tenants.is_empty() {
@@ -49,12 +49,12 @@ impl ArgoCdSync {
                 None => Box::pin(self.look(&run, &plane, tenants)).await?,
                 Some(_) => {
                     self.store
-                        .report_step(tenants, Timestamp::now(), |_| StepResult::NoCluster { run: &run.id })
+                        .report_step(tenants, self.clock.now(), |_| StepResult::NoCluster { run: &run.id })
                         .await?
                 }
             };
         }
-        let now = Timestamp::now();
+        let now = self.clock.now();
         let next = Next::for_claims(&run, tenants.iter().chain(&others).flat_map(|tenant| &tenant.work().claim), now);
         Ok(if next.is_poll() { next.after_pause(&run, now) } else { next })
     }
@@ -67,6 +67,6 @@ impl ArgoCdSync {
     ) -> Result<Vec<StoredTenant>, tenantry_store::Error> {
         let observations = Round::start(self, plane, &tenants).await?.look(&tenants).await;
         let looked = |id: &TenantId| StepResult::Looked { run: &run.id, observation: observations.get(id) };
-        self.store.report_step(tenants, Timestamp::now(), looked).await
+        self.store.report_step(tenants, self.clock.now(), looked).await
     }
 }

@@ -1,7 +1,7 @@
 use tenantry_argocd_sync::ArgoCdSync;
 use tenantry_cluster::Clusters;
 use tenantry_gitops::{Git, Paths};
-use tenantry_runtime::{Error, init, serve, setting};
+use tenantry_runtime::{Clock, Error, init, serve, setting};
 use tenantry_secrets::Secrets;
 use tenantry_store::Store;
 
@@ -11,6 +11,6 @@ async fn main() -> Result<(), Error> {
     let secrets = Secrets::new(&aws, setting("SECRET_PREFIX")?);
     let git = Git::new(&aws, secrets.clone(), std::env::temp_dir().join("tenantry-argocd-sync"), Paths::Refused)?;
     let store = Store::new(&aws, setting("TABLE_NAME")?);
-    let sync = ArgoCdSync { store, git, secrets, clusters: Clusters::Eks(aws.into()) };
+    let sync = ArgoCdSync { store, git, secrets, clusters: Clusters::Eks(aws.into()), clock: Clock::default() };
     serve(|errand| sync.handle(errand)).await
 }

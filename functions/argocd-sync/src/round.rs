@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::{StreamExt, stream};
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use tenantry_cluster::Cluster;
 use tenantry_domain::claim::Phase;
 use tenantry_domain::claim::outage::Setback;
@@ -106,7 +106,7 @@ impl<'a> Round<'a> {
                 (_, Route::Offboarding) => batch.verify_offboarding(tenant, &mut look).await,
                 _ => batch.verify(tenant, &mut look).await,
             };
-            let (now, phase) = (Timestamp::now(), claim.phase.clone());
+            let (now, phase) = (self.sync.clock.now(), claim.phase.clone());
             let is_doomed = look.findings.iter().any(|finding| matches!(finding, Finding::Fatal(_)));
             match result.map_err(|trouble| self.failure(&trouble)) {
                 Err(failure) if failure.may_pass() && !is_doomed => {

@@ -6,7 +6,6 @@ mod staging;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use staging::Contributions;
 use tenantry_domain::claim::outage::Setback;
 use tenantry_domain::claim::{Claim, Phase};
@@ -17,7 +16,7 @@ use tenantry_domain::plane::Plane;
 use tenantry_domain::run::{Errand, Next, Run, Step};
 use tenantry_domain::tenant::StepResult;
 use tenantry_gitops::{Branch, Fault, Git};
-use tenantry_runtime::StepError;
+use tenantry_runtime::{Clock, StepError};
 use tenantry_store::{Store, StoredTenant};
 
 /// Rival pushes that one invocation rides out. After that the state machine's own retry takes over.
@@ -26,6 +25,7 @@ const ATTEMPTS: u64 = 8;
 pub struct GitUpdate {
     pub store: Store,
     pub git: Git,
+    pub clock: Clock,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -63,7 +63,7 @@ impl GitUpdate {
         let mut attempt = 1;
         loop {
             match Box::pin(self.write(&run)).await {
-                Ok(Turn::Lost) => return Ok(Next::later(Step::UpdateGit, &run, Timestamp::now())),
+                Ok(Turn::Lost) => return Ok(Next::later(Step::UpdateGit, &run, self.clock.now())),
                 Ok(Turn::Used) => break,
                 Err(Error::Git(error)) if matches!(error.fault, Fault::Moved) && attempt < ATTEMPTS => {
                     tracing::info!(plane = %run.plane, execution = %run.id, "another push came first; trying again");
@@ -83,7 +83,7 @@ impl GitUpdate {
             return Ok(Turn::Lost);
         }
         let plane = self.store.existing_plane(&run.plane).await?;
-        let now = Timestamp::now();
+        let now = self.clock.now();
         let is_due = |claim: &Claim| claim.phase == Phase::Git && claim.rests_until(now).is_none();
         let tenants = self.store.claimed(&run.plane, is_due).await?;
         if tenants.is_empty() {
@@ -94,7 +94,7 @@ impl GitUpdate {
             Err(Error::Git(error)) => {
                 let setback = Setback { failure: Failure::from(&error), patience: self.store.patience(&plane).await? };
                 tracing::warn!(plane = %run.plane, execution = %run.id, cause = setback.failure.cause, "Git cannot be read");
-                self.store.report_step(tenants, Timestamp::now(), |_| StepResult::GitUnreadable(&setback)).await?;
+                self.store.report_step(tenants, self.clock.now(), |_| StepResult::GitUnreadable(&setback)).await?;
                 Ok(Turn::Used)
             }
             Err(error) => Err(error),
@@ -102,7 +102,7 @@ impl GitUpdate {
     }
 
     async fn renew_turn(&self, run: &Run) -> Result<bool, tenantry_store::Error> {
-        self.store.update_turn(&run.plane, |turn| turn.take(&run.id, Timestamp::now())).await
+        self.store.update_turn(&run.plane, |turn| turn.take(&run.id, self.clock.now())).await
     }
 
     /// The order matters. Claims are renewed after the fetch, so a writer that has lost them cannot hold a tip
@@ -118,7 +118,7 @@ impl GitUpdate {
         if !self.renew_turn(run).await? {
             return Ok(Turn::Lost);
         }
-        let (tip, patience, now) = (branch.tip(), self.store.patience(plane).await?, Timestamp::now());
+        let (tip, patience, now) = (branch.tip(), self.store.patience(plane).await?, self.clock.now());
         let (parent, staged) = (tip.as_ref(), |id: &TenantId| &contributions[id].staged);
         let planned = |id: &TenantId| StepResult::Planned { staged: staged(id), parent, patience };
         let mut tenants = self.store.report_step(tenants, now, planned).await?;
@@ -132,14 +132,14 @@ impl GitUpdate {
         }
         let entries: Vec<Entry<'_>> = pushing.iter().map(|(id, contribution)| contribution.entry(id)).collect();
         if plane.git().url.is_on_github() {
-            self.store.update_turn(&run.plane, |turn| turn.count_push(Timestamp::now())).await?;
+            self.store.update_turn(&run.plane, |turn| turn.count_push(self.clock.now())).await?;
         }
         let commit = match branch.push(commit_message(&entries)).await {
             Err(error) if !matches!(error.fault, Fault::Moved) => {
                 let setback = Setback { failure: Failure::from(&error), patience };
                 tracing::warn!(plane = %run.plane, execution = %run.id, cause = setback.failure.cause, "the push failed");
                 let failed = |id: &TenantId| StepResult::PushFailed { staged: staged(id), setback: &setback };
-                self.store.report_step(tenants, Timestamp::now(), failed).await?;
+                self.store.report_step(tenants, self.clock.now(), failed).await?;
                 return Ok(Turn::Used);
             }
             pushed => pushed?,

@@ -10,11 +10,12 @@ use tenantry_domain::group::Delivery;
 use tenantry_domain::model::failure::{Code, Failure};
 use tenantry_domain::model::request::Route;
 use tenantry_domain::run::{Errand, Next, Run};
-use tenantry_runtime::StepError;
+use tenantry_runtime::{Clock, StepError};
 use tenantry_store::{Error, Store};
 
 pub struct Lifecycle {
     pub store: Store,
+    pub clock: Clock,
 }
 
 #[derive(Debug, Deserialize)]

@@ -1,4 +1,3 @@
-use jiff::Timestamp;
 use tenantry_domain::claim::outage::Setback;
 use tenantry_domain::model::failure::{Code, Failure};
 use tenantry_domain::model::ids::PlaneId;
@@ -18,7 +17,7 @@ impl Lifecycle {
         let cycle = || async {
             let Some(mut plane) = store.plane(&run.plane).await? else { return Ok(Next::now(Step::Stop)) };
             if plane.is_waiting() {
-                plane.claim(&run.id, Timestamp::now());
+                plane.claim(&run.id, self.clock.now());
                 // The API has done this for its own requests. Another program has not.
                 let mut writes = store.relink(&mut plane, Members::Stay).await?.unwrap_or_else(|refusal| {
                     plane.refuse(&refused(&refusal));
@@ -28,13 +27,13 @@ impl Lifecycle {
                 writes.extend(plane.writes()?);
                 store.commit(writes).await?;
             }
-            Ok(Next::for_claims(run, &plane.state.claim, Timestamp::now()))
+            Ok(Next::for_claims(run, &plane.state.claim, self.clock.now()))
         };
         on_conflict_again(cycle, Error::is_conflict).await
     }
 
     pub(crate) async fn finish_plane(&self, run: &Run, setback: Option<&Setback>) -> Result<Next, Error> {
-        let now = Timestamp::now();
+        let now = self.clock.now();
         let plane = self.store.update_plane(&run.plane, |plane| plane.finish_run(&run.id, setback, now)).await?;
         Ok(Next::for_claims(run, plane.iter().flat_map(|plane| &plane.state.claim), now))
     }

@@ -1,6 +1,5 @@
 use std::time::Duration;
 
-use jiff::Timestamp;
 use tenantry_domain::claim::outage::Setback;
 use tenantry_domain::run::{Next, Run, Step};
 use tenantry_domain::tenant::{Fact, Tenant};
@@ -18,7 +17,7 @@ impl Lifecycle {
     pub(crate) async fn claim_tenants(&self, run: &Run) -> Result<Next, Error> {
         let store = &self.store;
         for _ in 0..LOOKS {
-            match store.update_turn(&run.plane, |turn| turn.enter(&run.id, run.route, Timestamp::now())).await? {
+            match store.update_turn(&run.plane, |turn| turn.enter(&run.id, run.route, self.clock.now())).await? {
                 Admission::Wait => tokio::time::sleep(BETWEEN_LOOKS).await,
                 Admission::Covered => return Ok(Next::now(Step::Stop)),
                 Admission::Granted => {
@@ -30,7 +29,7 @@ impl Lifecycle {
                 }
             }
         }
-        Ok(Next::later(Step::Claim, run, Timestamp::now()))
+        Ok(Next::later(Step::Claim, run, self.clock.now()))
     }
 
     /// The run goes on with the tenants that an earlier try of this step claimed, too.
@@ -42,7 +41,7 @@ impl Lifecycle {
             return Ok(Next::now(Step::Stop));
         }
 
-        let now = Timestamp::now();
+        let now = self.clock.now();
         match planes::registered(store, &run.plane).await? {
             Ok(plane) => {
                 // Read after the tenants, so that "the latest version" is no older than any request for it.
@@ -71,7 +70,7 @@ impl Lifecycle {
             // A step that failed has not given the turn back.
             self.store.update_turn(&run.plane, |turn| turn.leave(&run.id)).await?;
         }
-        let (held, now) = (self.store.claimed(&run.plane, |claim| claim.is_held_by(&run.id)).await?, Timestamp::now());
+        let (held, now) = (self.store.claimed(&run.plane, |claim| claim.is_held_by(&run.id)).await?, self.clock.now());
         let tenants = self.store.report(held, now, || Fact::RunFinishing { run: &run.id, setback }).await?;
         let ended = Vec::from_iter(tenants.iter().filter(|tenant| tenant.work().claim.is_none()));
         ended.iter().for_each(|tenant| log_end(run, tenant));

@@ -6,7 +6,7 @@ mod subject;
 
 pub use builds::{Builds, CodeBuild, Processes};
 use builds::{Outcome, Progress, Queue, Start};
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use subject::{Due, Subject};
 use tenantry_domain::build_order::Order;
 use tenantry_domain::claim::Claim;
@@ -15,7 +15,7 @@ use tenantry_domain::model::failure::{Code, Failure};
 use tenantry_domain::model::request::Route;
 use tenantry_domain::provisioning::{Build, BuildNews};
 use tenantry_domain::run::{Errand, Next, Run, Step};
-use tenantry_runtime::StepError;
+use tenantry_runtime::{Clock, StepError};
 use tenantry_store::Store;
 
 /// Keeps one invocation short, and CodeBuild's API within its rate.
@@ -27,6 +27,7 @@ const START_PATIENCE: SignedDuration = SignedDuration::from_mins(10);
 pub struct Provision {
     pub store: Store,
     pub builds: Builds,
+    pub clock: Clock,
 }
 
 /// What is left of one round's starts.
@@ -92,10 +93,10 @@ impl Provision {
         }
         let claims = || subjects.iter().flat_map(|subject| &subject.claim);
         let has_cluster_waits = had_cluster_waits || claims().any(Claim::waits_for_cluster);
-        Ok(match Next::for_claims(&run, claims(), Timestamp::now()).step {
+        Ok(match Next::for_claims(&run, claims(), self.clock.now()).step {
             // That step then makes the pause.
             Step::Provision if has_cluster_waits => Next::now(Step::SyncCluster),
-            Step::Provision => Next::later(Step::Provision, &run, Timestamp::now()),
+            Step::Provision => Next::later(Step::Provision, &run, self.clock.now()),
             // With none left to build, the run may still hold others.
             Step::Stop => Next::now(Step::Finish),
             step => Next::now(step),
@@ -112,7 +113,7 @@ impl Provision {
         let cause = describe(error);
         tracing::warn!(tenant = subject.tenant(), plane = %run.plane, execution = %run.id, cause, "a build is not confirmed");
         match &subject.infra.build {
-            Some(build) if build.requested_at + START_PATIENCE < Timestamp::now() => {
+            Some(build) if build.requested_at + START_PATIENCE < self.clock.now() => {
                 subject
                     .report(
                         self,
@@ -179,7 +180,7 @@ impl Provision {
         starts: &mut Starts,
     ) -> Result<(), Error> {
         let is_repeat = unconfirmed.is_some();
-        let fresh = || (uuid::Uuid::new_v4().to_string(), Timestamp::now());
+        let fresh = || (uuid::Uuid::new_v4().to_string(), self.clock.now());
         let (token, requested_at) = unconfirmed.map_or_else(fresh, |build| (build.token, build.requested_at));
         let build = Build {
             token,

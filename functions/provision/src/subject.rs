@@ -1,6 +1,5 @@
 //! A tenant or a plane that is due a build, and reporting on that.
 
-use jiff::Timestamp;
 use tenantry_domain::build_order::Order;
 use tenantry_domain::claim::{Claim, Phase};
 use tenantry_domain::manifest::Library;
@@ -82,7 +81,7 @@ impl Subject {
 
     /// Tells the state, if the run still holds it. That also keeps its lease alive.
     pub async fn report(&mut self, provision: &Provision, run: &Run, news: BuildNews) -> Result<(), Error> {
-        let (store, now) = (&provision.store, Timestamp::now());
+        let (store, now) = (&provision.store, provision.clock.now());
         let report = &BuildReport { news, had_infra: self.had_infra, after_apply: self.after_apply.clone() };
         let written = match &self.tenant {
             Some(tenant) => {

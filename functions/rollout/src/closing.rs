@@ -1,14 +1,14 @@
 //! Finishing the record of a rollout that ended while tenants were under way, or before it had reached them all.
 
-use jiff::Timestamp;
 use tenantry_domain::rollout::{Counts, Rollout, Rows};
+use tenantry_runtime::Clock;
 use tenantry_store::{Error, Store, Stored, Write};
 
 /// Writes down what can be told by now, and returns whether the rows are final.
-pub async fn close(store: &Store, rollout: &mut Stored<Rollout>) -> Result<bool, Error> {
+pub async fn close(store: &Store, clock: &Clock, rollout: &mut Stored<Rollout>) -> Result<bool, Error> {
     // Its last execution may still be marking a plane.
     for plane in &rollout.terms().planes {
-        if store.update_turn(plane, |turn| turn.is_marking(Timestamp::now())).await? {
+        if store.update_turn(plane, |turn| turn.is_marking(clock.now())).await? {
             return Ok(false);
         }
     }

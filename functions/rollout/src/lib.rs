@@ -5,13 +5,12 @@
 mod closing;
 mod marking;
 
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tenantry_domain::group::Ledger;
 use tenantry_domain::rollout::{Counts, Decision, Outcome, Rollout, RolloutRow, Stage};
 use tenantry_domain::run::RolloutRun;
 use tenantry_ops::rollouts::roll_back_by_itself;
-use tenantry_runtime::StepError;
+use tenantry_runtime::{Clock, StepError};
 use tenantry_store::{Error, Store, Stored, on_conflict_again};
 
 /// A step costs under 15 history events, and an execution fails at 25,000. Past this, a new one takes over.
@@ -25,6 +24,7 @@ const FULL_LOOK_EVERY: u32 = 8;
 
 pub struct RolloutDriver {
     pub store: Store,
+    pub clock: Clock,
 }
 
 #[derive(Debug, Deserialize)]
@@ -76,7 +76,7 @@ impl RolloutDriver {
         closing::settle_previous(&self.store, &rollout).await?;
         if rollout.progress().stage == Stage::Assigning {
             marking::assign(&self.store, &mut rollout, group).await?;
-        } else if marking::mark(&self.store, &rollout, &group).await? {
+        } else if marking::mark(&self.store, &self.clock, &rollout, &group).await? {
             rollout.finish_marking();
             if rollout.is_changed() {
                 self.store.commit(vec![rollout.write()?]).await?;
@@ -89,7 +89,8 @@ impl RolloutDriver {
         let store = &self.store;
         let Some(mut rollout) = self.driven(run).await? else { return Ok((Next::Stop, 0)) };
         if rollout.is_closing() {
-            let decision = if closing::close(store, &mut rollout).await? { Decision::Stop } else { Decision::Poll };
+            let decision =
+                if closing::close(store, &self.clock, &mut rollout).await? { Decision::Stop } else { Decision::Poll };
             return self.go_on(rollout, decision, run).await;
         }
         // Read before the tenants are listed. One that joins later changes it, and the end below then fails.
@@ -98,17 +99,17 @@ impl RolloutDriver {
         let decision = match &rollout.progress().rolled_back_by {
             Some(id) => {
                 let rollback = store.rollout(id).await?;
-                rollout.follow_rollback(rollback.as_deref(), Timestamp::now())
+                rollout.follow_rollback(rollback.as_deref(), self.clock.now())
             }
             None => {
                 let has_latecomers = self.has_latecomers(&rollout, &group, &rows).await?;
-                rollout.judge(&rows, has_latecomers, &mut group, Timestamp::now())
+                rollout.judge(&rows, has_latecomers, &mut group, self.clock.now())
             }
         };
 
         if decision == Decision::RollBack {
             let cause = rollout.overspend(&rows).unwrap_or_default();
-            if let Some(rollback) = roll_back_by_itself(store, rollout, group, cause, Timestamp::now()).await? {
+            if let Some(rollback) = roll_back_by_itself(store, rollout, group, cause, self.clock.now()).await? {
                 tracing::warn!(rollout = %rollback.id(), "{} started", rollback.terms().started_by);
             }
             return Ok((Next::Stop, 0));
@@ -127,7 +128,7 @@ impl RolloutDriver {
         decision: Decision,
         run: &RolloutRun,
     ) -> Result<(Next, i64), Error> {
-        let now = Timestamp::now();
+        let now = self.clock.now();
         let (mut next, wait_seconds) = match decision {
             Decision::Stop | Decision::RollBack => (Next::Stop, 0),
             Decision::Mark => (Next::Mark, 0),

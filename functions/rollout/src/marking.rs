@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use jiff::Timestamp;
 use tenantry_domain::group::Ledger;
 use tenantry_domain::model::ids::TenantId;
 use tenantry_domain::rollout::{Entrant, Kind, Outcome, Rollout, RolloutRow};
 use tenantry_domain::tenant::Tenant;
 use tenantry_domain::turn::Turn;
 use tenantry_ops::rollouts::behind;
+use tenantry_runtime::Clock;
 use tenantry_store::{Error, Store, Stored, StoredTenant, Write};
 
 /// One invocation starts on no further plane after this, which keeps it within its timeout.
@@ -51,7 +51,7 @@ pub async fn due(
 }
 
 /// Returns whether it got through every plane.
-pub async fn mark(store: &Store, rollout: &Rollout, group: &Ledger) -> Result<bool, Error> {
+pub async fn mark(store: &Store, clock: &Clock, rollout: &Rollout, group: &Ledger) -> Result<bool, Error> {
     let rows = store.rollout_rows(&rollout.terms().id).await?;
     let (rows, mut members, mut first_marking) = (by_tenant(&rows), BTreeSet::new(), None);
     for plane in &group.planes().all {
@@ -70,13 +70,13 @@ pub async fn mark(store: &Store, rollout: &Rollout, group: &Ledger) -> Result<bo
         };
         // The row is written in the tenant's own transaction, so a tenant is never marked without being counted.
         let mark_one = |tenant: &mut Tenant| {
-            let row = rollout.mark(tenant, rows.get(tenant.id()).copied(), &group.released().lineage, Timestamp::now());
+            let row = rollout.mark(tenant, rows.get(tenant.id()).copied(), &group.released().lineage, clock.now());
             Ok(vec![Write::rollout_row(
                 &rollout.terms().id,
                 &RolloutRow { is_behind: behind.contains_key(tenant.id()), ..row },
             )?])
         };
-        store.update_turn(plane, |turn| turn.begin_marking(Timestamp::now())).await?;
+        store.update_turn(plane, |turn| turn.begin_marking(clock.now())).await?;
         let marked = async {
             // Someone may have paused, cancelled or rolled back meanwhile. From here on, they wait for this marking.
             let stored = store.rollout(&rollout.terms().id).await?;

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use tenantry_dispatch::Dispatcher;
 use tenantry_domain::tenant::Fact;
-use tenantry_runtime::StepError;
+use tenantry_runtime::{Clock, StepError};
 use tenantry_secrets::Secrets;
 use tenantry_store::{Error, Store, TENANTS_AT_ONCE};
 
@@ -11,6 +11,7 @@ pub struct Sweeper {
     pub store: Store,
     pub dispatcher: Dispatcher,
     pub secrets: Secrets,
+    pub clock: Clock,
 }
 
 /// Keeps the first error, so that one broken record does not stop the rest of a sweep.
@@ -44,14 +45,14 @@ impl Sweeper {
         }
         for ids in Vec::from_iter(wakes.tenants.iter().cloned()).chunks(TENANTS_AT_ONCE) {
             let recover = async {
-                store.report(store.tenants(ids).await?, Timestamp::now(), || Fact::LeasesExpired(cutoff)).await
+                store.report(store.tenants(ids).await?, self.clock.now(), || Fact::LeasesExpired(cutoff)).await
             };
             errors.note(recover.await);
         }
         for rollout in store.each_rollout().await? {
             match rollout {
                 Ok(rollout) if rollout.has_execution() => {
-                    errors.note(store.update_rollout(rollout.id(), |it| it.recover(cutoff, Timestamp::now())).await);
+                    errors.note(store.update_rollout(rollout.id(), |it| it.recover(cutoff, self.clock.now())).await);
                     wakes.rollouts.insert(rollout.id().clone());
                 }
                 other => errors.note(other),

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
 use tenantry_domain::describe;
 use tenantry_domain::doctor::{Check, Defect, Link};
@@ -11,6 +10,7 @@ use tenantry_domain::model::ids::{PlaneId, ProbeId, RolloutId, TenantId};
 use tenantry_domain::model::request::Route;
 use tenantry_domain::run::RolloutRun;
 use tenantry_domain::tenant::{Fact, Tenant};
+use tenantry_runtime::Clock;
 use tenantry_store::stream::Wakes;
 use tenantry_store::{Store, TENANTS_AT_ONCE, on_conflict_again};
 
@@ -33,11 +33,12 @@ pub struct Dispatcher {
     store: Store,
     client: aws_sdk_sfn::Client,
     machines: StateMachines,
+    clock: Clock,
 }
 
 impl Dispatcher {
-    pub fn new(aws: &aws_types::SdkConfig, store: Store, machines: StateMachines) -> Self {
-        Self { store, client: aws_sdk_sfn::Client::new(aws), machines }
+    pub fn new(aws: &aws_types::SdkConfig, store: Store, machines: StateMachines, clock: Clock) -> Self {
+        Self { store, client: aws_sdk_sfn::Client::new(aws), machines, clock }
     }
 
     /// Reads each record and starts what it waits for. Calls with the same `batch` start an execution only once.
@@ -80,7 +81,7 @@ impl Dispatcher {
     /// Records what other programs asked for in each tenant's state, where no stale copy can undo it.
     async fn take_in(&self, ids: &[TenantId]) -> Result<Vec<Tenant>, tenantry_store::Error> {
         let mut tenants =
-            self.store.report(self.store.tenants(ids).await?, Timestamp::now(), || Fact::RequestRead).await?;
+            self.store.report(self.store.tenants(ids).await?, self.clock.now(), || Fact::RequestRead).await?;
         for tenant in tenants.iter_mut().filter(|tenant| tenant.awaits_enrolment()) {
             let enrolled = on_conflict_again(|| self.enrol(tenant.id()), tenantry_store::Error::is_conflict).await?;
             *tenant = enrolled.unwrap_or_else(|| tenant.clone());
@@ -103,7 +104,7 @@ impl Dispatcher {
                     Failure::new(Code::InvalidRequest, full.to_string(), "Put the tenant on another plane.")
                 }),
             };
-            tenant.apply(Fact::PlaneChecked(room), Timestamp::now());
+            tenant.apply(Fact::PlaneChecked(room), self.clock.now());
             let mut writes = tenant.writes()?;
             writes.extend(plane.map(|plane| plane.check()));
             self.store.commit(writes).await?;
