@@ -9,7 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tenantry_domain::claim::Phase;
-use tenantry_domain::run::{Errand, Run, Step};
+use tenantry_domain::run::{Run, Step, StepInput};
 use tenantry_domain::tenant::TenantState;
 use tenantry_provision::{Builds, CodeBuild, Provision};
 use tenantry_runtime::Clock;
@@ -110,7 +110,7 @@ impl Bench {
 
     fn step(&self, id: &str) -> Result<Step, String> {
         RUNTIME
-            .block_on(self.provision.handle(Errand::Run(run(id))))
+            .block_on(self.provision.handle(StepInput::Run(run(id))))
             .map(|next| next.step)
             .map_err(|error| error.to_string())
     }
@@ -255,5 +255,8 @@ fn a_start_that_keeps_going_wrong_fails_its_tenant_and_not_the_step() {
 fn a_plane_that_is_gone_fails_the_step_instead_of_spinning() {
     let bench = Bench::new();
     let elsewhere = Run { plane: "gone".parse().unwrap(), ..run("one") };
-    assert_mentions(&RUNTIME.block_on(bench.provision.handle(Errand::Run(elsewhere))).unwrap_err(), &["no plane gone"]);
+    assert_mentions(
+        &RUNTIME.block_on(bench.provision.handle(StepInput::Run(elsewhere))).unwrap_err(),
+        &["no plane gone"],
+    );
 }

@@ -12,7 +12,7 @@ use crate::Api;
 pub async fn run(api: &Api, plane: &Plane) -> Vec<Check> {
     let is_codecommit = plane.git().url.as_str().starts_with("https://git-codecommit");
     let no_push = is_codecommit.then_some("only the role of git-update may push to CodeCommit; run `tenantry doctor`");
-    let Trial { read, push, is_empty } = Box::pin(try_branch((&api.ops.store, &api.ops.git), plane, no_push)).await;
+    let Trial { read, push, is_empty } = Box::pin(try_branch(api.ops.sources(plane), no_push)).await;
     [read, push].into_iter().chain(Box::pin(cluster(api, plane, is_empty)).await).collect()
 }
 

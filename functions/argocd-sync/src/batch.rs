@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tenantry_cluster::Scope;
-use tenantry_domain::cluster::verify::Sight;
+use tenantry_domain::cluster::verify::ArgoState;
 use tenantry_domain::cluster::workload::Workloads;
 use tenantry_domain::cluster::{ApplicationSet, Finding, Object};
 use tenantry_domain::model::failure::{Code, Failure};
@@ -32,7 +32,7 @@ impl<T> Shared<T> {
 
 /// What Argo CD and Git show of one tenant.
 pub struct View {
-    pub sight: Sight,
+    pub argo: ArgoState,
     pub taken_back: Result<Option<TakenBack>, Trouble>,
 }
 
@@ -66,16 +66,16 @@ impl<'a> Batch<'a> {
     /// Git is read second, so that it has every commit that Argo CD has named.
     async fn read_views(&self) -> Result<BTreeMap<TenantId, View>, Trouble> {
         let Round { sync, plane, .. } = self.round;
-        let mut sights = self.round.cluster().await?.sights(&self.tenants).await?;
+        let mut argo_states = self.round.cluster().await?.argo_states(&self.tenants).await?;
         let changed = self.tenants.iter().filter(|tenant| !tenant.health().is_rechecking());
         let ours: BTreeSet<_> =
             changed.filter_map(|tenant| tenant.health().unverified.as_ref()?.commit.clone()).collect();
         let history = if ours.is_empty() { None } else { Some(sync.git.open_history(plane.git(), ours).await?) };
 
         let view = |tenant: &&Tenant| {
-            let mut sight = sights.remove(tenant.id()).unwrap_or_default();
-            let taken_back = revisions::compare(history.as_ref(), tenant, &mut sight);
-            (tenant.id().clone(), View { sight, taken_back: taken_back.map_err(Trouble::from) })
+            let mut argo = argo_states.remove(tenant.id()).unwrap_or_default();
+            let taken_back = revisions::compare(history.as_ref(), tenant, &mut argo);
+            (tenant.id().clone(), View { argo, taken_back: taken_back.map_err(Trouble::from) })
         };
         Ok(tokio::task::block_in_place(|| self.tenants.iter().map(view).collect()))
     }
@@ -85,9 +85,9 @@ impl<'a> Batch<'a> {
         let read = async {
             let mut wanted = BTreeSet::new();
             for tenant in &self.tenants {
-                let sight = &self.view(tenant.id()).await?.sight;
+                let argo = &self.view(tenant.id()).await?.argo;
                 let apps = tenant.health().unverified.iter().flat_map(|unverified| unverified.unseen());
-                let applications = apps.filter_map(|(_, touched)| sight.applications.get(&touched.application));
+                let applications = apps.filter_map(|(_, touched)| argo.applications.get(&touched.application));
                 wanted.extend(applications.filter(|it| it.is_well()).flat_map(|it| it.workloads()));
             }
             Ok(self.round.cluster().await?.pod_templates(&wanted).await?)
@@ -125,7 +125,7 @@ impl<'a> Batch<'a> {
         if self.tenants.iter().any(|verifying| verifying.id() == tenant.id())
             && let (Ok(cluster), Ok(view)) = (self.round.cluster().await, self.view(tenant.id()).await)
         {
-            let applications: Vec<_> = view.sight.applications.values().collect();
+            let applications: Vec<_> = view.argo.applications.values().collect();
             let holdup = cluster.holdup(tenant, &applications).await;
             reasons.splice(0..0, holdup.causes.into_iter().take(3));
         }

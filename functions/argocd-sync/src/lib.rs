@@ -14,7 +14,7 @@ use tenantry_cluster::Clusters;
 use tenantry_domain::claim::Claim;
 use tenantry_domain::model::ids::TenantId;
 use tenantry_domain::plane::Plane;
-use tenantry_domain::run::{Errand, Next, Run};
+use tenantry_domain::run::{Next, Run, StepInput};
 use tenantry_domain::tenant::StepResult;
 use tenantry_gitops::Git;
 use tenantry_runtime::{Clock, StepError};
@@ -30,10 +30,10 @@ pub struct ArgoCdSync {
 }
 
 impl ArgoCdSync {
-    pub async fn handle(&self, errand: Errand) -> Result<Next, StepError> {
-        let next = match errand {
-            Errand::Run(run) => self.round(run).await,
-            Errand::Probe { probe } => Box::pin(self.probe(&probe)).await,
+    pub async fn handle(&self, input: StepInput) -> Result<Next, StepError> {
+        let next = match input {
+            StepInput::Run(run) => self.round(run).await,
+            StepInput::Probe { probe } => Box::pin(self.probe(&probe)).await,
         };
         next.map_err(StepError::of_table)
     }

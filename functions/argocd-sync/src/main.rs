@@ -12,5 +12,5 @@ async fn main() -> Result<(), Error> {
     let git = Git::new(&aws, secrets.clone(), std::env::temp_dir().join("tenantry-argocd-sync"), Paths::Refused)?;
     let store = Store::new(&aws, setting("TABLE_NAME")?);
     let sync = ArgoCdSync { store, git, secrets, clusters: Clusters::Eks(aws.into()), clock: Clock::default() };
-    serve(|errand| sync.handle(errand)).await
+    serve(|input| sync.handle(input)).await
 }

@@ -1,6 +1,6 @@
 //! Seeing a tenant's apps go, and then deleting its namespace.
 
-use tenantry_domain::cluster::verify::Sight;
+use tenantry_domain::cluster::verify::ArgoState;
 use tenantry_domain::cluster::{Object, adoption_command};
 use tenantry_domain::join;
 use tenantry_domain::model::failure::Code;
@@ -45,7 +45,7 @@ impl Batch<'_> {
         }
         let is_first_look = tenant.work().claim.as_ref().is_some_and(|claim| claim.watch.is_none());
         // A parent that people made is theirs to delete, and other tenants may share it.
-        let Sight { applications, foreign_parent, .. } = &view.sight;
+        let ArgoState { applications, foreign_parent, .. } = &view.argo;
         let staying = join(applications.keys().filter(|name| Some(*name) != foreign_parent.as_ref()));
         if !staying.is_empty() {
             if tenant.health().unverified.is_none() {

@@ -1,7 +1,7 @@
 //! Holding the branch, and each revision that Argo CD names, against a tenant's change.
 
-use tenantry_domain::cluster::Currency;
-use tenantry_domain::cluster::verify::Sight;
+use tenantry_domain::cluster::Freshness;
+use tenantry_domain::cluster::verify::ArgoState;
 use tenantry_domain::manifest::{Change, Undone};
 use tenantry_domain::model::ids::CommitId;
 use tenantry_domain::tenant::Tenant;
@@ -14,13 +14,13 @@ pub struct TakenBack {
     pub by: String,
 }
 
-/// Fills in `sight.currency`. A soak's recheck needs no history.
-pub fn compare(history: Option<&History>, tenant: &Tenant, sight: &mut Sight) -> Result<Option<TakenBack>, Error> {
+/// Fills in `argo.freshness`. A soak's recheck needs no history.
+pub fn compare(history: Option<&History>, tenant: &Tenant, argo: &mut ArgoState) -> Result<Option<TakenBack>, Error> {
     let (id, state) = (tenant.id(), tenant.state());
     let Some(unverified) = &state.health().unverified else { return Ok(None) };
     if unverified.is_recheck {
-        let any_commit = Currency { compared: true, failed_sync: false };
-        sight.currency = sight.applications.keys().map(|name| (name.clone(), any_commit)).collect();
+        let any_commit = Freshness { compared: true, failed_sync: false };
+        argo.freshness = argo.applications.keys().map(|name| (name.clone(), any_commit)).collect();
         return Ok(None);
     }
     let Some((history, ours)) = history.zip(unverified.commit.as_ref()) else { return Ok(None) };
@@ -48,15 +48,15 @@ pub fn compare(history: Option<&History>, tenant: &Tenant, sight: &mut Sight) ->
         }
         return Ok(Some(TakenBack { undone, by }));
     }
-    for (name, application) in &sight.applications {
+    for (name, application) in &argo.applications {
         // Of several sources, those in other repositories are at commits that this one does not have.
         let carries = |folders: Vec<(&str, &str)>| {
             let each = folders.into_iter().map(|(path, revision)| history.carries(revision, ours, id, path));
             each.collect::<Result<Vec<_>, _>>().map(|each| each.contains(&true))
         };
-        let currency =
-            Currency { compared: carries(application.compared())?, failed_sync: carries(application.failed())? };
-        sight.currency.insert(name.clone(), currency);
+        let freshness =
+            Freshness { compared: carries(application.compared())?, failed_sync: carries(application.failed())? };
+        argo.freshness.insert(name.clone(), freshness);
     }
     Ok(None)
 }

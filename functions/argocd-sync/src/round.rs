@@ -98,7 +98,10 @@ impl<'a> Round<'a> {
         // Otherwise the same tenants would be left out each time.
         fastrand::shuffle(&mut tenants);
         let look = async |tenant: &Tenant| {
-            let claim = tenant.work().claim.as_ref().filter(|_| started.elapsed() < ROUND_TIME)?;
+            if started.elapsed() >= ROUND_TIME {
+                return None;
+            }
+            let claim = tenant.work().claim.as_ref()?;
             let mut look = Look::default();
             let result = match (&claim.phase, claim.route) {
                 (Phase::Prepare, Route::Offboarding) => self.prepare_offboarding(tenant, &mut look).await,

@@ -39,10 +39,10 @@ impl Batch<'_> {
             return Ok(());
         }
 
-        let judgement = Judgement::of(tenant.id(), applied, unverified, &view.sight);
+        let judgement = Judgement::of(tenant.id(), applied, unverified, &view.argo);
         (look.findings, look.unwell) = (judgement.findings, judgement.unwell);
         for dir in judgement.running {
-            let application = &view.sight.applications[&unverified.apps[&dir].application];
+            let application = &view.argo.applications[&unverified.apps[&dir].application];
             match application.wrong_image(&applied.apps[&dir].image, self.workloads().await?) {
                 Some(failure) => look.findings.push(Finding::Fault(failure)),
                 None => look.running.push(dir),

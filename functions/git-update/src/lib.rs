@@ -13,7 +13,7 @@ use tenantry_domain::commit_message::{Entry, commit_message};
 use tenantry_domain::model::failure::Failure;
 use tenantry_domain::model::ids::TenantId;
 use tenantry_domain::plane::Plane;
-use tenantry_domain::run::{Errand, Next, Run, Step};
+use tenantry_domain::run::{Next, Run, Step, StepInput};
 use tenantry_domain::tenant::StepResult;
 use tenantry_gitops::{Branch, Fault, Git};
 use tenantry_runtime::{Clock, StepError};
@@ -52,10 +52,10 @@ enum Turn {
 }
 
 impl GitUpdate {
-    pub async fn handle(&self, errand: Errand) -> Result<Next, StepError> {
-        match errand {
-            Errand::Run(run) => self.run(run).await,
-            Errand::Probe { probe } => Box::pin(self.probe(&probe)).await.map_err(StepError::of_table),
+    pub async fn handle(&self, input: StepInput) -> Result<Next, StepError> {
+        match input {
+            StepInput::Run(run) => self.run(run).await,
+            StepInput::Probe { probe } => Box::pin(self.probe(&probe)).await.map_err(StepError::of_table),
         }
     }
 

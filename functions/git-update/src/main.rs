@@ -10,5 +10,5 @@ async fn main() -> Result<(), Error> {
     let secrets = Secrets::new(&aws, setting("SECRET_PREFIX")?);
     let git = Git::new(&aws, secrets, std::env::temp_dir().join("tenantry-git-update"), Paths::Refused)?;
     let update = GitUpdate { store: Store::new(&aws, setting("TABLE_NAME")?), git, clock: Clock::default() };
-    serve(|errand| update.handle(errand)).await
+    serve(|input| update.handle(input)).await
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tenantry_domain::doctor::{Link, Probe};
 use tenantry_domain::model::ids::ProbeId;
 use tenantry_domain::run::Next;
-use tenantry_planner::{Trial, try_branch};
+use tenantry_planner::{Sources, Trial, try_branch};
 use tenantry_store::{Error, PageRequest};
 
 use crate::GitUpdate;
@@ -19,7 +19,8 @@ impl GitUpdate {
             // Hosts limit pushes, so planes that share a branch share one.
             let is_tried = !branches.insert(plane.git().branch_key());
             let no_push = is_tried.then_some("it was tried for another plane on this branch");
-            let Trial { read, push, .. } = try_branch((&self.store, &self.git), plane, no_push).await;
+            let Trial { read, push, .. } =
+                try_branch(Sources { store: &self.store, git: &self.git, plane }, no_push).await;
             checks.push(if read.has_failed() { read } else { push }.placed(&plane.id, FUNCTION));
         }
         Ok(Probe::next(self.store.update_probe(id, |probe| probe.sign(Link::Git, &checks)).await?.as_ref()))

@@ -14,7 +14,7 @@ use tenantry_domain::model::request::Route;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::tenant::{Planned, Staged, Tenant};
 use tenantry_gitops::Branch;
-use tenantry_planner::{Plan, Planner, open_branch};
+use tenantry_planner::{Plan, Planner, Sources, open_branch};
 use tenantry_store::StoredTenant;
 
 use crate::GitUpdate;
@@ -34,12 +34,12 @@ pub async fn stage(
     plane: &Plane,
     tenants: &[StoredTenant],
 ) -> Result<(Branch, Contributions), tenantry_planner::Error> {
-    let mut branch = open_branch((&update.store, &update.git), plane).await?;
+    let sources = Sources { store: &update.store, git: &update.git, plane };
+    let mut branch = open_branch(sources).await?;
     let claimed = || tenants.iter().filter_map(|tenant| Some((&**tenant, tenant.work().claim.as_ref()?)));
     let staying = claimed().filter(|(_, claim)| claim.route != Route::Offboarding);
     let staying: Vec<_> = staying.map(|(tenant, claim)| (tenant, claim.route)).collect();
-    let planner =
-        Planner::read((&update.store, &update.git), (plane, &mut branch), &staying, Library::default()).await?;
+    let planner = Planner::read(sources, &mut branch, &staying, Library::default()).await?;
 
     let stage_one = |(tenant, claim): (&Tenant, &Claim)| {
         let (planned, rollout) = if claim.route == Route::Offboarding {

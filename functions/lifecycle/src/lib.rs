@@ -9,7 +9,7 @@ use tenantry_domain::doctor::{Check, Defect, Link, Probe};
 use tenantry_domain::group::Delivery;
 use tenantry_domain::model::failure::{Code, Failure};
 use tenantry_domain::model::request::Route;
-use tenantry_domain::run::{Errand, Next, Run};
+use tenantry_domain::run::{Next, Run, StepInput};
 use tenantry_runtime::{Clock, StepError};
 use tenantry_store::{Error, Store};
 
@@ -21,8 +21,8 @@ pub struct Lifecycle {
 #[derive(Debug, Deserialize)]
 #[serde(tag = "step", rename_all = "snake_case")]
 pub enum Call {
-    Claim { run: Errand },
-    Finish { run: Errand, error: Option<Caught> },
+    Claim { run: StepInput },
+    Finish { run: StepInput, error: Option<Caught> },
 }
 
 /// What a `Catch` in the state machine received.
@@ -71,20 +71,20 @@ impl Lifecycle {
     async fn step(&self, call: Call) -> Result<Next, Error> {
         let store = &self.store;
         match call {
-            Call::Claim { run: Errand::Probe { probe } } => {
+            Call::Claim { run: StepInput::Probe { probe } } => {
                 let arrived = [Check::of(Link::StateMachine.name(), Ok("the pipeline ran its first step".into()))];
                 let probe = store.update_probe(&probe, |probe| probe.sign(Link::StateMachine, &arrived)).await?;
                 Ok(Probe::next(probe.as_ref()))
             }
-            Call::Finish { run: Errand::Probe { probe }, error } => {
+            Call::Finish { run: StepInput::Probe { probe }, error } => {
                 let fix = "Read that function's log. Applying infra/control-plane puts back a right that was changed";
                 let defect = error.map(|caught| Defect::new(caught.failure().cause, fix));
                 let probe = store.update_probe(&probe, |probe| defect.iter().for_each(|it| probe.fail(it.clone())));
                 Ok(Probe::next(probe.await?.as_ref()))
             }
-            Call::Claim { run: Errand::Run(run) } if run.route == Route::Plane => self.claim_plane(&run).await,
-            Call::Claim { run: Errand::Run(run) } => self.claim_tenants(&run).await,
-            Call::Finish { run: Errand::Run(run), error } => {
+            Call::Claim { run: StepInput::Run(run) } if run.route == Route::Plane => self.claim_plane(&run).await,
+            Call::Claim { run: StepInput::Run(run) } => self.claim_tenants(&run).await,
+            Call::Finish { run: StepInput::Run(run), error } => {
                 let setback = match &error {
                     Some(caught) => Some(self.setback(&run, caught).await?),
                     None => None,

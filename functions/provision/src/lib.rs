@@ -4,8 +4,8 @@ mod builds;
 mod probe;
 mod subject;
 
+use builds::{BuildResult, Progress, Queue, Start};
 pub use builds::{Builds, CodeBuild, Processes};
-use builds::{Outcome, Progress, Queue, Start};
 use jiff::SignedDuration;
 use subject::{Due, Subject};
 use tenantry_domain::build_order::Order;
@@ -14,7 +14,7 @@ use tenantry_domain::describe;
 use tenantry_domain::model::failure::{Code, Failure};
 use tenantry_domain::model::request::Route;
 use tenantry_domain::provisioning::{Build, BuildNews};
-use tenantry_domain::run::{Errand, Next, Run, Step};
+use tenantry_domain::run::{Next, Run, Step, StepInput};
 use tenantry_runtime::{Clock, StepError};
 use tenantry_store::Store;
 
@@ -59,10 +59,10 @@ enum Error {
 }
 
 impl Provision {
-    pub async fn handle(&self, errand: Errand) -> Result<Next, StepError> {
-        let next = match errand {
-            Errand::Run(run) => self.round(run).await,
-            Errand::Probe { probe } => Box::pin(self.probe(&probe)).await.map_err(Error::from),
+    pub async fn handle(&self, input: StepInput) -> Result<Next, StepError> {
+        let next = match input {
+            StepInput::Run(run) => self.round(run).await,
+            StepInput::Probe { probe } => Box::pin(self.probe(&probe)).await.map_err(Error::from),
         };
         next.map_err(|error| match error {
             Error::Table(error) => StepError::of_table(error),
@@ -139,7 +139,7 @@ impl Provision {
     ) -> Result<(), Error> {
         // A build that an earlier run left behind counts only if it did just what is wanted now. Its failure
         // counts after a takeover, and not after a retry, which asks for another go.
-        let counts = |build: &Build, outcome: &Outcome| {
+        let counts = |build: &Build, outcome: &BuildResult| {
             build.run == run.id
                 || ((outcome.is_ok() || subject.was_taken_over)
                     && matches!(&subject.due, Due::Now(order) if order.fingerprint() == build.order))

@@ -7,5 +7,5 @@ async fn main() -> Result<(), Error> {
     let aws = init().await;
     let builds = Builds::CodeBuild(CodeBuild::new(&aws, setting("BUILD_PROJECT")?));
     let provision = Provision { store: Store::new(&aws, setting("TABLE_NAME")?), builds, clock: Clock::default() };
-    serve(|errand| provision.handle(errand)).await
+    serve(|input| provision.handle(input)).await
 }

@@ -69,14 +69,14 @@ impl RolloutDriver {
 
     async fn mark(&self, run: &RolloutRun) -> Result<(Next, i64), Error> {
         let Some(mut rollout) = self.driven(run).await? else { return Ok((Next::Stop, 0)) };
-        let group = self.store.ledger(&rollout.terms().app_group).await?;
-        if !rollout.is_newest(&group) || rollout.is_closing() {
+        let ledger = self.store.ledger(&rollout.terms().app_group).await?;
+        if !rollout.is_newest(&ledger) || rollout.is_closing() {
             return Ok((Next::Judge, 0));
         }
         closing::settle_previous(&self.store, &rollout).await?;
         if rollout.progress().stage == Stage::Assigning {
-            marking::assign(&self.store, &mut rollout, group).await?;
-        } else if marking::mark(&self.store, &self.clock, &rollout, &group).await? {
+            marking::assign(&self.store, &mut rollout, ledger).await?;
+        } else if marking::mark(&self.store, &self.clock, &rollout, &ledger).await? {
             rollout.finish_marking();
             if rollout.is_changed() {
                 self.store.commit(vec![rollout.write()?]).await?;
@@ -94,7 +94,7 @@ impl RolloutDriver {
             return self.go_on(rollout, decision, run).await;
         }
         // Read before the tenants are listed. One that joins later changes it, and the end below then fails.
-        let mut group = store.ledger(&rollout.terms().app_group).await?;
+        let mut ledger = store.ledger(&rollout.terms().app_group).await?;
         let rows = self.settle_rows(&rollout, run).await?;
         let decision = match &rollout.progress().rolled_back_by {
             Some(id) => {
@@ -102,20 +102,20 @@ impl RolloutDriver {
                 rollout.follow_rollback(rollback.as_deref(), self.clock.now())
             }
             None => {
-                let has_latecomers = self.has_latecomers(&rollout, &group, &rows).await?;
-                rollout.judge(&rows, has_latecomers, &mut group, self.clock.now())
+                let has_latecomers = self.has_latecomers(&rollout, &ledger, &rows).await?;
+                rollout.judge(&rows, has_latecomers, &mut ledger, self.clock.now())
             }
         };
 
         if decision == Decision::RollBack {
             let cause = rollout.overspend(&rows).unwrap_or_default();
-            if let Some(rollback) = roll_back_by_itself(store, rollout, group, cause, self.clock.now()).await? {
+            if let Some(rollback) = roll_back_by_itself(store, rollout, ledger, cause, self.clock.now()).await? {
                 tracing::warn!(rollout = %rollback.id(), "{} started", rollback.terms().started_by);
             }
             return Ok((Next::Stop, 0));
         }
         if !rollout.is_running() {
-            store.commit(vec![rollout.write()?, group.write()?]).await?;
+            store.commit(vec![rollout.write()?, ledger.write()?]).await?;
             tracing::info!(rollout = %run.id, status = %rollout.progress().status, tenants = rows.len(), "rollout stopped");
             return Ok((Next::Stop, 0));
         }
@@ -148,11 +148,14 @@ impl RolloutDriver {
         Ok((next, wait_seconds))
     }
 
-    async fn has_latecomers(&self, rollout: &Rollout, group: &Ledger, rows: &[RolloutRow]) -> Result<bool, Error> {
+    async fn has_latecomers(&self, rollout: &Rollout, ledger: &Ledger, rows: &[RolloutRow]) -> Result<bool, Error> {
         let Counts { pending, waiting, .. } = Counts::of(rows);
+        if !rollout.takes_latecomers() || pending + waiting > 0 {
+            return Ok(false);
+        }
         let rows = marking::by_tenant(rows);
-        for plane in group.planes().all.iter().filter(|_| rollout.takes_latecomers() && pending + waiting == 0) {
-            if !marking::due(&self.store, rollout, group, self.store.member_ids(plane).await?, &rows).await?.is_empty()
+        for plane in &ledger.planes().all {
+            if !marking::due(&self.store, rollout, ledger, self.store.member_ids(plane).await?, &rows).await?.is_empty()
             {
                 return Ok(true);
             }

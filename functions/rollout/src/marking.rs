@@ -22,14 +22,14 @@ pub fn by_tenant(rows: &[RolloutRow]) -> Rows<'_> {
 }
 
 /// No tenant is marked before this has been written whole, so it can be repeated from the start.
-pub async fn assign(store: &Store, rollout: &mut Stored<Rollout>, mut group: Stored<Ledger>) -> Result<(), Error> {
+pub async fn assign(store: &Store, rollout: &mut Stored<Rollout>, mut ledger: Stored<Ledger>) -> Result<(), Error> {
     let mut tenants = Vec::new();
-    for plane in &group.planes().all {
+    for plane in &ledger.planes().all {
         tenants.extend(store.members(plane).await?.iter().map(|tenant| Entrant::from(&**tenant)));
     }
-    let rows = rollout.assign(&tenants, &mut group);
+    let rows = rollout.assign(&tenants, &mut ledger);
     write_rows(store, rollout, rows).await?;
-    store.commit(vec![rollout.write()?, group.write()?]).await
+    store.commit(vec![rollout.write()?, ledger.write()?]).await
 }
 
 async fn write_rows(store: &Store, rollout: &Rollout, rows: Vec<RolloutRow>) -> Result<(), Error> {
@@ -40,24 +40,24 @@ async fn write_rows(store: &Store, rollout: &Rollout, rows: Vec<RolloutRow>) -> 
 pub async fn due(
     store: &Store,
     rollout: &Rollout,
-    group: &Ledger,
+    ledger: &Ledger,
     mut ids: Vec<TenantId>,
     rows: &Rows<'_>,
 ) -> Result<Vec<StoredTenant>, Error> {
     ids.retain(|id| rollout.takes_latecomers() || rows.get(id).is_some_and(|row| rollout.is_row_due(row)));
     let mut tenants = store.tenants(&ids).await?;
-    tenants.retain(|tenant| rollout.is_due(tenant, rows.get(tenant.id()).copied(), &group.released().lineage));
+    tenants.retain(|tenant| rollout.is_due(tenant, rows.get(tenant.id()).copied(), &ledger.released().lineage));
     Ok(tenants)
 }
 
 /// Returns whether it got through every plane.
-pub async fn mark(store: &Store, clock: &Clock, rollout: &Rollout, group: &Ledger) -> Result<bool, Error> {
+pub async fn mark(store: &Store, clock: &Clock, rollout: &Rollout, ledger: &Ledger) -> Result<bool, Error> {
     let rows = store.rollout_rows(&rollout.terms().id).await?;
     let (rows, mut members, mut first_marking) = (by_tenant(&rows), BTreeSet::new(), None);
-    for plane in &group.planes().all {
+    for plane in &ledger.planes().all {
         let ids = store.member_ids(plane).await?;
         members.extend(ids.iter().cloned());
-        let due = due(store, rollout, group, ids, &rows).await?;
+        let due = due(store, rollout, ledger, ids, &rows).await?;
         if due.is_empty() {
             continue;
         }
@@ -70,7 +70,7 @@ pub async fn mark(store: &Store, clock: &Clock, rollout: &Rollout, group: &Ledge
         };
         // The row is written in the tenant's own transaction, so a tenant is never marked without being counted.
         let mark_one = |tenant: &mut Tenant| {
-            let row = rollout.mark(tenant, rows.get(tenant.id()).copied(), &group.released().lineage, clock.now());
+            let row = rollout.mark(tenant, rows.get(tenant.id()).copied(), &ledger.released().lineage, clock.now());
             Ok(vec![Write::rollout_row(
                 &rollout.terms().id,
                 &RolloutRow { is_behind: behind.contains_key(tenant.id()), ..row },

@@ -6,7 +6,7 @@ use futures::future::{join_all, try_join_all};
 use kube::api::ListParams;
 use serde_json::{Value, json};
 use tenantry_domain::cluster::restarts::Event;
-use tenantry_domain::cluster::verify::Sight;
+use tenantry_domain::cluster::verify::ArgoState;
 use tenantry_domain::cluster::workload::{Workload, WorkloadId, Workloads};
 use tenantry_domain::cluster::{Application, ApplicationSet, Namespace, Object, blockers, without_values};
 use tenantry_domain::model::ids::{AppDir, TenantId};
@@ -40,7 +40,7 @@ pub(crate) struct Right {
 
 impl Cluster {
     /// One list for any number of tenants.
-    pub async fn sights(&self, tenants: &[&Tenant]) -> Result<BTreeMap<TenantId, Sight>, Error> {
+    pub async fn argo_states(&self, tenants: &[&Tenant]) -> Result<BTreeMap<TenantId, ArgoState>, Error> {
         let selection = match tenants.len() {
             _ if tenants.is_empty() => return Ok(BTreeMap::new()),
             _ if tenants.iter().any(|tenant| tenant.foreign_set().is_some()) => ListParams::default(),
@@ -50,22 +50,24 @@ impl Cluster {
             _ => ListParams::default().labels(TENANT_LABEL),
         };
         let names = Vec::from_iter(tenants.iter().map(|tenant| tenant.cluster_names()));
-        Ok(Sight::of_each(&names, &self.select(Kind::APPLICATION, ARGOCD, selection).await?))
+        Ok(ArgoState::of_each(&names, &self.select(Kind::APPLICATION, ARGOCD, selection).await?))
     }
 
     /// The volume claims of some apps of each tenant, with two lists for any number.
     pub async fn volumes(&self, asked: &[(&Tenant, Vec<AppDir>)]) -> Result<BTreeMap<TenantId, AppVolumes>, Error> {
         let tenants: Vec<&Tenant> = asked.iter().map(|(tenant, _)| *tenant).collect();
         let scope = if let [only] = tenants[..] { Scope::Namespace(only.namespace()) } else { Scope::Cluster };
-        let (sights, listed) = futures::try_join!(self.sights(&tenants), self.objects(Kind::VOLUME_CLAIM, scope))?;
+        let (argo_states, listed) =
+            futures::try_join!(self.argo_states(&tenants), self.objects(Kind::VOLUME_CLAIM, scope))?;
         let mut claims: BTreeMap<String, Vec<Object>> = BTreeMap::new();
         listed.into_iter().for_each(|claim| claims.entry(claim.meta.namespace.clone()).or_default().push(claim));
 
         let of_tenant = |(tenant, apps): &(&Tenant, Vec<AppDir>)| {
-            let (sight, claims) = (&sights[tenant.id()], claims.get(tenant.namespace()).map_or(&[][..], Vec::as_slice));
+            let (argo, claims) =
+                (&argo_states[tenant.id()], claims.get(tenant.namespace()).map_or(&[][..], Vec::as_slice));
             let of_app = |dir: &AppDir| {
                 let application = tenant.git().apps().find(|(own, _)| *own == dir).map(|(_, app)| &app.application);
-                (dir.clone(), application.map(|name| sight.claims_of(name, claims)).unwrap_or_default())
+                (dir.clone(), application.map(|name| argo.claims_of(name, claims)).unwrap_or_default())
             };
             (tenant.id().clone(), apps.iter().map(of_app).collect())
         };

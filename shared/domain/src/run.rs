@@ -21,7 +21,7 @@ pub struct Run {
 /// What the pipeline gives each of its steps.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(untagged, expecting = "expected a run, with id, plane, route and started_at, or a probe")]
-pub enum Errand {
+pub enum StepInput {
     Run(Run),
     Probe { probe: ProbeId },
 }

@@ -189,14 +189,17 @@ impl Survey {
         by: &Caller,
     ) -> Result<AdoptionPage, Error> {
         for (id, key) in state_keys {
-            let problem = match self.state_keys.insert(key.clone(), id.clone()) {
-                _ if plane.request.spec.tenant_root().is_none() => format!("plane {} has no tenant_root", plane.id),
-                _ if !self.tenants.iter().any(|(it, _)| it.id() == id && it.git().outdated.is_none()) => {
-                    "that tenant is not being adopted".to_owned()
-                }
-                _ if key.is_anothers(id) => "Tenantry keeps the state of another tenant or a plane there".to_owned(),
-                Some(holder) => format!("{holder} has that key, and two tenants cannot share a state"),
-                None => continue,
+            let holder = self.state_keys.insert(key.clone(), id.clone());
+            let problem = if plane.request.spec.tenant_root().is_none() {
+                format!("plane {} has no tenant_root", plane.id)
+            } else if !self.tenants.iter().any(|(it, _)| it.id() == id && it.git().outdated.is_none()) {
+                "that tenant is not being adopted".to_owned()
+            } else if key.is_anothers(id) {
+                "Tenantry keeps the state of another tenant or a plane there".to_owned()
+            } else if let Some(holder) = holder {
+                format!("{holder} has that key, and two tenants cannot share a state")
+            } else {
+                continue;
             };
             return Err(Invalid::new(format!("state_keys.{id}"), problem).into());
         }

@@ -30,7 +30,10 @@ pub async fn settle(ops: &Ops) -> Result<Restored, Error> {
 
 async fn on_plane(ops: &Ops, id: &PlaneId) -> Result<Restored, Error> {
     let (mut found, members) = (Restored::default(), ops.store.members(id).await?);
-    let Some(plane) = ops.store.usable_plane(id).await?.ok().filter(|_| !members.is_empty()) else { return Ok(found) };
+    if members.is_empty() {
+        return Ok(found);
+    }
+    let Ok(plane) = ops.store.usable_plane(id).await? else { return Ok(found) };
     let commits = match ops.git.open_far(plane.git()).await.and_then(|history| history.by_tenant()) {
         Ok(commits) => commits,
         Err(error) if matches!(error.fault, Fault::NoBranch(_)) => return Ok(found),
@@ -53,8 +56,6 @@ async fn on_plane(ops: &Ops, id: &PlaneId) -> Result<Restored, Error> {
             }
         }
     }
-    match ops.store.commit_each(changes).await?.is_empty() {
-        true => Ok(found),
-        false => Err(tenantry_store::Error::Conflict.into()),
-    }
+    let lost = ops.store.commit_each(changes).await?;
+    if lost.is_empty() { Ok(found) } else { Err(tenantry_store::Error::Conflict.into()) }
 }

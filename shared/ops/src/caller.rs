@@ -27,8 +27,10 @@ impl Caller {
     }
 
     pub fn require_one_of(&self, permissions: &[Permission], doing: &str) -> Result<(), Error> {
+        if permissions.iter().any(|permission| self.permissions.contains(permission)) {
+            return Ok(());
+        }
         let detail = match permissions {
-            _ if permissions.iter().any(|permission| self.permissions.contains(permission)) => return Ok(()),
             [first, ..] => format!("{doing} needs the permission {first}, which no role of {} has", self.name),
             [] => format!("nobody is allowed {doing}"),
         };
@@ -43,9 +45,13 @@ impl Precondition {
             let mut tags = header.split(',').map(|tag| tag.trim().trim_start_matches("W/").trim_matches('"'));
             current.is_some_and(|version| tags.any(|tag| tag == "*" || tag == version.to_string()))
         };
+        if self.if_none_match.as_ref().is_some_and(matches) {
+            return Err(Error::Stale("If-None-Match: it exists already".to_owned()));
+        }
+        if self.if_match.as_ref().is_none_or(matches) {
+            return Ok(());
+        }
         let detail = match current {
-            _ if self.if_none_match.as_ref().is_some_and(matches) => "If-None-Match: it exists already".to_owned(),
-            _ if self.if_match.as_ref().is_none_or(matches) => return Ok(()),
             Some(version) => format!("If-Match: it was changed and is at version {version} now; read it again"),
             None => "If-Match: it does not exist".to_owned(),
         };

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use tenantry_domain::cluster::verify::Sight;
+use tenantry_domain::cluster::verify::ArgoState;
 use tenantry_domain::describe;
 use tenantry_domain::manifest::{Drift, DriftKind};
 use tenantry_domain::model::ids::TenantId;
@@ -48,7 +48,7 @@ pub async fn find(ops: &Ops, plane: &Plane, request: &PageRequest) -> Result<Dri
     // A tenant that is idle after the fetch, and has ended no work since before it, is in step with that commit.
     let Page { items: ids, next } = request.cut(ops.store.member_ids(&plane.id).await?);
     let earlier = ops.store.tenant_states(ids.clone()).await?;
-    let branch = open_branch((&ops.store, &ops.git), plane).await?;
+    let branch = open_branch(ops.sources(plane)).await?;
     let mut page = DriftPage { next, ..DriftPage::default() };
     if request.after.is_none() {
         let members = BTreeSet::from_iter(ops.store.member_ids(&plane.id).await?);
@@ -105,7 +105,7 @@ async fn compare_git(
     }
     let tenants = Vec::from_iter(tenants.into_iter().map(|tenant| tenant.supposing_mended(plane.group())));
     let jobs: Vec<_> = tenants.iter().map(|tenant| (tenant, Route::AppUpdate)).collect();
-    let planner = Box::pin(Planner::for_drift((&ops.store, &ops.git), (plane, &mut branch), &jobs)).await?;
+    let planner = Box::pin(Planner::for_drift(ops.sources(plane), &mut branch, &jobs)).await?;
     for id in tenants.iter().map(Tenant::id) {
         for found in planner.drift(id, &branch).unwrap_or_else(|failure| vec![Err(failure)]) {
             match found {
@@ -122,13 +122,13 @@ async fn compare_cluster(ops: &Ops, plane: &Plane, tenants: &[Tenant], page: &mu
         return page.notes.push(format!("{reason}, so no Application was compared"));
     }
     let tenants: Vec<&Tenant> = tenants.iter().collect();
-    let sights = match Box::pin(async { ops.clusters.connect(plane).await?.sights(&tenants).await }).await {
-        Ok(sights) => sights,
+    let argo_states = match Box::pin(async { ops.clusters.connect(plane).await?.argo_states(&tenants).await }).await {
+        Ok(argo_states) => argo_states,
         Err(error) => return page.unread.push(describe(&error)),
     };
     for tenant in tenants {
         let (id, state) = (tenant.id(), tenant.state());
-        let Sight { applications, foreign_parent, .. } = &sights[id];
+        let ArgoState { applications, foreign_parent, .. } = &argo_states[id];
         let apps =
             state.git().applied.iter().flat_map(|applied| applied.apps.values()).map(|app| app.application.as_str());
         for name in apps.chain([foreign_parent.as_deref().unwrap_or(id.as_str())]) {

@@ -19,7 +19,9 @@ pub use caller::{Caller, Precondition};
 pub use error::Error;
 use tenantry_cluster::Clusters;
 use tenantry_domain::model::request::Ask;
+use tenantry_domain::plane::Plane;
 use tenantry_gitops::Git;
+use tenantry_planner::Sources;
 use tenantry_registry::Registry;
 use tenantry_runtime::Clock;
 use tenantry_secrets::Secrets;
@@ -43,6 +45,10 @@ pub struct Saved<T> {
 }
 
 impl Ops {
+    pub fn sources<'a>(&'a self, plane: &'a Plane) -> Sources<'a> {
+        Sources { store: &self.store, git: &self.git, plane }
+    }
+
     pub fn ask<'a>(&self, caller: &'a Caller) -> Ask<'a> {
         Ask { by: &caller.name, now: self.clock.now() }
     }

@@ -2,18 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tenantry_domain::manifest::{Folder, Job, Place, Sighting};
+use tenantry_domain::manifest::{AppsInGit, Folder, Job, Place};
 use tenantry_domain::model::failure::{Code, Failure};
 use tenantry_domain::model::ids::TenantId;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::tenant::Tenant;
 use tenantry_gitops::{Branch, Fault, Git};
-use tenantry_store::Store;
 
-use crate::{Error, Planner, Tenants};
+use crate::{Error, Planner, Sources, Tenants};
 
 /// The plane's branch. An empty repository gets its first commit only if no tenant was ever pushed there.
-pub async fn open_branch((store, git): (&Store, &Git), plane: &Plane) -> Result<Branch, Error> {
+pub async fn open_branch(Sources { store, git, plane }: Sources<'_>) -> Result<Branch, Error> {
     let (location, branch) = (plane.git(), git.open_branch(plane.git()).await?);
     if branch.tip().is_none() && store.has_pushed_to(location).await? {
         return Err(Fault::NoBranch(location.branch.clone()).at(&location.url).into());
@@ -53,13 +52,13 @@ pub(crate) async fn bring_back(
     Ok(())
 }
 
-fn sight(id: &TenantId, job: &Job, branch: &Branch) -> Result<Sighting, tenantry_gitops::Error> {
+fn read_apps(id: &TenantId, job: &Job, branch: &Branch) -> Result<AppsInGit, tenantry_gitops::Error> {
     let mut files = Folder::new();
     for path in job.examined_paths() {
         // An app that is over a limit does not stand in the way of a change to another.
         files.extend(branch.read(id, &[path]).unwrap_or_default());
     }
-    Ok(Sighting { files, folders: BTreeSet::from_iter(branch.entries(id)?) })
+    Ok(AppsInGit { files, folders: BTreeSet::from_iter(branch.entries(id)?) })
 }
 
 fn predecessors_folder(plane: &Plane, id: &TenantId) -> Failure {
@@ -76,7 +75,8 @@ impl Planner {
     pub(crate) async fn examine(
         &mut self,
         git: &Git,
-        (plane, branch): (&Plane, &mut Branch),
+        plane: &Plane,
+        branch: &mut Branch,
         tenants: Tenants<'_>,
     ) -> Result<(), Error> {
         let successors = tenants.iter().filter(|(tenant, _)| tenant.life().predecessor_left_at.is_some());
@@ -84,7 +84,7 @@ impl Planner {
         let mut suspects = BTreeSet::new();
         self.each_job(|id, job, _| {
             if branch.tree_id(id).is_some_and(|tree_id| job.is_in_doubt(&tree_id)) {
-                job.examine(&sight(id, job, branch).map_err(|error| Failure::from(&error))?);
+                job.examine(&read_apps(id, job, branch).map_err(|error| Failure::from(&error))?);
                 suspects.extend((job.may_have_lost_a_push() || successors.contains_key(id)).then(|| id.clone()));
             }
             Ok(())
@@ -106,7 +106,7 @@ impl Planner {
                     self.jobs.insert(id.clone(), Err(predecessors_folder(plane, id)));
                     continue;
                 }
-                job.rewind(&sight(id, job, branch)?, history.reaches_before(push.at)?, |commit| {
+                job.rewind(&read_apps(id, job, branch)?, history.reaches_before(push.at)?, |commit| {
                     history.is_on_branch(commit)
                 });
             }

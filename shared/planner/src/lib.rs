@@ -29,6 +29,14 @@ pub enum Error {
     Git(#[from] tenantry_gitops::Error),
 }
 
+/// Where a plan is read from.
+#[derive(Clone, Copy)]
+pub struct Sources<'a> {
+    pub store: &'a Store,
+    pub git: &'a Git,
+    pub plane: &'a Plane,
+}
+
 pub struct Planner {
     library: Library,
     jobs: BTreeMap<TenantId, Result<Job, Failure>>,
@@ -60,29 +68,27 @@ impl Planner {
 
     /// Reads all that [`Self::plan`] needs.
     pub async fn read(
-        (store, git): (&Store, &Git),
-        (plane, branch): (&Plane, &mut Branch),
+        sources: Sources<'_>,
+        branch: &mut Branch,
         tenants: Tenants<'_>,
         library: Library,
     ) -> Result<Self, Error> {
+        let Sources { store, git, plane } = sources;
         branch::bring_back(git, plane, branch, tenants).await?;
         let placed = tenants.iter().map(|&(tenant, route)| (tenant, route, branch.place(tenant.id()))).collect();
         let mut planner = Self::new(store, plane, placed, library).await?;
-        planner.settle_pushes((store, git), (plane, branch)).await?;
-        planner.examine(git, (plane, branch), tenants).await?;
+        planner.settle_pushes(sources, branch).await?;
+        planner.examine(git, plane, branch, tenants).await?;
         planner.chart_jobs(store).await?;
         planner.read_past(git, plane).await?;
-        planner.find_missing_folders(git, (plane, branch)).await?;
+        planner.find_missing_folders(git, plane, branch).await?;
         planner.read_templates(git, branch).await;
         Ok(planner)
     }
 
     /// Reads all that [`Self::drift`] needs, for tenants whose targets mend.
-    pub async fn for_drift(
-        (store, git): (&Store, &Git),
-        (plane, branch): (&Plane, &mut Branch),
-        tenants: Tenants<'_>,
-    ) -> Result<Self, Error> {
+    pub async fn for_drift(sources: Sources<'_>, branch: &mut Branch, tenants: Tenants<'_>) -> Result<Self, Error> {
+        let Sources { store, git, plane } = sources;
         let mut planner = Self::chart(store, plane, tenants, Library::default()).await?;
         planner.read_templates(git, branch).await;
         Ok(planner)

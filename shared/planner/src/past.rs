@@ -9,9 +9,8 @@ use tenantry_domain::model::ids::{CommitId, TenantId};
 use tenantry_domain::model::part::Part;
 use tenantry_domain::plane::Plane;
 use tenantry_gitops::{Branch, Git};
-use tenantry_store::Store;
 
-use crate::{Error, Planner, library};
+use crate::{Error, Planner, Sources, library};
 
 fn failure(error: tenantry_gitops::Error) -> Failure {
     Failure::from(&error)
@@ -21,8 +20,8 @@ impl Planner {
     /// Finds out what became of the pushes that were cut off.
     pub(crate) async fn settle_pushes(
         &mut self,
-        (store, git): (&Store, &Git),
-        (plane, branch): (&Plane, &mut Branch),
+        Sources { store, git, plane }: Sources<'_>,
+        branch: &mut Branch,
     ) -> Result<(), Error> {
         let jobs: Vec<&Job> = self.jobs.values().flatten().filter(|job| job.pending().is_some()).collect();
         if jobs.is_empty() {
@@ -91,7 +90,8 @@ impl Planner {
     pub(crate) async fn find_missing_folders(
         &mut self,
         git: &Git,
-        (plane, branch): (&Plane, &mut Branch),
+        plane: &Plane,
+        branch: &mut Branch,
     ) -> Result<(), Error> {
         let mut missing: BTreeMap<TenantId, Vec<Part>> = BTreeMap::new();
         self.each_job(|id, job, _| {

@@ -2,11 +2,9 @@
 
 use tenantry_domain::doctor::{Check, Defect};
 use tenantry_domain::model::failure::Failure;
-use tenantry_domain::plane::Plane;
-use tenantry_gitops::{Fault, Git};
-use tenantry_store::Store;
+use tenantry_gitops::Fault;
 
-use crate::{Error, open_branch};
+use crate::{Error, Sources, open_branch};
 
 /// Rival pushes that are ridden out.
 const TRIES: u32 = 3;
@@ -19,10 +17,10 @@ pub struct Trial {
 }
 
 /// `no_push` is a reason not to try a push.
-pub async fn try_branch((store, git): (&Store, &Git), plane: &Plane, no_push: Option<&str>) -> Trial {
+pub async fn try_branch(Sources { store, git, plane }: Sources<'_>, no_push: Option<&str>) -> Trial {
     let mut tries = 0;
     loop {
-        let branch = match open_branch((store, git), plane).await {
+        let branch = match open_branch(Sources { store, git, plane }).await {
             Ok(branch) => branch,
             Err(error) => {
                 let defect = match error {

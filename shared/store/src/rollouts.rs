@@ -83,7 +83,10 @@ impl Store {
     /// Rows for the tenants that the rollout stopped before. Nothing is written.
     pub async fn unreached_rows(&self, rollout: &Rollout, rows: &[RolloutRow]) -> Result<Vec<RolloutRow>> {
         let (known, mut unreached) = (BTreeSet::from_iter(rows.iter().map(|row| &row.tenant)), Vec::new());
-        for plane in rollout.terms().planes.iter().filter(|_| rollout.progress().rows == Rows::Counting) {
+        if rollout.progress().rows != Rows::Counting {
+            return Ok(unreached);
+        }
+        for plane in &rollout.terms().planes {
             let ids = self.member_ids(plane).await?.into_iter().filter(|id| !known.contains(id));
             unreached.extend(ids.map(|id| RolloutRow::new(id, rollout.last_wave(), Outcome::Waiting)));
         }

@@ -90,8 +90,9 @@ impl StoredTenant {
             if was_mended { self.request.update(request, true)? } else { self.request.write(request)? };
         let mut writes = vec![request_write, self.state.write(state)?];
         let taken = self.corrected.as_deref().unwrap_or(&self.request.read);
-        let is_new_request = request.requested_at != taken.requested_at;
-        writes.extend(self.request.history(taken, request.requested_at.filter(|_| is_new_request))?);
+        if request.requested_at != taken.requested_at {
+            writes.extend(self.request.history(taken, request.requested_at)?);
+        }
         match (&self.state.read.life().plane, &state.life().plane) {
             (None, Some(plane)) => writes.extend(planes::join(plane, id)?),
             (Some(plane), None) => writes.extend(planes::leave(plane, id)),

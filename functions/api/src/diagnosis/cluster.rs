@@ -35,7 +35,7 @@ pub async fn survey(api: &Api, tenant: &Tenant, plane: &Plane) -> Survey {
 
 async fn argocd(cluster: &Cluster, tenant: &Tenant) -> Survey {
     let mut survey = Survey::default();
-    let applications = survey.read(Layer::Argocd, cluster.sights(&[tenant]).await);
+    let applications = survey.read(Layer::Argocd, cluster.argo_states(&[tenant]).await);
     let listed: Vec<&Application> =
         applications.iter().flatten().flat_map(|(_, it)| it.applications.values()).collect();
     let holdup = cluster.holdup(tenant, &listed).await;

@@ -108,7 +108,7 @@ pub enum Demand<'a> {
 
 /// Which of an Application's commits are ours, or later ones that hold our change.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Currency {
+pub struct Freshness {
     pub compared: bool,
     /// A hook that fails leaves the Application Synced, and shows only here.
     pub failed_sync: bool,
@@ -224,12 +224,12 @@ impl Application {
 
     /// What is wrong with it, whatever its revision.
     pub fn complaint(&self) -> Option<String> {
-        Finding::summary(self.shortfall(Demand::Healthy, Currency { compared: true, failed_sync: true }).as_slice())
+        Finding::summary(self.shortfall(Demand::Healthy, Freshness { compared: true, failed_sync: true }).as_slice())
             .pop()
     }
 
     /// What stands between it and `demand`, if anything.
-    pub fn shortfall(&self, demand: Demand<'_>, currency: Currency) -> Option<Finding> {
+    pub fn shortfall(&self, demand: Demand<'_>, freshness: Freshness) -> Option<Finding> {
         let Self { metadata: Meta { name, .. }, status, .. } = self;
         let waiting = |text: String| Some(Finding::Waiting(format!("Application {name} {}", without_values(&text))));
         let fault = |text: &str, next_step: &str| {
@@ -249,7 +249,7 @@ impl Application {
                 false => fault(&error.message, &format!("Mend {} in Git, then retry.", self.path())),
             };
         }
-        if !currency.compared {
+        if !freshness.compared {
             return waiting(match self.compared().first().map_or("", |(_, revision)| revision) {
                 "" => "has not been compared with Git yet".into(),
                 revision => format!("is at {revision:.7}, which does not hold the change"),
@@ -268,7 +268,7 @@ impl Application {
             Some(("Error", message)) if !is_synced && may_pass(message) => {
                 return waiting(format!("could not sync yet: {}", clip(message, 300)));
             }
-            Some(("Failed" | "Error", message)) if !is_synced || currency.failed_sync => {
+            Some(("Failed" | "Error", message)) if !is_synced || freshness.failed_sync => {
                 let next_step = "Mend that, sync the Application in Argo CD unless it does so itself, then retry.";
                 return fault(message, next_step);
             }

@@ -14,7 +14,7 @@ pub mod volumes;
 mod watch;
 pub mod workload;
 
-pub use application::{Application, ApplicationSet, Currency};
+pub use application::{Application, ApplicationSet, Freshness};
 pub use object::{Condition, Meta, Namespace, Object, TenantNames};
 pub use quoted::without_values;
 use serde::{Deserialize, Serialize};

@@ -41,7 +41,7 @@ fn only_an_error_of_the_app_itself_is_a_fault() {
         let application = json!({ "metadata": { "name": "a" }, "status": status });
         match serde_json::from_value::<Application>(application)
             .unwrap()
-            .shortfall(Demand::Healthy, Currency { compared: true, failed_sync: false })
+            .shortfall(Demand::Healthy, Freshness { compared: true, failed_sync: false })
         {
             None => "fine",
             Some(Finding::Waiting(_)) => "wait",

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::application::Demand;
 use super::object::TenantNames;
-use super::{Application, Currency, Finding};
+use super::{Application, Finding, Freshness};
 use crate::model::applied::Applied;
 use crate::model::ids::{AppDir, TenantId};
 use crate::model::kubernetes::TENANT_LABEL;
@@ -12,34 +12,35 @@ use crate::model::unverified::Unverified;
 
 /// One tenant's Applications.
 #[derive(Debug, Default)]
-pub struct Sight {
+pub struct ArgoState {
     pub applications: BTreeMap<String, Application>,
     /// By name too.
-    pub currency: BTreeMap<String, Currency>,
+    pub freshness: BTreeMap<String, Freshness>,
     /// Among the Applications, the one that syncs an ApplicationSet which people wrote. Tenants may share it.
     pub foreign_parent: Option<String>,
 }
 
-impl Sight {
+impl ArgoState {
     /// Sorts `applications` among `tenants`.
     pub fn of_each(tenants: &[TenantNames<'_>], applications: &[Application]) -> BTreeMap<TenantId, Self> {
         let by_id: BTreeMap<&str, &TenantId> = tenants.iter().map(|it| (it.id.as_str(), it.id)).collect();
         let by_set: BTreeMap<&str, &TenantId> =
             tenants.iter().filter_map(|it| Some((it.foreign_set?, it.id))).collect();
-        let mut sights: BTreeMap<TenantId, Self> = tenants.iter().map(|it| (it.id.clone(), Self::default())).collect();
+        let mut argo_states: BTreeMap<TenantId, Self> =
+            tenants.iter().map(|it| (it.id.clone(), Self::default())).collect();
         for application in applications {
             let (name, label) = (&application.metadata.name, application.metadata.label(TENANT_LABEL));
             let owner = label.and_then(|id| by_id.get(id)).or(application.maker().and_then(|set| by_set.get(set)));
             let children = application.sets().filter_map(|(set, _)| by_set.get(set));
             for (&id, is_parent) in owner.map(|id| (id, false)).into_iter().chain(children.map(|id| (id, true))) {
-                let sight = sights.entry(id.clone()).or_default();
-                sight.applications.insert(name.clone(), application.clone());
+                let argo = argo_states.entry(id.clone()).or_default();
+                argo.applications.insert(name.clone(), application.clone());
                 if is_parent && label.is_none() {
-                    sight.foreign_parent = Some(name.clone());
+                    argo.foreign_parent = Some(name.clone());
                 }
             }
         }
-        sights
+        argo_states
     }
 }
 
@@ -59,21 +60,21 @@ pub struct Judgement {
 }
 
 impl Judgement {
-    pub fn of(tenant: &TenantId, applied: &Applied, unverified: &Unverified, sight: &Sight) -> Self {
+    pub fn of(tenant: &TenantId, applied: &Applied, unverified: &Unverified, argo: &ArgoState) -> Self {
         let mut judgement = Self::default();
         let changes_list = unverified.unseen().any(|(dir, app)| app.before.is_some() != applied.apps.contains_key(dir));
         let set = applied.applicationset.foreign.as_ref().map(|set| set.name.as_str());
         let demand =
             if unverified.whole { Some(Demand::Synced) } else { changes_list.then_some(Demand::ListSynced(set)) };
-        let parent = sight.foreign_parent.as_deref().unwrap_or(tenant.as_str());
-        let is_orphaned = !sight.applications.contains_key(parent);
+        let parent = argo.foreign_parent.as_deref().unwrap_or(tenant.as_str());
+        let is_orphaned = !argo.applications.contains_key(parent);
         let is_list_current = match (demand, set) {
             (None, _) => true,
             (_, Some(set)) if is_orphaned => {
                 judgement.wait(format!("no Application syncs ApplicationSet {set} from Git"));
                 false
             }
-            (Some(demand), _) => judgement.require(parent, demand, sight),
+            (Some(demand), _) => judgement.require(parent, demand, argo),
         };
         judgement.refresh_root = demand.is_some() && is_orphaned && set.is_none();
 
@@ -81,12 +82,12 @@ impl Judgement {
             let name = &touched.application;
             if applied.apps.contains_key(dir) {
                 // Until the list is current, an Application of this name may be one that is about to be deleted.
-                if judgement.require(name, Demand::Healthy, sight) && is_list_current {
+                if judgement.require(name, Demand::Healthy, argo) && is_list_current {
                     judgement.running.push(dir.clone());
                 }
                 continue;
             }
-            match sight.applications.get(name).map(|application| application.metadata.is_deleting()) {
+            match argo.applications.get(name).map(|application| application.metadata.is_deleting()) {
                 Some(true) => judgement.wait(format!("Application {name} is being deleted")),
                 Some(false) => judgement.wait(format!("Application {name} is still there")),
                 None if is_list_current => judgement.unlisted.push(dir.clone()),
@@ -96,7 +97,7 @@ impl Judgement {
 
         for (dir, app) in applied.apps.iter().filter(|(dir, _)| !unverified.unseen().any(|(unseen, _)| unseen == *dir))
         {
-            match sight.applications.get(&app.application) {
+            match argo.applications.get(&app.application) {
                 Some(application) if application.is_well() => {}
                 Some(application) => drop(judgement.unwell.insert(dir.clone(), application.condition())),
                 None => drop(judgement.unwell.insert(dir.clone(), "without an Application".into())),
@@ -109,16 +110,16 @@ impl Judgement {
         self.findings.push(Finding::Waiting(reason));
     }
 
-    fn require(&mut self, name: &str, demand: Demand<'_>, sight: &Sight) -> bool {
-        let Some(application) = sight.applications.get(name) else {
+    fn require(&mut self, name: &str, demand: Demand<'_>, argo: &ArgoState) -> bool {
+        let Some(application) = argo.applications.get(name) else {
             self.wait(format!("Application {name} does not exist yet"));
             return false;
         };
-        let currency = sight.currency.get(name).copied().unwrap_or_default();
-        let shortfall = application.shortfall(demand, currency);
+        let freshness = argo.freshness.get(name).copied().unwrap_or_default();
+        let shortfall = application.shortfall(demand, freshness);
         // An error may have been mended by a later commit, which Argo CD would find only at its next poll.
         let has_error = application.errors().any(|error| error.kind == "ComparisonError");
-        let is_stale = !currency.compared || has_error || matches!(shortfall, Some(Finding::Fault(_)));
+        let is_stale = !freshness.compared || has_error || matches!(shortfall, Some(Finding::Fault(_)));
         match shortfall {
             Some(Finding::Fault(failure)) if application.awaits_refresh() => {
                 self.findings.push(Finding::Rechecking(failure.cause))

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::Object;
-use super::verify::Sight;
+use super::verify::ArgoState;
 use crate::model::kubernetes::Kind;
 
-impl Sight {
+impl ArgoState {
     /// The claims that the Application deploys, or that one of its objects has made. `claims` are the namespace's.
     pub fn claims_of(&self, application: &str, claims: &[Object]) -> BTreeSet<String> {
         let resources: Vec<_> = self.applications.get(application).into_iter().flat_map(|it| it.resources()).collect();

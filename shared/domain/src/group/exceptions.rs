@@ -16,7 +16,9 @@ impl GroupContent {
                 Some(info) => {
                     info.is_use = is_use.filter(|&is_use| is_use || !info.is_required).unwrap_or(info.is_use);
                     // Another group may fill the folder from another repository, which lacks the tag.
-                    if let Some(tag) = tag.filter(|_| info.repository_name == repository_name) {
+                    if info.repository_name == repository_name
+                        && let Some(tag) = tag
+                    {
                         info.tag = tag;
                     }
                 }

@@ -25,7 +25,7 @@ pub use edit::place::Place;
 pub use edit::rewind::Rewound;
 pub use edit::settle::Sequel;
 pub use edit::shown::Rendered;
-pub use edit::strays::Sighting;
+pub use edit::strays::AppsInGit;
 pub use edit::undone::{Change, Undone};
 pub use edit::volumes::Volumes;
 pub use files::{File, FileError, FileKind, Folder, inside};

@@ -41,7 +41,7 @@ pub fn riders(
         if has_tag(Some(released)) || has_tag(completed) || has_tag(content(under_way)) {
             continue;
         }
-        match stopped.filter(|_| has_tag(content(stopped))) {
+        match stopped.filter(|&rollout| has_tag(content(Some(rollout)))) {
             Some(rollout) => riders.push(format!("{name}:{tag}, which was stopped in rollout {}", rollout.terms.id)),
             None if ledger.saved().deployer_tags.get(name) == Some(tag) => {}
             None => riders.push(format!("{name}:{tag}, which someone else has saved")),

@@ -86,7 +86,9 @@ impl TenantState {
         for (dir, app) in &mut applied.apps {
             let before = earlier.as_ref().and_then(|earlier| earlier.apps.get(dir));
             app.is_adopted = before.is_some_and(|before| before.is_adopted);
-            if let Some(before) = before.filter(|_| !rendered.contains(&Part::App(dir.clone()))) {
+            if !rendered.contains(&Part::App(dir.clone()))
+                && let Some(before) = before
+            {
                 (app.inputs, app.restarts) = (before.inputs.clone(), before.restarts);
             }
         }

@@ -68,13 +68,16 @@ pub(super) async fn read(
 /// Of every folder that can be read, since an exception can turn on an app that the group has off.
 pub(crate) fn outlines(snapshot: &Snapshot, path: &RepoPath) -> BTreeMap<String, Outline> {
     let folders = snapshot.app_folders(path).unwrap_or_default();
+    // With more than a record can hold, commits are compared instead.
+    if folders.len() > 2 * APPS_IN_GROUP {
+        return BTreeMap::new();
+    }
     let apps = folders.iter().filter_map(|name| name.parse().ok().map(Part::App));
     let outline = |part: Part| {
         let files = snapshot.files(path, &part).ok()?;
         Some((part.to_string(), Template::compile(String::new(), files.clone()).ok()?.outline(&files)))
     };
-    // With more than a record can hold, commits are compared instead.
-    apps.chain([Part::Base]).filter(|_| folders.len() <= 2 * APPS_IN_GROUP).filter_map(outline).collect()
+    apps.chain([Part::Base]).filter_map(outline).collect()
 }
 
 /// Renders `base/` and each enabled app, and returns warnings. A withdrawn app was tried when it was saved.

@@ -79,8 +79,11 @@ impl Costs {
     pub fn listings(&self, is_confirmed: bool) -> BTreeMap<TenantId, Listing> {
         let mut listings: BTreeMap<TenantId, Listing> = BTreeMap::new();
         for (tenant, loss) in self.with_edits() {
-            let names = loss.hand_edits.iter().chain(loss.volumes.claims.iter().filter(|_| is_confirmed));
-            listings.entry(tenant.clone()).or_default().add(Listing::of(loss.part.clone(), names.cloned()));
+            let mut names = loss.hand_edits.clone();
+            if is_confirmed {
+                names.extend(loss.volumes.claims.iter().cloned());
+            }
+            listings.entry(tenant.clone()).or_default().add(Listing::of(loss.part.clone(), names));
         }
         listings
     }

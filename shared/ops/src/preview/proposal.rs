@@ -73,8 +73,8 @@ impl Proposal {
         {
             Outcome::Pending | Outcome::Failed { .. } => Ok(copy),
             Outcome::Pinned { .. } => Err(Skip::Pinned),
-            _ if tenant.is_leaving() => Err(Skip::Offboarding),
-            _ => Err(Skip::Unaffected),
+            Outcome::Skipped if tenant.is_leaving() => Err(Skip::Offboarding),
+            Outcome::Skipped | Outcome::Superseded | Outcome::Waiting | Outcome::Succeeded => Err(Skip::Unaffected),
         }
     }
 

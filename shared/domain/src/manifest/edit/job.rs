@@ -1,4 +1,7 @@
 //! The planner for one tenant's folder: from what is applied and what is wanted to a list of file edits.
+//!
+//! Running apps are not touched. A job edits only the folders whose applied state differs from what is wanted, and in
+//! those only the spans that differ, so every other byte stays, hand edits included.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,4 +1,7 @@
 //! The tenant's folder as a whole: whether it is there, whose it is, and which repository it names.
+//!
+//! An error is never an empty list, and nor is a folder that has vanished. That stops the job, and is not taken for a
+//! tenant that has no apps yet.
 
 use super::draft::Draft;
 use super::job::Job;

@@ -2,7 +2,7 @@
 
 use super::job::Job;
 use super::restart::without_stamps;
-use super::strays::Sighting;
+use super::strays::AppsInGit;
 use crate::manifest::files::{digest, inside};
 use crate::manifest::images;
 use crate::manifest::render::library::Library;
@@ -27,14 +27,14 @@ impl Job {
     }
 
     /// For a branch that has lost the tenant's last push. `has_older` if it still has a commit from before that.
-    pub fn rewind(&mut self, sighting: &Sighting, has_older: bool, is_on_branch: impl Fn(&CommitId) -> bool) {
+    pub fn rewind(&mut self, in_git: &AppsInGit, has_older: bool, is_on_branch: impl Fn(&CommitId) -> bool) {
         // A branch that has nothing of its past was squashed or imported, and may have lost nothing.
         let was_cut_back = has_older || self.history.commits().any(&is_on_branch);
         let parts = self.applied.parts().map(|(part, _)| part).chain(self.strays.keys().cloned().map(Part::App));
         let mut earliest = None;
         for part in Vec::from_iter(parts) {
             while let Some(step) = self.history.steps(&part, &self.applied).into_iter().next() {
-                if step.commit.is_some_and(&is_on_branch) || !self.is_lost(&part, &step, sighting, was_cut_back) {
+                if step.commit.is_some_and(&is_on_branch) || !self.is_lost(&part, &step, in_git, was_cut_back) {
                     break;
                 }
                 self.lost_rewrites
@@ -54,7 +54,7 @@ impl Job {
         if let Some(earliest) = earliest {
             (self.applied.group, self.applied.version) = (earliest.group, Some(earliest.version));
             self.is_rewound = true;
-            self.examine(sighting);
+            self.examine(in_git);
         }
     }
 
@@ -82,20 +82,20 @@ impl Job {
         }
     }
 
-    fn is_lost(&self, part: &Part, step: &Step<'_>, sighting: &Sighting, was_cut_back: bool) -> bool {
-        let has_folder = sighting.folders.contains(&part.to_string());
+    fn is_lost(&self, part: &Part, step: &Step<'_>, in_git: &AppsInGit, was_cut_back: bool) -> bool {
+        let has_folder = in_git.folders.contains(&part.to_string());
         match (&step.before, &step.after, part.dir()) {
             (None, ..) => !has_folder,
             (_, None, _) => has_folder,
             (_, _, Some(_)) if !has_folder => true,
             (Some(before), Some(after), _) if after.is_rewrite_of(before) => {
-                let present = Some(digest(&without_stamps(&inside(&sighting.files, part))));
+                let present = Some(digest(&without_stamps(&inside(&in_git.files, part))));
                 let is_as = |held: &Held| held.app().is_some_and(|app| app.digest == present);
                 // Merging a change into files that have it already changes nothing.
                 !is_as(after) && (was_cut_back || is_as(before))
             }
             (_, Some(after), dir) => dir.zip(after.image()).is_some_and(|(dir, image)| {
-                let tags = images::tags_held(&self.tenant, &self.applied, dir, &sighting.files);
+                let tags = images::tags_held(&self.tenant, &self.applied, dir, &in_git.files);
                 if tags.is_empty() { was_cut_back } else { !tags.contains(&image.tag) }
             }),
         }

@@ -27,7 +27,7 @@ pub(super) enum Stray {
 }
 
 /// A tenant's apps, as they are in Git.
-pub struct Sighting {
+pub struct AppsInGit {
     /// The list, and each app that could be read.
     pub files: Folder,
     /// Such as `apps/billing`.
@@ -46,14 +46,14 @@ impl Job {
         apps.chain([self.applied.applicationset.path.clone()]).collect()
     }
 
-    pub fn examine(&mut self, sighting: &Sighting) {
-        let listed = self.listed(&sighting.files);
+    pub fn examine(&mut self, in_git: &AppsInGit) {
+        let listed = self.listed(&in_git.files);
         let mut dirs = BTreeSet::from_iter(self.applied.apps.keys().cloned());
         dirs.extend(listed.iter().flatten().filter_map(|name| name.parse().ok()));
-        let strays = dirs.into_iter().filter_map(|dir| Some((dir.clone(), self.stray(&dir, sighting, &listed)?)));
+        let strays = dirs.into_iter().filter_map(|dir| Some((dir.clone(), self.stray(&dir, in_git, &listed)?)));
         self.strays = strays.collect();
         self.is_list_unread = listed.is_none();
-        self.misdirection = listed.and_then(|_| self.misdirection(&sighting.files));
+        self.misdirection = listed.and_then(|_| self.misdirection(&in_git.files));
     }
 
     /// `None` for a list that cannot be read, which Argo CD explains better.
@@ -75,9 +75,9 @@ impl Job {
         })
     }
 
-    fn stray(&self, dir: &AppDir, sighting: &Sighting, listed: &Option<Vec<String>>) -> Option<Stray> {
+    fn stray(&self, dir: &AppDir, in_git: &AppsInGit, listed: &Option<Vec<String>>) -> Option<Stray> {
         let part = Part::App(dir.clone());
-        let has_folder = sighting.folders.contains(&part.to_string());
+        let has_folder = in_git.folders.contains(&part.to_string());
         let Some(app) = self.applied.apps.get(dir) else {
             return (has_folder && self.as_removed(dir).is_some()).then_some(Stray::Returned);
         };
@@ -87,10 +87,10 @@ impl Job {
         if listed.as_ref().is_some_and(|listed| !listed.iter().any(|name| name == dir.as_str())) {
             return Some(Stray::Unlisted);
         }
-        let tags = images::tags_held(&self.tenant, &self.applied, dir, &sighting.files);
+        let tags = images::tags_held(&self.tenant, &self.applied, dir, &in_git.files);
         match tags.first().filter(|_| !tags.contains(&app.image.tag)) {
             Some(other) => Some(Stray::Tag(other.clone())),
-            None => images::overruling(&self.tenant, &self.applied, dir, &sighting.files).map(Stray::Overruled),
+            None => images::overruling(&self.tenant, &self.applied, dir, &in_git.files).map(Stray::Overruled),
         }
     }
 

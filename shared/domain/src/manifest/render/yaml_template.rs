@@ -1,4 +1,7 @@
-//! Placeholders in YAML. A value lands inside its scalar, so it can change neither structure nor other types.
+//! Placeholders in YAML.
+//!
+//! Text stays text. The template is parsed with its placeholders hidden, before any value is known.
+//! A value lands inside its scalar, so it can change neither structure nor other types.
 //!
 //! Each placeholder is swapped for a word that is valid anywhere, the result is parsed once, and the scalars and
 //! comments that hold such words become slots. All text between slots is copied.
