@@ -63,10 +63,12 @@ fn assert_is_made_again(had: &Fleet, forced: &Fleet, now: &Fleet, may_have_spare
             assert!(again.hand_edits().is_superset(&part.hand_edits()), "{name} of {id} has lost hand edits");
             // An app that is added again is rendered from the version that the tenant has by now.
             let is_added = !forced[id].contains_key(name);
-            // An upgrade that only a loss kept from being rolled back is not wanted, so it is not made again.
+            // An upgrade that only a loss kept from being rolled back is not wanted. It is not made again, and the
+            // retry, which confirms the loss, takes it back with the rest.
+            let is_without_it = |other: Option<&Part>| other.is_some_and(|other| other.inputs() == again.inputs());
             let was_spared = may_have_spared
                 && part.has_something_to_lose()
-                && forced[id].get(name).is_some_and(|forced| forced.inputs() == again.inputs());
+                && (is_without_it(forced[id].get(name)) || is_without_it(now[id].get("base")));
             assert!(
                 again.inputs() == part.inputs() || is_added || was_spared,
                 "{name} of {id}: {again:?} for {part:?}"
