@@ -162,6 +162,47 @@ fn kill_9_after_the_push_of_an_onboarding_that_is_then_offboarded() {
 }
 
 #[test]
+fn kill_9_after_the_push_of_an_onboarding_that_is_then_upgraded() {
+    for apps in [&["billing"][..], &[]] {
+        let mut world = World::with(&[]);
+        world.save(apps);
+        let push = world.host.hold_next_push(Moment::AfterPush);
+        world.create("a");
+        push.wait();
+        world.template.write([("tenants/default/base/quota.yaml", "pods: 5\n")]);
+        world.template.replace("tenants/default/apps/billing/service.yaml", "Service", "Ingress");
+        world.save(apps);
+        let upgrade = world.post("app-groups/g/upgrade").rollout();
+        wait_until_marked(&world, "a", 3);
+        world.dev.kill();
+        drop(push);
+        world.dev.start_again();
+
+        world.expect(&upgrade, "SUCCESS");
+        assert_eq!(world.tenants.read("tenants/a/base/quota.yaml"), "pods: 5\n");
+        for app in apps {
+            assert_eq!(world.yaml(&format!("tenants/a/apps/{app}/service.yaml"))["kind"], "Ingress");
+        }
+    }
+}
+
+#[test]
+fn kill_9_after_the_push_of_an_onboarding_whose_list_is_then_broken() {
+    let mut world = World::with(&[]);
+    let push = world.host.hold_next_push(Moment::AfterPush);
+    world.create("a");
+    push.wait();
+    world.dev.kill();
+    drop(push);
+    world.tenants.write([("tenants/a/applicationset.yaml", "[")]);
+    world.dev.start_again();
+
+    assert_eq!(world.settled("tenants/a")["apps"], json!(["auth-back", "billing", "c2c-park-back"]));
+    let rollout = world.roll_out(&["auth", "billing", "c2c-park", "search"], "FAILED");
+    assert_mentions(&rollout["failed_tenants"], &["applicationset.yaml", "not valid YAML"]);
+}
+
+#[test]
 fn work_that_dies_three_times_fails_with_a_next_step() {
     let mut world = World::with(&[]);
     let mut push = world.host.hold_next_push(Moment::BeforePush);

@@ -54,7 +54,11 @@ impl Job {
             let (present, digests) = (inside(files, &part), pending.rewrites.get(&part));
             let was_pushed = sequel.zip(digests).is_some_and(|((_, then), it)| digest(&inside(then, &part)) == it.to);
             let has_landed = match (self.applied.held(&part), &intended, digests) {
-                (None, ..) => !present.is_empty() && part.dir().is_some_and(|dir| self.is_listed(files, dir)),
+                (None, ..) => {
+                    // People may have broken the list since.
+                    let is_ours = was_pushed || digests.is_some_and(|digests| digest(&present) == digests.to);
+                    !present.is_empty() && (is_ours || part.dir().is_some_and(|dir| self.is_listed(files, dir)))
+                }
                 (_, None, _) => present.is_empty(),
                 (.., Some(digests)) if digests.from == digests.to => {
                     invisible.push((part, intended));
@@ -75,7 +79,9 @@ impl Job {
             commits.inexact.extend((!was_pushed).then(|| part.clone()));
             landed.extend(has_landed.then_some((part, intended)));
         }
-        if landed.is_empty() {
+        // A first push with no app shows only in the list.
+        let is_bare = self.applied.version.is_none() && pending.apps.is_empty();
+        if landed.is_empty() && !(is_bare && files.contains_key(&self.applied.applicationset.path)) {
             return Ok(());
         }
 
@@ -87,7 +93,7 @@ impl Job {
             }
         }
         applied.apps.retain(|dir, _| !self.interrupted_removals.contains(dir));
-        if let Some(version) = pending.version.filter(|_| applied.version.is_some()) {
+        if let Some(version) = pending.version {
             (applied.group, applied.version) = (version.group, Some(version.version));
         }
         self.history.record(&self.applied, &applied, &commits);
