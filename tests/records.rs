@@ -163,6 +163,7 @@ fn the_openapi_document_covers_the_routes_and_has_no_loose_reference() {
     let document = world.get("openapi.json");
     let rollout = world.propagate();
     world.put("image-settings/tool", &json!({})).ok();
+    let probe = format!("probes/{}", world.post("probes").ok()["id"].as_str().unwrap());
     let paths = document["paths"].as_object().unwrap();
     assert!(paths["/v1/app-groups/{id}/propagate"]["post"]["responses"]["202"].is_object());
     for (path, item) in paths.iter().filter(|(_, item)| item["get"].is_object()) {
@@ -175,6 +176,7 @@ fn the_openapi_document_covers_the_routes_and_has_no_loose_reference() {
             ("v1/candidates", &format!("v1/candidates?url={}/template.git", world.host.url)),
             ("roles/{id}", "roles/viewer"),
             ("rollouts/{id}", &rollout),
+            ("probes/{id}", &probe),
         ];
         world.get(
             &known.iter().fold(path.to_owned(), |path, (pattern, real)| path.replace(pattern, real))["/v1/".len()..],
