@@ -372,6 +372,25 @@ fn one_app_goes_back_past_an_upgrade_that_failed_in_another() {
 }
 
 #[test]
+fn one_app_goes_back_in_a_tenant_that_is_stuck_before_the_released_version() {
+    let world = World::with(&["a", "b"]);
+    world.label("a", "canary");
+    world.label("b", "canary");
+    let budget = json!({ "waves": [{ "labels": { "ring": "canary" }, "max_failures": 1 }] });
+    world.expect(&world.start_waves(&["auth", "billing:2.0.0", "c2c-park"], &budget), "SUCCESS");
+    world.set_broken("a", true);
+    for tag in ["1.10", "2.0.0"] {
+        world.set_tag("auth", tag);
+        world.expect(&world.propagate(), "FAILED");
+    }
+
+    world.settled(&world.post_json("app-groups/g/rollback", &json!({ "app": "billing" })).rollout());
+    let images = |tenant| ["auth-back", "billing"].map(|app| world.image(tenant, app));
+    assert_eq!(images("a"), ["saas/dev/auth:hotfix", "saas/dev/billing:1.0.0"]);
+    assert_eq!(images("b"), ["saas/dev/auth:2.0.0", "saas/dev/billing:1.0.0"]);
+}
+
+#[test]
 fn a_plane_that_has_left_the_group_is_named_and_goes_back_once_it_has_returned() {
     let world = World::with(&["a"]);
     let before = world.trees();
