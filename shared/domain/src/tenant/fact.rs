@@ -78,7 +78,7 @@ pub enum StepResult<'a> {
 impl Tenant {
     /// Every step can be repeated: a fact that is reported again, or by a run that has lost its claim, changes nothing.
     pub fn apply(&mut self, fact: Fact<'_>, now: Timestamp) {
-        let (had_claim, finished) = (self.work().claim.is_some(), self.work().finished.clone());
+        let finished = self.work().finished.clone();
         match fact {
             Fact::RequestRead => self.take_in(),
             Fact::PlaneChecked(room) => return self.enrol(room, now),
@@ -95,8 +95,8 @@ impl Tenant {
             Fact::FoundAfterBackup(aftermath) => return self.face(aftermath),
             Fact::Step(result) => self.state.apply(result, now),
         }
-        // The journal has the steps of the pipeline, and a request that it has failed.
-        if had_claim || self.work().claim.is_some() || self.work().finished != finished {
+        // Work that is queued again has not ended, and gets no entry.
+        if self.work().claim.is_some() || self.work().finished != finished {
             self.state.keep_journal(now);
         }
     }

@@ -49,12 +49,6 @@ impl TenantState {
                 Phase::Verify => (Some(claim.route), Stage::Verify),
                 Phase::Done | Phase::Failed(_) | Phase::Overtaken => return,
             },
-            // Work that was handed on has not ended.
-            (None, Some(_))
-                if self.work.queued.is_some() && self.health.unverified.is_some() && self.work.failed.is_none() =>
-            {
-                return;
-            }
             (None, Some(end)) => {
                 (end.route, if end.status == Status::Failed { Stage::Failed } else { Stage::Succeeded })
             }
