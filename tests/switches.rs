@@ -47,8 +47,22 @@ fn a_switch_that_changes_nothing_or_is_refused_makes_no_version() {
     let off = json!({ "app": "billing", "is_use": false });
     switch(&world, &json!([off, { "app": "nope", "is_use": true }])).assert_refused(422, &["no app nope", "search"]);
     switch(&world, &json!([{ "app": "search", "is_use": true, "tag": "9" }]))
-        .assert_refused(422, &["search:9 is not in the registry"]);
+        .assert_refused(422, &["apps[0].tag", "search:9 is not in the registry"]);
+    switch(&world, &json!([{ "app": "search", "is_use": false, "tag": "9" }])).assert_refused(422, &["search:9"]);
+    switch(&world, &json!([off, { "app": "saas/dev/billing", "is_use": true }]))
+        .assert_refused(422, &["apps[1]", "twice"]);
     let stale = world.request(Method::POST, "app-groups/g/switch").header("if-match", "\"7\"");
     Reply::of(stale.json(&json!({ "apps": [off] }))).assert_refused(412, &["version 1"]);
     assert_eq!(world.get("app-groups/g")["version"], 1);
+}
+
+#[test]
+fn a_switch_is_refused_while_a_wave_names_a_plane_that_is_gone() {
+    let world = World::with(&[]);
+    let mut group = world.group(&["auth", "billing"]);
+    group["strategy"] = json!({ "waves": [{ "planes": ["p"] }] });
+    world.put("app-groups/g", &group).ok();
+    world.delete("app-planes/p").ok();
+    world.expect("app-planes/p", "DELETED");
+    switch(&world, &json!([{ "app": "billing", "is_use": false }])).assert_refused(422, &["no plane p"]);
 }

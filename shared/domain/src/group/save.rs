@@ -12,7 +12,7 @@ use crate::model::inputs::Settings;
 use crate::model::limits;
 use crate::{Invalid, join};
 
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct DraftEntry {
     /// The repository's whole name, or its name less the prefix.
     pub repository_name: RepositoryName,
@@ -64,11 +64,11 @@ impl From<&GroupContent> for Draft {
 }
 
 impl Draft {
-    /// An app that is not listed is off already.
+    /// An app that is not listed is off already, and needs an entry only to hold a tag.
     pub fn switch(&mut self, wanted: DraftEntry) {
         match self.entries.iter_mut().find(|entry| entry.repository_name == wanted.repository_name) {
             Some(entry) => *entry = wanted,
-            None if wanted.is_use => self.entries.push(wanted),
+            None if wanted.is_use || wanted.tag.is_some() => self.entries.push(wanted),
             None => {}
         }
     }
