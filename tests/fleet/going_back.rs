@@ -388,6 +388,11 @@ fn one_app_goes_back_in_a_tenant_that_is_stuck_before_the_released_version() {
     let images = |tenant| ["auth-back", "billing"].map(|app| world.image(tenant, app));
     assert_eq!(images("a"), ["saas/dev/auth:hotfix", "saas/dev/billing:1.0.0"]);
     assert_eq!(images("b"), ["saas/dev/auth:2.0.0", "saas/dev/billing:1.0.0"]);
+    let saves = world.get("app-groups/g/history");
+    assert_eq!(
+        column(&saves["items"], "summary")[..2],
+        ["rollback of billing to version 1: tag: billing 2.0.0 -> 1.0.0"; 2]
+    );
 }
 
 #[test]
