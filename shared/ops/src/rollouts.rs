@@ -123,8 +123,7 @@ pub async fn steer(
             && let Some(id) = rollout.undo().and_then(|undo| undo.rollout.as_ref())
             && let Some(mut undone) = ops.store.rollout(id).await?
         {
-            // It follows its rollback again.
-            undone.hand_over(ops.clock.now());
+            undone.follow_again(&rollout, ops.clock.now());
             writes.push(undone.write()?);
         }
         ops.store.commit(writes).await?;

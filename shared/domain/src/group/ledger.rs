@@ -10,8 +10,8 @@ use crate::model::version::Upgrade;
 
 /// It outlives the group, so that a group made again under the same id never reuses a version number.
 ///
-/// No gate opens by itself. Outside a rollout's wave, a tenant gets only the version that this names, and only
-/// [`Self::complete`] and a rollback to a version that has passed the waves can move that on.
+/// No gate opens by itself. With a strategy, a tenant gets only the released version outside a rollout's wave. Only
+/// [`Self::complete`], and a rollback to a version that has passed the waves, move that on.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Ledger {
     saved: Saved,

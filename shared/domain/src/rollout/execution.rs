@@ -30,7 +30,7 @@ impl Rollout {
     }
 
     /// Has it run, in a new execution.
-    pub fn hand_over(&mut self, now: Timestamp) {
+    pub(super) fn hand_over(&mut self, now: Timestamp) {
         (self.progress.status, self.progress.ended_at) = (RolloutStatus::Running, None);
         self.renew_execution(now);
     }

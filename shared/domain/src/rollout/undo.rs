@@ -101,6 +101,13 @@ impl Rollout {
         self.destination(tenant, lineage).is_some() && !has_source
     }
 
+    /// For a rollout whose rollback is retried.
+    pub fn follow_again(&mut self, rollback: &Self, now: Timestamp) {
+        if self.progress.rolled_back_by.as_ref() == Some(rollback.id()) {
+            self.hand_over(now);
+        }
+    }
+
     /// A rollout that is being rolled back runs until that has ended, so that `ROLLED_BACK` means that it is over.
     pub fn follow_rollback(&mut self, rollback: Option<&Self>, now: Timestamp) -> Decision {
         let (status, next_step) = match rollback.map(|rollback| rollback.progress.status) {
