@@ -182,12 +182,19 @@ fn a_broken_manifest_fails_its_tenant_alone_and_an_untouched_sick_app_fails_nobo
     world.verified("broken-b");
 }
 
+/// While Argo CD retries a sync, its message does not say why the last try failed.
+fn retry_only_once(world: &Attached, tenant: &str) {
+    let application = || KUBERNETES.application(&format!("{tenant}--auth-back")).unwrap();
+    world.edit_set(tenant, ("limit: 5", "limit: 1"), || application()["spec"]["syncPolicy"]["retry"]["limit"] == 1);
+}
+
 #[test]
 #[ignore = "needs a cluster"]
 fn a_manifest_that_the_cluster_rejects_fails_with_its_message() {
-    let mut world = Attached::with("reject", &["auth"], &[]);
-    world.hurry(&["auth"]);
+    let world = Attached::with("reject", &["auth"], &["reject-a"]);
+    retry_only_once(&world, "reject-a");
     world.put("tenants/reject-a", &json!({ "app_plane": "reject", "vars": { "max_replicas": 1 } })).ok();
+    world.expect(&world.post("app-groups/g/upgrade").rollout(), "FAILED");
     world.failed("reject-a", &["reject-a--auth-back", "maxReplicas", "minReplicas"]);
 }
 
@@ -213,9 +220,7 @@ fn a_revert_of_a_partly_failed_change_is_noticed_for_the_parts_that_worked_too()
 #[ignore = "needs a cluster"]
 fn a_hook_that_fails_fails_the_change_although_the_app_is_synced() {
     let world = Attached::with("hook", &["auth"], &["hook-a"]);
-    let retries =
-        || KUBERNETES.application("hook-a--auth-back").unwrap()["spec"]["syncPolicy"]["retry"]["limit"].take();
-    world.edit_set("hook-a", ("limit: 5", "limit: 1"), || retries() == 1);
+    retry_only_once(&world, "hook-a");
     let hook = json!({
         "apiVersion": "v1", "kind": "ConfigMap", "data": { "not a key": "" },
         "metadata": { "name": "smoke", "annotations": { "argocd.argoproj.io/hook": "PostSync" } },

@@ -54,6 +54,7 @@ fn health_is_read_again_after_the_soak() {
 
     KUBERNETES.set_phase("soak-a", "billing-back", "Healthy");
     world.post(&format!("{rollout}/retry")).ok();
+    world.soak_for(&rollout, 3_600);
     assert_eq!(world.expect(&rollout, "SUCCESS")["counts"]["succeeded"], 2);
 }
 
