@@ -118,7 +118,9 @@ impl Write {
 
     /// For an update, which then also takes these attributes off the item.
     pub(crate) fn removing(mut self, names: &[&str]) -> Self {
-        if let Action::Update(expression) = &mut self.action {
+        if let Action::Update(expression) = &mut self.action
+            && !names.is_empty()
+        {
             let names: Vec<String> = names.iter().map(|name| self.condition.name(name)).collect();
             *expression = format!("{expression} REMOVE {}", names.join(", "));
         }

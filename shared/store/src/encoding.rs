@@ -48,21 +48,31 @@ pub fn is_outdated(key: &Key, item: &Item) -> bool {
 }
 
 pub fn encode(key: &Key, value: &impl Serialize) -> Result<Item> {
-    Ok(attributes(key, value, None)?.0)
+    Ok(attributes(key, value, None)?.attributes)
 }
 
-/// The attributes that differ from `before`'s, and a bound on the size of the whole item.
-pub fn encode_changes<T: Record>(key: &Key, value: &T, before: Option<&T>) -> Result<(Item, usize)> {
+/// How a value differs from an earlier one.
+pub struct Changes {
+    pub attributes: Item,
+    /// Those that only the earlier one has, as when a list that is left out while it is empty has become so.
+    pub dropped: Vec<String>,
+    /// A bound on the size of the whole item.
+    pub bytes: usize,
+}
+
+pub fn encode_changes<T: Record>(key: &Key, value: &T, before: Option<&T>) -> Result<Changes> {
     attributes(key, &value.to_item(), before.map(Record::to_item).as_ref())
 }
 
-fn attributes<T: Serialize>(key: &Key, value: &T, before: Option<&T>) -> Result<(Item, usize)> {
+fn attributes<T: Serialize>(key: &Key, value: &T, before: Option<&T>) -> Result<Changes> {
     let encode = || {
         let (new, old) = (serde_json::to_string(value)?, before.map_or(Ok("{}".into()), serde_json::to_string)?);
         let [attributes, earlier] = [&new, &old].map(|json| serde_json::from_str::<BTreeMap<String, &RawValue>>(json));
-        let (earlier, version) = (earlier?, AttributeValue::N(schema_version(key).to_string()));
+        let (attributes, earlier, version) =
+            (attributes?, earlier?, AttributeValue::N(schema_version(key).to_string()));
         let mut item = Item::from([("schema_version".into(), version)]);
-        for (name, json) in attributes?.into_iter().map(|(name, json)| (name, json.get())) {
+        let dropped = earlier.keys().filter(|name| !attributes.contains_key(*name)).cloned().collect();
+        for (name, json) in attributes.into_iter().map(|(name, json)| (name, json.get())) {
             let attribute = if earlier.get(&name).is_some_and(|earlier| earlier.get() == json) {
                 continue;
             } else if !is_tenant_state(key) || !is_nested(json) {
@@ -76,7 +86,7 @@ fn attributes<T: Serialize>(key: &Key, value: &T, before: Option<&T>) -> Result<
             };
             item.insert(name, attribute);
         }
-        Ok::<_, Cause>((item, new.len()))
+        Ok::<_, Cause>(Changes { attributes: item, dropped, bytes: new.len() })
     };
     encode().map_err(|error| malformed(key, error))
 }

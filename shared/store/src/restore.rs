@@ -143,7 +143,7 @@ fn interrupted_tenant(key: &Key, item: &Item, state: Option<Item>, now: Timestam
     if tenant.state() == &before {
         return Ok(None);
     }
-    let (changes, _) = encode_changes(key, tenant.as_requested(), Some(tenant.stored_request()))?;
+    let changes = encode_changes(key, tenant.as_requested(), Some(tenant.stored_request()))?.attributes;
     Ok(Some(vec![with(item, changes), tenant.state_write()?]))
 }
 

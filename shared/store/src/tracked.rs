@@ -8,7 +8,7 @@ use aws_sdk_dynamodb::types::AttributeValue;
 use jiff::Timestamp;
 
 use crate::commit::{Condition, Write};
-use crate::encoding::{decode_record, encode_changes, is_outdated, number};
+use crate::encoding::{Changes, decode_record, encode_changes, is_outdated, number};
 use crate::migrations::RETIRED;
 use crate::wire::Record;
 use crate::{Item, Key, Result};
@@ -80,14 +80,15 @@ impl<T: Record> Tracked<T> {
     /// `whole` also writes the attributes that seem unchanged.
     pub fn update(&self, value: &T, whole: bool) -> Result<Write> {
         let before = (self.raw.is_some() && !whole && !self.is_outdated).then_some(&self.read);
-        let (mut item, bytes) = encode_changes(&self.key, value, before)?;
+        let Changes { attributes: mut item, dropped, bytes } = encode_changes(&self.key, value, before)?;
         let (name, value) = match self.writers {
             Writers::Tenantry => (REVISION, self.next_revision()),
             Writers::Anyone => ("record_type", AttributeValue::S("CURRENT".into())),
         };
         item.insert(name.into(), value);
-        let write = Write::update(self.key.clone(), item, self.condition(), bytes);
-        Ok(if self.is_outdated { write.removing(&RETIRED) } else { write })
+        let retired = RETIRED.into_iter().filter(|_| self.is_outdated);
+        let removed = Vec::from_iter(dropped.iter().map(String::as_str).chain(retired));
+        Ok(Write::update(self.key.clone(), item, self.condition(), bytes).removing(&removed))
     }
 
     fn next_revision(&self) -> AttributeValue {
@@ -107,7 +108,7 @@ impl<T: Record> Tracked<T> {
         let Some((raw, at)) = self.raw.as_ref().zip(at) else { return Ok(None) };
         let mut earlier = raw.clone();
         if taken != &self.read {
-            earlier.extend(encode_changes(&self.key, taken, Some(&self.read))?.0);
+            earlier.extend(encode_changes(&self.key, taken, Some(&self.read))?.attributes);
         }
         earlier.insert("record_type".into(), AttributeValue::S("HISTORY".into()));
         Ok(Some(Write::put(self.key.history(at, number(&earlier, "version").unwrap_or(0)), earlier)))
