@@ -26,6 +26,12 @@ docker_infos:
   - {repository_name: saas/dev/reports, tag: 3.0.0, is_use: true}
   - {repository_name: saas/dev/search, tag: 1.12.3, is_use: true}
   - {repository_name: saas/dev/notifier, tag: "0787849", is_use: false}
+  - {repository_name: saas/dev/orders, tag: 4.1.0, is_use: true}
+  - {repository_name: saas/dev/orders-migrate, tag: "41"}
+# These share an image or have none, so they are switched by folder.
+apps:
+  - {name: orders-worker, is_use: true}
+  - {name: redis, is_use: true}
 ---
 kind: AppPlane
 id: seoul

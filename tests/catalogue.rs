@@ -46,8 +46,8 @@ fn candidates_carry_their_settings_and_the_rest_their_reasons() {
 
     let candidates = world.get("app-groups/g/candidates");
     let expected = json!([
-        { "name": "auth", "repository_name": "saas/dev/auth", "template_dir": "auth-back", "alias": null, "is_required": false, "tags": ["2", "1"] },
-        { "name": "team/pay", "repository_name": "saas/dev/team/pay", "template_dir": "billing", "alias": "결제", "is_required": false, "tags": ["1"] },
+        { "name": "auth", "repository_name": "saas/dev/auth", "template_dir": "auth-back", "alias": null, "is_required": false, "tags": ["2", "1"], "images": [], "needs": [] },
+        { "name": "team/pay", "repository_name": "saas/dev/team/pay", "template_dir": "billing", "alias": "결제", "is_required": false, "tags": ["1"], "images": [], "needs": [] },
     ]);
     assert_eq!(candidates["items"], expected);
     assert_eq!(column(&candidates["excluded"], "name"), ["search", "tool", "Bad_Name", "c2c-park-back"]);

@@ -26,7 +26,7 @@ fn the_example_is_loaded_once_and_every_app_of_it_works() {
     let mut dev = Dev::start(folder.path(), |_| {});
     Ran::of(tenantry().args(["dev", "--port", "0", "--dir"]).arg(folder.path())).assert_failed(&["locked"]);
     let candidates = run(&dev, "group candidates dev --json").json();
-    assert_eq!(column(&candidates["items"], "name").len(), 8);
+    assert_eq!(column(&candidates["items"], "name").len(), 11);
     assert_eq!(column(&candidates["excluded"], "name"), ["db-migrator", "ev-charging"]);
     assert_eq!(run(&dev, "apply -f example.yaml").ok().lines().filter(|line| !line.ends_with(" unchanged")).count(), 0);
 
@@ -47,7 +47,7 @@ fn the_example_is_loaded_once_and_every_app_of_it_works() {
     assert_mentions(&tenants.read("tenants/tenant-b/apps/reports/kustomization.yaml"), &["newTag: 3.1.0\n"]);
     assert_mentions(&tenants.read("tenants/tenant-b/apps/search/values.yaml"), &["tag: 1.13.0\n", "maxReplicas: 8\n"]);
     let shows = [
-        ("group list", "6 of 8"),
+        ("group list", "9 of 11"),
         ("group show dev", "공유 주차"),
         ("group history dev", "off: portal, billing-back"),
         ("plane list", "seoul"),

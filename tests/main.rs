@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a helper's failure is the test's failure")]
 
 mod access;
+mod apps;
 mod bad_input;
 mod bad_records;
 mod catalogue;

@@ -13,10 +13,11 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use client::{Client, Credential};
 use commands::{
-    Context, access, adopt, apply, backup, check, demo, dev, diagnose, doctor, drift, export, fleet, group, login,
-    plan, plane, rollout, sites, tenant,
+    Context, access, adopt, apply, backup, check, demo, dev, diagnose, doctor, drift, export, fleet, group, init,
+    login, plan, plane, rollout, sites, tenant,
 };
 use output::Output;
+use tenantry_api::model::{schema_of_declaration, schema_of_records};
 
 /// Switch apps on and off for an app group, and every tenant follows through Git.
 #[derive(Parser)]
@@ -41,6 +42,10 @@ enum Command {
     Demo(demo::Args),
     /// Run the whole system on this machine, with no AWS account
     Dev(dev::Args),
+    /// Make a template repository and an `apply` file from manifests, a chart or a kustomization
+    Init(init::Args),
+    /// Print a JSON Schema, for editors
+    Schema { of: Schema },
     /// Check a template offline for what breaks or restarts apps, and exit 1 on a finding
     Check(check::Args),
     /// Save the roles, image settings, groups, planes and tenants in YAML or JSON files
@@ -106,6 +111,14 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Schema {
+    /// The files that `apply` reads
+    Apply,
+    /// An app's tenantry.yaml
+    App,
+}
+
 /// With the system's allocator, local mode spends a third of a large rollout there.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -133,6 +146,9 @@ async fn run(Cli { url, token, json, command }: Cli) -> Result<()> {
     match command {
         Command::Demo(args) => demo::run(args, out).await,
         Command::Dev(args) => dev::run(args, out).await,
+        Command::Init(args) => init::run(args, out),
+        Command::Schema { of: Schema::Apply } => Output::Text.say(format!("{:#}", schema_of_records())),
+        Command::Schema { of: Schema::App } => Output::Text.say(format!("{:#}", schema_of_declaration())),
         Command::Check(args) => check::run(args, out),
         Command::Apply(args) => apply::run(&context()?, args).await,
         Command::Group(command) => group::run(&context()?, command).await,

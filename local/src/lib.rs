@@ -8,6 +8,7 @@ pub mod example;
 mod folder;
 mod functions;
 mod guard;
+pub mod init;
 mod seed;
 mod triggers;
 

@@ -50,3 +50,10 @@ pub fn add_images(folder: &Folder, mut images: BTreeMap<String, Value>) -> Resul
     images.extend(present.with_context(|| format!("cannot read {}", folder.registry().display()))?);
     Ok(fs::write(folder.registry(), serde_json::to_string_pretty(&images)? + "\n")?)
 }
+
+/// Of repositories' names. It ends in a slash, or is empty.
+pub fn shared_prefix<'a>(mut names: impl Iterator<Item = &'a str> + Clone) -> String {
+    let first = names.next().unwrap_or_default();
+    let mut prefixes = first.rmatch_indices('/').map(|(at, _)| &first[..=at]);
+    prefixes.find(|prefix| names.clone().all(|name| name.starts_with(prefix))).unwrap_or_default().to_owned()
+}

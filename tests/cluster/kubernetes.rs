@@ -108,7 +108,32 @@ impl Kubernetes {
         self.phases.lock().unwrap().insert((namespace.to_owned(), rollout.to_owned()), phase);
     }
 
+    /// The cluster has no controller that would start their pods.
+    fn finish_jobs_and_deployments(&self) {
+        let (since, done) = ("2026-01-01T00:00:00Z", |kind| json!({ "type": kind, "status": "True" }));
+        for (api, kind) in [("apis/batch/v1", "jobs"), ("apis/apps/v1", "deployments")] {
+            for object in self.list(&format!("{api}/{kind}")) {
+                let meta = &object["metadata"];
+                let (namespace, name) = (meta["namespace"].as_str().unwrap(), meta["name"].as_str().unwrap());
+                let status = match name {
+                    "orders-migrate" if object["status"]["succeeded"].is_null() => json!({
+                        "startTime": since, "completionTime": since, "succeeded": 1,
+                        "conditions": [done("SuccessCriteriaMet"), done("Complete")],
+                    }),
+                    "redis" if object["status"]["observedGeneration"] != meta["generation"] => json!({
+                        "observedGeneration": meta["generation"],
+                        "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1,
+                    }),
+                    _ => continue,
+                };
+                let path = format!("{api}/namespaces/{namespace}/{kind}/{name}/status");
+                self.call_as("admin", Method::PATCH, &path, &json!({ "status": status }));
+            }
+        }
+    }
+
     fn report_statuses(&self) {
+        self.finish_jobs_and_deployments();
         for (api, kind) in WORKLOAD_KINDS {
             for object in self.list(&format!("{api}/{kind}")) {
                 let text = |field: &str| object["metadata"][field].as_str().unwrap().to_owned();

@@ -3,6 +3,7 @@
 
 mod access;
 mod adoption;
+mod apps;
 mod attached;
 mod diagnosis;
 mod example;

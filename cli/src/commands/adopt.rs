@@ -106,7 +106,7 @@ async fn find(api: &Client, plane: &PlaneId, only: &[TenantId]) -> Result<Adopti
 fn describe(found: &AdoptionPage) -> String {
     let row = |it: &FoundTenant| {
         let exceptions = it.exceptions.iter().map(describe_exception).collect::<Vec<_>>().join("\n");
-        [it.tenant.to_string(), it.namespace.clone(), it.applicationset.clone(), it.tags.len().to_string(), exceptions]
+        [it.tenant.to_string(), it.namespace.clone(), it.applicationset.clone(), it.apps.len().to_string(), exceptions]
     };
     let tenants = match found.items.is_empty() {
         true => "No folder can be adopted.".to_owned(),

@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use tenantry_checks::{Context, Report, check, read_template};
+use tenantry_checks::{Context, Report, check, check_needs, read_template};
 use tenantry_domain::model::inputs::Settings;
 
 use crate::output::Output;
@@ -25,6 +25,7 @@ pub enum Format {
 
 pub fn run(Args { dir, format }: Args, out: Output) -> Result<()> {
     let (root, parts) = read_template(&dir)?;
+    check_needs(&root, &parts).map_err(anyhow::Error::msg)?;
     let report = check(
         &parts,
         &Context { root: &root, settings: &Settings::default(), images: &BTreeMap::new(), shared: &BTreeSet::new() },

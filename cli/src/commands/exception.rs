@@ -5,7 +5,7 @@ use reqwest::{Method, RequestBuilder};
 use serde_json::json;
 use tenantry_api::model::{ExceptionSpec, TenantPlan, TenantView, VOLUMES_DO_NOT_COME_BACK};
 use tenantry_domain::join;
-use tenantry_domain::model::ids::{AppDir, Tag};
+use tenantry_domain::model::ids::{AppOrImage, Tag};
 
 use super::tenant::{Work, report};
 use super::{Context, losses};
@@ -27,6 +27,7 @@ pub enum Command {
     Except {
         #[command(flatten)]
         removing: Removing,
+        /// A folder, or an image. Its tag holds in each of the tenant's apps that run it
         app: String,
         #[arg(long, group = "how")]
         on: bool,
@@ -117,7 +118,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
     }
 }
 
-pub fn describe_exception((app, it): (&AppDir, &ExceptionSpec)) -> String {
+pub fn describe_exception((app, it): (&AppOrImage, &ExceptionSpec)) -> String {
     let switch = it.is_use.map(|is_use| (if is_use { "on" } else { "off" }).to_owned());
     format!("{app}: {}", join(switch.into_iter().chain(it.tag.iter().map(ToString::to_string))))
 }

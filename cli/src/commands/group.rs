@@ -4,6 +4,7 @@ use serde_json::json;
 use tenantry_api::model::{Candidates, ReleaseLine, Switch, Switched, TagView};
 use tenantry_domain::catalogue::Candidate;
 use tenantry_domain::group::{DockerInfo, Group, GroupHistory};
+use tenantry_domain::join;
 use tenantry_domain::model::ids::{GroupId, Tag};
 
 use super::{Context, check};
@@ -23,24 +24,29 @@ pub enum Command {
     Check { group: GroupId },
     /// List a group's saves, newest first
     History { group: GroupId },
-    /// Turn apps on, and save the group. A new app gets its newest tag
+    /// Turn apps on, and save the group. A new image gets its newest tag, and the template stays at its commit
     Enable {
         group: GroupId,
-        /// Image names, repository names or folders
+        /// Folders, image names or repository names
         #[arg(required = true)]
         apps: Vec<String>,
     },
     /// Turn apps off, and save the group
     Disable {
         group: GroupId,
-        /// Image names, repository names or folders
+        /// Folders, image names or repository names
         #[arg(required = true)]
         apps: Vec<String>,
     },
     /// Save the group with its template at the commit that `ref` names now
     Refresh { group: GroupId },
-    /// Set one app's tag, and leave the template at its commit
-    SetTag { group: GroupId, app: String, tag: Tag },
+    /// Set one image's tag in every app that runs it, and leave the template at its commit
+    SetTag {
+        group: GroupId,
+        /// An image name, a repository name, or a folder for its first image
+        image: String,
+        tag: Tag,
+    },
 }
 
 pub async fn run(Context { api, out }: &Context, command: Command) -> Result<()> {
@@ -49,7 +55,7 @@ pub async fn run(Context { api, out }: &Context, command: Command) -> Result<()>
             let groups: Vec<Group> = api.list(&["app-groups"], &[]).await?;
             out.list(&groups, ["GROUP", "VERSION", "ENV", "APPS ON", "SAVED BY", "SAVED AT"], |group| {
                 let (content, saved_at) = (&group.content, format!("{:.0}", group.saved_at));
-                let on = format!("{} of {}", content.apps().count(), content.docker_infos.len());
+                let on = format!("{} of {}", content.apps().count(), content.listed_apps().count());
                 let env = maybe(content.settings.env.as_ref());
                 [group.id.to_string(), group.version.to_string(), env, on, group.saved_by.clone(), saved_at]
             })
@@ -76,14 +82,16 @@ pub async fn run(Context { api, out }: &Context, command: Command) -> Result<()>
         }
         Command::Enable { group, apps } => report(*out, switch(api, &group, &apps, true).await?),
         Command::Disable { group, apps } => report(*out, switch(api, &group, &apps, false).await?),
-        Command::Refresh { group } => report(*out, switch(api, &group, &[], true).await?),
-        Command::SetTag { group, app, tag } => {
+        Command::Refresh { group } => {
+            report(*out, api.send(api.request(Method::POST, &["app-groups", group.as_str(), "refresh"])).await?.body)
+        }
+        Command::SetTag { group, image, tag } => {
             // The group is not read first, because a deployer may not read it.
-            let path = ["app-groups", group.as_str(), "apps", &app, "tag"];
+            let path = ["app-groups", group.as_str(), "apps", &image, "tag"];
             let saved: TagView = api.put(&path, &json!({ "tag": tag })).await?.body;
             out.show(&saved, |TagView { app_group: id, version, .. }| {
                 format!(
-                    "{app} is at {tag} in version {version} of {id}. Tenants get it with `tenantry propagate {id}`."
+                    "{image} is at {tag} in version {version} of {id}. Tenants get it with `tenantry propagate {id}`."
                 )
             })
         }
@@ -95,7 +103,7 @@ async fn candidates(api: &Client, group: &GroupId) -> Result<Candidates> {
 }
 
 async fn switch(api: &Client, id: &GroupId, apps: &[String], is_use: bool) -> Result<Switched> {
-    let apps = Vec::from_iter(apps.iter().map(|app| Switch { app: app.clone(), is_use, tag: None }));
+    let apps = Vec::from_iter(apps.iter().map(|app| Switch { app: app.clone(), is_use: Some(is_use), tag: None }));
     let request = api.request(Method::POST, &["app-groups", id.as_str(), "switch"]).json(&json!({ "apps": apps }));
     Ok(api.send(request).await?.body)
 }
@@ -119,31 +127,41 @@ fn describe(group: &Group) -> String {
         ("Env", maybe(content.settings.env.as_ref())),
         ("Registry prefix", content.registry.prefix.clone()),
         ("Template", format!("{} {} at {} ({:.7})", source.url, source.path, template.reference, source.commit)),
+        ("Deploys by", maybe(content.pin_digests.then_some("digest"))),
         ("Warnings", group.warnings.join("\n")),
     ]);
-    let row = |info: &DockerInfo| {
+    let mut rows = Vec::from_iter(content.listed_apps().map(|app| {
         let state =
-            format!("{}{}", if info.is_use { "on" } else { "off" }, if info.is_required { ", required" } else { "" });
-        [
-            info.repository_name.to_string(),
-            state,
-            info.tag.to_string(),
-            maybe(info.template_dir.as_ref()),
-            maybe(info.alias.as_ref()),
-        ]
-    };
-    format!(
-        "{head}\n\n{}",
-        table(["REPOSITORY", "STATE", "TAG", "FOLDER", "ALIAS"], content.docker_infos.iter().map(row))
-    )
+            format!("{}{}", if app.is_use { "on" } else { "off" }, if app.is_required { ", required" } else { "" });
+        let lines = |cell: fn(&DockerInfo) -> String| Vec::from_iter(app.entries().map(cell)).join("\n");
+        let (repositories, tags) =
+            (lines(|info| info.repository_name.to_string()), lines(|info| info.image().short_tag()));
+        [repositories, state, tags, app.dir.to_string(), maybe(app.alias), join(&app.declares.needs)]
+    }));
+    for info in content.docker_infos.iter().filter(|info| !content.listed_apps().any(|app| app.runs(info))) {
+        let (name, tag) = (info.repository_name.to_string(), info.image().short_tag());
+        rows.push([name, "off".to_owned(), tag, String::new(), maybe(info.alias.as_ref()), String::new()]);
+    }
+    format!("{head}\n\n{}", table(["REPOSITORY", "STATE", "TAG", "FOLDER", "ALIAS", "NEEDS"], rows.into_iter()))
 }
 
 fn describe_candidates(candidates: &Candidates) -> String {
     let row = |it: &Candidate| {
         let required = maybe(it.is_required.then_some("yes"));
-        [it.name.to_string(), it.template_dir.to_string(), maybe(it.tags.first()), required, maybe(it.alias.as_ref())]
+        [
+            it.name.to_string(),
+            it.template_dir.to_string(),
+            maybe(it.tags.first()),
+            required,
+            maybe(it.alias.as_ref()),
+            join(it.images.iter().map(|image| &image.name)),
+            join(&it.needs),
+        ]
     };
-    let offered = table(["APP", "FOLDER", "NEWEST TAG", "REQUIRED", "ALIAS"], candidates.items.iter().map(row));
+    let offered = table(
+        ["APP", "FOLDER", "NEWEST TAG", "REQUIRED", "ALIAS", "IMAGES", "NEEDS"],
+        candidates.items.iter().map(row),
+    );
     if candidates.excluded.is_empty() {
         return offered;
     }

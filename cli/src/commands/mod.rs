@@ -12,6 +12,7 @@ mod exception;
 pub mod export;
 pub mod fleet;
 pub mod group;
+pub mod init;
 pub mod login;
 mod losses;
 mod offboard;

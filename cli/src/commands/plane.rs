@@ -86,7 +86,8 @@ fn git(plane: &PlaneView) -> String {
 }
 
 fn describe(plane: &PlaneView) -> String {
-    let apps = plane.docker_infos.iter().filter(|info| info.is_use).filter_map(|info| info.template_dir.as_ref());
+    let paired = plane.docker_infos.iter().filter(|info| info.is_use).filter_map(|info| info.template_dir.as_ref());
+    let apps = paired.chain(plane.apps.iter().filter(|app| app.is_use).map(|app| &app.name));
     fields([
         ("Plane", plane.id.to_string()),
         ("Status", name(&plane.status)),

@@ -181,6 +181,14 @@ fn describe(tenant: &TenantView) -> String {
         ("Pinned", maybe(tenant.pin.as_ref().map(|pin| format!("by {} at {:.0}: {}", pin.by, pin.at, pin.reason)))),
         ("Exceptions", tenant.exceptions.iter().map(describe_exception).collect::<Vec<_>>().join("\n")),
         ("Protected", maybe(spec.protected.then_some("yes"))),
-        ("Apps", tenant.tags.iter().map(|(app, tag)| format!("{app} {tag}")).collect::<Vec<_>>().join("\n")),
+        (
+            "Apps",
+            tenant
+                .apps
+                .iter()
+                .map(|app| format!("{app} {}", maybe(super::fleet::tags_of(tenant, app))))
+                .collect::<Vec<_>>()
+                .join("\n"),
+        ),
     ])
 }

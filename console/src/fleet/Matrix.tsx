@@ -2,7 +2,7 @@ import { memo } from "react";
 import { Link } from "wouter";
 import { Status } from "../ui/Status";
 import { LongTable } from "../ui/Table";
-import type { FleetRow } from "./standing";
+import { hasException, type FleetRow } from "./standing";
 import { TagCell } from "./TagCell";
 import { useText } from "./text";
 
@@ -40,7 +40,7 @@ const Cells = memo(function Cells({ row, apps }: { row: FleetRow; apps: string[]
       </td>
       {apps.map((app) => (
         <td key={app}>
-          <TagCell has={has.get(app)} wanted={wanted.get(app)} isException={Object.hasOwn(tenant.exceptions, app)} />
+          <TagCell has={has.get(app)} wanted={wanted.get(app)} isException={hasException(tenant, app)} />
         </td>
       ))}
     </>

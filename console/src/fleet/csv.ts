@@ -1,7 +1,7 @@
 // The same columns and escaping as `tenantry fleet --csv`.
 import type { Tenant } from "../api/types";
 import { download } from "../ui/download";
-import { tagsOf } from "./standing";
+import { hasException, switchedIn, tagsOf } from "./standing";
 
 /** An apostrophe keeps a spreadsheet from running a formula, and from reading the tag 1.10 as 1.1 or 1.2.3 as a date. */
 function escape(text: string) {
@@ -11,12 +11,11 @@ function escape(text: string) {
 }
 
 function toCsv(tenants: Tenant[]) {
-  const apps = [...new Set(tenants.flatMap((tenant) => [...tenant.apps, ...Object.keys(tenant.exceptions)]))].sort();
+  const apps = [...new Set(tenants.flatMap((tenant) => [...tenant.apps, ...switchedIn(tenant)]))].sort();
   const rows = tenants.map((tenant) => {
-    const { id, display_name, app_plane, status, group_version, pin, exceptions } = tenant;
+    const { id, display_name, app_plane, status, group_version, pin } = tenant;
     const tags = tagsOf(tenant);
-    const cell = (app: string) =>
-      Object.hasOwn(exceptions, app) ? `${tags.get(app) ?? "off"} (exception)` : tags.get(app);
+    const cell = (app: string) => (hasException(tenant, app) ? `${tags.get(app) ?? "off"} (exception)` : tags.get(app));
     return [id, display_name, app_plane, status, group_version, pin?.reason, ...apps.map(cell)];
   });
   const lines = [["tenant", "name", "plane", "status", "version", "pin", ...apps], ...rows];

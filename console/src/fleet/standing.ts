@@ -1,31 +1,76 @@
 // How a tenant compares with what its plane's group has saved.
 import { isInFlight } from "../api/queries";
 import type { Group, Plane, Tenant } from "../api/types";
+import { entriesOf } from "../groups/appList";
 import { formatLabels } from "../ui/form";
 
-/** Tags by app folder. */
+/** By app folder: its tag, the tag of each of several images, or "on" for an app that has none. */
 export type Tags = Map<string, string>;
 
-/** The plane's list by app folder, with the apps that are off. */
-export const listedOn = (plane?: Plane) =>
-  new Map(plane?.docker_infos.flatMap((info) => (info.template_dir ? [[info.template_dir, info] as const] : [])));
+/** The plane's list. Its apps are by folder, with those that are off. */
+export function listedOn(plane?: Plane) {
+  const entries = plane ? entriesOf(plane) : [];
+  const apps = new Map(entries.flatMap((entry) => (entry.template_dir ? [[entry.template_dir, entry] as const] : [])));
+  const repositories = new Map(entries.flatMap((entry) => [...(entry.images ?? [])]));
+  /** Of an image, or of an app's first. */
+  const repositoryOf = (name: string) => {
+    const app = apps.get(name);
+    return repositories.get(name) ?? app?.repository_name ?? [...(app?.images?.values() ?? [])][0];
+  };
+  const tagOf = (name: string) => entries.find((entry) => entry.key === repositoryOf(name))?.tag;
+  return { entries, apps, repositoryOf, tagOf };
+}
+export type Listed = ReturnType<typeof listedOn>;
+
+function spell(images: [string, string | undefined][]) {
+  if (images.length <= 1) return images[0]?.[1] ?? "on";
+  const sorted = images.toSorted(([a], [b]) => (a < b ? -1 : 1));
+  return sorted.map(([name, tag]) => `${name} ${tag}`).join(", ");
+}
+
+/** The app's cell with the tags that `tagOf` gives. A running app keeps its images until it is upgraded. */
+export function tagsIn(app: string, listed: Listed, tagOf: (name: string) => string | undefined, tenant?: Tenant) {
+  const declared = tenant?.apps.includes(app)
+    ? Object.hasOwn(tenant.images, app) && Object.keys(tenant.images[app] ?? {})
+    : listed.apps.get(app)?.images?.keys();
+  return spell([...(declared || [app])].map((name) => [name, tagOf(name)]));
+}
+
+/** The tag that an exception gives the image, under its own name or that of any app that runs it. */
+function ownTag(tenant: Tenant, listed: Listed, name: string) {
+  const isSame = (other: string) => (listed.repositoryOf(other) ?? other) === (listed.repositoryOf(name) ?? name);
+  return Object.entries(tenant.exceptions).find(([other, { tag }]) => tag && isSame(other))?.[1].tag ?? undefined;
+}
 
 /** What the tenant should have: its group's apps with its own exceptions, or under a pin what it has. */
-export function wantedBy(tenant: Tenant, listed: ReturnType<typeof listedOn>): Tags {
+export function wantedBy(tenant: Tenant, listed: Listed): Tags {
   const has = tagsOf(tenant);
   if (tenant.pin) return has;
   const exceptions = new Map(Object.entries(tenant.exceptions));
   const wanted: Tags = new Map();
-  for (const app of new Set([...listed.keys(), ...exceptions.keys()])) {
-    const [info, exception] = [listed.get(app), exceptions.get(app)];
+  for (const app of new Set([...listed.apps.keys(), ...exceptions.keys()])) {
+    const [info, exception] = [listed.apps.get(app), exceptions.get(app)];
     const isOn = (info?.is_required && info.is_use) || (exception?.is_use ?? info?.is_use);
-    const tag = exception?.tag ?? info?.tag ?? has.get(app);
-    if (isOn && tag) wanted.set(app, tag);
+    const tagOf = (name: string) =>
+      ownTag(tenant, listed, name) ?? listed.tagOf(name) ?? tenant.images[app]?.[name] ?? has.get(app);
+    if (isOn) wanted.set(app, tagsIn(app, listed, tagOf, tenant));
   }
   return wanted;
 }
 
-export const tagsOf = (tenant: Tenant): Tags => new Map(Object.entries(tenant.tags));
+export function tagsOf({ apps, tags, images }: Tenant): Tags {
+  const cell = (app: string) =>
+    spell(Object.entries(Object.hasOwn(images, app) ? { ...images[app] } : { [app]: tags[app] }));
+  return new Map(apps.map((app) => [app, cell(app)]));
+}
+
+/** Whether the app has an exception, or one of its images has. */
+export const hasException = ({ exceptions, images }: Tenant, app: string) =>
+  Object.hasOwn(exceptions, app) || Object.keys(images[app] ?? {}).some((name) => exceptions[name]?.tag);
+
+/** The apps that an exception turns on or off. */
+export const switchedIn = (tenant: Tenant) =>
+  Object.entries(tenant.exceptions).flatMap(([app, { is_use }]) => (typeof is_use === "boolean" ? [app] : []));
 
 /** A status for `<Status>`. Every busy tenant is IN_PROGRESS, and a settled one is PINNED, CURRENT or BEHIND. */
 export function standingOf(tenant: Tenant, group?: Group): string {
@@ -67,6 +112,6 @@ export function fleetRows(tenants: Tenant[], planes: Plane[], groups: Group[]): 
 export function appsOf(rows: Pick<FleetRow, "tenant" | "has" | "wanted">[]) {
   const apps = new Set<string>();
   for (const { tenant, has, wanted } of rows)
-    for (const app of [...has.keys(), ...wanted.keys(), ...Object.keys(tenant.exceptions)]) apps.add(app);
+    for (const app of [...has.keys(), ...wanted.keys(), ...switchedIn(tenant)]) apps.add(app);
   return [...apps].sort();
 }

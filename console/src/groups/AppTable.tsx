@@ -3,18 +3,19 @@ import { wordFor } from "../i18n/dictionary";
 import { Icon } from "../ui/Icon";
 import { Section } from "../ui/Page";
 import { Table } from "../ui/Table";
-import { folderOf, type AppRow, type Edit, type Edits } from "./appList";
+import { folderOf, type AppRow, type Edit, type Edits, type RowImage } from "./appList";
 import { useText } from "./text";
 
-type OnEdit = (repository: string, edit: Edit) => void;
+type OnEdit = (key: string, edit: Edit) => void;
 
 /** A group's apps, with a switch and a tag picker each if there is an `onEdit`. */
 export function AppTable({ rows, edits = {}, onEdit }: { rows: AppRow[]; edits?: Edits; onEdit?: OnEdit }) {
   const t = useText();
+  const isEdited = (row: AppRow) => row.key in edits || row.tags.some((image) => edits[image.repository]?.tag);
   return (
     <Table label={t.apps} columns={[t.state, t.app, t.tag, t.folder]}>
       {rows.map((row) => (
-        <tr key={row.repository_name} className={edits[row.repository_name] && "edited"}>
+        <tr key={row.key} className={isEdited(row) ? "edited" : undefined}>
           <td className="narrow">
             {onEdit ? (
               <Switch row={row} onEdit={onEdit} />
@@ -33,9 +34,20 @@ export function AppTable({ rows, edits = {}, onEdit }: { rows: AppRow[]; edits?:
               )}
               {onEdit && !row.candidate && <span className="badge warn">{t.withdrawn}</span>}
             </div>
-            <small>{row.repository_name}</small>
+            <small>{row.tags.map((image) => image.repository).join(", ")}</small>
+            {row.needs.length > 0 && <small>{t.needs(row.needs.join(", "))}</small>}
           </th>
-          <td>{onEdit && row.candidate ? <TagPicker row={row} onEdit={onEdit} /> : <code>{row.tag}</code>}</td>
+          <td>
+            <div className="stack tight">
+              {row.tags.length === 0 && <span className="muted">{t.noImage}</span>}
+              {row.tags.map((image) => (
+                <div key={image.repository} className="row unbroken">
+                  {onEdit && row.candidate ? <TagPicker {...{ row, image, onEdit }} /> : <code>{image.tag}</code>}
+                  {image.name && image.name !== row.template_dir && <small>{image.name}</small>}
+                </div>
+              ))}
+            </div>
+          </td>
           <td>
             <code>{row.template_dir}</code>
           </td>
@@ -53,30 +65,31 @@ function Switch({ row, onEdit }: { row: AppRow; onEdit: OnEdit }) {
       aria-label={folderOf(row)}
       checked={row.is_use}
       disabled={row.is_use ? row.is_required : !row.candidate}
-      onChange={(event) => onEdit(row.repository_name, { is_use: event.target.checked })}
+      onChange={(event) => onEdit(row.key, { is_use: event.target.checked })}
     />
   );
 }
 
-function TagPicker({ row, onEdit }: { row: AppRow; onEdit: OnEdit }) {
+/** A tag belongs to its image, so the pickers of all the apps that run it move together. */
+function TagPicker({ row, image, onEdit }: { row: AppRow; image: RowImage; onEdit: OnEdit }) {
   const t = useText();
-  const tags = row.candidate?.tags ?? [];
+  const { name, repository, tag, choices = [] } = image;
   return (
-    <div className="row unbroken">
+    <>
       <select
         className="tag-picker"
-        aria-label={t.tagOf(folderOf(row))}
-        value={row.tag}
+        aria-label={t.tagOf(name && name !== folderOf(row) ? `${folderOf(row)}/${name}` : folderOf(row))}
+        value={tag}
         disabled={!row.is_use}
-        onChange={(event) => onEdit(row.repository_name, { tag: event.target.value })}
+        onChange={(event) => onEdit(repository, { tag: event.target.value })}
       >
         {/* The saved tag may have left the registry. */}
-        {[...new Set([...tags, row.tag])].map((tag) => (
-          <option key={tag}>{tag}</option>
+        {[...new Set([...choices, tag])].map((choice) => (
+          <option key={choice}>{choice}</option>
         ))}
       </select>
-      {row.is_use && row.tag !== tags[0] && <small>{t.newerTag}</small>}
-    </div>
+      {row.is_use && tag !== choices[0] && <small>{t.newerTag}</small>}
+    </>
   );
 }
 

@@ -9,10 +9,10 @@ export function ChangeList({ changes }: { changes: Change[] }) {
   return (
     <ul className="changes">
       {changes.map(({ kind, entry, oldTag }) => (
-        <li key={entry.repository_name} className="row">
+        <li key={entry.key} className="row">
           <span className={`badge ${TONES[kind]}`}>{t.changes[kind]}</span> <strong>{folderOf(entry)}</strong>{" "}
           {entry.alias && <bdi className="muted">{entry.alias}</bdi>}{" "}
-          {(kind !== "off" || oldTag) && <code>{oldTag ? `${oldTag} → ${entry.tag}` : entry.tag}</code>}
+          {entry.tag && (kind !== "off" || oldTag) && <code>{oldTag ? `${oldTag} → ${entry.tag}` : entry.tag}</code>}
         </li>
       ))}
     </ul>

@@ -3,7 +3,7 @@ import type { Group } from "../api/types";
 import { Dialog, DialogButton } from "../ui/Dialog";
 import { Notice } from "../ui/Notice";
 import { focusHeading } from "../ui/Page";
-import { changesBetween } from "./appList";
+import { changesBetween, entriesOf } from "./appList";
 import { ChangeList } from "./ChangeList";
 import { switchApps } from "./saveGroup";
 import { useText } from "./text";
@@ -36,7 +36,7 @@ export function DraftBar({ draft, latest, onSaved }: Props) {
           dialog={(close) => (
             <Dialog title={t.reviewTitle(latest.id)} submitLabel={t.save} submit={save} close={close}>
               <ChangeList changes={draft.changes} />
-              <p className="muted">{t.saveHelp(latest.template.ref)}</p>
+              <p className="muted">{t.switchHelp}</p>
             </Dialog>
           )}
         />
@@ -63,7 +63,7 @@ function Conflict({ draft, latest }: Omit<Props, "onSaved">) {
     <div ref={bar} className="draft-bar" tabIndex={-1}>
       <Notice tone="warn" title={t.conflict(latest.saved_by, latest.version)} actions={actions}>
         <p>{t.conflictHelp}</p>
-        <ChangeList changes={changesBetween(draft.base.docker_infos, latest.docker_infos)} />
+        <ChangeList changes={changesBetween(entriesOf(draft.base), entriesOf(latest))} />
       </Notice>
     </div>
   );

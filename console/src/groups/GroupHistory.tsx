@@ -1,14 +1,17 @@
 import { usePages } from "../api/cache";
 import { api } from "../api/client";
-import type { Group } from "../api/types";
+import type { Group, GroupSave } from "../api/types";
 import { useCan } from "../auth/session";
 import { RollbackDialog } from "../rollouts/RollbackDialog";
 import { DialogButton } from "../ui/Dialog";
 import { Loaded, MorePages } from "../ui/Loaded";
 import { Time } from "../ui/Time";
-import { changesBetween } from "./appList";
+import { changesBetween, entriesOf } from "./appList";
 import { ChangeList } from "./ChangeList";
 import { useText } from "./text";
+
+const entriesBefore = (save: GroupSave) =>
+  entriesOf({ docker_infos: save.docker_infos_before, apps: save.apps_before });
 
 export function GroupHistory({ group }: { group: Group }) {
   const t = useText();
@@ -24,7 +27,8 @@ export function GroupHistory({ group }: { group: Group }) {
           <ol className="card entries">
             {saves.map((save, index) => {
               // An entry holds the list before its save, so the list after it is in the next newer one.
-              const after = saves[index - 1]?.docker_infos_before ?? group.docker_infos;
+              const newer = saves[index - 1];
+              const after = newer ? entriesBefore(newer) : entriesOf(group);
               return (
                 save.version <= group.version && (
                   <li key={save.version} className="stack tight">
@@ -40,7 +44,7 @@ export function GroupHistory({ group }: { group: Group }) {
                         dialog={(close) => <RollbackDialog group={id} version={save.version} close={close} />}
                       />
                     </div>
-                    <ChangeList changes={changesBetween(save.docker_infos_before, after)} />
+                    <ChangeList changes={changesBetween(entriesBefore(save), after)} />
                     <small>{save.summary}</small>
                   </li>
                 )

@@ -15,7 +15,7 @@ import { Page, Tabs } from "../ui/Page";
 import { Time } from "../ui/Time";
 import { NewerFix } from "../upkeep/NewerFix";
 import { TemplateChecks, Warnings } from "../upkeep/TemplateChecks";
-import { appRows } from "./appList";
+import { appRows, entriesOf } from "./appList";
 import { AppTable, ExcludedTable } from "./AppTable";
 import { DraftBar } from "./DraftBar";
 import { GroupHistory } from "./GroupHistory";
@@ -120,7 +120,7 @@ function GroupEditor({ group, refreshError, tab }: { group: Group; refreshError:
         <>
           <ErrorNotice error={candidates.error} retry={candidates.refetch} />
           <AppTable
-            rows={appRows(draft.base.docker_infos, offered, draft.edits)}
+            rows={appRows(entriesOf(draft.base), offered, draft.edits)}
             edits={draft.edits}
             onEdit={can("save_groups") && candidates.data ? draft.edit : undefined}
           />

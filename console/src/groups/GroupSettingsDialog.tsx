@@ -1,6 +1,6 @@
 import type { Group } from "../api/types";
 import { Dialog, type Closable } from "../ui/Dialog";
-import { SettingsFields } from "../ui/Field";
+import { CheckField, SettingsFields } from "../ui/Field";
 import { useAsOpened, type Form } from "../ui/form";
 import { saveGroup } from "./saveGroup";
 import { readSources, SourceFields } from "./SourceFields";
@@ -15,13 +15,14 @@ export function GroupSettingsDialog({ group, onSaved, close }: Props) {
   async function save(form: Form) {
     const { template, registry } = readSources(form);
     const sources = { template: { ...base.template, ...template }, registry: { ...base.registry, ...registry } };
-    onSaved(await saveGroup(base, { ...sources, ...form.settings() }));
+    onSaved(await saveGroup(base, { ...sources, ...form.settings(), pin_digests: form.isChecked("pin_digests") }));
   }
 
   return (
     <Dialog title={t.settingsOf(base.id)} submitLabel={t.save} submit={save} close={close}>
       <SourceFields of={base} />
       <SettingsFields of={base} />
+      <CheckField name="pin_digests" label={t.pinDigests} help={t.pinDigestsHelp} defaultChecked={base.pin_digests} />
       <p className="muted">{t.saveHelp(base.template.ref)}</p>
     </Dialog>
   );

@@ -4,6 +4,7 @@ import { Empty, Loaded } from "../ui/Loaded";
 import { Page } from "../ui/Page";
 import { Table } from "../ui/Table";
 import { Time } from "../ui/Time";
+import { entriesOf } from "./appList";
 import { NewGroupButton } from "./NewGroupDialog";
 import { useText } from "./text";
 
@@ -17,13 +18,13 @@ export function GroupsPage() {
             <Empty icon="groups" title={t.noGroups} />
           ) : (
             <Table label={t.groups} columns={[t.group, t.version, t.appsOn, t.prefix, t.lastSaved]}>
-              {groups.map(({ id, version, docker_infos, registry, saved_at, saved_by }) => (
+              {groups.map(({ id, version, docker_infos, apps, registry, saved_at, saved_by }) => (
                 <tr key={id}>
                   <th scope="row">
                     <Link href={`/groups/${id}`}>{id}</Link>
                   </th>
                   <td>v{version}</td>
-                  <td>{docker_infos.filter((info) => info.is_use).length}</td>
+                  <td>{entriesOf({ docker_infos, apps }).filter((entry) => entry.is_use).length}</td>
                   <td>
                     <code>{registry.prefix}</code>
                   </td>

@@ -6,7 +6,7 @@ import { Dialog, DialogButton, type Closable } from "../ui/Dialog";
 import { IdField, SettingsFields } from "../ui/Field";
 import type { Form } from "../ui/form";
 import { Notice } from "../ui/Notice";
-import { applyEdits, appRows, withEdit, type Edits } from "./appList";
+import { applyEdits, appRows, keyOf, listOf, withEdit, type Edits } from "./appList";
 import { AppTable, ExcludedTable } from "./AppTable";
 import { readSources, SourceFields } from "./SourceFields";
 import { useText } from "./text";
@@ -33,13 +33,13 @@ function NewGroupDialog({ close }: Closable) {
     if (!found) {
       const candidates = await body(api.GET("/v1/candidates", { params: { query: { ...template, ...registry } } }));
       const required = candidates.items.filter((candidate) => candidate.is_required);
-      setEdits(Object.fromEntries(required.map((candidate) => [candidate.repository_name, { is_use: true }])));
+      setEdits(Object.fromEntries(required.map((candidate) => [keyOf(candidate), { is_use: true }])));
       setFound(candidates);
       return "stay-open";
     }
     await api.PUT("/v1/app-groups/{id}", {
       params: { path: { id: form.text("id") }, header: ifAbsent },
-      body: { template, registry, docker_infos: applyEdits([], found.items, edits), ...form.settings() },
+      body: { template, registry, ...listOf(applyEdits([], found.items, edits)), ...form.settings() },
     });
   }
 
@@ -57,7 +57,7 @@ function NewGroupDialog({ close }: Closable) {
           ) : (
             <AppTable
               rows={appRows([], found.items, edits)}
-              onEdit={(repository, edit) => setEdits(withEdit(edits, repository, edit))}
+              onEdit={(key, edit) => setEdits(withEdit(edits, key, edit))}
             />
           )}
           <ExcludedTable excluded={found.excluded} />

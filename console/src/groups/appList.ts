@@ -1,66 +1,130 @@
 // A group's list of apps: its rows on screen, the edits to it, and how two lists differ.
-import type { Candidate, DockerInfo } from "../api/types";
+import type { Candidate, DockerInfo, FolderApp } from "../api/types";
 
-type Entry = Pick<DockerInfo, "repository_name" | "tag" | "is_use" | "is_required" | "alias" | "template_dir">;
+/** An image with its tag, an app with its switch, or both where the app's folder is paired with the image. */
+export type Entry = Pick<DockerInfo, "is_use" | "is_required" | "alias" | "template_dir"> & {
+  key: string;
+  repository_name?: string;
+  tag?: string;
+  /** Each of the app's images by name, with its repository, if it declares them. */
+  images?: Map<string, string>;
+  needs: string[];
+};
 export type Edit = Partial<Pick<Entry, "is_use" | "tag">>;
-/** By repository name. An edit holds only what the user touched, so it can go on top of someone else's save. */
+/** By key. An edit holds only what the user touched, so it can go on top of someone else's save. */
 export type Edits = Record<string, Edit>;
-export type AppRow = Entry & { candidate?: Candidate };
+/** `choices` are the registry's tags, newest first. */
+export type RowImage = { name?: string; repository: string; tag: string; choices?: string[] };
+export type AppRow = Entry & { candidate?: Candidate; tags: RowImage[] };
 export type Change = { kind: "on" | "off" | "tag"; entry: Entry; oldTag?: string };
 
-export const folderOf = (entry: Entry) => entry.template_dir ?? entry.repository_name;
+export const folderOf = (entry: Entry) => entry.template_dir ?? entry.key;
 
-const sameApp = (one: { repository_name: string }) => (other: { repository_name: string }) =>
-  one.repository_name === other.repository_name;
+/** No repository's name has a colon. */
+const folderKey = (folder: string) => `app:${folder}`;
+export const keyOf = (candidate: Candidate) => candidate.repository_name ?? folderKey(candidate.template_dir);
+const hasKey = (key: string) => (entry: Entry) => entry.key === key;
+
+export function entriesOf({ docker_infos, apps = [] }: { docker_infos: DockerInfo[]; apps?: FolderApp[] }): Entry[] {
+  // All have the group's prefix, so the shortest that ends in an image's name is that image's.
+  const repositories = docker_infos.map((info) => info.repository_name).sort((a, b) => a.length - b.length);
+  const repositoryOf = (name: string) => [name, repositories.find((it) => it.endsWith(name)) ?? name] as const;
+  const declared = ({ images, needs = [] }: DockerInfo["declares"] = {}) => {
+    return { images: images && new Map(images.map(repositoryOf)), needs };
+  };
+  return [
+    ...docker_infos.map((info) => {
+      const is_use = info.is_use && Boolean(info.template_dir);
+      return { ...info, key: info.repository_name, is_use, ...declared(info.declares) };
+    }),
+    ...apps.map((app) => ({ ...app, key: folderKey(app.name), template_dir: app.name, ...declared(app.declares) })),
+  ];
+}
+
+/** The same as the body of a save. */
+export function listOf(entries: Entry[]) {
+  return {
+    docker_infos: entries.flatMap(({ repository_name, tag, is_use }) =>
+      repository_name ? [{ repository_name, tag, is_use }] : [],
+    ),
+    apps: entries.flatMap((it) => (it.repository_name ? [] : [{ name: folderOf(it), is_use: it.is_use }])),
+  };
+}
 
 /** The saved entries with the edits made, and then the candidates that the edits bring in. */
 export function applyEdits(saved: Entry[], candidates: Candidate[], edits: Edits): Entry[] {
-  const added = unlisted(saved, candidates).filter((entry) => edits[entry.repository_name]?.is_use);
-  return [...saved, ...added].map((entry) => ({ ...entry, ...edits[entry.repository_name] }));
+  const isWanted = (edit: Edit = {}) => edit.is_use ?? edit.tag !== undefined;
+  const added = unlisted(saved, candidates).filter((entry) => isWanted(edits[entry.key]));
+  return [...saved, ...added].map((entry) => ({ ...entry, ...edits[entry.key] }));
 }
 
 function unlisted(saved: Entry[], candidates: Candidate[]): Entry[] {
-  return candidates
-    .filter((candidate) => !saved.some(sameApp(candidate)))
-    .map(({ repository_name, alias, template_dir, is_required, tags }) => {
-      return { repository_name, alias, template_dir, is_required, tag: tags[0] ?? "", is_use: false };
-    });
+  const found = new Map<string, Entry>();
+  const off = { is_use: false, is_required: false, needs: [] };
+  for (const { repository_name, tags } of candidates.flatMap((candidate) => candidate.images))
+    found.set(repository_name, { ...off, key: repository_name, repository_name, tag: tags[0] });
+  for (const candidate of candidates) {
+    const { alias, template_dir, is_required, needs } = candidate;
+    const repository_name = candidate.repository_name ?? undefined;
+    const isDeclared = candidate.images.length > 0 || !repository_name;
+    const images = isDeclared ? new Map(candidate.images.map((it) => [it.name, it.repository_name])) : undefined;
+    const own = { key: keyOf(candidate), repository_name, tag: repository_name && candidate.tags[0] };
+    found.set(own.key, { ...off, ...own, alias, template_dir, is_required, images, needs });
+  }
+  return [...found.values()].filter((entry) => !saved.some(hasKey(entry.key)));
 }
 
-/** A row for every entry and every candidate. A candidate's alias and lock are newer than the saved entry's. */
+/** A row for every app and every candidate. A candidate's alias and lock are newer than the saved entry's. */
 export function appRows(saved: Entry[], candidates: Candidate[], edits: Edits): AppRow[] {
-  const rows = [...saved, ...unlisted(saved, candidates)].map((entry) => {
-    const candidate = candidates.find(sameApp(entry));
+  const entries = [...saved, ...unlisted(saved, candidates)].map((entry) => ({ ...entry, ...edits[entry.key] }));
+  const offered = candidates.flatMap((candidate) => [candidate, ...candidate.images]);
+  const image = (repository: string, name?: string): RowImage => {
+    const choices = offered.find((it) => it.repository_name === repository)?.tags;
+    return { name, repository, tag: entries.find(hasKey(repository))?.tag ?? "", choices };
+  };
+  const declared = new Set(entries.flatMap((entry) => [...(entry.images?.values() ?? [])]));
+  const apps = entries.filter((entry) => entry.template_dir ?? !declared.has(entry.key));
+  const rows = apps.map((entry) => {
+    const candidate = candidates.find((it) => keyOf(it) === entry.key);
     const { alias, is_required } = candidate ?? entry;
-    return { ...entry, ...edits[entry.repository_name], alias, is_required, candidate };
+    const tags = entry.images ? [...entry.images].map(([name, it]) => image(it, name)) : [image(entry.key)];
+    return { ...entry, alias, is_required, candidate, tags };
   });
   return rows.sort((a, b) => folderOf(a).localeCompare(folderOf(b)));
 }
 
-export function changesBetween(before: Entry[], after: Entry[]): Change[] {
+/** With `edits`, a tag that was picked for an image that is new to the list is a change too. */
+export function changesBetween(before: Entry[], after: Entry[], edits: Edits = {}): Change[] {
   const changed = after.flatMap((entry): Change[] => {
-    const old = before.find(sameApp(entry));
+    const old = before.find(hasKey(entry.key));
     const oldTag = old && old.tag !== entry.tag ? old.tag : undefined;
     if (entry.is_use !== (old?.is_use ?? false)) return [{ kind: entry.is_use ? "on" : "off", entry, oldTag }];
-    return oldTag ? [{ kind: "tag", entry, oldTag }] : [];
+    return (oldTag ?? (!old && edits[entry.key]?.tag)) ? [{ kind: "tag", entry, oldTag }] : [];
   });
-  const dropped = before.filter((entry) => entry.is_use && !after.some(sameApp(entry)));
+  const dropped = before.filter((entry) => entry.is_use && !after.some(hasKey(entry.key)));
   return [...changed, ...dropped.map((entry): Change => ({ kind: "off", entry }))];
 }
 
-export const withEdit = (edits: Edits, repository: string, edit: Edit): Edits => ({
+export const withEdit = (edits: Edits, key: string, edit: Edit): Edits => ({
   ...edits,
-  [repository]: { ...edits[repository], ...edit },
+  [key]: { ...edits[key], ...edit },
 });
 
 /** Forgets what was set back to its saved value, which would otherwise undo someone else's later save. */
 export function withoutUndone(edits: Edits, saved: Entry[]): Edits {
   const kept: Edits = {};
-  for (const [repository_name, { is_use, tag }] of Object.entries(edits)) {
-    const old = saved.find(sameApp({ repository_name }));
+  for (const [key, { is_use, tag }] of Object.entries(edits)) {
+    const old = saved.find(hasKey(key));
     const isSwitched = is_use !== undefined && is_use !== (old?.is_use ?? false);
-    const isRetagged = tag !== undefined && (old ? tag !== old.tag : isSwitched);
-    if (isSwitched || isRetagged) kept[repository_name] = { ...(isSwitched && { is_use }), ...(isRetagged && { tag }) };
+    const isRetagged = tag !== undefined && (old ? tag !== old.tag : is_use !== false);
+    if (isSwitched || isRetagged) kept[key] = { ...(isSwitched && { is_use }), ...(isRetagged && { tag }) };
   }
   return kept;
+}
+
+/** What a rollback or an exception can be for: each app's folder, and each image that has none. */
+export function namesIn(entries: Entry[]) {
+  const hasNoFolder = ([, repository]: [string, string]) => !entries.find(hasKey(repository))?.template_dir;
+  const images = entries.flatMap((entry) => [...(entry.images ?? [])].filter(hasNoFolder).map(([name]) => name));
+  return [...new Set([...entries.flatMap((entry) => entry.template_dir ?? []), ...images])].sort();
 }

@@ -2,7 +2,7 @@ import { queryClient } from "../api/cache";
 import { api, body, ifVersion } from "../api/client";
 import type { components } from "../api/schema";
 import type { Group } from "../api/types";
-import type { Change } from "./appList";
+import { folderOf, type Change } from "./appList";
 
 /** Saves on top of `base` or not at all. Its whole body goes back, so fields that this page does not know survive. */
 export async function saveGroup(base: Group, changed: Partial<components["schemas"]["GroupInput"]>) {
@@ -15,7 +15,10 @@ export async function saveGroup(base: Group, changed: Partial<components["schema
 /** Makes the changes on top of `base` or not at all, each at the tag that was shown. */
 export async function switchApps(base: Group, changes: Change[]) {
   const params = { path: { id: base.id }, header: ifVersion(base.version) };
-  const apps = changes.map(({ entry }) => ({ app: entry.repository_name, is_use: entry.is_use, tag: entry.tag }));
+  const apps = changes.map(({ kind, entry }) => {
+    const is_use = kind === "tag" ? undefined : entry.is_use;
+    return { app: entry.repository_name ?? folderOf(entry), is_use, tag: entry.tag };
+  });
   const { group } = await body(api.POST("/v1/app-groups/{id}/switch", { params, body: { apps } }));
   queryClient.setQueryData(["group", base.id], group);
   return group.version;

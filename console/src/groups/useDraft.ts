@@ -1,6 +1,6 @@
 import { createContext, use, type Dispatch, type SetStateAction } from "react";
 import type { Candidate, Group } from "../api/types";
-import { applyEdits, changesBetween, withEdit, withoutUndone, type Edit, type Edits } from "./appList";
+import { applyEdits, changesBetween, entriesOf, withEdit, withoutUndone, type Edit, type Edits } from "./appList";
 
 export type Draft = ReturnType<typeof useDraft>;
 export type DraftsByGroup = ReadonlyMap<string, { base: Group; edits: Edits }>;
@@ -14,11 +14,11 @@ export const DraftsContext = createContext<[DraftsByGroup, Dispatch<SetStateActi
 export function useDraft(latest: Group, candidates: Candidate[]) {
   const [drafts, setDrafts] = use(DraftsContext);
   const { base, edits } = drafts.get(latest.id) ?? { base: latest, edits: {} };
-  const entries = applyEdits(base.docker_infos, candidates, edits);
-  const changes = changesBetween(base.docker_infos, entries);
+  const saved = entriesOf(base);
+  const changes = changesBetween(saved, applyEdits(saved, candidates, edits), edits);
 
   function change(base: Group, made: Edits) {
-    const edits = withoutUndone(made, base.docker_infos);
+    const edits = withoutUndone(made, entriesOf(base));
     setDrafts((drafts) => {
       const next = new Map(drafts).set(base.id, { base, edits });
       if (Object.keys(edits).length === 0) next.delete(base.id);
@@ -32,7 +32,7 @@ export function useDraft(latest: Group, candidates: Candidate[]) {
     changes,
     isDirty: drafts.has(latest.id),
     isOvertaken: latest.version !== base.version,
-    edit: (repository: string, edit: Edit) => change(base, withEdit(edits, repository, edit)),
+    edit: (key: string, edit: Edit) => change(base, withEdit(edits, key, edit)),
     moveToLatest: () => change(latest, edits),
     discard: () => change(latest, {}),
   };

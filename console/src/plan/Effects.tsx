@@ -8,10 +8,16 @@ export function effectsOn({ removed, added, retagged, upgraded = [], reverted = 
   return [
     ...removed.map((app) => ({ kind: "removed" as const, app })),
     ...added.map((app) => ({ kind: "added" as const, app })),
-    ...retagged.map(({ app, from, to }) => {
-      const show = (image: typeof from) =>
-        from.repository === to.repository ? image.tag : `${image.repository}:${image.tag}`;
-      return { kind: "retagged" as const, app, detail: `${show(from)} → ${show(to)}` };
+    ...retagged.map(({ app, image: name, from, to }) => {
+      const show = ({ repository, tag, image_digest }: typeof from) => {
+        const pinned = image_digest ? `${tag}@${image_digest.slice(0, 19)}` : tag;
+        return from.repository === to.repository ? pinned : `${repository}:${pinned}`;
+      };
+      return {
+        kind: "retagged" as const,
+        app: name && name !== app ? `${app}/${name}` : app,
+        detail: `${show(from)} → ${show(to)}`,
+      };
     }),
     ...upgraded.map((app) => ({ kind: "upgraded" as const, app })),
     ...reverted.map((app) => ({ kind: "reverted" as const, app })),

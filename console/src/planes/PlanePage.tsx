@@ -5,7 +5,7 @@ import { api, body } from "../api/client";
 import { usePlane } from "../api/queries";
 import type { Plane } from "../api/types";
 import { useCan } from "../auth/session";
-import { appRows } from "../groups/appList";
+import { appRows, entriesOf } from "../groups/appList";
 import { AppTable } from "../groups/AppTable";
 import { DialogButton } from "../ui/Dialog";
 import { formatVars } from "../ui/form";
@@ -66,7 +66,7 @@ export function PlanePage({ id, tab }: { id: string; tab?: string }) {
             ) : (
               !!plane.group_version && (
                 <Section title={t.presentList(plane.app_group, plane.group_version)} help={t.presentListHelp}>
-                  <AppTable rows={appRows(plane.docker_infos, [], {})} />
+                  <AppTable rows={appRows(entriesOf(plane), [], {})} />
                 </Section>
               )
             )}

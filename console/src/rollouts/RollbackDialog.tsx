@@ -2,6 +2,7 @@ import { useState } from "react";
 import { api, body } from "../api/client";
 import { useGroup } from "../api/queries";
 import type { Side } from "../api/types";
+import { entriesOf, namesIn } from "../groups/appList";
 import { LaunchDialog, type Agreement } from "../plan/LaunchDialog";
 import { SideField } from "../plan/SideField";
 import type { Closable } from "../ui/Dialog";
@@ -18,7 +19,7 @@ export function RollbackDialog({ group: id, rollout, version: suggested, close }
   const [app, setApp] = useState<string>();
   const [take, setTake] = useState<Side>();
   const scope = { version, app, take };
-  const apps = group?.docker_infos.flatMap((info) => info.template_dir ?? []).sort() ?? [];
+  const apps = group ? namesIn(entriesOf(group)) : [];
   const newest = (group?.version ?? 1) - 1;
   const earlier = Array.from({ length: newest }, (_, index) => String(newest - index));
   const versionNames = Object.fromEntries(earlier.map((number) => [number, `v${number}`]));

@@ -1,15 +1,15 @@
 import { useState } from "react";
 import { api } from "../api/client";
-import type { DockerInfo, Tenant } from "../api/types";
+import type { Tenant } from "../api/types";
 import type { Closable } from "../ui/Dialog";
 import { SelectField, TextField } from "../ui/Field";
 import { useAsOpened } from "../ui/form";
 import { ChangeDialog, type Guard } from "./ChangeDialog";
 import { useText } from "./text";
 
-type Props = Closable & { tenant: Tenant; app: string; listed?: DockerInfo };
+type Props = Closable & { tenant: Tenant; app: string; isImage: boolean; isRequired?: boolean; groupTag?: string };
 
-export function ExceptionDialog({ tenant, app, listed, close }: Props) {
+export function ExceptionDialog({ tenant, app, isImage, isRequired, groupTag, close }: Props) {
   const t = useText();
   const old = useAsOpened(tenant.exceptions[app]);
   const [state, setState] = useState<string>(old?.is_use ? "on" : old?.is_use === false ? "off" : "follow");
@@ -38,21 +38,23 @@ export function ExceptionDialog({ tenant, app, listed, close }: Props) {
       close={close}
     >
       <p>{t.exceptionHelp}</p>
-      <SelectField
-        label={t.state}
-        help={listed?.is_required ? t.cannotBeOff : undefined}
-        options={listed?.is_required && old?.is_use !== false ? ["follow", "on"] : ["follow", "on", "off"]}
-        names={t.states}
-        value={state}
-        onChange={(event) => setState(event.target.value)}
-      />
-      {state !== "off" && (
+      {!isImage && (
+        <SelectField
+          label={t.state}
+          help={isRequired ? t.cannotBeOff : undefined}
+          options={isRequired && old?.is_use !== false ? ["follow", "on"] : ["follow", "on", "off"]}
+          names={t.states}
+          value={state}
+          onChange={(event) => setState(event.target.value)}
+        />
+      )}
+      {state !== "off" && (groupTag ?? tenant.tags[app]) && (
         <TextField
           label={t.tag}
           help={t.tagHelp}
           value={tag}
           onChange={(event) => setTag(event.target.value)}
-          placeholder={listed?.tag}
+          placeholder={groupTag}
         />
       )}
     </ChangeDialog>

@@ -1,7 +1,8 @@
 import type { Plane, Tenant } from "../api/types";
 import { useCan } from "../auth/session";
-import { appsOf, listedOn, tagsOf, wantedBy, type Tags } from "../fleet/standing";
+import { appsOf, hasException, listedOn, tagsIn, tagsOf, wantedBy, type Tags } from "../fleet/standing";
 import { TagCell } from "../fleet/TagCell";
+import { namesIn } from "../groups/appList";
 import { DialogButton } from "../ui/Dialog";
 import { Empty } from "../ui/Loaded";
 import { Section } from "../ui/Page";
@@ -17,26 +18,32 @@ export function TenantApps({ tenant, plane }: { tenant: Tenant; plane?: Plane })
   const has = tagsOf(tenant);
   const listed = listedOn(isStaying ? plane : undefined);
   const wanted: Tags = isStaying ? wantedBy(tenant, listed) : new Map<string, string>();
-  const apps = [...new Set([...appsOf([{ tenant, has, wanted }]), ...listed.keys()])].sort();
+  const names = [...appsOf([{ tenant, has, wanted }]), ...namesIn(listed.entries), ...Object.keys(tenant.exceptions)];
+  const apps = [...new Set(names)].sort();
+  const imageTags = new Map(Object.values(tenant.images).flatMap((images) => Object.entries(images)));
   if (apps.length === 0) return <Empty icon="images" title={t.noApps} />;
   return (
     <>
       <Table label={t.apps} columns={[t.app, t.tag, t.groupTag, ...(mayExcept ? [t.exception] : [])]}>
         {apps.map((app) => {
-          const info = listed.get(app);
+          const info = listed.apps.get(app);
           const isException = Object.hasOwn(tenant.exceptions, app);
-          const about = { tenant, app, listed: info };
+          // An image that has no folder gets a row too, for its exception.
+          const isImage = !info && !has.has(app) && listed.tagOf(app) !== undefined;
+          const tags = isImage
+            ? { has: imageTags.get(app), wanted: imageTags.get(app) }
+            : { has: has.get(app), wanted: wanted.get(app) };
+          const groupTag = info?.is_use || isImage ? tagsIn(app, listed, listed.tagOf) : undefined;
+          const about = { tenant, app, isImage, isRequired: info?.is_required, groupTag: listed.tagOf(app) };
           return (
             <tr key={app}>
               <th scope="row">
-                {app} <bdi className="aside">{info?.alias}</bdi>
+                {app} <bdi className="aside">{isImage ? t.image : info?.alias}</bdi>
               </th>
               <td>
-                <TagCell has={has.get(app)} wanted={wanted.get(app)} isException={isException} />
+                <TagCell {...tags} isException={hasException(tenant, app)} />
               </td>
-              <td>
-                {info?.is_use ? <code>{info.tag}</code> : <span className="muted">{info ? t.states.off : "–"}</span>}
-              </td>
+              <td>{groupTag ? <code>{groupTag}</code> : <span className="muted">{info ? t.states.off : "–"}</span>}</td>
               {mayExcept && (
                 <td>
                   <DialogButton

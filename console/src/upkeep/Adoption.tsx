@@ -75,7 +75,7 @@ function Found({ tenants }: { tenants: FoundTenant[] }) {
         <tr key={found.tenant}>
           <th scope="row">{found.tenant}</th>
           <td>{found.namespace}</td>
-          <td>{Object.keys(found.tags).length}</td>
+          <td>{found.apps.length}</td>
           <td className="prose">
             {differences(found).join("; ")}
             {found.notes.map((note) => (

@@ -46,7 +46,7 @@ fn need(method: &Method, route: &str) -> Need {
         ("GET", "roles") | ("GET" | "PUT" | "DELETE", "roles/{id}") => &[ManageRoles],
         ("PUT" | "DELETE", "image-settings/{name}") => &[SaveImageSettings],
         ("PUT" | "DELETE", "app-groups/{id}") => &[SaveGroups],
-        ("POST", "app-groups/{id}/switch") => &[SaveGroups],
+        ("POST", "app-groups/{id}/switch" | "app-groups/{id}/refresh") => &[SaveGroups],
         ("PUT", "app-groups/{id}/apps/{app}/tag") => &[SetTags],
         ("POST", "app-groups/{id}/propagate") => &[Propagate, PropagateTags],
         ("DELETE", "rollouts/{id}") | ("POST", "app-groups/{id}/rollback" | "rollouts/{id}/retry") => &[Propagate],

@@ -43,7 +43,8 @@ impl Batch<'_> {
         (look.findings, look.unwell) = (judgement.findings, judgement.unwell);
         for dir in judgement.running {
             let application = &view.argo.applications[&unverified.apps[&dir].application];
-            match application.wrong_image(&applied.apps[&dir].image, self.workloads().await?) {
+            let workloads = self.workloads().await?;
+            match applied.apps[&dir].images.refs().find_map(|image| application.wrong_image(image, workloads)) {
                 Some(failure) => look.findings.push(Finding::Fault(failure)),
                 None => look.running.push(dir),
             }

@@ -72,7 +72,7 @@ pub fn infer(path: &str, (apps, tenants): &Apps, template: &mut BTreeMap<Part, F
         notes.push(format!("the copy of the template has ${{{{ app.tag }}}} in the place of the tags of {apps}"));
     }
 
-    let prefix = shared_prefix(entries.keys().map(RepositoryName::as_str));
+    let prefix = crate::seed::shared_prefix(entries.keys().map(RepositoryName::as_str));
     let setting = |(name, entry): (&RepositoryName, &Entry)| json!({ "kind": "ImageSetting", "id": name.as_str()[prefix.len()..], "template_dir": entry.dir });
     let info = |(name, entry): (_, &Entry)| json!({ "repository_name": name, "tag": entry.tags.last(), "is_use": entry.is_use });
     let group = json!({
@@ -89,11 +89,4 @@ pub fn infer(path: &str, (apps, tenants): &Apps, template: &mut BTreeMap<Part, F
         records: entries.iter().map(setting).chain([group, plane]).collect(),
         notes,
     }
-}
-
-/// It ends in a slash, or is empty.
-fn shared_prefix<'a>(mut names: impl Iterator<Item = &'a str> + Clone) -> String {
-    let first = names.next().unwrap_or_default();
-    let mut prefixes = first.rmatch_indices('/').map(|(at, _)| &first[..=at]);
-    prefixes.find(|prefix| names.clone().all(|name| name.starts_with(prefix))).unwrap_or_default().to_owned()
 }

@@ -17,12 +17,13 @@ mod waiver;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-pub use read::{ReadError, read_template};
+pub use read::{ReadError, read_folder, read_template};
 pub use report::{Finding, NotChecked, Report};
 pub use rule::Rule;
-use tenantry_domain::manifest::{FileError, Folder};
-use tenantry_domain::model::applied::ImageRef;
+use tenantry_domain::manifest::{FileError, Folder, read_declaration};
+use tenantry_domain::model::declaration::DeclarationFile;
 use tenantry_domain::model::ids::AppDir;
+use tenantry_domain::model::image::ImageRef;
 use tenantry_domain::model::inputs::Settings;
 use tenantry_domain::model::part::Part;
 
@@ -43,7 +44,8 @@ pub struct Context<'a> {
     pub root: &'a str,
     /// What is not set here is unknown, and causes no finding.
     pub settings: &'a Settings,
-    pub images: &'a BTreeMap<AppDir, AppImage>,
+    /// Each app's, in its order.
+    pub images: &'a BTreeMap<AppDir, Vec<AppImage>>,
     /// Those of [`shared_paths`] that the tenants repository is known to have.
     pub shared: &'a BTreeSet<String>,
 }
@@ -53,6 +55,16 @@ pub struct Context<'a> {
 /// The error is for a malformed waiver, or a file that Tenantry could not copy.
 pub fn check(parts: &BTreeMap<Part, Folder>, context: &Context<'_>) -> Result<Report, FileError> {
     check_with(parts, context, &Programs::on_path())
+}
+
+/// Refuses a name in `needs` that is no app, and a circle. `parts` are the whole template, at `root`.
+pub fn check_needs(root: &str, parts: &BTreeMap<Part, Folder>) -> Result<(), String> {
+    let mut files = BTreeMap::new();
+    for (dir, folder) in parts.iter().filter_map(|(part, folder)| Some((part.dir()?, folder))) {
+        let path = format!("{root}/apps/{dir}");
+        files.insert(dir, read_declaration(path.trim_start_matches('/'), folder).map_err(|error| error.to_string())?);
+    }
+    files.keys().try_for_each(|dir| DeclarationFile::check_needs(dir, |dir| files.get(dir)))
 }
 
 /// Like [`check`], for a request that must be answered. An app that is not rendered by `deadline` is not checked, and
@@ -100,8 +112,8 @@ fn inspect(
     let mut report = Report::default();
     for (unit, waivers) in units.iter().zip(&waivers) {
         let app = unit.source.app.map(AppDir::to_string);
-        let image = unit.source.app.and_then(|dir| context.images.get(dir));
-        let mut hits = rules::apply(unit, &tenant, image);
+        let images = unit.source.app.and_then(|dir| context.images.get(dir));
+        let mut hits = rules::apply(unit, &tenant, images.map_or(&[], Vec::as_slice));
         hits.sort();
         hits.dedup();
         report.findings.extend(hits.into_iter().map(|hit| Finding {

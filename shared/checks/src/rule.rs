@@ -134,7 +134,7 @@ rules! {
     MissingBase = "missing-base" {
         "A base or a local chart dependency is not copied to tenants",
         "Argo CD cannot build the app for any tenant.",
-        "Move it into the app's folder. If the tenants repository has it, turn the app on once the group has a plane.",
+        "Put it in the template's repository, outside the other apps. If the tenants repository has it, turn the app on once the group has a plane.",
     }
     TagIgnored = "tag-ignored" {
         "The app's tag reaches no container, or a digest overrides it",

@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 
-use tenantry_domain::manifest::{File, FileError, Folder, Template};
-use tenantry_domain::model::applied::ImageRef;
+use tenantry_domain::manifest::images::with_digests;
+use tenantry_domain::manifest::{File, FileError, Folder, Template, origin};
+use tenantry_domain::model::declaration::{self, Declaration};
 use tenantry_domain::model::ids::AppDir;
+use tenantry_domain::model::image::AppImages;
 use tenantry_domain::model::part::Part;
 
 use crate::tree::{self, Node};
@@ -17,6 +19,9 @@ pub const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml"
 pub struct Source<'a> {
     /// `None` for `base/`.
     pub app: Option<&'a AppDir>,
+    pub declares: Declaration,
+    /// The stand-ins that it is filled with.
+    pub images: AppImages,
     pub filled: Folder,
     pub written: &'a Folder,
     /// Its path in a tenant's folder.
@@ -28,15 +33,36 @@ impl<'a> Source<'a> {
     pub fn new(part: &'a Part, written: &'a Folder, context: &Context<'_>) -> Result<Self, FileError> {
         let path = format!("{}/{part}", context.root.trim_end_matches('/')).trim_start_matches('/').to_owned();
         let app = if let Part::App(dir) = part { Some(dir) } else { None };
-        // The group's own tag is judged once for the app, rather than wherever it lands.
-        let image = stand_in::TAG.parse().ok().map(|tag| ImageRef { repository: stand_in::REPOSITORY.into(), tag });
         let template = Template::compile(path.clone(), written.clone())?;
-        let filled = template.preview(stand_in::TENANT, stand_in::UNSET, context.settings, app.zip(image.as_ref()))?;
-        Ok(Self { app, filled, written, folder: part.to_string(), path })
+        let declares = template.declares().clone();
+        // The group's own tag is judged once for the app, rather than wherever it lands.
+        let has_digests =
+            app.and_then(|dir| context.images.get(dir)?.first()).is_some_and(|it| it.image.digest.is_some());
+        let stand_ins = (0..).map(|index| stand_in::image(index, has_digests));
+        let images = match &declares.images {
+            Some(names) => AppImages::declared(names.iter().cloned().zip(stand_ins)),
+            None => AppImages::Single(stand_in::image(0, has_digests)),
+        };
+        let mut filled =
+            template.preview(stand_in::TENANT, stand_in::UNSET, context.settings, app.zip(Some(&images)))?;
+        if let Some(dir) = app {
+            filled = with_digests(dir, declares.path.as_ref(), filled, &images);
+        }
+        Ok(Self { app, declares, images, filled, written, folder: part.to_string(), path })
     }
 
     pub fn path_in_repository(&self, file: &str) -> String {
-        format!("{}/{file}", self.path)
+        origin(&self.path, file)
+    }
+
+    /// The path of a file that is where Argo CD starts.
+    pub fn at_start(&self, name: &str) -> String {
+        self.declares.at_start(name)
+    }
+
+    /// The path of `file` from where Argo CD starts, if it is there or below.
+    pub fn below_start<'p>(&self, file: &'p str) -> Option<&'p str> {
+        file.strip_prefix(&self.at_start(""))
     }
 
     /// What is left of a path from the tenant's folder, if it leads into this one.
@@ -51,7 +77,7 @@ impl<'a> Source<'a> {
 
     /// The path and the text, as written, of each YAML or JSON file and each of Helm's helpers.
     pub fn manifests(&self) -> impl Iterator<Item = (&'a str, Cow<'a, str>)> {
-        let manifests = self.written.iter().filter(|(path, _)| is_manifest(path));
+        let manifests = self.written.iter().filter(|(path, _)| is_manifest(path) && *path != declaration::FILE);
         manifests.filter_map(|(path, file)| Some((path.as_str(), text(file)?)))
     }
 

@@ -1,5 +1,8 @@
 //! Words that take the place of what the checks cannot know. Each is valid as a name and as a YAML scalar.
 
+use tenantry_domain::model::image::ImageRef;
+use tenantry_domain::model::limits::NAMES_DECLARED;
+
 /// The tenant's id and namespace.
 pub const TENANT: &str = "stand-in-tenant";
 /// A value that holds this could be anything, a list or a map included.
@@ -9,14 +12,22 @@ pub const UNSET: &str = "stand-in-unknown-unset";
 pub const PLACEHOLDER: &str = "stand-in-unknown-placeholder";
 /// Helm's `{{ … }}`.
 pub const ACTION: &str = "stand-in-unknown-action";
-pub const REPOSITORY: &str = "registry.invalid/app";
-/// Charts compare tags as versions, so this is one.
-pub const TAG: &str = "1.0.0-stand-in-unknown";
+
+/// An app's image, by its position among them. Charts compare tags as versions, so the tag is one.
+pub fn image(index: usize, has_digest: bool) -> ImageRef {
+    let name = if index == 0 { "app".to_owned() } else { format!("other-{index}-image") };
+    let tag = format!("1.0.{index}-{UNKNOWN}").parse().expect("it has only a tag's characters");
+    let digest = has_digest.then(|| format!("sha256:{index:064}").parse().expect("it has 64 digits"));
+    ImageRef { repository: format!("registry.invalid/{name}"), tag, digest }
+}
 
 pub fn for_people(text: &str) -> String {
-    [(TENANT, "<tenant>"), (UNSET, "<unset>"), (TAG, "<tag>"), (REPOSITORY, "<repository>")]
-        .iter()
-        .fold(text.to_owned(), |text, (word, shown)| text.replace(word, shown))
+    let mut text = text.replace(TENANT, "<tenant>").replace(UNSET, "<unset>");
+    for ImageRef { repository, tag, digest } in (0..NAMES_DECLARED).map(|index| image(index, true)) {
+        text = text.replace(tag.as_str(), "<tag>").replace(&repository, "<repository>");
+        text = text.replace(&tenantry_domain::join(digest), "<digest>");
+    }
+    text
 }
 
 /// `text` with a word for each placeholder, and every line where it was.

@@ -4,8 +4,11 @@ use std::collections::BTreeSet;
 
 use git2::Sort;
 use tenantry_domain::manifest::Folder;
+use tenantry_domain::model::git::TemplateSource;
+use tenantry_domain::model::part::Part;
 
 use crate::remote::Remote;
+use crate::snapshot::read_part;
 use crate::{Error, Fault, tree};
 
 const MOST_COMMITS: usize = 10_000;
@@ -20,12 +23,22 @@ impl Archive {
         Ok(Self { remote })
     }
 
-    /// The first state of the folder `path` that is wanted, by the paths inside it.
-    pub fn find(&self, path: &str, is_wanted: impl Fn(&Folder) -> bool) -> Result<Option<Folder>, Error> {
-        self.search(path, is_wanted).map_err(|fault| fault.at(&self.remote.url))
+    /// The first state of the template's `part` that is wanted, by the paths inside it.
+    pub fn find(
+        &self,
+        source: &TemplateSource,
+        part: &Part,
+        is_wanted: impl Fn(&Folder) -> bool,
+    ) -> Result<Option<Folder>, Error> {
+        self.search(source, part, is_wanted).map_err(|fault| fault.at(&self.remote.url))
     }
 
-    fn search(&self, path: &str, is_wanted: impl Fn(&Folder) -> bool) -> Result<Option<Folder>, Fault> {
+    fn search(
+        &self,
+        source: &TemplateSource,
+        part: &Part,
+        is_wanted: impl Fn(&Folder) -> bool,
+    ) -> Result<Option<Folder>, Fault> {
         let (repository, mut tried) = (&self.remote.repository, BTreeSet::new());
         let mut walk = repository.revwalk()?;
         walk.set_sorting(Sort::TIME)?;
@@ -33,13 +46,13 @@ impl Archive {
         walk.push_glob("refs/tags")?;
         for id in walk.take(MOST_COMMITS) {
             let root = repository.find_commit(id?)?.tree()?;
-            if !tried.insert(tree::entry(&root, path)?.map(|entry| entry.id())) {
+            // A shared base may be anywhere in the commit.
+            let own = tree::entry(&root, &format!("{}/{part}", source.path))?.map(|entry| entry.id());
+            if !tried.insert(if source.copies_bases { Some(root.id()) } else { own }) {
                 continue;
             }
             // A state that is over a limit was never rendered.
-            let Ok(files) = tree::read(repository, &root, path) else { continue };
-            let inside = |(name, file): (String, _)| Some((name.get(path.len() + 1..)?.to_owned(), file));
-            let files = files.into_iter().filter_map(inside).collect();
+            let Ok(Some(files)) = read_part(repository, &root, source, part) else { continue };
             if is_wanted(&files) {
                 return Ok(Some(files));
             }

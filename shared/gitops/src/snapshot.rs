@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use git2::Oid;
-use tenantry_domain::manifest::{FileError, Folder, Template};
-use tenantry_domain::model::git::{RefName, RepoPath};
+use git2::{Oid, Repository, Tree};
+use tenantry_domain::manifest::{FileError, Folder, Template, read_declaration, with_shared};
+use tenantry_domain::model::declaration::DeclarationFile;
+use tenantry_domain::model::git::{RefName, RepoPath, TemplateSource};
 use tenantry_domain::model::ids::CommitId;
 use tenantry_domain::model::part::Part;
 
@@ -75,16 +76,52 @@ impl Snapshot {
         self.with_root(|root| Ok(path.is_empty() || tree::entry(root, path)?.is_some()))
     }
 
-    pub fn template(&self, path: &RepoPath, part: &Part) -> Result<Template, TemplateError> {
-        Ok(Template::compile(format!("{path}/{part}"), self.files(path, part)?)?)
+    /// `source` is at this commit.
+    pub fn template(&self, source: &TemplateSource, part: &Part) -> Result<Template, TemplateError> {
+        Ok(Template::compile(format!("{}/{part}", source.path), self.files(source, part)?)?)
     }
 
-    pub fn files(&self, path: &RepoPath, part: &Part) -> Result<Folder, TemplateError> {
-        let top = format!("{path}/{part}");
-        let files = self.with_root(|root| tree::read(&self.remote.repository, root, &top))?;
-        if files.contains_key(&top) {
-            return Err(FileError { path: top, line: None, problem: "it must be a folder".into() }.into());
-        }
-        Ok(files.into_iter().map(|(name, file)| (name[top.len() + 1..].to_owned(), file)).collect())
+    pub fn files(&self, source: &TemplateSource, part: &Part) -> Result<Folder, TemplateError> {
+        let top = format!("{}/{part}", source.path);
+        let files = self.with_root(|root| read_part(&self.remote.repository, root, source, part))?;
+        Ok(files.ok_or_else(|| FileError { path: top, line: None, problem: "it must be a folder".into() })?)
     }
+
+    /// The app's `tenantry.yaml`, which is empty if it has none.
+    pub fn declaration(&self, path: &RepoPath, app: &str) -> Result<DeclarationFile, TemplateError> {
+        let top = format!("{path}/apps/{app}");
+        let names = self.with_root(|root| {
+            let Some(folder) = tree::entry(root, &top)?.filter(tree::is_folder) else { return Ok(Vec::new()) };
+            let entries = self.remote.repository.find_tree(folder.id())?;
+            Ok(entries.iter().map(|entry| entry.name_bytes().to_ascii_lowercase()).collect())
+        })?;
+        // Most apps have none, and their files need not be read.
+        if !names.iter().any(|name| name.starts_with(b"tenantry.y")) {
+            return Ok(DeclarationFile::default());
+        }
+        let files = self.with_root(|root| tree::read(&self.remote.repository, root, &top))?;
+        Ok(read_declaration(&top, &below(&top, files))?)
+    }
+}
+
+/// By their paths inside the part. `None` if a file has its place.
+pub(crate) fn read_part(
+    repository: &Repository,
+    root: &Tree<'_>,
+    source: &TemplateSource,
+    part: &Part,
+) -> Result<Option<Folder>, Fault> {
+    let (top, read) = (format!("{}/{part}", source.path), |path: &str| tree::read(repository, root, path));
+    let files = read(&top)?;
+    if files.contains_key(&top) {
+        return Ok(None);
+    }
+    match part.dir().filter(|_| source.copies_bases) {
+        Some(dir) => with_shared(source.path.as_str(), dir, below(&top, files), read).map(Some),
+        None => Ok(Some(below(&top, files))),
+    }
+}
+
+fn below(top: &str, files: Folder) -> Folder {
+    files.into_iter().filter_map(|(name, file)| Some((name.get(top.len() + 1..)?.to_owned(), file))).collect()
 }

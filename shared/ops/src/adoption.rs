@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use tenantry_domain::access::Permission;
 use tenantry_domain::group::Group;
 use tenantry_domain::manifest::Found;
-use tenantry_domain::model::ids::{AppDir, InputsId, PlaneId, Tag, TenantId};
+use tenantry_domain::model::ids::{AppDir, AppOrImage, InputsId, PlaneId, Tag, TenantId};
 use tenantry_domain::model::inputs::Inputs;
 use tenantry_domain::model::limits::FOLDERS_IN_REQUEST;
 use tenantry_domain::model::version::Version;
@@ -32,10 +32,11 @@ pub struct FoundTenant {
     pub namespace: String,
     /// Its file, inside the tenant's folder.
     pub applicationset: String,
-    /// By folder.
+    pub apps: Vec<AppDir>,
+    /// By folder, that of each app's first image.
     pub tags: BTreeMap<AppDir, Tag>,
     /// Where it differs from its group.
-    pub exceptions: BTreeMap<AppDir, ExceptionSpec>,
+    pub exceptions: BTreeMap<AppOrImage, ExceptionSpec>,
     pub notes: Vec<String>,
 }
 
@@ -174,7 +175,12 @@ fn view(tenant: &TenantId, Found { applied, exceptions, notes, .. }: &Found) -> 
         tenant: tenant.clone(),
         namespace: applied.namespace.clone(),
         applicationset: applied.applicationset.path.clone(),
-        tags: applied.apps.iter().map(|(dir, app)| (dir.clone(), app.image.tag.clone())).collect(),
+        apps: applied.apps.keys().cloned().collect(),
+        tags: applied
+            .apps
+            .iter()
+            .filter_map(|(dir, app)| Some((dir.clone(), app.images.first()?.tag.clone())))
+            .collect(),
         exceptions: ExceptionSpec::of_each(exceptions),
         notes: notes.clone(),
     }

@@ -55,7 +55,7 @@ pub async fn add_templates(library: &mut Library, git: &Git, templates: Vec<(Tem
         let archive = if is_rewritten { Some(git.open_archive(&source.url).await) } else { None };
         for part in parts {
             let template = match (&snapshot, &archive) {
-                (Ok(snapshot), _) => snapshot.template(&source.path, &part).map_err(unusable),
+                (Ok(snapshot), _) => snapshot.template(&source, &part).map_err(unusable),
                 (_, Some(Ok(archive))) => find_again(archive, (&source, &part), library),
                 (_, Some(Err(error))) | (Err(error), None) => Err(unreadable(error)),
             };
@@ -71,7 +71,7 @@ fn find_again(
     library: &Library,
 ) -> Result<Template, Failure> {
     let path = format!("{}/{part}", source.path);
-    match archive.find(&path, |files| library.is_template_of(source, part, files)) {
+    match archive.find(source, part, |files| library.is_template_of(source, part, files)) {
         Ok(Some(files)) => Template::compile(path, files).map_err(|error| unusable(error.into())),
         Ok(None) => Err(Failure::new(
             Code::RevisionMissing,

@@ -3,7 +3,7 @@ use std::cmp::Reverse;
 use aws_sdk_ecr::Client;
 use aws_sdk_ecr::types::{DescribeImagesFilter, TagStatus};
 use tenantry_domain::catalogue::{Mutability, Repository};
-use tenantry_domain::model::ids::{RepositoryName, Tag};
+use tenantry_domain::model::ids::{Digest, RepositoryName, Tag};
 
 use crate::Error;
 
@@ -26,12 +26,17 @@ pub async fn repositories(client: &Client) -> Result<Vec<Repository>, Error> {
     Ok(rows.filter_map(repository).collect())
 }
 
-pub async fn tags(client: &Client, repository: RepositoryName) -> Result<Vec<Tag>, Error> {
+pub async fn tags(client: &Client, repository: RepositoryName) -> Result<Vec<(Tag, Option<Digest>)>, Error> {
     let tagged = DescribeImagesFilter::builder().tag_status(TagStatus::Tagged).build();
     let request = client.describe_images().repository_name(repository.as_str()).filter(tagged).max_results(PAGE_SIZE);
     let mut rows = request.into_paginator().items().send().try_collect().await.map_err(unreadable)?;
     // A row with a subject describes another image. ECR promises no order.
     rows.retain(|row| row.subject_manifest_digest.is_none());
     rows.sort_by_key(|row| Reverse(row.image_pushed_at));
-    Ok(rows.into_iter().flat_map(|row| row.image_tags).flatten().filter_map(|tag| tag.parse().ok()).collect())
+    let mut tags = Vec::new();
+    for row in &rows {
+        let digest = row.image_digest().and_then(|digest| digest.parse().ok());
+        tags.extend(row.image_tags().iter().filter_map(|tag| Some((tag.parse().ok()?, digest.clone()))));
+    }
+    Ok(tags)
 }

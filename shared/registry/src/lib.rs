@@ -6,8 +6,8 @@ mod file;
 use std::path::PathBuf;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use tenantry_domain::catalogue::Repository;
-use tenantry_domain::model::ids::{RepositoryName, Tag};
+use tenantry_domain::catalogue::{Repository, Tags};
+use tenantry_domain::model::ids::{Digest, RepositoryName, Tag};
 
 /// ECR throttles its Describe calls at low rates.
 const PARALLEL_CALLS: usize = 4;
@@ -22,7 +22,7 @@ pub struct Error {
 #[derive(Clone)]
 pub enum Registry {
     Ecr(aws_sdk_ecr::Client),
-    /// JSON of the form `{"repository": ["oldest tag", "newest tag"]}`, read on each call.
+    /// JSON of the form `{"repository": ["oldest tag", "newest tag"]}`, read on each call. A tag may end in `@sha256:…`.
     File(PathBuf),
 }
 
@@ -43,9 +43,9 @@ impl Registry {
         }
     }
 
-    /// For each of `repositories`, its deployable tags, newest first.
-    pub async fn tags(&self, repositories: Vec<RepositoryName>) -> Result<Vec<Vec<Tag>>, Error> {
-        let mut lists: Vec<Vec<Tag>> = match self {
+    /// For each of `repositories`, its deployable tags.
+    pub async fn tags(&self, repositories: Vec<RepositoryName>) -> Result<Vec<Tags>, Error> {
+        let lists: Vec<Vec<(Tag, Option<Digest>)>> = match self {
             Self::Ecr(client) => {
                 let reads = stream::iter(repositories).map(|name| ecr::tags(client, name));
                 reads.buffered(PARALLEL_CALLS).try_collect().await?
@@ -58,7 +58,19 @@ impl Registry {
                     .collect()
             }
         };
-        lists.iter_mut().for_each(|tags| tags.retain(|tag| !tag.is_attachment()));
-        Ok(lists)
+        Ok(lists.into_iter().map(deployable).collect())
     }
+
+    pub async fn tags_of(&self, repository: &RepositoryName) -> Result<Tags, Error> {
+        Ok(self.tags(vec![repository.clone()]).await?.pop().unwrap_or_default())
+    }
+}
+
+fn deployable(newest_first: Vec<(Tag, Option<Digest>)>) -> Tags {
+    let mut tags = Tags::default();
+    for (tag, digest) in newest_first.into_iter().filter(|(tag, _)| !tag.is_attachment()) {
+        tags.digests.extend(digest.map(|digest| (tag.clone(), digest)));
+        tags.newest_first.push(tag);
+    }
+    tags
 }

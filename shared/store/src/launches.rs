@@ -61,7 +61,9 @@ impl Store {
         }
         let versions = self.versions_of(&group.id, scope.versions(group, ledger, newest.as_deref(), &tenants)).await?;
         let names = versions.values().flat_map(|content| {
-            content.docker_infos.iter().filter_map(|info| content.registry.image_name(&info.repository_name))
+            let images =
+                content.docker_infos.iter().filter_map(|info| content.registry.image_name(&info.repository_name));
+            images.chain(content.folder_apps.iter().map(|app| (&app.name).into()))
         });
         let settings = self.image_settings_of(&Vec::from_iter(names)).await?;
 

@@ -99,7 +99,12 @@ impl Store {
         for rollout in &rollouts {
             let version = &rollout.terms().version;
             if let Some(source) = rollout.undo().and_then(|undo| undo.source) {
-                state.lineage.add_copy(Copied { version: *version, of: source, apps: BTreeMap::new() });
+                state.lineage.add_copy(Copied {
+                    version: *version,
+                    of: source,
+                    apps: BTreeMap::new(),
+                    images: Default::default(),
+                });
             } else if rollout.upgrade().is_some() && passed.contains(version) {
                 state.lineage.add_upgrade(*version, *version);
             }

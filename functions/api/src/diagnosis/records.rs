@@ -65,6 +65,8 @@ fn note_traits(survey: &mut Survey, tenant: &Tenant) {
     state.life().infra.outputs.keys().for_each(|key| has(format!("infra.{key}"), "set".into()));
     if let Some(applied) = &state.git().applied {
         applied.version.iter().for_each(|version| has("group".into(), format!("{} version {version}", applied.group)));
-        applied.apps.iter().for_each(|(dir, app)| has(format!("tag of {dir}"), app.image.tag.to_string()));
+        for (dir, app) in &applied.apps {
+            app.images.iter().for_each(|(name, it)| has(format!("tag of {}", dir.with_image(name)), it.short_tag()));
+        }
     }
 }

@@ -4,6 +4,7 @@ mod cluster;
 mod installation;
 mod plan;
 mod rollout;
+mod schema;
 mod tenant;
 mod upkeep;
 
@@ -13,6 +14,7 @@ pub use cluster::*;
 pub use installation::*;
 pub use plan::*;
 pub use rollout::*;
+pub use schema::*;
 pub use tenant::*;
 pub use tenantry_ops::adoption::{AdoptionPage, FoundTenant};
 pub use tenantry_ops::aftermath::Restored;
@@ -28,7 +30,7 @@ use tenantry_domain::access::{Permission, RoleSpec};
 use tenantry_domain::catalogue::{Candidate, Catalogue, Excluded, ImageSetting, RegistryScope};
 use tenantry_domain::cluster::Cluster;
 use tenantry_domain::cluster::leftovers::LeftoverRule;
-use tenantry_domain::group::{DockerInfo, DraftEntry, Strategy};
+use tenantry_domain::group::{DockerInfo, DraftApp, DraftEntry, FolderApp, Strategy};
 use tenantry_domain::model::failure::{Code, Failure, Kind};
 use tenantry_domain::model::git::{GitLocation, GitUrl, RefName, RepoPath};
 use tenantry_domain::model::ids::{AppDir, Env, GroupId, PlaneId, Tag};
@@ -112,7 +114,12 @@ pub struct GroupInput {
     #[serde(default)]
     pub registry: RegistryScope,
     pub template: TemplateInput,
+    /// The images, each with its tag. One that a listed app declares is added if it is left out.
     pub docker_infos: Vec<DraftEntry>,
+    /// The apps that share another's image or have none, by folder. Left out, they stay as they are.
+    pub apps: Option<Vec<DraftApp>>,
+    /// Deploys each tag with the digest that it has when it is saved. Left out, it stays as it is.
+    pub pin_digests: Option<bool>,
     /// How long a cluster may take to show a change. 45 minutes by default.
     pub deadline_seconds: Option<u32>,
     /// The apps, by folder, that get the group's secret where a tenant has none of its own.
@@ -137,6 +144,13 @@ impl Input for GroupInput {
         "docker_infos.is_required",
         "docker_infos.template_dir",
         "docker_infos.kept_template",
+        "docker_infos.image_digest",
+        "docker_infos.declares",
+        "template.copies_bases",
+        "apps.alias",
+        "apps.is_required",
+        "apps.kept_template",
+        "apps.declares",
     ];
 }
 
@@ -194,7 +208,7 @@ pub struct Candidates {
 
 impl From<Catalogue> for Candidates {
     fn from(catalogue: Catalogue) -> Self {
-        Self { items: catalogue.candidates().collect(), next: None, excluded: catalogue.excluded() }
+        Self { items: catalogue.candidates(), next: None, excluded: catalogue.excluded() }
     }
 }
 
@@ -225,6 +239,7 @@ impl Input for PlaneInput {
         "tenants",
         "group_version",
         "docker_infos",
+        "apps",
         "notes",
         "infra",
     ];
@@ -245,6 +260,7 @@ pub struct PlaneView {
     /// The group's present version and list. The plane keeps no copy of them.
     pub group_version: Option<u64>,
     pub docker_infos: Vec<DockerInfo>,
+    pub apps: Vec<FolderApp>,
     /// The steps that this plane goes without.
     pub notes: Vec<String>,
     /// The outputs of its infrastructure, without the sensitive ones.

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tenantry_domain::model::exception::Pin;
-use tenantry_domain::model::ids::{AppDir, CommitId, DisplayText, Env, GroupId, PlaneId, Tag, TenantId};
+use tenantry_domain::model::ids::{
+    AppDir, AppOrImage, CommitId, DisplayText, Env, GroupId, ImageName, PlaneId, Tag, TenantId,
+};
 use tenantry_domain::model::inputs::Vars;
 use tenantry_domain::model::request::{Action, Status};
 use tenantry_domain::model::version::Version;
@@ -46,6 +48,7 @@ impl Input for TenantInput {
         "deleted_objects",
         "apps",
         "tags",
+        "images",
         "apps_in_doubt",
         "app_group",
         "group_version",
@@ -88,7 +91,10 @@ pub struct TenantView {
     pub deleted_objects: Vec<Deletion>,
     /// The folder names of the apps that are in Git.
     pub apps: Vec<AppDir>,
+    /// That of each app's first image. An app with no image is not here.
     pub tags: BTreeMap<AppDir, Tag>,
+    /// For each app that declares its images, the tag of each.
+    pub images: BTreeMap<AppDir, BTreeMap<ImageName, Tag>>,
     /// Those that a push is changing, or was when it was cut off. For them `apps` and `tags` may be behind Git.
     pub apps_in_doubt: Vec<AppDir>,
     pub app_group: Option<GroupId>,
@@ -98,8 +104,8 @@ pub struct TenantView {
     pub target_version: Option<u64>,
     pub last_commit: Option<CommitId>,
     pub pin: Option<Pin>,
-    /// By folder.
-    pub exceptions: BTreeMap<AppDir, ExceptionSpec>,
+    /// By folder, or by the name of an image that has none.
+    pub exceptions: BTreeMap<AppOrImage, ExceptionSpec>,
     /// Where a rollback that names no version would take it.
     pub rollback_to: Option<Version>,
     pub namespace: String,

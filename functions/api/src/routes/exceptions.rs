@@ -47,7 +47,8 @@ async fn unpin_tenant(
 
 /// Give a tenant one app on or off, or at another tag, against its group
 ///
-/// `app` is a repository name, an image name or a folder of an entry in the tenant's version of the group.
+/// `app` is a repository name, an image name or a folder in the tenant's version of the group. A tag belongs
+/// to the image, or to the app's first, and holds in each of the tenant's apps that run it.
 #[utoipa::path(put, path = "/v1/tenants/{id}/exceptions/{app}", params(Precondition, Guard), request_body = ExceptionSpec,
     responses((status = ACCEPTED, body = TenantView)))]
 async fn put_exception(

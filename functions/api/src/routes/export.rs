@@ -67,5 +67,8 @@ fn group_body(Group { content, .. }: &Group) -> Value {
         |info: &DockerInfo| json!({ "repository_name": info.repository_name, "tag": info.tag, "is_use": info.is_use });
     body["template"] = json!({ "url": template.source.url, "ref": template.reference, "path": template.source.path });
     body["docker_infos"] = content.docker_infos.iter().map(entry).collect();
+    if !content.folder_apps.is_empty() {
+        body["apps"] = json!(content.draft_apps());
+    }
     body
 }

@@ -26,6 +26,7 @@ pub fn routes() -> OpenApiRouter<Api> {
         .routes(routes!(list_groups))
         .routes(routes!(get_group, put_group, delete_group))
         .routes(routes!(switch_apps))
+        .routes(routes!(refresh_group))
         .routes(routes!(put_tag))
         .routes(routes!(list_candidates))
         .routes(routes!(preview_candidates))
@@ -58,9 +59,21 @@ async fn put_group(
     Extension(caller): Extension<Caller>,
     Body(input): Body<GroupInput>,
 ) -> Result<Tagged<Group>, Problem> {
-    let GroupInput { env, vars, registry, template, docker_infos, deadline_seconds, shared_secrets, strategy } = input;
+    let GroupInput {
+        env,
+        vars,
+        registry,
+        template,
+        docker_infos,
+        apps,
+        pin_digests,
+        deadline_seconds,
+        shared_secrets,
+        strategy,
+    } = input;
     let delivery = Delivery { deadline_seconds, shared_secrets, strategy };
-    let draft = Draft { settings: Settings { env, vars }, registry, entries: docker_infos, delivery };
+    let draft =
+        Draft { settings: Settings { env, vars }, registry, entries: docker_infos, apps, pin_digests, delivery };
     let path = template.path.unwrap_or_else(RepoPath::default_template);
     let template = TemplateRef { url: template.url, reference: template.reference, path };
     let Saved { record, is_new } = groups::save(&api.ops, &id, &template, &draft, &caller).await?;
@@ -69,7 +82,8 @@ async fn put_group(
 
 /// Turn apps on or off
 ///
-/// The other apps stay as the last save has them. The template moves to the commit that its `ref` names now.
+/// The other apps stay as the last save has them. The template stays at its commit. An app whose folder
+/// only the newest commit of `ref` has takes that commit, and no other app does.
 #[utoipa::path(post, path = "/v1/app-groups/{id}/switch", params(Precondition), request_body = SwitchInput,
     responses((status = OK, body = Switched)))]
 async fn switch_apps(
@@ -82,10 +96,23 @@ async fn switch_apps(
     Ok(Tagged(StatusCode::OK, switched.group.version, switched))
 }
 
-/// Set one app's tag
+/// Move the template to the commit that its `ref` names now
 ///
-/// The template stays at its commit, so that a deployment brings in nothing else.
-/// `app` is a repository name, an image name or a folder.
+/// Running apps get that only by an upgrade.
+#[utoipa::path(post, path = "/v1/app-groups/{id}/refresh", params(Precondition), responses((status = OK, body = Switched)))]
+async fn refresh_group(
+    State(api): State<Api>,
+    Id(id): Id<GroupId>,
+    Extension(caller): Extension<Caller>,
+) -> Result<Tagged<Switched>, Problem> {
+    let refreshed = groups::refresh(&api.ops, &id, &caller).await?;
+    Ok(Tagged(StatusCode::OK, refreshed.group.version, refreshed))
+}
+
+/// Set one image's tag
+///
+/// Each app that runs the image moves. The template stays at its commit, so that a deployment brings in nothing else.
+/// `app` is a repository name, an image name, or a folder for its first image.
 #[utoipa::path(put, path = "/v1/app-groups/{id}/apps/{app}/tag", params(Precondition), request_body = TagInput,
     responses((status = OK, body = TagView)))]
 async fn put_tag(

@@ -126,6 +126,7 @@ async fn view(api: &Api, plane: &Plane) -> Result<PlaneView, Problem> {
         waiting_for: plane.state.claim.iter().filter_map(|claim| claim.wait()).flat_map(|(causes, _)| causes).collect(),
         tenants: api.ops.store.member_count(&plane.id).await?,
         group_version: group.as_ref().map(|group| group.version),
+        apps: group.as_ref().map(|group| group.content.folder_apps.clone()).unwrap_or_default(),
         docker_infos: group.map(|group| group.content.docker_infos).unwrap_or_default(),
         notes: notes.into_iter().flatten().collect(),
         infra: plane.state.infra.outputs.clone(),

@@ -4,6 +4,7 @@ use axum::{Extension, Json};
 use serde::Deserialize;
 use tenantry_domain::join;
 use tenantry_domain::model::ids::{PlaneId, TenantId};
+use tenantry_domain::model::image::AppImages;
 use tenantry_domain::model::inputs::Settings;
 use tenantry_domain::model::request::Status;
 use tenantry_domain::tenant::{Removed, Tenant, TenantRequest, TenantSpec};
@@ -188,8 +189,15 @@ fn view(tenant: &Tenant) -> TenantView {
         deleted_objects: state.health().report.deleted.clone(),
         apps: apps().map(|(dir, _)| dir.clone()).collect(),
         tags: apps()
+            .filter_map(|(dir, app)| Some((dir.clone(), state.health().report.tags_in_git(dir, app).next()?.1)))
+            .collect(),
+        images: apps()
+            .filter(|(_, app)| matches!(app.images, AppImages::Declared { .. }))
             .map(|(dir, app)| {
-                (dir.clone(), state.health().report.tags_by_hand.get(dir).unwrap_or(&app.image.tag).clone())
+                (
+                    dir.clone(),
+                    state.health().report.tags_in_git(dir, app).filter_map(|(name, tag)| Some((name?, tag))).collect(),
+                )
             })
             .collect(),
         app_group: applied.map(|applied| applied.group.clone()),

@@ -29,7 +29,7 @@ impl Base {
 /// `sources` are all the folders that a tenant gets. An overlay that nothing refers to is not followed.
 pub fn bases(app: &Source<'_>, sources: &[Source<'_>]) -> Vec<Base> {
     let (mut found, mut seen) = (Vec::new(), BTreeSet::new());
-    let mut waiting: Vec<(String, Option<Place>)> = vec![(app.folder.clone(), None)];
+    let mut waiting: Vec<(String, Option<Place>)> = vec![(join(&app.folder, &app.at_start("")), None)];
     while let Some((folder, entry)) = waiting.pop() {
         let Some(source) = holder(&folder, sources) else { continue };
         for (reference, place) in references(source, &folder) {

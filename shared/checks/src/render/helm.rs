@@ -17,13 +17,23 @@ const NOT_THE_CHARTS_FAULT: [&str; 3] = ["missing in charts/", "requires kubeVer
 const ASKS_FOR_MORE: [&str; 4] = [".Capabilities", "lookup ", "semver", "regex"];
 
 pub fn render(unit: &Unit<'_>, programs: &Programs) -> Result<Vec<Node>, Failure> {
-    let (source, chart) = (unit.source, Place::new(CHART, 1));
+    let (source, chart) = (unit.source, Place::new(&unit.source.at_start(CHART), 1));
     let mut release = format!("{TENANT}--{}", source.app.map_or("", AppDir::as_str));
     release.truncate(APPLICATION_NAME_CHARS);
     let release = release.trim_end_matches('-');
     // A schema would refuse stand-ins, and Helm fetches those that it refers to.
-    let arguments =
-        ["template", release, ".", "--namespace", TENANT, "--include-crds", "--skip-tests", "--skip-schema-validation"];
+    let mut arguments = vec![
+        "template",
+        release,
+        ".",
+        "--namespace",
+        TENANT,
+        "--include-crds",
+        "--skip-tests",
+        "--skip-schema-validation",
+    ];
+    let value_files = Vec::from_iter(source.declares.value_files.iter().map(|name| format!("--values=./{name}")));
+    arguments.extend(value_files.iter().map(String::as_str));
     let output = programs.run("helm", &arguments, source, &[], |complaint| {
         if NOT_THE_CHARTS_FAULT.iter().any(|words| complaint.contains(words)) {
             return Failure::NotChecked(complaint);
@@ -44,7 +54,8 @@ pub fn render(unit: &Unit<'_>, programs: &Programs) -> Result<Vec<Node>, Failure
     for object in &mut objects {
         let header = headers.iter().rfind(|(line, _)| *line < object.place.line);
         // A packed dependency has no file to point at.
-        let file = header.map(|(_, file)| *file).filter(|file| source.has(file)).unwrap_or(CHART);
+        let file = header.map(|(_, file)| source.at_start(file)).filter(|file| source.has(file));
+        let file = file.as_deref().unwrap_or(&chart.file);
         let documents: Vec<_> = unit.written.iter().filter(|document| &*document.place.file == file).collect();
         locate::object(object, &documents, &Place::new(file, 1));
     }

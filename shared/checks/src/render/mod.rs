@@ -25,7 +25,7 @@ pub struct Unit<'a> {
     /// What would be applied.
     pub objects: Vec<Node>,
     /// The file that steers rendering: a chart's values or a kustomization.
-    steering: Option<&'static str>,
+    steering: Option<String>,
     pub failures: Vec<Failure>,
 }
 
@@ -67,31 +67,38 @@ impl<'a> Unit<'a> {
     pub fn render(source: &'a Source<'a>, around: Surroundings<'_>, programs: &Programs) -> Self {
         // Argo CD reads `base/` as plain files, at any depth.
         let is_app = source.app.is_some();
-        let kustomization = KUSTOMIZATIONS.into_iter().find(|file| is_app && source.has(file));
-        let is_chart = is_app && kustomization.is_none() && source.has(CHART);
-        let steering = kustomization.or(is_chart.then_some(VALUES));
-        let is_other = |file: &&String| {
-            let is_jsonnet = steering.is_none() && file.ends_with(".jsonnet");
-            is_app && !file.contains('/') && (is_jsonnet || file.starts_with(".argocd-source"))
-        };
-        let other = source.written.keys().find(is_other);
-        let tool = match (other, kustomization) {
+        let kustomization =
+            KUSTOMIZATIONS.into_iter().map(|it| source.at_start(it)).find(|it| is_app && source.has(it));
+        let is_chart = is_app && kustomization.is_none() && source.has(&source.at_start(CHART));
+        let steering = kustomization.clone().or_else(|| is_chart.then(|| source.at_start(VALUES)));
+        let at_start = |file| source.below_start(file).filter(|name| !name.contains('/'));
+        let is_other =
+            |name: &str| (steering.is_none() && name.ends_with(".jsonnet")) || name.starts_with(".argocd-source");
+        let other = source.written.keys().find(|file| is_app && at_start(file).is_some_and(is_other));
+        let tool = match (other, &kustomization) {
             (Some(_), _) => Tool::Other,
             (None, Some(_)) => Tool::Kustomize,
             (None, None) if is_chart => Tool::Helm,
             (None, None) => Tool::Plain,
         };
-        let mut unit = Self { source, tool, written: Vec::new(), objects: Vec::new(), steering, failures: Vec::new() };
+        let mut unit = Self {
+            source,
+            tool,
+            written: Vec::new(),
+            objects: Vec::new(),
+            steering: steering.clone(),
+            failures: Vec::new(),
+        };
 
         for (file, _) in source.manifests().filter(|(file, _)| !file.ends_with(".tpl")) {
-            let is_applied = steering.is_none() && !(is_app && file.contains('/'));
+            let is_applied = steering.is_none() && (!is_app || at_start(file).is_some());
             let is_go_template = is_chart && file.split('/').any(|folder| folder == "templates");
             match if is_go_template { Ok(source.outline(file)) } else { source.documents(file) } {
                 Ok(documents) => {
                     unit.objects.extend(documents.iter().filter(|_| is_applied).cloned());
                     unit.written.extend(documents);
                 }
-                Err(error) if is_applied || steering == Some(file) => unit.failures.push(error.into()),
+                Err(error) if is_applied || steering.as_deref() == Some(file) => unit.failures.push(error.into()),
                 Err(_) => {}
             }
         }
@@ -99,7 +106,7 @@ impl<'a> Unit<'a> {
             unit.failures.push(Failure::NotChecked(format!("only Argo CD can tell what {file} makes of it")));
         }
         if steering.is_some() && unit.failures.is_empty() {
-            let rendered = copied_bases(source, around).and_then(|bases| match kustomization {
+            let rendered = copied_bases(source, around).and_then(|bases| match &kustomization {
                 Some(file) => kustomize::render(&unit, file, &bases, programs),
                 None => helm::render(&unit, programs),
             });
@@ -122,7 +129,7 @@ impl<'a> Unit<'a> {
 
     /// The chart's values or the kustomization.
     pub fn steering(&self) -> Option<&Node> {
-        self.written.iter().find(|document| Some(&*document.place.file) == self.steering)
+        self.written.iter().find(|document| Some(&*document.place.file) == self.steering.as_deref())
     }
 
     /// Where the chart's values or the kustomization have `text`, under a key that ends in `key`.
@@ -149,7 +156,8 @@ fn copied_bases<'a>(app: &Source<'_>, around: Surroundings<'a>) -> Result<Vec<&'
                         "it needs <tenant>/{path}, which is not copied, nor known to be in the tenants repository"
                     ),
                     false => format!(
-                        "it needs <tenant>/{path}, which is not copied: tenants get base/ and the apps that are on"
+                        "it needs <tenant>/{path}, which is not copied: tenants get base/, the apps that are on, \
+                         and the bases that the template has outside its apps"
                     ),
                 };
                 return Err(Failure::Unusable(Rule::MissingBase, base.place, problem));

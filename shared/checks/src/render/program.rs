@@ -92,7 +92,7 @@ impl Programs {
         let copy = tenant.join(&app.folder);
         let mut child = Command::new(program)
             .args(arguments)
-            .current_dir(&copy)
+            .current_dir(copy.join(app.at_start("")))
             // Credentials, plugins, clusters and other programs stay out of reach. Only the scratch folder is written.
             .env_clear()
             .envs(["HOME", "TMPDIR"].map(|name| (name, &home)))

@@ -1,5 +1,7 @@
 //! Whether Argo CD finds something to deploy in a folder, and Tenantry can read it.
 
+use tenantry_domain::model::declaration;
+
 use super::Hits;
 use crate::Rule;
 use crate::render::{Tool, Unit};
@@ -39,8 +41,16 @@ pub fn top_level(unit: &Unit<'_>, hits: &mut Hits) {
     let likelihood = |path: &&String| {
         (!path.ends_with(CHART) && !is_kustomization(path), !is_manifest(path), path.matches('/').count())
     };
-    if let Some(file) = unit.source.written.keys().min_by_key(likelihood) {
-        let problem = format!("{} has no manifest, Chart.yaml or kustomization at its top level", unit.source.folder);
+    if let Some(file) = unit
+        .source
+        .written
+        .keys()
+        .filter(|path| *path != declaration::FILE || unit.source.written.len() == 1)
+        .min_by_key(likelihood)
+    {
+        let start =
+            unit.source.declares.path.as_ref().map_or("at its top level".to_owned(), |path| format!("in {path}"));
+        let problem = format!("{} has no manifest, Chart.yaml or kustomization {start}", unit.source.folder);
         hits.refuse(Rule::NothingToDeploy, &Place::new(file, 1), problem);
     }
 }

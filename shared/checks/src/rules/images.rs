@@ -1,26 +1,29 @@
 //! Tags that can come to mean another image.
 
-use super::Hits;
 use super::workload::pod_template;
+use super::{Hits, OwnImage};
 use crate::render::Unit;
 use crate::source::Source;
 use crate::stand_in::UNKNOWN;
 use crate::tree::{Node, Origin, Place};
 use crate::{AppImage, Rule};
 
-pub fn check(unit: &Unit<'_>, group_image: Option<&AppImage>, hits: &mut Hits) {
+pub fn check(unit: &Unit<'_>, own: &[OwnImage<'_>], hits: &mut Hits) {
     for pod in unit.objects.iter().filter_map(pod_template) {
         let containers = pod.items_at("spec.containers").iter().chain(pod.items_at("spec.initContainers"));
         for image in containers.filter_map(|container| container.get("image")) {
             written_tag(unit, image, hits);
         }
     }
-    if let Some(AppImage { image, tag_can_be_overwritten }) = group_image
-        && (image.tag.as_str() == "latest" || *tag_can_be_overwritten)
-        && let Some(place) = place_of_tag(unit.source)
-    {
-        let why = if *tag_can_be_overwritten { "which its registry lets be overwritten" } else { "whose tag moves" };
-        hits.add(Rule::MovingTag, &place, format!("the group's image is {image}, {why}"));
+    for own in own {
+        if let Some(AppImage { image, tag_can_be_overwritten }) = own.in_group.filter(|it| it.image.digest.is_none())
+            && (image.tag.as_str() == "latest" || *tag_can_be_overwritten)
+            && let Some(place) = place_of_tag(unit.source, own)
+        {
+            let why =
+                if *tag_can_be_overwritten { "which its registry lets be overwritten" } else { "whose tag moves" };
+            hits.add(Rule::MovingTag, &place, format!("the group's image is {image}, {why}"));
+        }
     }
 }
 
@@ -46,13 +49,17 @@ fn written_tag(unit: &Unit<'_>, image: &Node, hits: &mut Hits) {
 }
 
 /// Where the group's tag goes. A line that sets an image wins over one that sets, say, a label.
-pub fn place_of_tag(source: &Source<'_>) -> Option<Place> {
+pub fn place_of_tag(source: &Source<'_>, image: &OwnImage<'_>) -> Option<Place> {
+    let stems =
+        image.is_first.then(|| "app".to_owned()).into_iter().chain(image.name.map(|name| format!("images.{name}")));
+    let placeholders =
+        Vec::from_iter(stems.flat_map(|stem| ["image", "tag"].map(|field| format!("${{{{{stem}.{field}}}}}"))));
     let mut uses = Vec::new();
     for (file, text) in source.manifests() {
         for (number, line) in (1..).zip(text.lines()) {
             let code = format!(" {line}").split(" #").next().unwrap_or_default().replace([' ', '\t'], "");
             let code = code.replace("$${{", "").to_lowercase();
-            if let Some((before, after)) = code.split_once("${{app.image}}").or(code.split_once("${{app.tag}}")) {
+            if let Some((before, after)) = placeholders.iter().find_map(|placeholder| code.split_once(placeholder)) {
                 let sets_image = ["image:", "image\":", "tag:"].iter().any(|key| before.contains(key));
                 uses.push((!sets_image, after.starts_with('@'), Place::new(file, number)));
             }

@@ -10,6 +10,8 @@ mod tag;
 mod tenancy;
 mod workload;
 
+use tenantry_domain::model::ids::ImageName;
+use tenantry_domain::model::image::ImageRef;
 use workload::Workload;
 
 use crate::render::{Failure, Unit};
@@ -59,13 +61,31 @@ impl<'a> Tenant<'a> {
     }
 }
 
-pub fn apply(unit: &Unit<'_>, tenant: &Tenant<'_>, image: Option<&AppImage>) -> Vec<Hit> {
+/// One of an app's images.
+pub struct OwnImage<'a> {
+    /// What fills its placeholders.
+    stand_in: &'a ImageRef,
+    /// If the app declares it.
+    name: Option<&'a ImageName>,
+    is_first: bool,
+    /// Only a save knows it.
+    in_group: Option<&'a AppImage>,
+}
+
+pub fn apply(unit: &Unit<'_>, tenant: &Tenant<'_>, group_images: &[AppImage]) -> Vec<Hit> {
     let hits = &mut Hits::default();
+    let own = |(index, (name, stand_in))| OwnImage {
+        stand_in,
+        name,
+        is_first: index == 0,
+        in_group: group_images.get(index),
+    };
+    let own = Vec::from_iter(unit.source.images.iter().enumerate().map(own));
     folder::encodings(unit, hits);
     // With a file unread, what is missing may well be in it.
     if hits.0.is_empty() {
         folder::top_level(unit, hits);
-        tag::check(unit, image, hits);
+        own.iter().for_each(|image| tag::check(unit, image, hits));
     }
     for failure in &unit.failures {
         match failure {
@@ -74,7 +94,7 @@ pub fn apply(unit: &Unit<'_>, tenant: &Tenant<'_>, image: Option<&AppImage>) -> 
             Failure::Unusable(rule, place, problem) => hits.refuse(*rule, place, problem),
         }
     }
-    images::check(unit, image, hits);
+    images::check(unit, &own, hits);
     tenancy::secrets(unit, hits);
     tenancy::namespaces(unit, hits);
     tenancy::cluster_objects(unit, tenant, hits);

@@ -1,7 +1,7 @@
 //! Each case is a few edits of a sound app, and the line and rule of every finding.
 
 use serde_json::json;
-use tenantry_domain::model::applied::ImageRef;
+use tenantry_domain::model::image::ImageRef;
 
 use super::*;
 
@@ -54,7 +54,7 @@ fn the_groups_tag_is_judged_once_where_it_is_used() {
         (&[CHART, ("values.yaml", "image:\n  tag: ${{app.tag}}")], "1.0", true, "values.yaml:2 moving-tag"),
     ];
     for (files, tag, tag_can_be_overwritten, expected) in cases {
-        let image = ImageRef { repository: "web".into(), tag: tag.parse().unwrap() };
+        let image = ImageRef::new("web", tag.parse().unwrap());
         let setup = Setup { image: Some(AppImage { image, tag_can_be_overwritten }), ..Setup::default() };
         assert_eq!(open(&setup.check(&parts(files)).unwrap()), expected, "{tag} {files:?}");
     }

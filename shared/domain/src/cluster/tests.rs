@@ -86,8 +86,7 @@ fn each_of_several_sources_has_its_own_revision() {
 
 #[test]
 fn every_container_of_the_repository_must_have_the_tag_and_no_digest() {
-    let wanted =
-        crate::model::applied::ImageRef { repository: "ecr.example/saas/web".into(), tag: "2".parse().unwrap() };
+    let wanted = crate::model::image::ImageRef::new("ecr.example/saas/web", "2".parse().unwrap());
     let judge = |kind: &str, spec: Value, mut resource: Value| {
         let kind = Kind::with_pods().find(|known| known.name == kind).unwrap();
         let object = json!({ "metadata": { "namespace": "a", "name": "w" }, "spec": spec });

@@ -62,7 +62,9 @@ pub struct Judgement {
 impl Judgement {
     pub fn of(tenant: &TenantId, applied: &Applied, unverified: &Unverified, argo: &ArgoState) -> Self {
         let mut judgement = Self::default();
-        let changes_list = unverified.unseen().any(|(dir, app)| app.before.is_some() != applied.apps.contains_key(dir));
+        let changes_list = unverified.unseen().any(|(dir, app)| {
+            app.before.as_ref().map(|before| &before.path) != applied.apps.get(dir).map(|after| &after.path)
+        });
         let set = applied.applicationset.foreign.as_ref().map(|set| set.name.as_str());
         let demand =
             if unverified.whole { Some(Demand::Synced) } else { changes_list.then_some(Demand::ListSynced(set)) };
@@ -80,7 +82,14 @@ impl Judgement {
 
         for (dir, touched) in unverified.unseen() {
             let name = &touched.application;
-            if applied.apps.contains_key(dir) {
+            if let Some(app) = applied.apps.get(dir) {
+                let has_moved = touched.before.as_ref().is_some_and(|before| before.path != app.path);
+                let folder =
+                    format!("apps/{dir}{}", app.path.as_ref().map(|path| format!("/{path}")).unwrap_or_default());
+                if has_moved && argo.applications.get(name).is_some_and(|it| !it.path().ends_with(&folder)) {
+                    judgement.wait(format!("Application {name} does not start at {folder} yet"));
+                    continue;
+                }
                 // Until the list is current, an Application of this name may be one that is about to be deleted.
                 if judgement.require(name, Demand::Healthy, argo) && is_list_current {
                     judgement.running.push(dir.clone());

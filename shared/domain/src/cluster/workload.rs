@@ -7,8 +7,9 @@ use serde::Deserialize;
 use super::Application;
 use super::object::or_default;
 use crate::manifest::images::{split, without_host};
-use crate::model::applied::ImageRef;
 use crate::model::failure::{Code, Failure};
+use crate::model::ids::Digest;
+use crate::model::image::ImageRef;
 use crate::model::kubernetes::Kind;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,11 +75,11 @@ impl Application {
         let is_wrong = |container: &&Container| {
             let (repository, tag, digest) = split(&container.image);
             without_host(repository) == without_host(&wanted.repository)
-                && (tag != wanted.tag.as_str() || !digest.is_empty())
+                && (tag != wanted.tag.as_str() || digest != wanted.digest.as_ref().map_or("", Digest::as_str))
         };
         self.workloads().into_iter().find_map(|id| {
             let Container { name, image } = workloads.get(&id)?.containers().into_iter().find(is_wrong)?;
-            let (kind, tag) = (id.kind.name, &wanted.tag);
+            let (kind, tag) = (id.kind.name, wanted.short_tag());
             Some(Failure::new(
                 Code::WrongImage,
                 format!("container {name} of {kind} {} runs {image}, not the tag {tag}", id.name),

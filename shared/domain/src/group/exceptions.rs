@@ -2,39 +2,78 @@
 
 use std::borrow::Cow;
 
-use super::{DockerInfo, GroupContent};
-use crate::model::exception::{Exception, Exceptions};
+use super::{DockerInfo, FolderApp, GroupContent};
+use crate::model::exception::{ExceptedImage, Exception, Exceptions};
+use crate::model::ids::AppDir;
+use crate::model::image::ImageRef;
 
 impl GroupContent {
     /// The list as one tenant gets it. An app that has become required since is on, whatever the exception says.
     pub fn with_exceptions(&self, exceptions: &Exceptions) -> Cow<'_, Self> {
-        let mut content = Cow::Borrowed(self);
-        for (dir, exception) in exceptions {
-            let Exception { is_use, tag, repository_name, repository_uri, last_tag } = exception.clone();
-            let infos = &mut content.to_mut().docker_infos;
-            match infos.iter_mut().find(|info| info.template_dir.as_ref() == Some(dir)) {
-                Some(info) => {
-                    info.is_use = is_use.filter(|&is_use| is_use || !info.is_required).unwrap_or(info.is_use);
-                    // Another group may fill the folder from another repository, which lacks the tag.
-                    if info.repository_name == repository_name
-                        && let Some(tag) = tag
-                    {
-                        info.tag = tag;
-                    }
-                }
-                None if is_use == Some(true) => infos.push(DockerInfo {
-                    repository_name,
-                    repository_uri,
-                    tag: tag.unwrap_or(last_tag),
-                    is_use: true,
-                    alias: None,
-                    is_required: false,
-                    template_dir: Some(dir.clone()),
-                    kept_template: None,
-                }),
-                None => {}
+        if exceptions.is_empty() {
+            return Cow::Borrowed(self);
+        }
+        let mut content = self.clone();
+        for (name, exception) in exceptions {
+            let (Ok(dir), Some(is_use)) = (name.as_str().parse(), exception.is_use) else { continue };
+            match content.listed_app(&dir) {
+                Some(app) if is_use || !app.is_required => content.set_use(&dir, is_use),
+                None if is_use => content.keep_unlisted(dir, exception.image.as_ref()),
+                Some(_) | None => {}
             }
         }
-        content
+        for exception in exceptions.values() {
+            let Exception { tag: Some(tag), image: Some(image), .. } = exception else { continue };
+            // Another group may fill the folder from another repository, which lacks the tag.
+            for info in content.docker_infos.iter_mut().filter(|info| info.repository_name == image.repository_name) {
+                (info.tag, info.image_digest) = (tag.clone(), image.image_digest.clone().filter(|_| self.pin_digests));
+            }
+        }
+        content.derive_use();
+        Cow::Owned(content)
+    }
+
+    /// Turns on an app that the group has dropped.
+    fn keep_unlisted(&mut self, dir: AppDir, image: Option<&ExceptedImage>) {
+        let mut declares = self.declaration(&dir).clone();
+        let entry = image.map(|image| match self.entry(&image.repository_name) {
+            Some(listed) => listed.without_app(),
+            None => {
+                let digest = image.image_digest.clone().filter(|_| self.pin_digests);
+                let last = ImageRef { repository: image.repository_uri.clone(), tag: image.last_tag.clone(), digest };
+                DockerInfo::of_image(image.repository_name.clone(), last)
+            }
+        });
+        match entry {
+            Some(entry) if declares.images.is_none() => {
+                self.docker_infos.push(DockerInfo { is_use: true, template_dir: Some(dir), declares, ..entry })
+            }
+            entry => {
+                let unlisted = entry.filter(|entry| self.entry(&entry.repository_name).is_none());
+                self.docker_infos.extend(unlisted);
+                declares.images.get_or_insert_default();
+                let (alias, kept_template) = (None, None);
+                self.folder_apps.push(FolderApp {
+                    name: dir,
+                    is_use: true,
+                    alias,
+                    is_required: false,
+                    kept_template,
+                    declares,
+                });
+            }
+        }
+    }
+}
+
+impl DockerInfo {
+    /// For an exception that follows its tag.
+    pub fn excepted(&self) -> ExceptedImage {
+        ExceptedImage {
+            repository_name: self.repository_name.clone(),
+            repository_uri: self.repository_uri.clone(),
+            last_tag: self.tag.clone(),
+            image_digest: self.image_digest.clone(),
+        }
     }
 }

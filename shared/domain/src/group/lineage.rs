@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::ids::AppDir;
+use crate::model::ids::{AppDir, RepositoryName};
 use crate::model::limits::VERSIONS_REMEMBERED;
 use crate::model::part::Part;
 
@@ -29,6 +29,9 @@ pub struct Copied {
     pub of: u64,
     /// The apps that it has from another version than `of`.
     pub apps: BTreeMap<AppDir, u64>,
+    /// The same for the tags of images that a `tenantry.yaml` names, since other apps may share those.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub images: BTreeMap<RepositoryName, u64>,
 }
 
 /// The rollout of version `at` brought running apps to the template and values of version `to`.
@@ -77,30 +80,47 @@ impl Lineage {
     /// Whether a rollback has taken back any of what `version` has.
     pub fn has_undone(&self, version: u64) -> bool {
         let lacks_some = |copy: &Copied| {
-            let mut apps = copy.apps.keys().map(Some).chain([None]);
-            apps.any(|app| !Line { lineage: self, app }.includes(copy.version, version))
+            let (apps, images) = (copy.apps.keys().map(Subject::App), copy.images.keys().map(Subject::Image));
+            let mut subjects = apps.chain(images).chain([Subject::Group]);
+            subjects.any(|subject| !Line { lineage: self, subject }.includes(copy.version, version))
         };
         self.copies.iter().filter(|copy| copy.version > version).any(lacks_some)
     }
 
     /// A rollback of one app gives each folder a line of its own.
     pub fn line<'a>(&'a self, part: &'a Part) -> Line<'a> {
-        Line { lineage: self, app: part.dir() }
+        Line { lineage: self, subject: part.dir().map_or(Subject::Group, Subject::App) }
+    }
+
+    pub fn image_line<'a>(&'a self, repository: &'a RepositoryName) -> Line<'a> {
+        Line { lineage: self, subject: Subject::Image(repository) }
     }
 }
 
-/// The lineage as one folder has it.
+#[derive(Clone, Copy)]
+enum Subject<'a> {
+    Group,
+    App(&'a AppDir),
+    Image(&'a RepositoryName),
+}
+
+/// The lineage as one folder or one image has it.
 #[derive(Clone, Copy)]
 pub struct Line<'a> {
     lineage: &'a Lineage,
-    app: Option<&'a AppDir>,
+    subject: Subject<'a>,
 }
 
 impl Line<'_> {
     /// The saved version that `version` is, or is a copy of.
     pub fn original(self, mut version: u64) -> u64 {
         while let Some(copy) = self.lineage.copy(version) {
-            version = self.app.and_then(|app| copy.apps.get(app)).copied().unwrap_or(copy.of);
+            let own = match self.subject {
+                Subject::Group => None,
+                Subject::App(dir) => copy.apps.get(dir),
+                Subject::Image(repository) => copy.images.get(repository),
+            };
+            version = own.copied().unwrap_or(copy.of);
         }
         version
     }
@@ -144,8 +164,13 @@ mod tests {
     fn lineage() -> Lineage {
         let mut lineage = Lineage::default();
         lineage.add_upgrade(2, 2);
-        lineage.add_copy(Copied { version: 4, of: 1, apps: BTreeMap::new() });
-        lineage.add_copy(Copied { version: 6, of: 5, apps: [("auth".parse().unwrap(), 3)].into() });
+        lineage.add_copy(Copied { version: 4, of: 1, apps: BTreeMap::new(), images: BTreeMap::new() });
+        lineage.add_copy(Copied {
+            version: 6,
+            of: 5,
+            apps: [("auth".parse().unwrap(), 3)].into(),
+            images: BTreeMap::new(),
+        });
         lineage
     }
 

@@ -1,6 +1,8 @@
 //! An app group: which apps are offered, at which tags, from which template.
 
+mod apps;
 mod delivery;
+mod draft;
 mod exceptions;
 mod ledger;
 mod lineage;
@@ -11,23 +13,25 @@ mod summary;
 
 use std::collections::BTreeMap;
 
+pub use apps::{App, FolderApp};
 pub use delivery::Delivery;
+pub use draft::{Draft, DraftApp, DraftEntry};
 use jiff::Timestamp;
 pub(crate) use ledger::{Completion, Retreat};
 pub use ledger::{Ledger, Milestone, Planes, Released, Rolling, Saved};
 pub use lineage::{Copied, Line, Lineage};
 pub use outline::Outline;
-pub use save::{Draft, DraftEntry, Resolved};
+pub use save::Resolved;
 use serde::{Deserialize, Serialize};
 pub use strategy::{Member, Strategy, Wave};
 pub use summary::summarize;
 use utoipa::ToSchema;
 
 use crate::catalogue::RegistryScope;
-use crate::model::app_changes::AppChanges;
-use crate::model::applied::{AppliedApp, ImageRef};
+use crate::model::declaration::Declaration;
 use crate::model::git::{RefName, TemplateSource};
-use crate::model::ids::{AppDir, DisplayText, GroupId, RepositoryName, Tag};
+use crate::model::ids::{AppDir, Digest, DisplayText, GroupId, ImageName, RepositoryName, Tag};
+use crate::model::image::ImageRef;
 use crate::model::inputs::Settings;
 use crate::model::request::Ask;
 use crate::model::version::Version;
@@ -57,7 +61,14 @@ pub struct GroupContent {
     pub settings: Settings,
     pub registry: RegistryScope,
     pub template: GroupTemplate,
+    /// An entry for each image.
     pub docker_infos: Vec<DockerInfo>,
+    /// The apps that no entry switches.
+    #[serde(default, rename = "apps", skip_serializing_if = "Vec::is_empty")]
+    pub folder_apps: Vec<FolderApp>,
+    /// Whether each tag is deployed with the digest that it had when it was saved.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pin_digests: bool,
     #[serde(flatten)]
     pub delivery: Delivery,
 }
@@ -81,34 +92,61 @@ impl PartialEq for GroupTemplate {
     }
 }
 
+/// An image with its tag, and the switch of the app whose folder is paired with it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct DockerInfo {
     pub repository_name: RepositoryName,
     pub repository_uri: String,
     pub tag: Tag,
+    /// Set in a group that deploys by digest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image_digest: Option<Digest>,
+    /// Whether its app is on. With no folder, whether any app that is on runs the image.
     pub is_use: bool,
     pub alias: Option<DisplayText>,
     pub is_required: bool,
-    /// Absent only for an app that is off and has no folder.
+    /// Null for an image that only other apps run, and for an app that is off and has no folder.
     pub template_dir: Option<AppDir>,
-    /// The template that an enabled app still renders from after its folder was withdrawn.
+    /// The template that an enabled app renders from in place of the group's, as after its folder was withdrawn.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kept_template: Option<TemplateSource>,
+    /// Its app's `tenantry.yaml`.
+    #[serde(default, skip_serializing_if = "Declaration::is_empty")]
+    pub declares: Declaration,
 }
 
-/// An enabled entry, with all that rendering it needs from the group.
-#[derive(Debug, Clone, Copy)]
-pub struct App<'a> {
-    /// Its position in `docker_infos`.
-    pub index: usize,
-    pub dir: &'a AppDir,
-    pub info: &'a DockerInfo,
-    pub template: &'a TemplateSource,
-}
+impl DockerInfo {
+    /// An entry that switches no app.
+    pub(crate) fn of_image(repository_name: RepositoryName, ImageRef { repository, tag, digest }: ImageRef) -> Self {
+        Self {
+            repository_name,
+            repository_uri: repository,
+            tag,
+            image_digest: digest,
+            is_use: false,
+            alias: None,
+            is_required: false,
+            template_dir: None,
+            kept_template: None,
+            declares: Declaration::default(),
+        }
+    }
 
-impl App<'_> {
+    pub(crate) fn without_app(&self) -> Self {
+        let (alias, is_required) = (self.alias.clone(), self.is_required);
+        Self { alias, is_required, ..Self::of_image(self.repository_name.clone(), self.image()) }
+    }
+
     pub fn image(&self) -> ImageRef {
-        ImageRef { repository: self.info.repository_uri.clone(), tag: self.info.tag.clone() }
+        ImageRef { repository: self.repository_uri.clone(), tag: self.tag.clone(), digest: self.image_digest.clone() }
+    }
+
+    pub(crate) fn take_tag_of(&mut self, other: &Self) {
+        (self.tag, self.image_digest) = (other.tag.clone(), other.image_digest.clone());
+    }
+
+    pub(crate) fn has_tag_of(&self, other: &Self) -> bool {
+        (&self.tag, &self.image_digest) == (&other.tag, &other.image_digest)
     }
 }
 
@@ -136,6 +174,7 @@ impl Group {
             saved_at,
             summary: summarize(before, &content),
             docker_infos_before: before.map(|before| before.docker_infos.clone()).unwrap_or_default(),
+            apps_before: before.map(|before| before.folder_apps.clone()).unwrap_or_default(),
         };
         (Self { id: id.clone(), version, unchanged_since, content, warnings, saved_by, saved_at }, history)
     }
@@ -151,39 +190,24 @@ impl Group {
 }
 
 impl GroupContent {
-    pub fn apps(&self) -> impl Iterator<Item = App<'_>> {
-        self.docker_infos.iter().enumerate().filter(|(_, info)| info.is_use).filter_map(|(index, info)| {
-            let template = info.kept_template.as_ref().unwrap_or(&self.template.source);
-            Some(App { index, dir: info.template_dir.as_ref()?, info, template })
-        })
+    /// The entry that `name` means: a repository name, else an image name, else the first image of that folder.
+    pub fn find_entry(&self, name: &str) -> Option<&DockerInfo> {
+        let by_repository = self.docker_infos.iter().find(|info| info.repository_name.as_str() == name);
+        by_repository
+            .or_else(|| self.entry_of(&name.parse().ok()?))
+            .or_else(|| self.listed_app(&name.parse().ok()?)?.entries().next())
     }
 
-    pub fn app(&self, dir: &AppDir) -> Option<App<'_>> {
-        self.apps().find(|app| app.dir == dir)
-    }
-
-    /// What it takes to get from `applied` to this list.
-    pub fn changes_from(&self, applied: &BTreeMap<AppDir, AppliedApp>) -> AppChanges {
-        AppChanges::towards(applied, &self.apps().map(|app| (app.dir, app.image())).collect())
-    }
-
-    /// The position of the entry that `name` means: a repository name, else an image name, else a folder.
-    pub fn position(&self, name: &str) -> Option<usize> {
-        let entries = || self.docker_infos.iter();
-        let image_name = |info: &DockerInfo| self.registry.image_name(&info.repository_name);
-        entries()
-            .position(|info| info.repository_name.as_str() == name)
-            .or_else(|| entries().position(|info| image_name(info).is_some_and(|image| image.as_str() == name)))
-            .or_else(|| entries().position(|info| info.template_dir.as_ref().is_some_and(|dir| dir.as_str() == name)))
+    pub fn entry_of(&self, image: &ImageName) -> Option<&DockerInfo> {
+        self.docker_infos.iter().find(|info| self.registry.image_name(&info.repository_name).as_ref() == Some(image))
     }
 
     pub fn entry(&self, repository: &RepositoryName) -> Option<&DockerInfo> {
         self.docker_infos.iter().find(|info| &info.repository_name == repository)
     }
 
-    /// The entry that fills the folder, on or off.
-    pub fn entry_in(&self, dir: &AppDir) -> Option<&DockerInfo> {
-        self.docker_infos.iter().find(|info| info.template_dir.as_ref() == Some(dir))
+    pub(crate) fn entry_mut(&mut self, repository: &RepositoryName) -> Option<&mut DockerInfo> {
+        self.docker_infos.iter_mut().find(|info| &info.repository_name == repository)
     }
 
     fn differs_only_in_delivery(&self, other: &Self) -> bool {
@@ -193,11 +217,7 @@ impl GroupContent {
     /// The delivery is not compared, because no rollout carries it.
     pub fn differs_only_in_tags(&self, other: &Self) -> bool {
         let mut retagged = Self { delivery: other.delivery.clone(), ..self.clone() };
-        retagged
-            .docker_infos
-            .iter_mut()
-            .zip(&other.docker_infos)
-            .for_each(|(ours, theirs)| ours.tag = theirs.tag.clone());
+        retagged.docker_infos.iter_mut().zip(&other.docker_infos).for_each(|(ours, theirs)| ours.take_tag_of(theirs));
         &retagged == other
     }
 
@@ -231,4 +251,6 @@ pub struct GroupHistory {
     pub saved_at: Timestamp,
     pub summary: String,
     pub docker_infos_before: Vec<DockerInfo>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub apps_before: Vec<FolderApp>,
 }

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::GroupContent;
+use crate::model::declaration::Declaration;
 use crate::model::git::TemplateSource;
+use crate::model::ids::AppDir;
 use crate::model::part::Part;
 
 /// What the render of one folder of a template depends on.
@@ -16,19 +18,27 @@ pub struct Outline {
     pub(crate) digest: String,
     /// Such as `env`, `vars.domain` and `infra.bucket`.
     pub(crate) uses: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Declaration::is_empty")]
+    pub(crate) declares: Declaration,
 }
 
 impl GroupContent {
     /// The template that `part` renders from. An app that the group has off is rendered for an exception.
     pub fn source(&self, part: &Part) -> &TemplateSource {
         match part {
-            Part::App(dir) if let Some(app) = self.app(dir) => app.template,
+            Part::App(dir) if let Some(app) = self.app(dir) => app.template(),
             _ => &self.template.source,
         }
     }
 
     pub(crate) fn outline(&self, part: &Part) -> Option<&Outline> {
         self.template.parts.get(&part.to_string()).filter(|_| self.source(part) == &self.template.source)
+    }
+
+    /// What the folder's `tenantry.yaml` says, whether or not the group lists the app.
+    pub fn declaration(&self, dir: &AppDir) -> &Declaration {
+        let outlined = || self.outline(&Part::App(dir.clone())).map(|outline| &outline.declares);
+        self.listed_app(dir).map(|app| app.declares).or_else(outlined).unwrap_or(Declaration::NONE)
     }
 
     pub(crate) fn has_same_template(&self, other: &Self, part: &Part) -> bool {
@@ -50,13 +60,14 @@ impl GroupContent {
     /// save, which may be the one that deploys an urgent tag.
     pub fn carries_over(&self, earlier: &Self, part: &Part) -> bool {
         let was_on = part.dir().is_none_or(|dir| earlier.app(dir).is_some());
-        was_on && self.settings == earlier.settings && self.has_same_template(earlier, part)
+        let starts_pinning = self.pin_digests && !earlier.pin_digests;
+        was_on && !starts_pinning && self.settings == earlier.settings && self.has_same_template(earlier, part)
     }
 
     /// The field of a save that brings the part in.
     pub fn field_of(&self, part: &Part) -> String {
         match part {
-            Part::App(dir) if let Some(app) = self.app(dir) => format!("docker_infos[{}]", app.index),
+            Part::App(dir) if let Some(app) = self.app(dir) => app.field(),
             _ => "template".to_owned(),
         }
     }

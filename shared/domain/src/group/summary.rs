@@ -1,4 +1,5 @@
-use super::{DockerInfo, GroupContent};
+use super::GroupContent;
+use crate::model::image::ImageMove;
 use crate::{clip, join};
 
 /// What a save changed, in one line.
@@ -7,9 +8,14 @@ pub fn summarize(before: Option<&GroupContent>, after: &GroupContent) -> String 
     let old_app = |dir| old_apps.iter().find(|app| app.dir == dir);
     let turned_on = join(after.apps().filter(|app| old_app(app.dir).is_none()).map(|app| app.dir));
     let turned_off = join(old_apps.iter().filter(|app| after.app(app.dir).is_none()).map(|app| app.dir));
-    let tags = join(after.apps().filter_map(|app| {
-        let old: &DockerInfo = old_app(app.dir)?.info;
-        (old.tag != app.info.tag).then(|| format!("{} {} -> {}", app.dir, old.tag, app.info.tag))
+    let tags = join(after.apps().flat_map(|app| {
+        let Some(old) = old_app(app.dir) else { return Vec::new() };
+        let (old, new) = (old.images(), app.images());
+        let spell = |it: ImageMove<'_>| {
+            let (from, to) = (it.from.short_tag(), it.to.short_tag());
+            (from != to).then(|| format!("{} {from} -> {to}", app.dir.with_image(it.name)))
+        };
+        old.moves_to(&new).into_iter().filter_map(spell).collect()
     }));
 
     let mut parts = Vec::new();
@@ -28,9 +34,11 @@ pub fn summarize(before: Option<&GroupContent>, after: &GroupContent) -> String 
             ("deadline_seconds", before.delivery.deadline_seconds != after.delivery.deadline_seconds),
             ("shared_secrets", before.delivery.shared_secrets != after.delivery.shared_secrets),
             ("strategy", before.delivery.strategy != after.delivery.strategy),
+            ("pin_digests", before.pin_digests != after.pin_digests),
             ("registry", before.registry != after.registry),
             ("template", before.template != after.template),
             ("docker_infos", parts.is_empty() && before.docker_infos != after.docker_infos),
+            ("apps", parts.is_empty() && before.folder_apps != after.folder_apps),
         ];
         let changed = join(others.into_iter().filter(|(_, differs)| *differs).map(|(name, _)| name));
         if !changed.is_empty() {

@@ -77,3 +77,16 @@ pub fn inside(files: &Folder, part: &Part) -> Folder {
     let under = files.range(prefix.clone()..).map_while(|(path, file)| Some((path.strip_prefix(&prefix)?, file)));
     under.map(|(path, file)| (path.to_owned(), file.clone())).collect()
 }
+
+/// Where the relative path `target` leads from `folder`. `None` if that is the top, or above it.
+pub(super) fn resolve_in(folder: &str, target: &str) -> Option<String> {
+    let mut path = Vec::new();
+    for step in folder.split('/').chain(target.split('/')) {
+        match step {
+            "" | "." => {}
+            ".." => drop(path.pop()?),
+            name => path.push(name),
+        }
+    }
+    (!path.is_empty()).then(|| path.join("/"))
+}

@@ -30,6 +30,8 @@ pub use edit::undone::{Change, Undone};
 pub use edit::volumes::Volumes;
 pub use files::{File, FileError, FileKind, Folder, inside};
 pub use render::check::check_templates;
+pub use render::declaration::read_declaration;
 pub use render::library::Library;
+pub use render::shared::{origin, with_shared};
 pub use render::template::Template;
 pub use yaml::{Node as YamlNode, Style as YamlStyle, Value as YamlValue, Yaml};

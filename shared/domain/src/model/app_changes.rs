@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::applied::{AppliedApp, ImageRef};
-use super::ids::AppDir;
+use super::applied::AppliedApp;
+use super::ids::{AppDir, ImageName};
+use super::image::{AppImages, ImageMove, ImageRef};
 use crate::join;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -28,6 +29,9 @@ pub struct AppChanges {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Retag {
     pub app: AppDir,
+    /// Which of its images, if it declares them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image: Option<ImageName>,
     pub from: ImageRef,
     pub to: ImageRef,
 }
@@ -38,18 +42,23 @@ impl AppChanges {
     }
 
     pub fn of(before: &BTreeMap<AppDir, AppliedApp>, after: &BTreeMap<AppDir, AppliedApp>) -> Self {
-        Self::towards(before, &after.iter().map(|(dir, app)| (dir, app.image.clone())).collect())
+        Self::towards(before, &after.iter().map(|(dir, app)| (dir, app.images.clone())).collect())
     }
 
-    pub(crate) fn towards(applied: &BTreeMap<AppDir, AppliedApp>, wanted: &BTreeMap<&AppDir, ImageRef>) -> Self {
+    pub(crate) fn towards(applied: &BTreeMap<AppDir, AppliedApp>, wanted: &BTreeMap<&AppDir, AppImages>) -> Self {
         let mut changes = Self::default();
-        for (&dir, image) in wanted {
-            match applied.get(dir) {
-                None => changes.added.push(dir.clone()),
-                Some(app) if &app.image == image => {}
-                Some(app) => {
-                    changes.retagged.push(Retag { app: dir.clone(), from: app.image.clone(), to: image.clone() })
-                }
+        for (&dir, images) in wanted {
+            let Some(app) = applied.get(dir) else {
+                changes.added.push(dir.clone());
+                continue;
+            };
+            for ImageMove { name, from, to } in app.images.moves_to(images) {
+                changes.retagged.push(Retag {
+                    app: dir.clone(),
+                    image: name.cloned(),
+                    from: from.clone(),
+                    to: to.clone(),
+                });
             }
         }
         changes.removed = applied.keys().filter(|dir| !wanted.contains_key(dir)).cloned().collect();
@@ -79,9 +88,10 @@ impl std::fmt::Display for AppChanges {
 
 impl std::fmt::Display for Retag {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { app, from, to } = self;
+        let Self { app, image, from, to } = self;
+        let app = app.with_image(image.as_ref());
         if from.repository == to.repository {
-            write!(formatter, "{app} {} -> {}", from.tag, to.tag)
+            write!(formatter, "{app} {} -> {}", from.short_tag(), to.short_tag())
         } else {
             write!(formatter, "{app} {from} -> {to}")
         }

@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
-use super::ids::{AppDir, CommitId, GroupId, InputsId, Tag, TenantId};
+use super::declaration::Declaration;
+use super::git::RepoPath;
+use super::ids::{AppDir, CommitId, GroupId, InputsId, TenantId};
+use super::image::AppImages;
 use super::part::Part;
 use super::version::Version;
 use crate::short_hash;
@@ -51,7 +53,7 @@ impl Applied {
 
     /// Changes with the tenant's tree in Git and with this record, so a match spares comparing the two.
     pub fn seal(&self, tree_id: &str) -> String {
-        let apps = self.apps.iter().map(|(dir, app)| format!(" {dir} {} {}", app.image, app.inputs));
+        let apps = self.apps.iter().map(|(dir, app)| format!(" {dir} {} {}", app.images, app.inputs));
         short_hash(format!("{tree_id} {}{}", self.base_inputs, String::from_iter(apps)), 12)
     }
 
@@ -88,7 +90,7 @@ pub struct ForeignSet {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct AppliedApp {
     #[serde(flatten)]
-    pub image: ImageRef,
+    pub images: AppImages,
     pub application: String,
     pub inputs: InputsId,
     /// People made its files, so its image is found by its repository.
@@ -100,6 +102,18 @@ pub struct AppliedApp {
     /// How often its pods were restarted for a change in `base/` alone.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub restarts: u32,
+    /// These two are as the template that it was rendered from declares them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<AppDir>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<RepoPath>,
+}
+
+impl AppliedApp {
+    pub fn new(images: AppImages, declares: &Declaration, application: String, inputs: InputsId) -> Self {
+        let (needs, path) = (declares.needs.clone(), declares.path.clone());
+        Self { images, application, inputs, is_adopted: false, digest: None, restarts: 0, needs, path }
+    }
 }
 
 fn is_zero(count: &u32) -> bool {
@@ -128,8 +142,23 @@ impl Held {
         }
     }
 
-    pub fn image(&self) -> Option<&ImageRef> {
-        self.app().map(|app| &app.image)
+    pub fn images(&self) -> Option<&AppImages> {
+        self.app().map(|app| &app.images)
+    }
+
+    /// The subfolder where Argo CD starts.
+    pub fn path(&self) -> Option<&RepoPath> {
+        self.app()?.path.as_ref()
+    }
+
+    /// The same files, with their images at the tags that `other` has.
+    pub(crate) fn with_tags_of(&self, other: &Self) -> Self {
+        match (self, other.images()) {
+            (Self::App(app), Some(wanted)) => {
+                Self::App(AppliedApp { images: app.images.moved_towards(wanted), ..app.clone() })
+            }
+            _ => self.clone(),
+        }
     }
 
     /// Whether the two differ in more than the image.
@@ -143,18 +172,6 @@ impl Held {
             Self::Base(_) => Self::Base(inputs),
             Self::App(app) => Self::App(AppliedApp { inputs, ..app }),
         }
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct ImageRef {
-    pub repository: String,
-    pub tag: Tag,
-}
-
-impl std::fmt::Display for ImageRef {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{}:{}", self.repository, self.tag)
     }
 }
 

@@ -49,6 +49,7 @@ pub enum Code {
 
     HandEditConflict,
     ImageOverridden,
+    AppNeeded,
     UnconfirmedLoss,
     TenantProtected,
     ChangeUndone,
@@ -116,6 +117,7 @@ impl Code {
             | Self::NotFound => Kind::Invalid,
             Self::HandEditConflict
             | Self::ImageOverridden
+            | Self::AppNeeded
             | Self::UnconfirmedLoss
             | Self::TenantProtected
             | Self::ChangeUndone

@@ -157,6 +157,9 @@ pub struct TemplateSource {
     pub url: GitUrl,
     pub path: RepoPath,
     pub commit: CommitId,
+    /// Apps get their own copies of the bases and charts that they take from elsewhere in the repository.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub copies_bases: bool,
 }
 
 #[cfg(test)]

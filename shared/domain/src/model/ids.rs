@@ -159,6 +159,21 @@ checked_string!(
     |text| require(is_repository(text), text, "image name", REPOSITORY_RULE)
 );
 
+checked_string!(
+    /// What an exception is for: an app's folder, or an image that has no folder of its own.
+    AppOrImage,
+    |text| require(is_repository(text), text, "app or image name", REPOSITORY_RULE)
+);
+
+checked_string!(
+    /// What names an image's content, whatever becomes of its tags.
+    Digest,
+    |text| {
+        let is_hash = |hash: &str| hash.len() == 64 && hash.chars().all(|c| matches!(c, '0'..='9' | 'a'..='f'));
+        require(text.strip_prefix("sha256:").is_some_and(is_hash), text, "digest", "use `sha256:` and 64 hex digits")
+    }
+);
+
 checked_string!(RepositoryName, |text| require(is_repository(text), text, "repository name", REPOSITORY_RULE));
 
 const REPOSITORY_RULE: &str = "use at most 256 lower-case letters, digits and `._-`, in parts joined by `/`";
@@ -208,6 +223,41 @@ impl PlaneId {
     /// Stands in for the plane of a request that names none.
     pub fn unknown() -> Self {
         Self("unknown".into())
+    }
+}
+
+impl AppDir {
+    /// Names one image of the app: `api`, or `api/api-migrate`.
+    pub fn with_image(&self, image: Option<&ImageName>) -> String {
+        match image.filter(|image| image.0 != self.0) {
+            Some(image) => format!("{self}/{image}"),
+            None => self.0.clone(),
+        }
+    }
+}
+
+impl From<&AppDir> for AppOrImage {
+    fn from(dir: &AppDir) -> Self {
+        Self(dir.0.clone())
+    }
+}
+
+impl From<&ImageName> for AppOrImage {
+    fn from(name: &ImageName) -> Self {
+        Self(name.0.clone())
+    }
+}
+
+impl std::borrow::Borrow<str> for AppOrImage {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+/// An app that has no image of its own takes the setting that is named like its folder.
+impl From<&AppDir> for ImageName {
+    fn from(dir: &AppDir) -> Self {
+        Self(dir.0.clone())
     }
 }
 

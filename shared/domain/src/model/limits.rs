@@ -1,6 +1,11 @@
 //! The size limits that modules share, with their reasons. `docs/limits.md` lists them for users.
 
 pub const APPS_IN_GROUP: usize = 200;
+/// Of each list in a `tenantry.yaml`. They are stored with each version, and in each tenant's state.
+pub const NAMES_DECLARED: usize = 20;
+pub const DECLARATION_BYTES: usize = 64 << 10;
+/// DynamoDB's cap on an item is 400 KB, and a version has its warnings too.
+pub const GROUP_BYTES: usize = 320 << 10;
 /// Secrets Manager's cap on one value.
 pub const DOCKER_INFOS_BYTES: usize = 65_536;
 /// GitHub's advice for entries in one directory.

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::catalogue::ImageSetting;
-use crate::group::{DockerInfo, GroupContent};
-use crate::model::ids::{AppDir, ImageName};
+use crate::group::{App, DockerInfo, FolderApp, GroupContent};
+use crate::model::ids::{AppDir, ImageName, RepositoryName};
 use crate::model::part::Part;
 
 /// What holds now, whichever version is copied.
@@ -20,17 +20,39 @@ impl Present<'_> {
         self.settings.get(&content.registry.image_name(&info.repository_name)?)
     }
 
-    pub fn is_required(&self, content: &GroupContent, info: &DockerInfo) -> bool {
-        self.setting(content, info).is_some_and(|setting| setting.is_required)
+    pub fn is_required(&self, content: &GroupContent, app: &App<'_>) -> bool {
+        let setting = match app.info {
+            Some(info) => self.setting(content, info),
+            None => self.settings.get(&ImageName::from(app.dir)),
+        };
+        setting.is_some_and(|setting| setting.is_required)
     }
 
-    /// `earlier`, with the required apps that `base` has and it lacks. Those are returned too.
+    /// `earlier`, with the required apps that `base` has and it lacks, and what those need. They are returned too.
     pub fn whole(&self, earlier: &GroupContent, base: &GroupContent) -> (GroupContent, Vec<AppDir>) {
-        let mut content = earlier.clone();
-        let staying = base.apps().filter(|app| self.is_required(base, app.info) && earlier.app(app.dir).is_none());
-        let staying = Vec::from_iter(staying.map(|app| app.dir.clone()));
-        staying.iter().for_each(|dir| content.take_app(dir, base));
+        let (mut content, mut staying) = (earlier.clone(), Vec::new());
+        let mut waiting = Vec::from_iter(base.apps().filter(|app| self.is_required(base, app)));
+        while let Some(app) = waiting.pop() {
+            if content.app(app.dir).is_none() {
+                content.take_app(app.dir, base);
+                staying.push(app.dir.clone());
+                waiting.extend(app.declares.needs.iter().filter_map(|need| base.app(need)));
+            }
+        }
+        // An image that such an app shares with the others goes back with them.
+        for info in earlier.apps().flat_map(|app| app.entries()) {
+            content.entry_mut(&info.repository_name).into_iter().for_each(|own| own.take_tag_of(info));
+        }
         (self.renewed(content, earlier), staying)
+    }
+
+    /// `base`, with one image at the tag that `earlier` has.
+    pub fn one_image(&self, earlier: &GroupContent, base: &GroupContent, image: &RepositoryName) -> GroupContent {
+        let mut content = base.clone();
+        if let (Some(own), Some(info)) = (content.entry_mut(image), earlier.entry(image)) {
+            own.take_tag_of(info);
+        }
+        self.renewed(content, earlier)
     }
 
     /// `base`, with one app as `earlier` has it.
@@ -50,39 +72,64 @@ impl Present<'_> {
             DockerInfo { alias, is_required: is_required && (info.is_use || info.is_required), ..info.clone() }
         };
         content.docker_infos = content.docker_infos.iter().map(renew).collect();
+        for app in &mut content.folder_apps {
+            let ImageSetting { alias, is_required, .. } =
+                self.settings.get(&ImageName::from(&app.name)).cloned().unwrap_or_default();
+            (app.alias, app.is_required) = (alias, is_required && (app.is_use || app.is_required));
+        }
+        content.derive_use();
 
         // An app that comes back needs its secret again, and one that goes can no longer be named.
         let mut delivery = self.latest.delivery.clone();
         let returning = earlier.delivery.shared_secrets.iter().filter(|dir| self.latest.app(dir).is_none());
         let returning = returning.filter(|dir| content.app(dir).is_some() && !delivery.shared_secrets.contains(dir));
         delivery.shared_secrets.extend(Vec::from_iter(returning.cloned()));
-        delivery.shared_secrets.retain(|dir| content.entry_in(dir).is_some());
+        delivery.shared_secrets.retain(|dir| content.listed_app(dir).is_some());
         GroupContent { delivery, ..content }
     }
 }
 
 impl GroupContent {
-    /// Gives the folder the entry that `other` has for it, with the template and the values that this renders from.
+    /// Gives the folder the switch and the tags that `other` has for it, with the template and the values that this
+    /// renders from.
     fn take_app(&mut self, dir: &AppDir, other: &Self) {
-        let Some(app) = other.app(dir) else {
-            let entry = self.docker_infos.iter_mut().find(|info| info.template_dir.as_ref() == Some(dir));
-            if let Some(info) = entry {
-                let tag = other.entry(&info.repository_name).map_or(&info.tag, |earlier| &earlier.tag).clone();
-                (info.is_use, info.tag, info.kept_template) = (false, tag, None);
-            }
-            return;
-        };
-        let is_replaced = |info: &DockerInfo| {
-            info.template_dir.as_ref() == Some(dir) || info.repository_name == app.info.repository_name
-        };
+        let Some(app) = other.app(dir) else { return self.turn_off(dir, other) };
+        let kept_template = (!self.has_same_template(other, &Part::App(dir.clone()))).then(|| app.template().clone());
+        let is_own = |info: &DockerInfo| app.info.is_some_and(|own| own.repository_name == info.repository_name);
+        let is_replaced = |info: &DockerInfo| info.template_dir.as_ref() == Some(dir) || is_own(info);
         let index = self.docker_infos.iter().position(is_replaced).unwrap_or(self.docker_infos.len());
+        // The image that switched it may be one that other apps run.
+        let shared = self.docker_infos.iter().find(|info| is_replaced(info) && !is_own(info) && self.is_declared(info));
+        let shared = shared.map(DockerInfo::without_app);
         self.docker_infos.retain(|info| !is_replaced(info));
-
-        let kept_template = (!self.has_same_template(other, &Part::App(dir.clone()))).then(|| app.template.clone());
-        self.docker_infos.insert(index, DockerInfo { kept_template, ..app.info.clone() });
+        self.docker_infos.extend(shared);
+        let place = self.folder_apps.iter().position(|own| &own.name == dir).unwrap_or(self.folder_apps.len());
+        self.folder_apps.retain(|own| &own.name != dir);
+        match (app.info, other.folder_apps.iter().find(|it| &it.name == dir)) {
+            (Some(info), _) => self.docker_infos.insert(index, DockerInfo { kept_template, ..info.clone() }),
+            (None, Some(listed)) => self.folder_apps.insert(place, FolderApp { kept_template, ..listed.clone() }),
+            (None, None) => {}
+        }
+        for info in app.entries() {
+            match self.entry_mut(&info.repository_name) {
+                Some(own) => own.take_tag_of(info),
+                None => self.docker_infos.push(info.without_app()),
+            }
+        }
         for (key, value) in other.values_of(dir) {
             self.settings.vars.entry(key.to_owned()).or_insert_with(|| value.clone());
         }
+    }
+
+    /// Its tags go back to those of `other` too, but for the images that other apps run.
+    fn turn_off(&mut self, dir: &AppDir, other: &Self) {
+        self.set_use(dir, false);
+        let own = self.listed_app(dir).into_iter().flat_map(|app| app.entries()).filter(|info| !self.runs(info));
+        for earlier in Vec::from_iter(own.filter_map(|info| other.entry(&info.repository_name))) {
+            self.entry_mut(&earlier.repository_name).into_iter().for_each(|info| info.take_tag_of(earlier));
+        }
+        self.docker_infos.iter_mut().filter(|info| !info.is_use).for_each(|info| info.kept_template = None);
+        self.folder_apps.iter_mut().filter(|app| !app.is_use).for_each(|app| app.kept_template = None);
     }
 
     /// The group's `vars` that the app uses.

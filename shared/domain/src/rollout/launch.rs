@@ -11,7 +11,7 @@ use crate::group::{Group, GroupContent, GroupHistory, Ledger, Resolved, Strategy
 use crate::model::consent::{Consent, Listing, Removal, Side};
 use crate::model::exception::Exceptions;
 use crate::model::history::History;
-use crate::model::ids::{AppDir, GroupId, RolloutId, Tag, TenantId};
+use crate::model::ids::{AppDir, GroupId, RepositoryName, RolloutId, Tag, TenantId};
 use crate::model::lease::STEP_LEASE;
 use crate::model::limits::LISTING_BYTES;
 use crate::model::part::Part;
@@ -42,6 +42,8 @@ pub struct Launch {
 #[serde(rename_all = "snake_case")]
 pub enum Unproven {
     On(Tag),
+    /// For an app whose images a `tenantry.yaml` names: those that are new to it, or at another tag.
+    Images(BTreeMap<RepositoryName, Tag>),
     Off,
     /// Only in its template or values.
     Upgraded,
@@ -202,21 +204,38 @@ impl Rollout {
     /// The changes that a tenant with these exceptions does not get, and so cannot prove.
     pub(super) fn held_back_by(&self, exceptions: &Exceptions) -> Vec<AppDir> {
         let is_held_back = |(dir, change): &(&AppDir, &Unproven)| {
-            exceptions.get(dir).is_some_and(|exception| match change {
-                Unproven::On(tag) => {
-                    exception.is_use == Some(false) || exception.tag.as_ref().is_some_and(|own| own != tag)
-                }
-                Unproven::Off => exception.is_use == Some(true),
-                Unproven::Upgraded => exception.is_use == Some(false),
-            })
+            let exception = exceptions.get(dir.as_str());
+            let (is_use, own_tag) = (exception.and_then(|it| it.is_use), exception.and_then(|it| it.tag.as_ref()));
+            let has_other_tag = |(repository, tag): (&RepositoryName, &Tag)| {
+                exceptions.values().filter_map(|it| it.tag_for(repository)).any(|own| own != tag)
+            };
+            match change {
+                Unproven::On(tag) => is_use == Some(false) || own_tag.is_some_and(|own| own != tag),
+                Unproven::Images(tags) => is_use == Some(false) || tags.iter().any(has_other_tag),
+                Unproven::Off => is_use == Some(true),
+                Unproven::Upgraded => is_use == Some(false),
+            }
         };
         self.terms.unproven.iter().filter(is_held_back).map(|(dir, _)| dir.clone()).collect()
     }
 }
 
 fn unproven(released: &GroupContent, wanted: &GroupContent) -> BTreeMap<AppDir, Unproven> {
-    let changed = wanted.apps().filter(|app| released.app(app.dir).is_none_or(|old| old.image() != app.image()));
+    let mut found = BTreeMap::new();
+    for app in wanted.apps() {
+        let old = released.app(app.dir).map(|old| old.images());
+        let changed =
+            Vec::from_iter(app.entries().filter(|info| old.as_ref().is_none_or(|old| !old.has(&info.image()))));
+        let change = match changed[..] {
+            [] if old.is_some() => continue,
+            [only] if !wanted.is_declared(only) => Unproven::On(only.tag.clone()),
+            _ => {
+                Unproven::Images(changed.iter().map(|info| (info.repository_name.clone(), info.tag.clone())).collect())
+            }
+        };
+        found.insert(app.dir.clone(), change);
+    }
     let removed = released.apps().filter(|app| wanted.app(app.dir).is_none());
-    let changed = changed.map(|app| (app.dir.clone(), Unproven::On(app.info.tag.clone())));
-    changed.chain(removed.map(|app| (app.dir.clone(), Unproven::Off))).collect()
+    found.extend(removed.map(|app| (app.dir.clone(), Unproven::Off)));
+    found
 }

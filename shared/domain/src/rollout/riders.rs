@@ -35,9 +35,10 @@ pub fn riders(
 
     let completed = ledger.released().completed.and_then(|milestone| versions.get(&milestone.version));
     let is_listed = |info: &&DockerInfo| shipped.entry(&info.repository_name).is_some();
-    for DockerInfo { repository_name: name, tag, .. } in latest.docker_infos.iter().filter(is_listed) {
-        let has_tag =
-            |content: Option<&GroupContent>| content.and_then(|it| it.entry(name)).is_some_and(|it| &it.tag == tag);
+    for info @ DockerInfo { repository_name: name, tag, .. } in latest.docker_infos.iter().filter(is_listed) {
+        let has_tag = |content: Option<&GroupContent>| {
+            content.and_then(|it| it.entry(name)).is_some_and(|it| it.has_tag_of(info))
+        };
         if has_tag(Some(released)) || has_tag(completed) || has_tag(content(under_way)) {
             continue;
         }

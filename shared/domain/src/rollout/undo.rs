@@ -9,7 +9,7 @@ use super::{Decision, Rollout, RolloutStatus};
 use crate::group::Lineage;
 use crate::join;
 use crate::model::failure::{Code, Failure};
-use crate::model::ids::{AppDir, RolloutId};
+use crate::model::ids::{AppDir, RepositoryName, RolloutId};
 use crate::model::part::Part;
 use crate::model::version::Version;
 use crate::tenant::Position;
@@ -24,6 +24,9 @@ pub struct Undo {
     /// Set if only this app goes back.
     #[serde(default)]
     pub app: Option<AppDir>,
+    /// Set if only this image of that app goes back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image: Option<RepositoryName>,
     /// The group's required apps at the start.
     #[serde(default)]
     pub required: BTreeSet<AppDir>,
@@ -36,6 +39,14 @@ pub struct Undo {
 }
 
 impl Undo {
+    /// Whether `version` is `earlier` or follows from it, for the one app or image that goes back.
+    pub(super) fn includes(&self, lineage: &Lineage, version: u64, earlier: u64) -> bool {
+        match &self.image {
+            Some(image) => lineage.image_line(image).includes(version, earlier),
+            None => lineage.line(&self.app.clone().map_or(Part::Base, Part::App)).includes(version, earlier),
+        }
+    }
+
     fn copy(&self, version: u64) -> Option<u64> {
         self.copies.iter().find(|(base, _)| *base == version).map(|(_, copy)| *copy)
     }
@@ -60,11 +71,11 @@ impl Rollout {
         }
         let (source, target) = (undo.source?, target.filter(|target| target.group == self.terms.app_group)?);
         let copy = undo.copy(target.version);
-        if let Some(app) = &undo.app {
+        if undo.app.is_some() {
             // The rest of a change that failed must neither ride along nor stand in the way.
             let held =
                 tenant.stuck_at.as_ref().filter(|held| held.group == self.terms.app_group).map(|held| held.version);
-            let lacks_change = |held: &u64| lineage.line(&Part::App(app.clone())).includes(source, *held);
+            let lacks_change = |held: &u64| undo.includes(lineage, source, *held);
             let from_held = held.and_then(|held| undo.copy(held).or(Some(held).filter(lacks_change)));
             return copy.map(|copy| in_group(from_held.unwrap_or(copy)));
         }

@@ -9,6 +9,7 @@ use super::life::LifeStage;
 use super::{Tenant, TenantState};
 use crate::manifest::Found;
 use crate::model::ids::{TenantId, checked_string, is_word, require};
+use crate::model::image::ImageRef;
 use crate::model::part::Part;
 use crate::model::refusal::Refusal;
 
@@ -90,6 +91,8 @@ impl TenantState {
                 && let Some(before) = before
             {
                 (app.inputs, app.restarts) = (before.inputs.clone(), before.restarts);
+                (app.needs, app.path) = (before.needs.clone(), before.path.clone());
+                app.images = before.images.moved_towards(&app.images);
             }
         }
         if let Some(earlier) = earlier {
@@ -98,12 +101,15 @@ impl TenantState {
                 applied.base_inputs = earlier.base_inputs;
             }
         }
-        for (dir, exception) in &self.desired.exceptions {
-            let app = applied.apps.get(dir);
-            let still_holds = exception.is_use.is_none_or(|is_use| is_use == app.is_some())
-                && exception.tag.as_ref().zip(app).is_none_or(|(tag, app)| *tag == app.image.tag);
+        for (name, exception) in &self.desired.exceptions {
+            let is_on = applied.apps.keys().any(|dir| dir.as_str() == name.as_str());
+            let is_excepted =
+                |it: &&ImageRef| exception.image.as_ref().is_some_and(|own| own.repository_uri == it.repository);
+            let mut images = applied.apps.values().flat_map(|app| app.images.refs()).filter(is_excepted);
+            let still_holds = exception.is_use.is_none_or(|is_use| is_use == is_on)
+                && exception.tag.as_ref().is_none_or(|tag| images.all(|image| &image.tag == tag));
             if still_holds {
-                exceptions.entry(dir.clone()).or_insert_with(|| exception.clone());
+                exceptions.entry(name.clone()).or_insert_with(|| exception.clone());
             }
         }
     }

@@ -14,7 +14,7 @@ use crate::group::{Group, GroupContent, Ledger};
 use crate::manifest::Found;
 use crate::model::consent::{Consent, Listing, Removal, Side};
 use crate::model::exception::{Exception, Pin};
-use crate::model::ids::{AppDir, DisplayText, GroupId, RolloutId};
+use crate::model::ids::{AppDir, AppOrImage, DisplayText, GroupId, RolloutId};
 use crate::model::refusal::Refusal;
 use crate::model::request::{Action, Ask, Status};
 use crate::model::unverified::{Touched, Unverified};
@@ -54,7 +54,7 @@ pub enum Change<'a> {
     /// `None` has the app follow the group again. The version stays.
     SetException {
         group: &'a GroupId,
-        app: AppDir,
+        app: AppOrImage,
         exception: Option<Exception>,
     },
     /// What the change that waits may cost.
@@ -302,7 +302,7 @@ impl Tenant {
 
     fn roll_back(&mut self, to: Version, group: &Group, take: Option<Side>, ask: Ask<'_>) {
         self.update_apps(&group.id, ask);
-        let required = group.content.apps().filter(|app| app.info.is_required && to.group == group.id);
+        let required = group.content.apps().filter(|app| app.is_required && to.group == group.id);
         let required = required.map(|app| app.dir.clone()).collect();
         let target = self.state.aim(to, &group.id);
         (target.restores, target.fallback, target.keeps, target.consent.take) = (true, None, required, take);
@@ -334,12 +334,19 @@ impl Tenant {
         }
     }
 
-    fn set_exception(&mut self, group: &GroupId, app: AppDir, exception: Option<Exception>, ask: Ask<'_>) {
-        let earlier = match exception.clone() {
-            Some(exception) => self.state.desired.exceptions.insert(app, exception),
-            None => self.state.desired.exceptions.remove(&app),
-        };
-        if earlier != exception {
+    fn set_exception(&mut self, group: &GroupId, app: AppOrImage, exception: Option<Exception>, ask: Ask<'_>) {
+        let exceptions = &mut self.state.desired.exceptions;
+        let earlier = exceptions.clone();
+        exceptions.remove(&app);
+        // An image has one tag, under whichever name that was set last.
+        if let Some(Exception { tag: Some(_), image: Some(image), .. }) = &exception {
+            for other in exceptions.values_mut().filter(|other| other.tag_for(&image.repository_name).is_some()) {
+                other.tag = None;
+            }
+            exceptions.retain(|_, other| other.is_use.is_some() || other.tag.is_some());
+        }
+        exceptions.extend(exception.map(|exception| (app, exception)));
+        if earlier != *exceptions {
             self.update_apps(group, ask);
         }
     }

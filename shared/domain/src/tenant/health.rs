@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::clip;
-use crate::model::ids::{AppDir, Tag};
+use crate::model::applied::AppliedApp;
+use crate::model::ids::{AppDir, ImageName, Tag};
 use crate::model::limits;
 use crate::model::part::Part;
 use crate::model::unverified::Unverified;
@@ -31,9 +32,9 @@ pub struct Report {
     /// The parts that an automatic rollback left as they were, because they would have lost something.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub spared: BTreeSet<Part>,
-    /// The tags that people have put in Git in place of the applied ones.
+    /// The tags that people have put in Git in place of the applied ones, by [`AppDir::with_image`].
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub tags_by_hand: BTreeMap<AppDir, Tag>,
+    pub tags_by_hand: BTreeMap<String, Tag>,
     /// Apps that the last change did not touch, and that were not well at its end.
     pub unwell: BTreeMap<AppDir, String>,
     /// The latest, oldest first.
@@ -56,6 +57,12 @@ impl Health {
 }
 
 impl Report {
+    /// The tag of each of the app's images: the applied one, unless people have set another.
+    pub fn tags_in_git(&self, dir: &AppDir, app: &AppliedApp) -> impl Iterator<Item = (Option<ImageName>, Tag)> {
+        let tag = |name, applied| self.tags_by_hand.get(&dir.with_image(name)).unwrap_or(applied).clone();
+        app.images.iter().map(move |(name, image)| (name.cloned(), tag(name, &image.tag)))
+    }
+
     pub(super) fn add(&mut self, notes: &[String], deleted: &[Deletion]) {
         let new = notes.iter().map(|note| clip(note, 300)).filter(|note| !self.notes.contains(note));
         self.notes.extend(Vec::from_iter(new.take(limits::NOTES_KEPT.saturating_sub(self.notes.len()))));

@@ -197,8 +197,8 @@ impl TenantState {
         if touched.is_empty() && !has_new_base && (old.is_none() || self.git.applied.is_some()) {
             return;
         }
-        for (dir, exception) in &mut self.desired.exceptions {
-            app(&self.git.applied, dir).into_iter().for_each(|app| exception.last_tag = app.image.tag);
+        for (dir, app) in self.git.applied.iter().flat_map(|applied| &applied.apps) {
+            self.desired.exceptions.get_mut(dir.as_str()).into_iter().for_each(|it| it.note_applied(&app.images));
         }
         // The target still names the apps that a recheck was about.
         self.health.unverified.take_if(|unverified| unverified.is_recheck);

@@ -28,21 +28,21 @@ pub fn can_be_overwritten(info: &DockerInfo, repositories: &[Repository]) -> boo
 struct Subject {
     group: GroupContent,
     parts: BTreeMap<Part, Folder>,
-    images: BTreeMap<AppDir, AppImage>,
+    images: BTreeMap<AppDir, Vec<AppImage>>,
 }
 
 impl Subject {
     /// `snapshot` is at the group's template commit.
     fn read(group: &GroupContent, snapshot: &Snapshot, repositories: &[Repository]) -> Result<Self, Error> {
-        let apps = group.apps().filter(|app| app.info.kept_template.is_none());
-        let image = |app: &tenantry_domain::group::App<'_>| AppImage {
-            image: app.image(),
-            tag_can_be_overwritten: can_be_overwritten(app.info, repositories),
+        let apps = group.apps().filter(|app| app.kept_template.is_none());
+        let image = |info: &DockerInfo| AppImage {
+            image: info.image(),
+            tag_can_be_overwritten: can_be_overwritten(info, repositories),
         };
-        let images: BTreeMap<_, _> = apps.map(|app| (app.dir.clone(), image(&app))).collect();
+        let images: BTreeMap<_, _> = apps.map(|app| (app.dir.clone(), app.entries().map(image).collect())).collect();
         let mut parts = BTreeMap::new();
         for part in images.keys().cloned().map(Part::App).chain([Part::Base]) {
-            let files = snapshot.files(&group.template.source.path, &part).map_err(unreadable)?;
+            let files = snapshot.files(&group.template.source, &part).map_err(unreadable)?;
             parts.insert(part, files);
         }
         Ok(Self { group: group.clone(), parts, images })

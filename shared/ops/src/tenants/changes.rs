@@ -5,7 +5,9 @@
 
 use tenantry_domain::manifest::Library;
 use tenantry_domain::model::consent::Side;
+use tenantry_domain::model::failure::Code;
 use tenantry_domain::model::ids::TenantId;
+use tenantry_domain::model::refusal::Refusal;
 use tenantry_domain::model::version::Version;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::tenant::{Change, Removed, Tenant};
@@ -40,6 +42,9 @@ impl Guard {
         caller: &Caller,
     ) -> Result<Changed, Error> {
         let survey = self.survey(ops, &tenant, plane).await?;
+        if let Some(failure) = survey.failures.values().find(|it| it.code == Code::AppNeeded && tenant.is_changed()) {
+            return Err(Refusal::Conflict { code: failure.code, detail: failure.to_string() }.into());
+        }
         if tenant.is_changed() && tenant.work().queued.is_some() {
             let change = self.consent(tenant.id(), &survey)?;
             tenant.request(change, ops.ask(caller))?;

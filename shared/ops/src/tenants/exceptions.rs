@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use tenantry_domain::Invalid;
-use tenantry_domain::group::{DockerInfo, Group, GroupContent};
+use tenantry_domain::group::{App, DockerInfo, Group, GroupContent, GroupTemplate};
 use tenantry_domain::model::exception::{Exception, Exceptions};
-use tenantry_domain::model::ids::{AppDir, Tag, TenantId};
+use tenantry_domain::model::ids::{AppDir, AppOrImage, Tag, TenantId};
 use tenantry_domain::plane::Plane;
 use tenantry_domain::tenant::{Change, Tenant};
 use tenantry_gitops::Fault;
@@ -24,12 +24,12 @@ pub struct ExceptionSpec {
 }
 
 impl ExceptionSpec {
-    pub fn of_each(exceptions: &Exceptions) -> BTreeMap<AppDir, Self> {
+    pub fn of_each(exceptions: &Exceptions) -> BTreeMap<AppOrImage, Self> {
         exceptions.iter().map(|(dir, it)| (dir.clone(), Self { is_use: it.is_use, tag: it.tag.clone() })).collect()
     }
 }
 
-/// `app` is a repository name, an image name or a folder.
+/// `app` is a folder, a repository name or an image name. A tag is the image's, or that of the app's first.
 pub async fn set_exception(
     ops: &Ops,
     id: &TenantId,
@@ -59,10 +59,22 @@ pub async fn remove_exception(
     atomically(|| async {
         let (mut tenant, plane) = staying(ops, id, caller).await?;
         let (group, exceptions) = (target_group(ops, &tenant, &plane).await?, &tenant.desired().exceptions);
-        let dir = entry(&group.content, exceptions, app).map(|(dir, _)| dir).or(app.parse().ok());
-        let dir = dir.filter(|dir| exceptions.contains_key(dir));
-        let app = dir.ok_or_else(|| Error::not_found("exception", &format!("for {app:?} of {id}")))?;
-        tenant.request(Change::SetException { group: plane.group(), app, exception: None }, ops.ask(caller))?;
+        let content = group.content.with_exceptions(exceptions);
+        let subject = Subject::find(&content, app);
+        let own =
+            subject.as_ref().map(|it| it.name.clone()).or(app.parse().ok()).filter(|it| exceptions.contains_key(it));
+        // The image's tag may have been set under the name of another app that runs it.
+        let image = subject.and_then(|subject| subject.image);
+        let sets_tag =
+            |(_, it): &(_, &Exception)| image.is_some_and(|info| it.tag_for(&info.repository_name).is_some());
+        let (app, exception) = match (own, exceptions.iter().find(sets_tag)) {
+            (Some(own), _) => (own, None),
+            (None, Some((other, exception))) => {
+                (other.clone(), exception.is_use.map(|_| Exception { tag: None, ..exception.clone() }))
+            }
+            (None, None) => return Err(Error::not_found("exception", &format!("for {app:?} of {id}"))),
+        };
+        tenant.request(Change::SetException { group: plane.group(), app, exception }, ops.ask(caller))?;
         guard.save(ops, tenant, &plane, None, caller).await
     })
     .await
@@ -75,54 +87,110 @@ async fn target_group(ops: &Ops, tenant: &Tenant, plane: &Plane) -> Result<Group
     Ok(Group { content: content(ops, &target).await?, id: target.group, version: target.version, ..group })
 }
 
-fn entry(content: &GroupContent, exceptions: &Exceptions, app: &str) -> Option<(AppDir, DockerInfo)> {
-    let content = content.with_exceptions(exceptions);
-    let info = &content.docker_infos[content.position(app)?];
-    Some((info.template_dir.clone()?, info.clone()))
+/// What an exception is for.
+struct Subject<'a> {
+    name: AppOrImage,
+    /// `None` for an image that has no folder.
+    app: Option<App<'a>>,
+    /// `None` for an app that has no image.
+    image: Option<&'a DockerInfo>,
+}
+
+impl<'a> Subject<'a> {
+    fn find(content: &'a GroupContent, name: &str) -> Option<Self> {
+        let (app, image) = (content.find_app(name), content.find_entry(name));
+        let name = match (app, image) {
+            (Some(app), _) => app.dir.into(),
+            (None, Some(info)) if content.is_declared(info) => {
+                (&content.registry.image_name(&info.repository_name)?).into()
+            }
+            (None, Some(_) | None) => return None,
+        };
+        Some(Self { name, app, image })
+    }
+
+    /// The field that is at fault, and why. `group` has no exceptions, and `own` has the tenant's others.
+    fn refusal(
+        &self,
+        spec: &ExceptionSpec,
+        group: &GroupContent,
+        own: &GroupContent,
+    ) -> Option<(&'static str, String)> {
+        let name = &self.name;
+        Some(match (spec.is_use, &spec.tag, self.app) {
+            (None, None, _) => ("body", "give is_use, tag or both; DELETE takes the exception away".to_owned()),
+            (Some(_), _, None) => ("is_use", format!("{name} is an image and no app; give it only a tag")),
+            (_, Some(_), _) if self.image.is_none() => ("tag", format!("{name} has no image, and so no tag")),
+            (None, _, Some(app)) if group.app(app.dir).is_none() && !self.is_run_by_others(own) => {
+                ("is_use", format!("the group has {name} off; turn it on together with the tag"))
+            }
+            (None, _, None) if !self.is_run_by_others(own) => ("tag", format!("no app that is on runs {name}")),
+            (Some(false), Some(_), _) if !self.is_run_by_others(own) => {
+                ("tag", "an app that is off has no tag".to_owned())
+            }
+            (Some(false), _, Some(app)) if app.is_required => {
+                ("is_use", format!("{name} is required and cannot be off"))
+            }
+            _ => return None,
+        })
+    }
+
+    fn is_run_by_others(&self, content: &GroupContent) -> bool {
+        let mut others = content.apps().filter(|other| self.app.is_none_or(|app| app.dir != other.dir));
+        self.image.is_some_and(|image| others.any(|other| other.runs(image)))
+    }
 }
 
 async fn resolve(
     ops: &Ops,
     tenant: &Tenant,
     group: &Group,
-    app: &str,
+    name: &str,
     spec: &ExceptionSpec,
-) -> Result<(AppDir, Exception), Error> {
-    let ExceptionSpec { is_use, tag } = spec;
-    let (dir, info) = entry(&group.content, &tenant.desired().exceptions, app).ok_or_else(|| {
+) -> Result<(AppOrImage, Exception), Error> {
+    let own = group.content.with_exceptions(&tenant.desired().exceptions);
+    let subject = Subject::find(&own, name).ok_or_else(|| {
         let place = format!("version {} of {}, which {} has", group.version, group.id, tenant.id());
-        Invalid::new("app", format!("{app:?} is not in {place}; list it there with is_use false, and propagate"))
+        Invalid::new("app", format!("{name:?} is not in {place}; list it there with is_use false, and propagate"))
     })?;
-    let refusal = match (is_use, tag) {
-        (None, None) => Some(("body", "give is_use, tag or both; DELETE takes the exception away".to_owned())),
-        (None, _) if group.content.app(&dir).is_none() => {
-            Some(("is_use", format!("the group has {dir} off; turn it on together with the tag")))
-        }
-        (Some(false), Some(_)) => Some(("tag", "an app that is off has no tag".to_owned())),
-        (Some(false), _) if info.is_required => Some(("is_use", format!("{dir} is required and cannot be off"))),
-        _ => None,
-    };
-    refusal.map_or(Ok(()), |(field, problem)| Err(Invalid::new(field, problem)))?;
+    if let Some((field, problem)) = subject.refusal(spec, &group.content, &own) {
+        return Err(Invalid::new(field, problem).into());
+    }
 
-    let DockerInfo { repository_name, repository_uri, tag: last_tag, .. } = info.clone();
-    let exception = Exception { is_use: *is_use, tag: tag.clone(), repository_name, repository_uri, last_tag };
-    // As a group of this one app, it goes through the checks of a save.
-    let is_new = tenant.git().applied.as_ref().is_none_or(|applied| !applied.apps.contains_key(&dir));
-    let alone = GroupContent { docker_infos: vec![DockerInfo { is_use: true, ..info }], ..group.content.clone() };
-    if tag.is_some() || (*is_use == Some(true) && is_new) {
-        let tags = ops.registry.tags(vec![exception.repository_name.clone()]).await?.concat();
-        alone.with_tag(0, tag.clone().unwrap_or_else(|| exception.last_tag.clone()), &tags)?;
+    let mut exception =
+        Exception { is_use: spec.is_use, tag: spec.tag.clone(), image: subject.image.map(DockerInfo::excepted) };
+    if let (Some(tag), Some(image)) = (&spec.tag, &mut exception.image) {
+        let tags = ops.registry.tags_of(&image.repository_name).await?;
+        own.with_tag(&image.repository_name, tag.clone(), &tags)?;
+        // Kept in any group, for the day that it starts to deploy by digest.
+        image.image_digest = tags.digests.get(tag).cloned();
     }
-    if *is_use == Some(true) && is_new {
-        let source = &alone.template.source;
-        let snapshot = match ops.git.open_commit(&source.url, &source.commit).await {
-            // The history was rewritten. The planner finds the files again, and fails the tenant if they do not render.
-            Err(error) if matches!(error.fault, Fault::NoCommit(_)) => return Ok((dir, exception)),
-            opened => opened.map_err(|error| Error::git("template.url", error))?,
-        };
-        try_templates(&alone, None, &snapshot)?;
-        let with_app = group.content.with_exceptions(&[(dir.clone(), exception.clone())].into());
-        admit(ops, &group.id, &with_app, Some(&group.content), snapshot, &[]).await?;
+    let is_new =
+        |app: &App<'_>| tenant.git().applied.as_ref().is_none_or(|applied| !applied.apps.contains_key(app.dir));
+    if let Some(app) = subject.app.filter(|app| spec.is_use == Some(true) && is_new(app)) {
+        let mut exceptions = tenant.desired().exceptions.clone();
+        exceptions.insert(subject.name.clone(), exception.clone());
+        Box::pin(try_new_app(ops, group, &group.content.with_exceptions(&exceptions), app.dir)).await?;
     }
-    Ok((dir, exception))
+    Ok((subject.name, exception))
+}
+
+/// An app that only this tenant turns on goes through the checks of a save. `own` is the tenant's list, with it.
+async fn try_new_app(ops: &Ops, group: &Group, own: &GroupContent, dir: &AppDir) -> Result<(), Error> {
+    let Some(app) = own.app(dir) else { return Ok(()) };
+    for info in app.entries() {
+        own.with_tag(&info.repository_name, info.tag.clone(), &ops.registry.tags_of(&info.repository_name).await?)?;
+    }
+    let source = app.template();
+    let snapshot = match ops.git.open_commit(&source.url, &source.commit).await {
+        // The history was rewritten. The planner finds the files again, and fails the tenant if they do not render.
+        Err(error) if matches!(error.fault, Fault::NoCommit(_)) => return Ok(()),
+        opened => opened.map_err(|error| Error::git("template.url", error))?,
+    };
+    let template = GroupTemplate { source: source.clone(), ..own.template.clone() };
+    try_templates(&own.seen_from(template.clone(), |other| other == dir), None, &snapshot)?;
+    let [with_it, without_it] =
+        [true, false].map(|is_on| own.seen_from(template.clone(), |other| is_on || other != dir));
+    admit(ops, &group.id, &with_it, Some(&without_it), snapshot, &[]).await?;
+    Ok(())
 }

@@ -83,11 +83,15 @@ pub(crate) fn keys_in(pattern: &str) -> impl Iterator<Item = &str> {
 
 /// The field at `path` of the set's template, as written.
 pub(crate) fn template_field<'a>(set: &'a Node, path: &[&str]) -> Option<&'a str> {
+    template_node(set, path)?.text()
+}
+
+pub(super) fn template_node<'a>(set: &'a Node, path: &[&str]) -> Option<&'a Node> {
     let step = |node: &'a Node, key: &&str| match *key {
         "source" => own_source(node),
         _ => node.get(key),
     };
-    path.iter().try_fold(set.get("spec")?.get("template")?, step)?.text()
+    path.iter().try_fold(set.get("spec")?.get("template")?, step)
 }
 
 /// Of several sources, the one whose path depends on the element.

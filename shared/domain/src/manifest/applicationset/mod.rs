@@ -1,6 +1,7 @@
 //! A tenant's ApplicationSet: writing it once, and from then on editing only its list.
 
 pub(super) mod foreign;
+pub(super) mod subfolder;
 
 use std::ops::Range;
 
@@ -185,7 +186,11 @@ impl<'a> AppList<'a> {
                         && item.entries().iter().any(|(_, value)| value.text() == Some(dir.as_str()))
                 };
                 let stays = lists.iter().flat_map(|list| list.sequence.items()).any(names_it);
-                return if stays { Err(self.unknown_layout(dir)) } else { Ok(text) };
+                return match stays {
+                    true => Err(self.unknown_layout(dir)),
+                    false if text.contains(subfolder::ACTION) => self.fit_action(&text),
+                    false => Ok(text),
+                };
             };
             text = splice(&text, list.removal(&text, index, &yaml.comments));
             self.confirm(&text, &lists, dir, false)?;

@@ -4,13 +4,14 @@
 //! pushes in reverse, which the tenants repository can serve with no template.
 
 use super::job::Job;
-use crate::group::Line;
+use crate::group::{DockerInfo, GroupContent, Line};
 use crate::manifest::applicationset;
 use crate::manifest::render::library::Library;
-use crate::model::applied::{AppliedApp, Held, ImageRef};
+use crate::model::applied::{AppliedApp, Held};
 use crate::model::failure::Failure;
 use crate::model::history::Step;
-use crate::model::ids::{AppDir, CommitId};
+use crate::model::ids::{AppDir, CommitId, ImageName};
+use crate::model::image::AppImages;
 use crate::model::inputs::Inputs;
 use crate::model::part::Part;
 use crate::model::version::Version;
@@ -59,21 +60,20 @@ impl Job {
         self.renew_lost_upgrade(library);
         let target = self.target(library)?;
         let looks_around = self.looks_around(library);
-        let apps = target.apps().map(|app| (Part::App(app.dir.clone()), Some(app.image())));
-        let wanted: Vec<(Part, Option<ImageRef>)> = apps.chain([(Part::Base, None)]).collect();
+        let wanted = target.apps().map(|app| Part::App(app.dir.clone())).chain([Part::Base]);
         let is_leaving = |dir: &&AppDir| target.app(dir).is_none() && !self.keeps.contains(dir);
         self.leaving = self.applied.apps.keys().filter(is_leaving).cloned().collect();
         self.courses.clear();
-        for (part, image) in wanted {
+        for part in wanted {
             let moves = match looks_around {
-                true => self.course(library, &part, image)?,
-                false => self.plain_course(&part, self.applied.held(&part), image),
+                true => self.course(library, &part, &target)?,
+                false => self.plain_course(&part, self.applied.held(&part), &target),
             };
             if !moves.is_empty() {
                 self.courses.insert(part, moves);
             }
         }
-        Ok(())
+        self.check_needs(&target)
     }
 
     /// Whether more may change than which apps are on, and their images.
@@ -104,28 +104,26 @@ impl Job {
         self.restores || self.applied.as_version().is_some_and(is_left) || self.was_spared(library, part)
     }
 
-    fn plain_course(&self, part: &Part, held: Option<Held>, image: Option<ImageRef>) -> Vec<Move> {
-        let (Part::App(dir), Some(image)) = (part, image) else { return Vec::new() };
-        match held {
-            Some(Held::App(app)) if app.image == image => Vec::new(),
-            Some(Held::App(app)) => {
-                let to = Held::App(AppliedApp { image, ..app.clone() });
-                vec![Move::Change { from: Held::App(app), to, commits: None }]
-            }
-            _ => {
-                let (application, inputs) =
-                    (applicationset::application_name(&self.tenant, dir), self.inputs_id.clone());
-                let app = AppliedApp { image, application, inputs, is_adopted: false, digest: None, restarts: 0 };
-                vec![Move::Add { to: Held::App(app) }]
-            }
+    fn plain_course(&self, part: &Part, held: Option<Held>, target: &GroupContent) -> Vec<Move> {
+        let Some(wanted) = part.dir().and_then(|dir| target.app(dir)) else { return Vec::new() };
+        let Some(Held::App(app)) = held else {
+            let application = applicationset::application_name(&self.tenant, wanted.dir);
+            let app = AppliedApp::new(wanted.images(), wanted.declares, application, self.inputs_id.clone());
+            return vec![Move::Add { to: Held::App(app) }];
+        };
+        let images = target.images_following(wanted.dir, &app.images);
+        if images == app.images {
+            return Vec::new();
         }
+        let to = Held::App(AppliedApp { images, ..app.clone() });
+        vec![Move::Change { from: Held::App(app), to, commits: None }]
     }
 
-    fn course(&mut self, library: &Library, part: &Part, image: Option<ImageRef>) -> Result<Vec<Move>, Failure> {
+    fn course(&mut self, library: &Library, part: &Part, target: &GroupContent) -> Result<Vec<Move>, Failure> {
         let now = self.applied.held(part);
         let WayBack { mut moves, version } = self.way_back(library, part);
         let Some(then) = moves.last().map(Move::to).or(now.as_ref()).cloned() else {
-            return Ok(self.plain_course(part, None, image));
+            return Ok(self.plain_course(part, None, target));
         };
         let inputs = self.other_inputs(library, part, (&then, &version))?;
         let goal = match &inputs {
@@ -137,16 +135,16 @@ impl Job {
         let least = moves.iter().rposition(Move::brings_back).map_or(0, |index| index + 1);
         let after = |count: usize| count.checked_sub(1).map_or(now.as_ref(), |index| Some(moves[index].to()));
         let has_files = |&count: &usize| after(count).is_some_and(|held| !goal.is_rewrite_of(held));
-        let has_image = |&count: &usize| after(count).is_some_and(|held| held.image() == image.as_ref());
+        let has_tags = |&count: &usize| self.plain_course(part, after(count).cloned(), target).is_empty();
         let stops = || (least..=moves.len()).filter(has_files);
-        let count = stops().find(has_image).or(stops().next()).unwrap_or(least);
+        let count = stops().find(has_tags).or(stops().next()).unwrap_or(least);
         let reached = after(count).cloned();
         moves.truncate(count);
 
-        moves.extend(self.plain_course(part, reached.clone(), image));
+        moves.extend(self.plain_course(part, reached.clone(), target));
         let from = moves.last().map(Move::to).cloned().or(reached);
         if let Some((from, inputs)) = from.filter(|from| from.inputs() != goal.inputs()).zip(inputs) {
-            let to = from.clone().with_inputs(inputs.id());
+            let to = rendered_from(&inputs, library.version(&inputs.group, inputs.version)?, part, &from, target);
             moves.push(Move::Change { from, to, commits: None });
             self.new_inputs.insert(inputs.id(), inputs);
         }
@@ -238,6 +236,25 @@ impl Job {
         held.group != self.version.group
             || line.original(origin.version) > line.fork(held.version, self.version.version)
     }
+}
+
+/// `held` as the template of `version` declares it, with the tags of `target`. `inputs` are of that version.
+fn rendered_from(inputs: &Inputs, version: &GroupContent, part: &Part, held: &Held, target: &GroupContent) -> Held {
+    let (Some(dir), Some(app)) = (part.dir(), held.app()) else { return Held::Base(inputs.id()) };
+    let (declares, listed) = (version.declaration(dir), version.listed_app(dir).map(|listed| listed.images()));
+    let image = |name: &ImageName| {
+        let entry = target.entry_of(name).map(DockerInfo::image);
+        let earlier = || app.images.named(name).cloned().or_else(|| Some(version.entry_of(name)?.image()));
+        Some((name.clone(), entry.or_else(earlier)?))
+    };
+    let images = match (&declares.images, &app.images, listed) {
+        (Some(names), ..) => AppImages::declared(names.iter().filter_map(image)),
+        (None, AppImages::Single(_), _) => app.images.clone(),
+        (None, declared, Some(single)) => target.images_following(dir, &single.moved_towards(declared)),
+        (None, declared, None) => declared.first().cloned().map_or_else(|| declared.clone(), AppImages::Single),
+    };
+    let (needs, path) = (declares.needs.clone(), declares.path.clone());
+    Held::App(AppliedApp { images, needs, path, inputs: inputs.id(), ..app.clone() })
 }
 
 fn revive((added, commit): (Held, Option<&CommitId>), removal: &Step<'_>) -> Option<Move> {

@@ -39,7 +39,8 @@ pub struct TenantEdit {
     pub notes: Vec<String>,
     /// Whether the files will hold all of `after`.
     pub is_sound: bool,
-    pub tags_by_hand: BTreeMap<AppDir, Tag>,
+    /// By [`AppDir::with_image`].
+    pub tags_by_hand: BTreeMap<String, Tag>,
     /// Set if a force-push has taken `before` back.
     pub rewound: Option<Rewound>,
 }
@@ -85,7 +86,7 @@ pub(super) struct Draft {
     spared: BTreeSet<Part>,
     pub notes: Vec<String>,
     pub is_sound: bool,
-    pub tags_by_hand: BTreeMap<AppDir, Tag>,
+    pub tags_by_hand: BTreeMap<String, Tag>,
 }
 
 impl Draft {

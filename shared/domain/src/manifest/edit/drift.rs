@@ -16,6 +16,7 @@ use crate::manifest::files::{Folder, inside};
 use crate::manifest::images::Images;
 use crate::manifest::render::library::Library;
 use crate::model::failure::Failure;
+use crate::model::image::ImageRef;
 use crate::model::part::Part;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
@@ -106,6 +107,12 @@ impl Job {
                 if !self.is_adopted && self.is_list_edited(&files[path], &listed) {
                     found.push(Ok(Drift::new(HandEdit, path, "it differs in more than its elements")));
                 }
+                for (dir, app) in applied.apps.iter().filter(|(dir, app)| !app.is_adopted && self.is_listed(files, dir))
+                {
+                    if let Some(start) = app.path.as_ref().filter(|it| !self.source(dir, files).starts_at(Some(it))) {
+                        found.push(Ok(Drift::new(HandEdit, path, format!("{dir} does not start at {start}"))));
+                    }
+                }
                 found.extend(self.misdirections(files).into_iter().map(|it| Ok(Drift::new(HandEdit, path, it))));
                 for dir in applied.apps.keys().filter(|dir| !listed.iter().any(|name| name == dir.as_str())) {
                     let part = Part::App(dir.clone());
@@ -126,8 +133,11 @@ impl Job {
         let (dir, app) = self.applied.apps.get_key_value(part.dir()?)?;
         let (source, own) = (self.source(dir, files), inside(files, part));
         let images = Images::of(&source, files, dir, &own);
-        let (other, path) = images.other_tag(&app.image)?;
-        Some(Drift::new(DriftKind::HandEdit, part, format!("{path} has {other}, not {}", app.image.tag)))
+        let spell = |image: &ImageRef| {
+            images.other_tag(image).map(|(other, path)| format!("{path} has {other}, not {}", image.tag))
+        };
+        let found = join(app.images.refs().filter_map(spell));
+        (!found.is_empty()).then(|| Drift::new(DriftKind::HandEdit, part, found))
     }
 
     /// How an adopted set no longer deploys the tenant's folders to its namespace. No render could show that.

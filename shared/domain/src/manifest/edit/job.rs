@@ -15,6 +15,7 @@ use super::strays::Stray;
 use crate::group::GroupContent;
 use crate::manifest::applicationset;
 use crate::manifest::files::{File, FileError, Folder, Problem, inside};
+use crate::manifest::images::with_digests;
 use crate::manifest::render::library::Library;
 use crate::manifest::render::placeholder::Values;
 use crate::model::app_changes::AppChanges;
@@ -195,6 +196,7 @@ impl Job {
         }
         self.remove_apps(&mut draft, past, library)?;
         self.move_parts(&mut draft, past, library)?;
+        self.spare_needed(&mut draft, files);
         draft.restart_readers(before, files);
         self.fill_place(&mut draft);
 
@@ -205,6 +207,7 @@ impl Job {
             Some(as_it_was) => drop(draft.files.insert(before.applicationset.path.clone(), as_it_was)),
             None => self.edit_list(&mut draft, past)?,
         }
+        self.follow_paths(&mut draft)?;
         self.name_applications(&mut draft);
         self.follow_repository(&mut draft);
         let has_edits = &draft.files != files;
@@ -237,13 +240,17 @@ impl Job {
             infra = Cow::Owned(now.infra.into_iter().chain(then.infra.clone()).collect());
         }
         let (tenant, namespace, app) =
-            (self.tenant.as_str(), self.applied.namespace.as_str(), part.dir().zip(held.image()));
+            (self.tenant.as_str(), self.applied.namespace.as_str(), part.dir().zip(held.images()));
         let values = Values { tenant, namespace, settings: &settings, infra: &infra, app };
         let next_step = "Set the value on the tenant or its plane and retry, or mend the group and propagate.";
         let template = library.template(source, part)?;
         let rendered =
             if self.has_had(part, held.inputs()) { template.render_again(&values) } else { template.render(&values) };
-        rendered.map_err(|error| Failure::new(Code::InvalidTemplate, error.to_string(), next_step))
+        let rendered = rendered.map_err(|error| Failure::new(Code::InvalidTemplate, error.to_string(), next_step))?;
+        Ok(match app {
+            Some((dir, images)) => with_digests(dir, held.path(), rendered, images),
+            None => rendered,
+        })
     }
 
     /// Whether the tenant's `part` is, or once was, rendered from `inputs`.

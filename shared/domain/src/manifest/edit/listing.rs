@@ -9,7 +9,9 @@ use super::moves::Past;
 use crate::manifest::applicationset::{self, AppList};
 use crate::manifest::files::{File, FileKind, Folder, Problem};
 use crate::model::app_changes::AppChanges;
+use crate::model::consent::Side;
 use crate::model::failure::{Code, Failure};
+use crate::model::git::RepoPath;
 use crate::model::ids::AppDir;
 use crate::model::part::Part;
 use crate::model::request::Route;
@@ -28,7 +30,9 @@ impl Job {
     pub(super) fn has_edited_element(&self, files: &Folder, dir: &AppDir) -> bool {
         let location = &self.applied.applicationset;
         let text = files.get(&location.path).and_then(File::text).filter(|_| location.foreign.is_none());
-        text.and_then(|text| self.list().fields(text, dir)).is_some_and(|fields| fields.len() > 2)
+        text.and_then(|text| self.list().fields(text, dir)).is_some_and(|fields| {
+            fields.len() > 2 + usize::from(self.applied.apps.get(dir).is_some_and(|app| app.path.is_some()))
+        })
     }
 
     /// The list from before the removal of an app that comes back.
@@ -79,17 +83,60 @@ impl Job {
             // Adding first keeps the list from passing through `[]`, which would lose its indentation.
             let add = |text: String, dir| {
                 let fields = self.earlier_list(past, dir).and_then(|earlier| list.fields(earlier.text()?, dir));
-                match fields.and_then(|fields| list.add_with(&text, dir, || Ok(fields)).ok()) {
-                    Some(as_it_was) => Ok(as_it_was),
-                    None => list.add(&text, dir, &draft.applied.apps[dir].application),
+                let app = &draft.applied.apps[dir];
+                let added = match fields.and_then(|fields| list.add_with(&text, dir, || Ok(fields)).ok()) {
+                    Some(as_it_was) => as_it_was,
+                    None => list.add(&text, dir, &app.application)?,
+                };
+                match list.subfolder(&added, dir).and_then(|own| own.parse().ok()).or(app.path.clone()) {
+                    Some(path) if list.foreign.is_none() => list.set_subfolder(&added, dir, Some(&path)),
+                    Some(_) | None => Ok(added),
                 }
             };
             removed.iter().try_fold(added.iter().try_fold(text.to_owned(), add)?, |text, dir| list.remove(&text, dir))
         };
-        rewrite(file, edit).map_err(|problem| {
-            let cause = self.locate(problem, &self.applied.applicationset.path);
-            Failure::new(Code::InvalidFiles, cause.to_string(), "Mend or restore that file, then retry.")
-        })
+        rewrite(file, edit).map_err(|problem| self.unusable_list(problem))
+    }
+
+    fn unusable_list(&self, problem: Problem) -> Failure {
+        let cause = self.locate(problem, &self.applied.applicationset.path);
+        Failure::new(Code::InvalidFiles, cause.to_string(), "Mend or restore that file, then retry.")
+    }
+
+    /// Has Argo CD start where each app now says, or fails if the set cannot be brought to that.
+    pub(super) fn follow_paths(&self, draft: &mut Draft) -> Result<(), Failure> {
+        let (location, list) = (&self.applied.applicationset, self.list());
+        for (dir, app) in &draft.applied.apps {
+            let before = self.applied.apps.get(dir).map(|before| before.path.as_ref());
+            let is_restored =
+                self.courses.get(&Part::App(dir.clone())).is_some_and(|it| it.iter().any(Move::brings_back));
+            if before.flatten() == app.path.as_ref() || (before.is_none() && is_restored) {
+                continue;
+            }
+            let source = self.source(dir, &draft.files);
+            if let Some(before) = before.filter(|_| location.foreign.is_none() && !source.starts_at(app.path.as_ref()))
+            {
+                match self.consent.take {
+                    _ if source.starts_at(before) => {}
+                    Some(Side::Template) => {}
+                    Some(Side::Tenant) => continue,
+                    None => {
+                        let problem = Problem::new(format!("the path of {dir} was set by hand"));
+                        return Err(self.conflict(&[self.locate(problem, &location.path)]));
+                    }
+                }
+                let edited =
+                    rewrite(draft.files.get(&location.path), |text| list.set_subfolder(text, dir, app.path.as_ref()));
+                draft.files.insert(location.path.clone(), edited.map_err(|problem| self.unusable_list(problem))?);
+            }
+            if !self.source(dir, &draft.files).starts_at(app.path.as_ref()) {
+                let start = app.path.as_ref().map_or("its top", RepoPath::as_str);
+                let problem =
+                    format!("{dir} starts at {start}, and this set does not; write its element and its path by hand");
+                return Err(self.unusable_list(Problem::new(problem)));
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn edit_list(&self, draft: &mut Draft, past: &Past) -> Result<(), Failure> {

@@ -8,7 +8,7 @@ use super::job::Job;
 use super::loss::Loss;
 use super::lost::is_lost;
 use super::restart::{stamps_of, with_stamps, without_stamps};
-use super::tooling::{claims_left_out, left_out};
+use super::tooling::{Start, claims_left_out, left_out};
 use super::volumes::Volumes;
 use crate::manifest::files::{FileError, FileKind, Folder, digest, inside};
 use crate::manifest::images::Source;
@@ -67,8 +67,16 @@ impl Job {
             let present = inside(&draft.files, part);
             let source = self.coming_source(part, &draft.files);
             let mut moving = Moving::new(present.clone(), draft.applied.held(part), &draft.files, source);
-            match moves.iter().try_for_each(|step| self.make(step, part, &mut moving, (past, library))) {
-                Ok(()) => self.require_image(part, moves, &mut moving)?,
+            let make = |step: &Move| {
+                let start = moving.held.as_ref().and_then(|held| held.path().cloned());
+                self.make(step, part, &mut moving, (past, library))?;
+                if start.as_ref() != step.to().path() {
+                    moving.source.start_at(step.to().path());
+                }
+                Ok(())
+            };
+            match moves.iter().try_for_each(make) {
+                Ok(()) => self.require_images(part, moves, &mut moving)?,
                 Err(Stuck::Failure(failure)) => return Err(failure),
                 Err(Stuck::Conflicts(errors)) => {
                     conflicts.extend(errors.into_iter().map(|error| self.locate_in(part, error)));
@@ -76,11 +84,27 @@ impl Job {
                 }
             }
 
-            let Moving { files, held, mut overridden, is_rewritten, is_inexact, .. } = moving;
+            let Moving { files, held, model, mut overridden, is_rewritten, is_inexact, .. } = moving;
+            let [start, new_start] =
+                [draft.applied.held(part), held.clone()].map(|it| it.and_then(|it| it.path().cloned()));
+            let has_moved = !present.is_empty() && start != new_start;
+            let is_rewritten = is_rewritten || has_moved;
             let mut volumes = if is_rewritten { Volumes::lost(&present, &files) } else { Volumes::default() };
             if is_rewritten {
-                volumes.claims.extend(claims_left_out(&present, &files));
-                overridden.extend(left_out(&present, &files));
+                let [before, after] = [(&present, &start), (&files, &new_start)]
+                    .map(|(files, path)| Start { files, path: path.as_ref() });
+                volumes.claims.extend(claims_left_out(before, after));
+                overridden.extend(left_out(before, after).into_iter().filter(|file| {
+                    !has_moved || model.as_ref().is_none_or(|model| model.get(file) != files.get(file))
+                }));
+                if has_moved {
+                    volumes.doubts.extend(
+                        Volumes::of(&present)
+                            .claims
+                            .iter()
+                            .map(|claim| format!("another path may name {claim} otherwise")),
+                    );
+                }
             }
             let loss = Loss { part: part.clone(), is_removal: false, volumes, hand_edits: overridden };
             let Some(held) = held.filter(|_| self.admit(draft, loss)) else { continue };
@@ -92,7 +116,7 @@ impl Job {
         if conflicts.is_empty() { Ok(()) } else { Err(self.conflict(&conflicts)) }
     }
 
-    fn conflict(&self, conflicts: &[FileError]) -> Failure {
+    pub(super) fn conflict(&self, conflicts: &[FileError]) -> Failure {
         let named: Vec<_> = conflicts.iter().take(MOST_NAMED).map(ToString::to_string).collect();
         let more = conflicts.len().checked_sub(MOST_NAMED + 1).map(|more| format!("; and {} more", more + 1));
         let (what, retry) =
@@ -144,8 +168,8 @@ impl Job {
                 self.retag_by(part, moving, (&at(after), &at(before)), (from, to))
             }
             Move::Change { from, to, commits: None } => {
-                let retagged = to.clone().with_inputs(from.inputs().clone());
-                if from.image() != to.image() {
+                let retagged = if from.inputs() == to.inputs() { to.clone() } else { from.with_tags_of(to) };
+                if from.images() != retagged.images() {
                     self.retag(library, part, moving, (from, &retagged))?;
                 }
                 self.render_again(library, part, moving, (&retagged, to))

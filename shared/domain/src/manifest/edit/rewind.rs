@@ -4,11 +4,12 @@ use super::job::Job;
 use super::restart::without_stamps;
 use super::strays::AppsInGit;
 use crate::manifest::files::{digest, inside};
-use crate::manifest::images;
+use crate::manifest::images::AppInGit;
 use crate::manifest::render::library::Library;
 use crate::model::applied::Held;
 use crate::model::history::{History, Step};
 use crate::model::ids::CommitId;
+use crate::model::image::ImageMove;
 use crate::model::part::Part;
 use crate::model::version::{Upgrade, Version};
 
@@ -94,10 +95,18 @@ impl Job {
                 // Merging a change into files that have it already changes nothing.
                 !is_as(after) && (was_cut_back || is_as(before))
             }
-            (_, Some(after), dir) => dir.zip(after.image()).is_some_and(|(dir, image)| {
-                let tags = images::tags_held(&self.tenant, &self.applied, dir, &in_git.files);
-                if tags.is_empty() { was_cut_back } else { !tags.contains(&image.tag) }
-            }),
+            (Some(before), Some(after), dir) => {
+                let app = dir.and_then(|dir| AppInGit::of(&self.tenant, &self.applied, dir, &in_git.files));
+                let moves = before.images().zip(after.images()).map(|(before, after)| before.moves_to(after));
+                moves.into_iter().flatten().any(|ImageMove { to, .. }| {
+                    let tags = app.as_ref().map(|app| app.tags(to)).unwrap_or_default();
+                    if tags.is_empty() {
+                        was_cut_back
+                    } else {
+                        !tags.contains(&to.tag) || app.as_ref().is_some_and(|app| app.lacks_digest(to))
+                    }
+                })
+            }
         }
     }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::draft::TenantEdit;
 use super::job::Job;
 use super::restart::without_stamps;
-use crate::manifest::applicationset;
+use crate::manifest::applicationset::{self, subfolder::ACTION};
 use crate::manifest::files::{File, FileKind, Folder, is_yaml};
 use crate::manifest::mask::{self, HIDDEN};
 use crate::manifest::render::library::Library;
@@ -14,6 +14,7 @@ use crate::manifest::text::{BOM, line_start, splice};
 use crate::manifest::yaml::{Node, Style, Value, Yaml};
 use crate::model::applied::Held;
 use crate::model::git::TemplateSource;
+use crate::model::image::AppImages;
 use crate::model::part::Part;
 
 /// What is known not to be written by hand.
@@ -39,17 +40,20 @@ impl Job {
     pub fn rendered(&self, edit: &TenantEdit, library: &Library) -> Rendered {
         let mut rendered = Rendered::default();
         for (part, held) in states(edit) {
-            rendered.tags.extend(held.image().map(|image| image.tag.to_string()));
+            let images = held.images().into_iter().flat_map(AppImages::refs);
+            rendered.tags.extend(images.flat_map(|image| [image.tag.to_string(), image.tag_and_digest()]));
             for (path, file) in self.render_held(library, &part, &held).unwrap_or_default() {
                 rendered.files.entry(format!("{part}/{path}")).or_default().push(file);
             }
         }
         let path = &self.applied.applicationset.path;
         let apps = edit.before.apps.iter().chain(&edit.after.apps);
-        rendered.list =
-            (path.clone(), apps.flat_map(|(dir, app)| [dir.to_string(), app.application.clone()]).collect());
-        let empty_list = applicationset::new(&self.tenant, &self.applied.namespace, &self.plane, &self.git);
-        rendered.files.insert(path.clone(), vec![File { kind: FileKind::Regular, bytes: empty_list.into() }]);
+        let names = apps.flat_map(|(dir, app)| [dir.to_string(), app.application.clone(), crate::join(&app.path)]);
+        rendered.list = (path.clone(), names.collect());
+        let plain = applicationset::new(&self.tenant, &self.applied.namespace, &self.plane, &self.git);
+        let with_action = plain.replace("/apps/{{ .app }}", &format!("/apps/{{{{ .app }}}}{ACTION}"));
+        let lists = [plain, with_action].map(|text| File { kind: FileKind::Regular, bytes: text.into() });
+        rendered.files.insert(path.clone(), lists.into());
         rendered
     }
 }

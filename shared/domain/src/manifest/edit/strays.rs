@@ -7,23 +7,54 @@ use super::job::Job;
 use crate::join;
 use crate::manifest::applicationset::foreign::misses_commits;
 use crate::manifest::files::{FileError, Folder, Problem, inside};
-use crate::manifest::images;
+use crate::manifest::images::AppInGit;
 use crate::model::applied::Held;
 use crate::model::consent::Side;
 use crate::model::failure::{Code, Failure};
-use crate::model::ids::{AppDir, Tag};
+use crate::model::ids::{AppDir, ImageName, Tag};
+use crate::model::image::ImageRef;
 use crate::model::part::Part;
 
 /// How an app in Git differs from what is applied.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Stray {
-    Tag(Tag),
-    /// A container is not at the applied image, though the app has no one other tag.
-    Overruled(FileError),
+    /// At least one.
+    Images(Vec<StrayImage>),
     NoFolder,
     Unlisted,
     /// It was turned off, and its folder and its element are there again.
     Returned,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct StrayImage {
+    name: Option<ImageName>,
+    applied: ImageRef,
+    found: Found,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+enum Found {
+    Tag(Tag),
+    /// A container is not at the applied image, though the image has no one other tag.
+    Overruled(FileError),
+}
+
+impl Stray {
+    fn images(&self) -> &[StrayImage] {
+        match self {
+            Self::Images(images) => images,
+            Self::NoFolder | Self::Unlisted | Self::Returned => &[],
+        }
+    }
+
+    /// Each image that people have given another tag, with that tag.
+    fn tags(&self) -> impl Iterator<Item = (&StrayImage, &Tag)> {
+        self.images().iter().filter_map(|image| match &image.found {
+            Found::Tag(tag) => Some((image, tag)),
+            Found::Overruled(_) => None,
+        })
+    }
 }
 
 /// A tenant's apps, as they are in Git.
@@ -87,11 +118,17 @@ impl Job {
         if listed.as_ref().is_some_and(|listed| !listed.iter().any(|name| name == dir.as_str())) {
             return Some(Stray::Unlisted);
         }
-        let tags = images::tags_held(&self.tenant, &self.applied, dir, &in_git.files);
-        match tags.first().filter(|_| !tags.contains(&app.image.tag)) {
-            Some(other) => Some(Stray::Tag(other.clone())),
-            None => images::overruling(&self.tenant, &self.applied, dir, &in_git.files).map(Stray::Overruled),
-        }
+        let files = AppInGit::of(&self.tenant, &self.applied, dir, &in_git.files)?;
+        let stray = |(name, image): (Option<&ImageName>, &ImageRef)| {
+            let tags = files.tags(image);
+            let found = match tags.first().filter(|_| !tags.contains(&image.tag)) {
+                Some(other) => Found::Tag(other.clone()),
+                None => Found::Overruled(files.overruling(image)?),
+            };
+            Some(StrayImage { name: name.cloned(), applied: image.clone(), found })
+        };
+        let images = Vec::from_iter(app.images.iter().filter_map(stray));
+        (!images.is_empty()).then_some(Stray::Images(images))
     }
 
     /// The app as it was before Tenantry's last change to it, if that turned it off.
@@ -113,7 +150,12 @@ impl Job {
         let mut applied = self.applied.clone();
         for (dir, stray) in &self.strays {
             match (stray, applied.apps.get_mut(dir), self.as_removed(dir)) {
-                (Stray::Tag(tag), Some(app), _) => app.image.tag = tag.clone(),
+                (Stray::Images(_), Some(app), _) => {
+                    app.images = app.images.map(|_, image| match stray.tags().find(|(it, _)| &it.applied == image) {
+                        Some((_, tag)) => ImageRef::new(&image.repository, tag.clone()),
+                        None => image.clone(),
+                    })
+                }
                 (Stray::Returned, _, Some(held)) => applied.hold(&Part::App(dir.clone()), held),
                 _ => {}
             }
@@ -133,16 +175,19 @@ impl Job {
                 "Point it back at the tenant's folder, then retry.",
             ));
         }
-        let remaining = self.strays.iter().filter(|(dir, stray)| self.remains(dir, stray, draft));
-        let (awaited, left): (BTreeMap<_, _>, BTreeMap<_, _>) =
-            remaining.partition(|(dir, stray)| self.is_left_to_verification(dir, stray));
+        let remaining =
+            Vec::from_iter(self.strays.iter().filter_map(|(dir, it)| Some((dir, self.remainder(dir, it, draft)?))));
+        let (awaited, left): (BTreeMap<_, _>, BTreeMap<_, _>) = remaining
+            .iter()
+            .map(|(dir, stray)| (*dir, stray))
+            .partition(|(dir, stray)| self.is_left_to_verification(dir, stray));
         let is_missing = |(dir, stray): &(&&AppDir, &&Stray)| {
             let changes = self.courses.contains_key(&Part::App((**dir).clone()));
             match stray {
                 // Nothing that a rollback does not touch may stand in its way.
                 Stray::NoFolder => changes || !self.restores,
                 Stray::Unlisted => changes || (self.is_idle() && !has_edits),
-                Stray::Tag(_) | Stray::Overruled(_) | Stray::Returned => false,
+                Stray::Images(_) | Stray::Returned => false,
             }
         };
         let missing = Vec::from_iter(left.iter().filter(is_missing).map(|(dir, stray)| self.describe(dir, stray)));
@@ -157,7 +202,7 @@ impl Job {
         // A wave reports on the apps that it proves.
         let is_concerned = self.proves.is_empty() || left.keys().any(|dir| self.proves.contains(dir));
         let is_all_it_reports = self.is_idle() && !has_edits && is_concerned;
-        let is_overruled = left.values().any(|stray| matches!(stray, Stray::Overruled(_)));
+        let is_overruled = left.values().flat_map(|it| it.images()).any(|it| matches!(it.found, Found::Overruled(_)));
         if is_overruled && is_all_it_reports && !self.is_pinned {
             let next_step = "Take the override out and retry, or pin the tenant.";
             return Err(Failure::new(Code::ImageOverridden, join(&notes), next_step));
@@ -176,9 +221,9 @@ impl Job {
         );
         draft.notes.extend(notes);
         for (dir, stray) in left {
-            if let Stray::Tag(tag) = stray {
-                draft.tags_by_hand.insert(dir.clone(), tag.clone());
-            }
+            draft
+                .tags_by_hand
+                .extend(stray.tags().map(|(image, tag)| (dir.with_image(image.name.as_ref()), tag.clone())));
         }
         Ok(())
     }
@@ -190,34 +235,41 @@ impl Job {
             && !self.courses.contains_key(&Part::App(dir.clone()))
     }
 
-    fn remains(&self, dir: &AppDir, stray: &Stray, draft: &Draft) -> bool {
+    /// What the plan leaves of it.
+    fn remainder(&self, dir: &AppDir, stray: &Stray, draft: &Draft) -> Option<Stray> {
         let (part, app) = (Part::App(dir.clone()), draft.applied.apps.get(dir));
-        match stray {
-            Stray::Returned => app.is_none() && !self.leaving.contains(dir),
-            _ if app.is_none() => false,
-            Stray::NoFolder => inside(&draft.files, &part).is_empty(),
-            Stray::Unlisted => !self.is_listed(&draft.files, dir),
-            Stray::Tag(_) | Stray::Overruled(_) => {
-                app.map(|app| &app.image) == self.applied.apps.get(dir).map(|app| &app.image)
+        let remains = match (stray, app) {
+            (Stray::Returned, _) => app.is_none() && !self.leaving.contains(dir),
+            (_, None) => false,
+            (Stray::NoFolder, _) => inside(&draft.files, &part).is_empty(),
+            (Stray::Unlisted, _) => !self.is_listed(&draft.files, dir),
+            (Stray::Images(images), Some(app)) => {
+                let unmoved = Vec::from_iter(images.iter().filter(|it| app.images.has(&it.applied)).cloned());
+                return (!unmoved.is_empty()).then_some(Stray::Images(unmoved));
             }
-        }
+        };
+        remains.then(|| stray.clone())
     }
 
     fn describe(&self, dir: &AppDir, stray: &Stray) -> String {
         let folder = self.git.tenant_folder(&self.tenant);
-        match (stray, self.applied.apps.get(dir)) {
-            (Stray::Tag(tag), Some(app)) => {
-                format!("{folder}/apps/{dir} was set to {tag} by hand, not {}", app.image.tag)
+        let spell = |StrayImage { name, applied, found }: &StrayImage| match found {
+            Found::Tag(tag) => {
+                let image = name.as_ref().map(|name| format!("{name} in ")).unwrap_or_default();
+                format!("{image}{folder}/apps/{dir} was set to {tag} by hand, not {}", applied.tag)
             }
-            (Stray::Overruled(FileError { path, line, problem }), Some(app)) => {
+            Found::Overruled(FileError { path, line, problem }) => {
                 let place = self.locate(Problem { line: *line, text: problem.clone() }, path);
-                format!("{dir} does not run only {}: {place}", app.image.tag)
+                format!("{} does not run only {}: {place}", dir.with_image(name.as_ref()), applied.short_tag())
             }
-            (Stray::NoFolder, _) => format!("{dir} is on, and {folder}/apps/{dir} is gone"),
-            (Stray::Unlisted, _) => {
+        };
+        match stray {
+            Stray::Images(images) => join(images.iter().map(spell)),
+            Stray::NoFolder => format!("{dir} is on, and {folder}/apps/{dir} is gone"),
+            Stray::Unlisted => {
                 format!("{dir} is on, and {folder}/{} does not list it", self.applied.applicationset.path)
             }
-            _ => format!("{dir} is off, and was put back in {folder} by hand"),
+            Stray::Returned => format!("{dir} is off, and was put back in {folder} by hand"),
         }
     }
 }

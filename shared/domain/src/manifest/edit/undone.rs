@@ -5,6 +5,7 @@ use crate::manifest::files::{Folder, digest, inside};
 use crate::manifest::yaml::Yaml;
 use crate::model::applied::Applied;
 use crate::model::ids::{AppDir, TenantId};
+use crate::model::image::ImageMove;
 use crate::model::part::Part;
 use crate::model::unverified::{BaseBefore, Unverified};
 
@@ -52,26 +53,35 @@ impl Change<'_> {
                 (_, None) => !list.has(&text, dir),
                 (None, Some(_)) => list.has(&text, dir) && texts(files, dir).next().is_some(),
                 _ if touched.digest_before == Some(digest(&inside(files, &Part::App(dir.clone())))) => false,
-                (Some(old), Some(new)) if old.image == new.image => true,
                 (Some(old), Some(new)) => {
-                    let (old, new) = match old.image.tag == new.image.tag {
-                        true => (old.image.repository.as_str(), new.image.repository.as_str()),
-                        false => (old.image.tag.as_str(), new.image.tag.as_str()),
-                    };
-                    // Counted, because a tag such as 1.0.0 can also be a chart's version.
-                    let count = |files, words| texts(files, dir).map(|text| mentions(&text, words)).sum::<usize>();
-                    let (new_now, old_now) = (count(files, (new, old)), count(files, (old, new)));
-                    if new_now == 0 && old_now == 0 {
+                    let moves = old.images.moves_to(&new.images);
+                    let held: Option<Vec<bool>> = moves.iter().map(|it| holds_move(it, dir, files, ours)).collect();
+                    let Some(held) = held else {
                         undone.moved_on.push(dir.clone());
                         continue;
-                    }
-                    new_now > 0 && (new_now >= count(ours, (new, old)) || old_now <= count(ours, (old, new)))
+                    };
+                    !held.contains(&false)
                 }
             };
             undone.reverted.extend((!holds).then(|| dir.clone()));
         }
         (undone != Undone::default()).then_some(undone)
     }
+}
+
+/// Whether `files` have the new image as `ours` do. `None` if they have neither the old one nor the new.
+fn holds_move(ImageMove { from, to, .. }: &ImageMove<'_>, dir: &AppDir, files: &Folder, ours: &Folder) -> Option<bool> {
+    let [old, new] = [from, to].map(|image| match (from.tag == to.tag, from.repository == to.repository) {
+        (true, true) => image.tag_and_digest(),
+        (true, false) => image.repository.clone(),
+        (false, _) => image.tag.to_string(),
+    });
+    let (old, new) = (old.as_str(), new.as_str());
+    // Counted, because a tag such as 1.0.0 can also be a chart's version.
+    let count = |files, words| texts(files, dir).map(|text| mentions(&text, words)).sum::<usize>();
+    let (new_now, old_now) = (count(files, (new, old)), count(files, (old, new)));
+    let holds = new_now > 0 && (new_now >= count(ours, (new, old)) || old_now <= count(ours, (old, new)));
+    (new_now + old_now > 0).then_some(holds)
 }
 
 fn texts<'a>(files: &'a Folder, dir: &AppDir) -> impl Iterator<Item = std::borrow::Cow<'a, str>> + use<'a> {

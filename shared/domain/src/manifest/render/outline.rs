@@ -20,7 +20,8 @@ impl Template {
             Name::Infra(key) => Some(format!("infra.{key}")),
             _ => None,
         };
-        Outline { digest: digest(files), uses: self.names().into_iter().filter_map(spell).collect() }
+        let uses = self.names().into_iter().filter_map(spell).collect();
+        Outline { digest: digest(files), uses, declares: self.declares().clone() }
     }
 }
 

@@ -5,8 +5,8 @@ use serde_json::Value;
 use crate::clip;
 use crate::manifest::files::Problem;
 use crate::manifest::yaml::scalar;
-use crate::model::applied::ImageRef;
-use crate::model::ids::AppDir;
+use crate::model::ids::{AppDir, ImageName};
+use crate::model::image::AppImages;
 use crate::model::inputs::{Settings, Vars, is_var_key};
 
 const OPEN: &str = "${{";
@@ -18,11 +18,17 @@ pub enum Name {
     TenantNamespace,
     Env,
     AppFolder,
-    AppImage,
-    AppRepository,
-    AppTag,
+    /// Of the image with that name, or else of the app's first.
+    Image(Option<ImageName>, ImageField),
     Var(String),
     Infra(String),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ImageField {
+    Whole,
+    Repository,
+    Tag,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -75,18 +81,29 @@ fn parse_name(text: &str) -> Option<Name> {
         ("tenant", "namespace") => Name::TenantNamespace,
         ("env", "") => Name::Env,
         ("app", "name") => Name::AppFolder,
-        ("app", "image") => Name::AppImage,
-        ("app", "repository") => Name::AppRepository,
-        ("app", "tag") => Name::AppTag,
+        ("app", field) => Name::Image(None, parse_field(field)?),
+        ("images", rest) => {
+            let (image, field) = rest.rsplit_once('.')?;
+            Name::Image(Some(image.parse().ok()?), parse_field(field)?)
+        }
         ("vars", key) if is_var_key(key) => Name::Var(key.to_owned()),
         ("infra", key) if is_var_key(key) => Name::Infra(key.to_owned()),
         _ => return None,
     })
 }
 
+fn parse_field(text: &str) -> Option<ImageField> {
+    match text {
+        "image" => Some(ImageField::Whole),
+        "repository" => Some(ImageField::Repository),
+        "tag" => Some(ImageField::Tag),
+        _ => None,
+    }
+}
+
 fn unknown(name: &str, line: usize) -> Problem {
-    let known = "tenant.id, tenant.namespace, env, app.name, app.image, app.repository, app.tag, vars.<key> \
-                 or infra.<output>";
+    let known = "tenant.id, tenant.namespace, env, app.name, app.image, app.repository, app.tag, \
+                 images.<name>.image, .repository or .tag, vars.<key> or infra.<output>";
     let name = clip(name, 80);
     Problem::at(line, format!("unknown placeholder {name:?}; use {known}, or write $${{{{ to keep the text"))
 }
@@ -99,7 +116,7 @@ pub struct Values<'a> {
     pub settings: &'a Settings,
     pub infra: &'a Vars,
     /// `None` in `base/`.
-    pub app: Option<(&'a AppDir, &'a ImageRef)>,
+    pub app: Option<(&'a AppDir, &'a AppImages)>,
 }
 
 impl Placeholder {
@@ -131,9 +148,19 @@ impl Placeholder {
             Name::TenantNamespace => values.namespace.into(),
             Name::Env => values.settings.env.as_ref().ok_or_else(|| unset("env"))?.as_str().into(),
             Name::AppFolder => app()?.0.as_str().into(),
-            Name::AppImage => app()?.1.to_string().into(),
-            Name::AppRepository => app()?.1.repository.as_str().into(),
-            Name::AppTag => app()?.1.tag.as_str().into(),
+            Name::Image(name, field) => {
+                let image = match name {
+                    Some(name) => {
+                        app()?.1.named(name).ok_or_else(|| format!("the group has no tag for the image {name}"))
+                    }
+                    None => app()?.1.first().ok_or_else(|| "the app has no image".to_owned()),
+                };
+                match (image.map_err(missing)?, field) {
+                    (image, ImageField::Whole) => image.to_string().into(),
+                    (image, ImageField::Repository) => image.repository.as_str().into(),
+                    (image, ImageField::Tag) => image.tag.as_str().into(),
+                }
+            }
             Name::Var(key) => values.settings.vars.get(key).ok_or_else(|| unset(&format!("vars.{key}")))?.clone(),
             Name::Infra(key) => {
                 let absent = || missing(format!("infra.{key} is not an output of the tenant's infrastructure"));

@@ -2,14 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::placeholder::{Name, Piece, Placeholder, Values, fill, placeholders, scan};
+use super::declaration::{read_declaration, source_file};
+use super::placeholder::{ImageField, Name, Piece, Placeholder, Values, fill, placeholders, scan};
+use super::shared::{is_too_large, origin};
 use super::yaml_template::YamlTemplate;
 use crate::manifest::files::{File, FileError, FileKind, Folder, Problem, is_yaml};
 use crate::manifest::yaml::scalar;
-use crate::model::applied::ImageRef;
-use crate::model::ids::{AppDir, is_word};
+use crate::model::declaration::{self, Declaration};
+use crate::model::ids::{AppDir, ImageName, is_word};
+use crate::model::image::AppImages;
 use crate::model::inputs::{Settings, Vars};
-use crate::model::limits::TEMPLATE_FILE_BYTES;
+use crate::model::limits::{APP_FOLDER_BYTES, FILES_IN_APP, TEMPLATE_FILE_BYTES};
 
 const STEERING_FILES: [&str; 4] = ["Chart.yaml", "kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -17,6 +20,7 @@ pub struct Template {
     /// The folder's path in its repository, for messages.
     root: String,
     files: BTreeMap<String, (FileKind, Body)>,
+    declares: Declaration,
     /// Whether it is a chart that runs values or files as templates.
     calls_tpl: bool,
 }
@@ -41,7 +45,14 @@ enum Body {
 }
 
 impl Template {
-    pub fn compile(root: String, folder: Folder) -> Result<Self, FileError> {
+    pub fn compile(root: String, mut folder: Folder) -> Result<Self, FileError> {
+        if is_too_large(&folder) {
+            let limit = format!("{FILES_IN_APP} files or {} MB", APP_FOLDER_BYTES >> 20);
+            return Err(Problem::new(format!("with its shared bases, it is over the limit of {limit}")).in_file(root));
+        }
+        let declares = read_declaration(&root, &folder)?.declares;
+        folder.remove(declaration::FILE);
+        folder.extend(source_file(&declares));
         let folders_of = |names: &[&str]| -> BTreeSet<String> {
             let with_name = folder.keys().filter(|path| names.contains(&file_name(path)));
             with_name.map(|path| path[..path.len() - file_name(path).len()].to_owned()).collect()
@@ -64,10 +75,16 @@ impl Template {
                 Syntax::Yaml
             };
             let kind = file.kind;
-            let body = Body::compile(file, syntax).map_err(|problem| problem.in_file(format!("{root}/{path}")))?;
+            let in_file = |problem: Problem| problem.in_file(origin(&root, &path));
+            let body = Body::compile(file, syntax).map_err(in_file)?;
+            body.check_images(&declares).map_err(in_file)?;
             files.insert(path, (kind, body));
         }
-        Ok(Self { root, files, calls_tpl })
+        Ok(Self { root, files, declares, calls_tpl })
+    }
+
+    pub fn declares(&self) -> &Declaration {
+        &self.declares
     }
 
     pub(crate) fn render(&self, values: &Values<'_>) -> Result<Folder, FileError> {
@@ -78,7 +95,7 @@ impl Template {
     fn guard(&self, values: &Values<'_>) -> Result<(), FileError> {
         for (path, (_, body)) in &self.files {
             let Body::Yaml(yaml) = body else { continue };
-            let in_file = |problem: Problem| problem.in_file(format!("{}/{path}", self.root));
+            let in_file = |problem: Problem| problem.in_file(origin(&self.root, path));
             yaml.guard(values).map_err(in_file)?;
             if self.calls_tpl {
                 yaml.guard_against_actions(values).map_err(in_file)?;
@@ -89,8 +106,14 @@ impl Template {
 
     /// For values that a tenant's folder has or had. To refuse those would only stop its tags, upgrades and rollbacks.
     pub(crate) fn render_again(&self, values: &Values<'_>) -> Result<Folder, FileError> {
+        // Another image must not move up to be `app.image`.
+        let is_lacking = |name: &&ImageName| values.app.is_some_and(|(_, images)| images.named(name).is_none());
+        if let Some(name) = self.declares.images.iter().flatten().find(is_lacking) {
+            let problem = Problem::new(format!("the group has no tag for the image {name}; list the app in the group"));
+            return Err(problem.in_file(origin(&self.root, declaration::FILE)));
+        }
         let render = |(path, (kind, body)): (&String, &(FileKind, Body))| {
-            let bytes = body.render(values).map_err(|problem| problem.in_file(format!("{}/{path}", self.root)))?;
+            let bytes = body.render(values).map_err(|problem| problem.in_file(origin(&self.root, path)))?;
             Ok((path.clone(), File { kind: *kind, bytes }))
         };
         self.files.iter().map(render).collect()
@@ -102,7 +125,7 @@ impl Template {
         tenant: &str,
         unset: &str,
         settings: &Settings,
-        app: Option<(&AppDir, &ImageRef)>,
+        app: Option<(&AppDir, &AppImages)>,
     ) -> Result<Folder, FileError> {
         let (settings, infra) = self.complete(settings, unset);
         self.render_again(&Values { tenant, namespace: tenant, settings: &settings, infra: &infra, app })
@@ -149,14 +172,26 @@ impl Template {
                         }
                     }
                 }
-                Body::Yaml(yaml) => names.extend(yaml.names()),
+                Body::Yaml(yaml) => names.extend(yaml.placeholders().map(|(it, in_comment)| (&it.name, in_comment))),
             }
         }
         names
     }
 
-    pub(crate) fn has_file(&self, path: &str) -> bool {
-        self.files.contains_key(path)
+    /// Whether a file puts the tag of that image anywhere but in a comment. `None` is the first image.
+    pub fn uses_tag_of(&self, image: Option<&ImageName>) -> bool {
+        let first = self.declares.images.iter().flatten().next();
+        self.names().into_iter().any(|(name, in_comment)| match name {
+            Name::Image(of, ImageField::Whole | ImageField::Tag) => {
+                !in_comment && of.as_ref().or(first) == image.or(first)
+            }
+            _ => false,
+        })
+    }
+
+    /// Where Argo CD starts.
+    pub(crate) fn has_file(&self, name: &str) -> bool {
+        self.files.contains_key(&self.declares.at_start(name))
     }
 }
 
@@ -187,6 +222,28 @@ impl Body {
             }
             Syntax::Yaml | Syntax::YamlOrHelm => YamlTemplate::compile(pieces).map(Self::Yaml),
         }
+    }
+
+    /// Refuses a placeholder for an image that the app does not have.
+    fn check_images(&self, declares: &Declaration) -> Result<(), Problem> {
+        let all: Vec<&Placeholder> = match self {
+            Self::Verbatim(_) => Vec::new(),
+            Self::Text(pieces) | Self::Helm(pieces) => placeholders(pieces).collect(),
+            Self::Yaml(yaml) => yaml.placeholders().map(|(placeholder, _)| placeholder).collect(),
+        };
+        for Placeholder { name, line, .. } in all {
+            let problem = match name {
+                Name::Image(Some(image), _) if !declares.names_image(image) => {
+                    format!("the app has no image {image}; add it to `images` in its tenantry.yaml")
+                }
+                Name::Image(None, _) if declares.images.as_ref().is_some_and(Vec::is_empty) => {
+                    "the app's tenantry.yaml has `images: []`; write the image out here, or name it there".to_owned()
+                }
+                _ => continue,
+            };
+            return Err(Problem::at(*line, problem));
+        }
+        Ok(())
     }
 
     fn render(&self, values: &Values<'_>) -> Result<Vec<u8>, Problem> {

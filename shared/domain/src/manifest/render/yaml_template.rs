@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::embedded::{self, Guard};
-use super::placeholder::{Name, Piece, Placeholder, Values, fill, placeholders};
+use super::placeholder::{Piece, Placeholder, Values, fill, placeholders};
 use crate::manifest::files::Problem;
 use crate::manifest::text::line_number;
 use crate::manifest::yaml::{Style, Value, Yaml, scalar};
@@ -166,15 +166,15 @@ impl YamlTemplate {
         Ok(rendered)
     }
 
-    /// Each placeholder's name, and whether it is in a comment.
-    pub fn names(&self) -> impl Iterator<Item = (&Name, bool)> {
+    /// Each with whether it is in a comment.
+    pub fn placeholders(&self) -> impl Iterator<Item = (&Placeholder, bool)> {
         self.segments.iter().flat_map(|segment| {
             let (pieces, in_comment) = match segment {
                 Segment::Text(_) => (&[][..], false),
                 Segment::Comment(pieces) => (&pieces[..], true),
                 Segment::Scalar(slot) => (&slot.meant[..], false),
             };
-            placeholders(pieces).map(move |placeholder| (&placeholder.name, in_comment))
+            placeholders(pieces).map(move |placeholder| (placeholder, in_comment))
         })
     }
 }

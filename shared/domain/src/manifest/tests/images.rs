@@ -2,7 +2,8 @@ use proptest::prelude::*;
 
 use crate::manifest::images::{Images, Source};
 use crate::manifest::{File, FileKind, Folder, inside};
-use crate::model::applied::{ImageRef, ListLocation};
+use crate::model::applied::ListLocation;
+use crate::model::image::ImageRef;
 use crate::model::part::Part;
 
 type Files<'a> = &'a [(&'a str, &'a str)];
@@ -16,7 +17,7 @@ fn deployment(image: &str) -> String {
 
 fn image(reference: &str) -> ImageRef {
     let (repository, tag) = reference.rsplit_once(':').unwrap();
-    ImageRef { repository: repository.into(), tag: tag.parse().unwrap() }
+    ImageRef::new(repository, tag.parse().unwrap())
 }
 
 /// A tenant with `files` in its app, or above it after `../`, and `source` as more of its set's source. `<>` is `tag`.

@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 use super::{read, seeded};
 use crate::manifest::render::placeholder::Values;
 use crate::manifest::{File, FileKind, Folder, Template};
-use crate::model::applied::ImageRef;
+use crate::model::image::{AppImages, ImageRef};
 use crate::model::inputs::{Settings, Vars};
 
 fn render_folder(folder: Folder, tag: &str, value: Value) -> Result<Folder, String> {
     let settings = Settings { env: "dev".parse().ok(), vars: Vars::from([("v".into(), value)]) };
-    let image = ImageRef { repository: "saas/auth".into(), tag: tag.parse().unwrap() };
+    let image = AppImages::Single(ImageRef::new("saas/auth", tag.parse().unwrap()));
     let app = Some((&"auth".parse().unwrap(), &image));
     let values = Values { tenant: "no", namespace: "no", settings: &settings, infra: &Vars::new(), app };
     Template::compile("apps/auth".into(), folder).and_then(|it| it.render(&values)).map_err(|error| error.to_string())

@@ -90,7 +90,8 @@ impl Fleet {
 
     pub fn step(&mut self, line: &str) -> Result<(), String> {
         let (group, content) = (self.group.id.clone(), self.group.content.clone());
-        let index = |app: &str| content.position(app).unwrap();
+        let index =
+            |app: &str| content.docker_infos.iter().position(|info| info.repository_name.as_str() == app).unwrap();
         match line.split(' ').collect::<Vec<_>>()[..] {
             ["tag", app, tag] => self.save(|content| content.docker_infos[index(app)].tag = tag.parse().unwrap()),
             [switch @ ("on" | "off"), app] => {
@@ -120,10 +121,8 @@ impl Fleet {
                 self.tenant(id).request(Change::Unpin { group: &group, ledger: &ledger }, ASK).unwrap();
             }
             ["except", id, app, tag] => {
-                let (repository_name, repository_uri, last_tag) =
-                    (app.parse().unwrap(), app.into(), tag.parse().unwrap());
-                let exception =
-                    Exception { is_use: None, tag: tag.parse().ok(), repository_name, repository_uri, last_tag };
+                let image = Some(content.docker_infos[index(app)].excepted());
+                let exception = Exception { is_use: None, tag: tag.parse().ok(), image };
                 let change =
                     Change::SetException { group: &group, app: app.parse().unwrap(), exception: Some(exception) };
                 self.tenant(id).request(change, ASK).unwrap();

@@ -1,19 +1,24 @@
 //! Reading a tenant's folder that people made: its ApplicationSet, its apps, and how they differ from the group's.
 
+mod apps;
+
 use std::collections::{BTreeMap, BTreeSet};
 
+use apps::Apps;
+pub use apps::own_repository;
+
 use super::applicationset::foreign::{evaluate, keys_in, misses_commits, template_field};
+use super::applicationset::subfolder::ACTION;
 use super::applicationset::{ELEMENT_KEY, app_of, elements};
-use super::files::{FileError, Folder, inside, is_yaml};
-use super::images::{Images, Source, without_host};
+use super::files::{Folder, inside, is_yaml};
+use super::images::Source;
 use super::yaml::{Node, Yaml};
-use crate::catalogue::RegistryScope;
 use crate::group::GroupContent;
 use crate::join;
-use crate::model::applied::{Applied, AppliedApp, ForeignSet, ImageRef, ListLocation};
-use crate::model::exception::{Exception, Exceptions};
+use crate::model::applied::{Applied, ForeignSet, ListLocation};
+use crate::model::exception::Exceptions;
 use crate::model::git::GitLocation;
-use crate::model::ids::{AppDir, RepositoryName, TenantId, is_dns_label};
+use crate::model::ids::{AppDir, TenantId, is_dns_label};
 use crate::model::inputs::Inputs;
 use crate::model::kubernetes::{ARGOCD_NAMESPACE, TENANT_LABEL};
 use crate::model::part::Part;
@@ -44,75 +49,18 @@ impl Found {
         (group, inputs): (&GroupContent, &Inputs),
     ) -> Result<Self, String> {
         let Listing { location, namespace, applications, mut notes } = listing(tenant, git, files)?;
-        let (mut apps, mut exceptions) = (BTreeMap::new(), Exceptions::new());
+        let mut found = Apps::new(group, inputs.id());
         for (dir, application) in applications {
-            let app = inside(files, &Part::App(dir.clone()));
-            let (source, entry) = (Source::of(tenant, &location, &dir, files), group.entry_in(&dir));
-            let images = Images::of(&source, files, &dir, &app);
-            let repository = entry.map(|info| (info.repository_name.clone(), info.repository_uri.clone()));
-            let repository = repository.or_else(|| own_repository(&dir, &images, &group.registry));
-            let Some((repository_name, repository_uri)) = repository.filter(|_| !app.is_empty()) else {
-                let lack = if app.is_empty() { "folder" } else { "image of the group's registry" };
-                notes.push(format!("{dir} is listed and has no {lack}, so it is left alone"));
-                continue;
-            };
-            let tags = images.tags(&repository_uri);
-            let commonest = tags.iter().rev().max_by_key(|tag| tags.iter().filter(|it| it == tag).count());
-            let Some(tag) = commonest.or(entry.map(|info| &info.tag)).cloned() else { continue };
-            let image = ImageRef { repository: repository_uri.clone(), tag: tag.clone() };
-            if let Some(error) = obstacle_to_new_tag(&source, files, &dir, &image) {
-                notes.push(format!("a new tag for {dir} will fail: {error}"));
-            }
-
-            let is_use = entry.is_none_or(|info| !info.is_use).then_some(true);
-            let own_tag = entry.is_none_or(|info| info.tag != tag).then(|| tag.clone());
-            if is_use.is_some() || own_tag.is_some() {
-                let exception = Exception { is_use, tag: own_tag, repository_name, repository_uri, last_tag: tag };
-                exceptions.insert(dir.clone(), exception);
-            }
-            let app =
-                AppliedApp { image, application, inputs: inputs.id(), is_adopted: true, digest: None, restarts: 0 };
-            apps.insert(dir, app);
+            let source = Source::of(tenant, &location, &dir, files);
+            found.read(dir, application, &source, files)?;
         }
-        for app in group.apps().filter(|app| !apps.contains_key(app.dir)) {
-            let info = app.info.clone();
-            if info.is_required {
-                notes.push(format!("it lacks {}, which is required, so the next propagation adds it", app.dir));
-                continue;
-            }
-            let (repository_name, repository_uri, last_tag) = (info.repository_name, info.repository_uri, info.tag);
-            let off = Exception { is_use: Some(false), tag: None, repository_name, repository_uri, last_tag };
-            exceptions.insert(app.dir.clone(), off);
-        }
+        found.finish();
+        notes.append(&mut found.notes);
+        let (apps, exceptions) = (found.applied, found.exceptions);
         let (group, version, base_inputs) = (inputs.group.clone(), Some(inputs.version), inputs.id());
         let applied = Applied { group, version, namespace, applicationset: location, base_inputs, apps };
         Ok(Self { applied, exceptions, has_base: !inside(files, &Part::Base).is_empty(), notes })
     }
-}
-
-/// Tries one on a copy of the app's files.
-fn obstacle_to_new_tag(source: &Source, files: &Folder, dir: &AppDir, image: &ImageRef) -> Option<FileError> {
-    let next = ImageRef { repository: image.repository.clone(), tag: "a-new-tag".parse().ok()? };
-    let mut app = inside(files, &Part::App(dir.clone()));
-    let moved = Images::of(source, files, dir, &app).moved(&[(image.clone(), next.clone())]);
-    app.extend(moved);
-    Images::of(source, files, dir, &app).obstacle(&next, &[image], None)
-}
-
-/// The repository that an app runs, by name and as written: the one named like its folder, or else the only one.
-pub fn own_repository(dir: &AppDir, images: &Images<'_>, scope: &RegistryScope) -> Option<(RepositoryName, String)> {
-    let in_scope = |written: &str| {
-        let mut names = [written, without_host(written)].into_iter().filter_map(|name| name.parse().ok());
-        Some((names.find(|name| scope.image_name(name).is_some())?, written.to_owned()))
-    };
-    let is_namesake = |(name, _): &(RepositoryName, String)| {
-        let last = name.as_str().rsplit('/').next();
-        last == Some(dir.as_str()) || last == dir.as_str().strip_suffix("-back")
-    };
-    let mut running = BTreeMap::from_iter(images.running_repositories().into_iter().filter_map(in_scope));
-    let named = images.repositories().into_iter().filter_map(in_scope);
-    let namesake = running.clone().into_iter().chain(named).find(is_namesake);
-    namesake.or_else(|| running.pop_first().filter(|_| running.is_empty()))
 }
 
 fn listing(tenant: &TenantId, git: &GitLocation, files: &Folder) -> Result<Listing, String> {
@@ -147,6 +95,8 @@ fn read_set(
     let name = metadata("name").and_then(Node::text).ok_or("the ApplicationSet has no name")?;
     let all = elements(set).ok_or("the ApplicationSet has no list at spec.generators[].list.elements")?;
     let source = template_field(set, &["spec", "source", "path"]).ok_or("its template has no source path")?;
+    // In a set that Tenantry wrote, each element says where its app starts.
+    let source = source.trim_end_matches(ACTION);
 
     let apps = format!("{}/apps/", git.tenant_folder(tenant));
     let named_by = |key: &str| {
@@ -164,7 +114,9 @@ fn read_set(
     };
 
     let each = |field: &[&str]| {
-        let Some(pattern) = template_field(set, field) else { return Ok(Vec::new()) };
+        let Some(pattern) = template_field(set, field).map(|it| it.trim_end_matches(ACTION)) else {
+            return Ok(Vec::new());
+        };
         let values = named.iter().map(|(_, element)| evaluate(pattern, element)).collect::<Option<Vec<_>>>();
         values.ok_or_else(|| format!("its {} {pattern:?} takes more than the keys of an element", field.join(".")))
     };

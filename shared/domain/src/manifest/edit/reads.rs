@@ -20,7 +20,10 @@ impl Job {
         let looks_around = self.looks_around(library);
         let may_change = |part: &Part| match part.dir() {
             _ if looks_around || self.mends || self.pending.is_some() => true,
-            Some(dir) => target.app(dir).is_none_or(|app| app.image() != self.applied.apps[dir].image),
+            Some(dir) => {
+                let images = &self.applied.apps[dir].images;
+                target.app(dir).is_none() || &target.images_following(dir, images) != images
+            }
             None => false,
         };
         let applied = self.applied.parts().filter(|(part, _)| may_change(part));

@@ -1,0 +1,2 @@
+images: [orders]
+needs: [redis]

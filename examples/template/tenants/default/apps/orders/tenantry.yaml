@@ -1,0 +1,2 @@
+images: [orders, orders-migrate]
+needs: [redis]
