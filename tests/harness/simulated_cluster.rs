@@ -233,7 +233,7 @@ fn claims_in(text: &str) -> Vec<&str> {
 
 fn tag_in(line: &str) -> Option<&str> {
     let names_tag = ["image:", "tag:", "newTag:"].iter().any(|key| line.contains(key));
-    line.rsplit(':').next().filter(|_| names_tag).map(|tag| tag.trim_matches([' ', '"', '\'']))
+    line.split('@').next()?.rsplit(':').next().filter(|_| names_tag).map(|tag| tag.trim_matches([' ', '"', '\'']))
 }
 
 impl Repository {

@@ -11,8 +11,15 @@ impl Installation {
     pub fn act(&mut self) {
         let answer = if self.rng.u8(..3) == 0 { Answer::Decline } else { Answer::Confirm };
         match self.rng.u8(..32) {
-            0..=1 => self.save_at_random(),
-            2..=6 => {
+            0 => self.save_at_random(),
+            1..=2 => {
+                if self.rng.bool() {
+                    self.change_inputs();
+                }
+                self.switch_at_random();
+                self.propagate(answer);
+            }
+            3..=6 => {
                 self.save_at_random();
                 self.propagate(answer);
             }

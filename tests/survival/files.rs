@@ -10,6 +10,12 @@ use crate::harness::{MANIFEST, Repository, git_command};
 pub const STEADY: &str = "steady";
 /// `billing` always has a volume claim, and `search` has one in some revisions of the template.
 pub const APPS: [&str; 3] = ["auth", "billing", "search"];
+/// The second image of `auth`. It has no folder.
+pub const MIGRATE: &str = "auth-migrate";
+/// Runs the image of `billing`.
+pub const WORKER: &str = "worker";
+/// Has no image, and `auth` needs it.
+pub const CACHE: &str = "cache";
 pub const BASE: &str = "base";
 /// Each line that is written by hand has this, and a number of its own.
 const BY_HAND: &str = "hand-";
@@ -28,6 +34,8 @@ spec:
     - name: app
       image: ${{ app.image }}
 ";
+const JOB: &str = "kind: Job\nspec:\n  containers:\n    - name: job\n      image: ${{ images.auth-migrate.image }}\n";
+const DECLARATION: &str = "tenantry.yaml";
 const SETTINGS: &str = "revision: rREVISION\nsize: ${{ vars.size }}\nenv: ${{ env }}\nprobe: /rREVISION\n";
 
 /// What a folder is rendered from, beside its tag. Saves only ever raise both.
@@ -68,6 +76,13 @@ pub fn template(part: &str, revision: u64) -> Part {
     let mut files = match part {
         STEADY => vec![("app.yaml", MANIFEST.to_owned())],
         BASE => vec![("app.yaml", SETTINGS.to_owned()), ("note.yaml", "note: ${{ vars.note }}\n".to_owned())],
+        CACHE => vec![("app.yaml", format!("kind: Service\n{SETTINGS}")), (DECLARATION, "images: []\n".to_owned())],
+        WORKER => vec![("app.yaml", APP.to_owned()), (DECLARATION, "images: [billing]\n".to_owned())],
+        "auth" => vec![
+            ("app.yaml", APP.to_owned()),
+            ("job.yaml", JOB.to_owned()),
+            (DECLARATION, format!("images: [auth, {MIGRATE}]\nneeds: [{CACHE}]\n")),
+        ],
         _ => vec![("app.yaml", APP.to_owned())],
     };
     if part == "billing" || (part == "search" && revision.is_multiple_of(2)) {
@@ -93,8 +108,17 @@ impl Part {
         self.files["app.yaml"].lines().find_map(|line| line.trim_start().strip_prefix(key)?.strip_prefix(": "))
     }
 
-    pub fn tag(&self) -> Option<&str> {
-        self.value("image")?.rsplit(':').next()
+    fn job_image(&self) -> Option<&str> {
+        self.files.get("job.yaml")?.split_whitespace().last()
+    }
+
+    /// Each image whole, by the app's `name` or for the second image by its own.
+    pub fn images<'a>(&'a self, name: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.value("image").map(|image| (name, image)).into_iter().chain(self.job_image().map(|image| (MIGRATE, image)))
+    }
+
+    pub fn tags<'a>(&'a self, name: &'a str) -> BTreeMap<&'a str, &'a str> {
+        self.images(name).map(|(name, image)| (name, image.split([':', '@']).nth(1).unwrap())).collect()
     }
 
     /// `None` for the steady app.
@@ -138,12 +162,14 @@ impl Part {
         let values = [
             ("app.name", name),
             ("app.image", self.value("image").unwrap_or_default()),
+            ("images.auth-migrate.image", self.job_image().unwrap_or_default()),
             ("tenant.namespace", tenant),
             ("env", "dev"),
             ("vars.replicas", "2"),
             ("vars.size", &size.to_string()),
         ];
         let mut expected = template(name, revision).files;
+        expected.remove(DECLARATION);
         for text in expected.values_mut() {
             for (key, value) in values {
                 *text = text.replace(&format!("${{{{ {key} }}}}"), value);

@@ -59,7 +59,7 @@ fn assert_is_made_again(had: &Fleet, forced: &Fleet, now: &Fleet, may_have_spare
         for (name, part) in parts {
             let again = &now[id][name];
             again.assert_is_whole(id, name);
-            assert_eq!(again.tag(), part.tag(), "{name} of {id}");
+            assert_eq!(again.tags(name), part.tags(name), "{name} of {id}");
             assert!(again.hand_edits().is_superset(&part.hand_edits()), "{name} of {id} has lost hand edits");
             // An app that is added again is rendered from the version that the tenant has by now.
             let is_added = !forced[id].contains_key(name);

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::cloud::Cloud;
-use super::files::{APPS, STEADY, commit_file};
+use super::files::{APPS, MIGRATE, STEADY, commit_file};
 use super::losses::Losses;
 use super::model::Model;
 use super::observer::Seen;
-use super::saves::{Drafts, all_tags};
+use super::saves::{Drafts, all_tags, digest_of};
 use super::waves::Waves;
 use crate::harness::{GitHost, RUNTIME, Repository, SimulatedCluster, ask};
 
@@ -47,14 +47,15 @@ impl Installation {
         let tenants = Repository::create(root.path().join("tenants.git"));
         let cluster = SimulatedCluster::start(&tenants, PLANES[0]);
         let cloud = Cloud::start(&root.path().join("dev"), cluster.kubeconfig(), rng.fork());
-        let images = APPS.into_iter().chain([STEADY]).map(|app| (format!("saas/{app}"), json!(all_tags())));
+        let tags = Value::from_iter(all_tags().iter().map(|tag| format!("{tag}@{}", digest_of(tag))));
+        let images = APPS.into_iter().chain([STEADY, MIGRATE]).map(|app| (format!("saas/{app}"), tags.clone()));
         std::fs::write(root.path().join("dev/registry.json"), Value::from_iter(images).to_string()).unwrap();
         let mut made = Self {
             template: Repository::create(root.path().join("template.git")),
             seen: Seen { commit: commit_file(&tenants, "README.md", "Tenants.\n"), ..Seen::default() },
             drafts: Drafts::default(),
             copies: Vec::new(),
-            model: Model::default(),
+            model: Model { pins_digests: seed % 4 == 1, ..Model::default() },
             losses: Losses::default(),
             waves: (!seed.is_multiple_of(3)).then(|| Waves::new(&mut rng)),
             host: GitHost::http(root.path()),
@@ -100,7 +101,7 @@ impl Installation {
             self.observe();
         }
         // These name an app or a version at random.
-        let may_be_invalid = path.contains("/exceptions/") || path.contains("rollback");
+        let may_be_invalid = path.contains("/exceptions/") || path.contains("rollback") || path.ends_with("switch");
         let is_refusal = [404, 409].contains(&status) || (status == 422 && may_be_invalid);
         assert!(status < 300 || is_refusal, "{method} {path}: {answer}");
         if is_refusal { Err(answer["detail"].as_str().unwrap().to_owned()) } else { Ok(answer) }

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::files::{BASE, STEADY, folder_of};
+use super::files::{BASE, CACHE, MIGRATE, Part, STEADY, folder_of};
 use super::installation::{Installation, PLANES, plane_of};
-use super::model::{Apps, entries_in};
+use super::model::{Apps, Version, entries_in};
 use super::saves::NOTE;
 use super::table::REQUEST;
 
@@ -48,16 +48,23 @@ impl Installation {
         assert_eq!(view["pin"].is_object(), expected.is_pinned, "{view}");
         assert_eq!(view["verified"], plane_of(id) == PLANES[0], "{view}");
 
-        let mut in_git: Apps = parts.iter().filter_map(|(app, it)| Some((app.clone(), it.tag()?.to_owned()))).collect();
-        assert_eq!(view["tags"], json!(in_git));
+        let tags = parts.iter().flat_map(|(app, part)| part.tags(app));
+        let mut in_git: Apps = tags.map(|(name, tag)| (name.to_owned(), tag.to_owned())).collect();
+        let mut shown: Apps = serde_json::from_value(view["tags"].clone()).unwrap();
+        shown.extend(view["images"]["auth"][MIGRATE].as_str().map(|tag| (MIGRATE.to_owned(), tag.to_owned())));
+        assert_eq!(shown, in_git);
+        in_git.extend(parts.contains_key(CACHE).then(|| (CACHE.to_owned(), String::new())));
         let mut wanted = self.model.versions[&version].apps_with(&expected.exceptions);
         // An automatic rollback leaves an app as it is rather than lose something, and says so.
         if self.seen.rollouts.iter().any(|rollout| rollout.is_automatic) {
             let warnings = view["warnings"].to_string();
-            for (app, _) in parts.iter().filter(|(app, part)| part.has_something_to_lose() && warnings.contains(*app)) {
-                in_git.remove(app);
-                wanted.remove(app);
-            }
+            let is_spared =
+                |app: &str| parts.get(app).is_some_and(Part::has_something_to_lose) && warnings.contains(app);
+            let is_needed = parts.contains_key("auth") && warnings.contains("auth needs it");
+            let goes_with =
+                |app: &str| is_spared(app) || (app == MIGRATE && is_spared("auth")) || (app == CACHE && is_needed);
+            in_git.retain(|app, _| !goes_with(app));
+            wanted.retain(|app, _| !goes_with(app));
         }
         assert_eq!(in_git, wanted, "{view}");
         let note: Value = serde_saphyr::from_str(&parts[BASE].files["note.yaml"]).unwrap();
@@ -81,13 +88,13 @@ impl Installation {
 
     /// It has only ever gone forward, and has arrived.
     fn check_secret(&self) {
-        let mut versions = self.model.versions.values().map(|version| &version.apps).peekable();
+        let mut versions = self.model.versions.values().map(Version::images).peekable();
         for text in &self.cloud.watch.secrets {
             let list = serde_json::from_str::<Value>(text).unwrap()["DOCKER_INFOS"].as_str().unwrap().parse().unwrap();
-            while versions.next_if(|apps| **apps != entries_in(&list)).is_some() {}
+            while versions.next_if(|apps| *apps != entries_in(&list)).is_some() {}
             assert!(versions.peek().is_some(), "the secret went back to {list}");
         }
-        assert_eq!(versions.next(), Some(&self.model.latest().apps));
+        assert_eq!(versions.next(), Some(self.model.latest().images()));
     }
 
     /// No rival's commit is lost, and each of Tenantry's touches just the apps that its message names.

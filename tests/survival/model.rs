@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::files::Inputs;
+use super::files::{CACHE, MIGRATE, WORKER};
 
-/// Each app's folder, with its tag.
+/// Each app's folder, with its tag, which is empty if it has no image. The second image counts as an app.
 pub type Apps = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -37,14 +38,31 @@ pub fn entries_in(docker_infos: &Value) -> BTreeMap<String, Entry> {
     docker_infos.as_array().unwrap().iter().map(entry).collect()
 }
 
+/// Sets what follows from the rest, and turns on what is needed.
+pub fn complete(apps: &mut BTreeMap<String, Entry>) {
+    let (tag, has_auth) = (apps["billing"].tag.clone(), apps["auth"].is_on);
+    apps.get_mut(WORKER).unwrap().tag = tag;
+    apps.get_mut(MIGRATE).unwrap().is_on = has_auth;
+    apps.get_mut(CACHE).unwrap().is_on |= has_auth;
+}
+
 impl Version {
+    /// Those that `docker_infos` has.
+    pub fn images(&self) -> BTreeMap<String, Entry> {
+        self.apps.clone().into_iter().filter(|(name, _)| ![WORKER, CACHE].contains(&name.as_str())).collect()
+    }
+
     /// The apps that are on for a tenant with these exceptions.
     pub fn apps_with(&self, exceptions: &BTreeMap<String, Exception>) -> Apps {
         let mut apps = Apps::new();
         for (app, entry) in &self.apps {
-            let exception = exceptions.get(app);
-            if exception.and_then(|it| it.is_use).unwrap_or(entry.is_on) {
-                apps.insert(app.clone(), exception.and_then(|it| it.tag.clone()).unwrap_or(entry.tag.clone()));
+            let switch = if app == MIGRATE { "auth" } else { app };
+            let image = if app == WORKER { "billing" } else { app };
+            if exceptions.get(switch).and_then(|it| it.is_use).unwrap_or(entry.is_on) {
+                apps.insert(
+                    app.clone(),
+                    exceptions.get(image).and_then(|it| it.tag.clone()).unwrap_or(entry.tag.clone()),
+                );
             }
         }
         apps
@@ -61,6 +79,9 @@ impl std::fmt::Display for Version {
 pub struct Model {
     pub versions: BTreeMap<u64, Version>,
     pub has_had_strategy: bool,
+    pub pins_digests: bool,
+    /// How often a tenant was given the cache, because a change to it had failed for want of that.
+    pub caches_given: usize,
     pub tenants: BTreeMap<String, Expected>,
     /// Of a propagation since the last calm. It may yet reach any tenant.
     pub propagated: Option<u64>,

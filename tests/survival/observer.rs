@@ -7,9 +7,10 @@ use std::collections::BTreeMap;
 use serde_dynamo::Item;
 use serde_json::Value;
 
-use super::files::{Fleet, Inputs, fleet_at};
+use super::files::{CACHE, Fleet, Inputs, WORKER, fleet_at};
 use super::installation::Installation;
-use super::model::{Version, entries_in};
+use super::model::{Entry, Version, entries_in};
+use super::saves::digest_of;
 
 #[derive(Default)]
 pub struct Seen {
@@ -69,10 +70,20 @@ impl Installation {
             let inputs = Inputs { revision, size: group["vars"]["size"].as_u64().unwrap() };
             let kept = |info: &Value| {
                 let revision = self.drafts.revisions[info["kept_template"]["commit"].as_str()?];
-                Some((info["template_dir"].as_str().unwrap().to_owned(), Inputs { revision, ..inputs }))
+                Some((
+                    info["template_dir"].as_str().or(info["name"].as_str()).unwrap().to_owned(),
+                    Inputs { revision, ..inputs },
+                ))
             };
-            let kept = group["docker_infos"].as_array().unwrap().iter().filter_map(kept).collect();
-            let version = Version { apps: entries_in(&group["docker_infos"]), inputs, kept };
+            let [infos, folder_apps] = ["docker_infos", "apps"].map(|list| group[list].as_array().unwrap());
+            let (kept, mut apps) =
+                (infos.iter().chain(folder_apps).filter_map(kept).collect(), entries_in(&group["docker_infos"]));
+            for app in folder_apps {
+                let tag = if app["name"] == WORKER { apps["billing"].tag.clone() } else { String::new() };
+                apps.insert(app["name"].as_str().unwrap().to_owned(), Entry { tag, is_on: app["is_use"] == true });
+            }
+            assert!(apps[CACHE].is_on || !apps["auth"].is_on, "version {number} has auth without the cache");
+            let version = Version { apps, inputs, kept };
             self.note(format!("version {number} is {version}"));
             self.model.saved(number, version);
         }
@@ -104,6 +115,14 @@ impl Installation {
         let after = fleet_at(&self.tenants, commit);
         for (id, parts) in &after {
             parts.iter().for_each(|(name, part)| part.assert_is_whole(id, name));
+            assert!(
+                parts.contains_key(CACHE) || !parts.contains_key("auth"),
+                "{id} has auth without the cache: {message}"
+            );
+            for (_, image) in parts.iter().flat_map(|(name, part)| part.images(name)) {
+                let wanted = self.model.pins_digests.then(|| digest_of(image.split([':', '@']).nth(1).unwrap()));
+                assert_eq!(image.split_once('@').map(|(_, digest)| digest), wanted.as_deref(), "{id}: {message}");
+            }
         }
         for id in self.seen.fleet.keys().filter(|id| !after.contains_key(*id)) {
             let tenant = self.model.tenant(id);
@@ -119,7 +138,7 @@ impl Installation {
     /// The tenant's apps that have a sick tag in Git.
     pub fn sick_apps(&self, id: &str) -> Vec<&String> {
         let (Some(waves), Some(parts)) = (&self.waves, self.seen.fleet.get(id)) else { return Vec::new() };
-        let sick = parts.iter().filter(|(_, part)| part.tag().is_some_and(|tag| waves.sick.contains(tag)));
+        let sick = parts.iter().filter(|(name, part)| part.tags(name).values().any(|tag| waves.sick.contains(*tag)));
         sick.map(|(app, _)| app).collect()
     }
 }

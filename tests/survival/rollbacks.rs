@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::files::{APPS, Edit, Fleet};
+use super::files::{APPS, CACHE, Edit, Fleet, MIGRATE, WORKER};
 use super::installation::Installation;
 use super::losses::Answer;
 
@@ -12,7 +12,14 @@ const SIDE: &str = "tenant";
 impl Installation {
     pub fn check_rollback(&mut self) {
         let kind = self.rng.u8(..3);
+        // Otherwise it would come on with `auth`, and stay when only that goes back.
+        if kind == 2 && !self.model.latest().apps[CACHE].is_on {
+            let mut apps = self.model.latest().apps.clone();
+            apps.get_mut(CACHE).unwrap().is_on = true;
+            self.save(apps);
+        }
         let version = self.bring_to_one_version(kind == 0);
+        let caches_given = self.model.caches_given;
         let (mut expected, known) = (self.seen.fleet.clone(), self.seen.rollouts.len());
         let lists = self.lists();
         self.note(format!("a rollback is to bring back the files of {}", self.seen.commit));
@@ -39,10 +46,18 @@ impl Installation {
         // That may have undone another change than was meant, and may have left apps on.
         if !self.seen.rollouts[known..].iter().any(|rollout| rollout.is_automatic) {
             result.unwrap();
-            for (id, parts) in &expected {
-                assert_eq!(&self.seen.fleet[id], parts, "after the rollback, {id} has the left and not the right");
+            // An exception that was made meanwhile outlasts the rollback.
+            let has_new_exception = self.model.caches_given != caches_given;
+            for (id, mut parts) in expected {
+                parts.extend(
+                    self.seen.fleet[&id]
+                        .get(CACHE)
+                        .filter(|_| has_new_exception)
+                        .map(|it| (CACHE.to_owned(), it.clone())),
+                );
+                assert_eq!(self.seen.fleet[&id], parts, "after the rollback, {id} has the left and not the right");
             }
-            assert_eq!(self.lists(), lists);
+            assert!(has_new_exception || self.lists() == lists, "the lists were {lists:?}");
         }
     }
 
@@ -76,6 +91,8 @@ impl Installation {
             entry.tag = self.drafts.new_tag();
             entry.is_on ^= self.rng.u8(..3) == 0;
         }
+        apps.get_mut(MIGRATE).unwrap().tag = self.drafts.new_tag();
+        apps.get_mut(WORKER).unwrap().is_on ^= self.rng.u8(..3) == 0;
         self.start_storm();
         if self.rng.bool() {
             self.change_inputs();
@@ -107,8 +124,14 @@ impl Installation {
         apps.sort_by_key(|app| !self.model.latest().apps[*app].is_on);
         let [back, staying, _] = apps;
         let mut entries = self.model.latest().apps.clone();
+        let back = if back == "auth" && entries[back].is_on && self.rng.bool() { MIGRATE } else { back };
+        // To turn an app off again takes back no tag that another app runs.
+        let keeps_tag = back == "billing" && !entries[back].is_on && entries[WORKER].is_on;
         let entry = entries.get_mut(back).unwrap();
-        (entry.tag, entry.is_on) = (self.drafts.new_tag(), !entry.is_on || self.rng.u8(..3) > 0);
+        if !keeps_tag {
+            entry.tag = self.drafts.new_tag();
+        }
+        entry.is_on = !entry.is_on || self.rng.u8(..3) > 0;
         self.save(entries);
         if self.rng.bool() {
             self.propagate(Answer::Confirm);
@@ -118,7 +141,9 @@ impl Installation {
         self.propagate(Answer::Confirm);
         self.settle(SIDE);
         for (id, parts) in expected.iter_mut() {
-            parts.extend(self.seen.fleet[id].get(staying).map(|part| (staying.to_owned(), part.clone())));
+            for name in [staying].into_iter().chain((staying == "billing").then_some(WORKER)) {
+                parts.extend(self.seen.fleet[id].get(name).map(|part| (name.to_owned(), part.clone())));
+            }
         }
         self.edit_by_hand(expected);
         back

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::files::APPS;
+use super::files::{APPS, CACHE, MIGRATE, WORKER};
 use super::installation::Installation;
 use super::losses::{Answer, Consent};
 
@@ -24,7 +24,7 @@ impl Installation {
     pub fn roll_back_at_random(&mut self, answer: Answer) {
         let mut body = match self.rng.u8(..4) {
             0 => json!({ "version": self.rng.choice(self.model.versions.keys()) }),
-            1 => json!({ "app": self.rng.choice(APPS) }),
+            1 => json!({ "app": self.rng.choice(Vec::from_iter(APPS.into_iter().chain([MIGRATE, WORKER, CACHE]))) }),
             _ => json!({}),
         };
         body["take"] = json!(self.any_side());

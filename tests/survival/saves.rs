@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::files::{APPS, BASE, Inputs, STEADY, commit, folder_of, template};
+use super::files::{APPS, BASE, CACHE, Inputs, MIGRATE, STEADY, WORKER, commit, folder_of, template};
 use super::installation::Installation;
-use super::model::{Entry, Version};
+use super::model::{Entry, Version, complete};
 
 /// A value that would change the structure of YAML, if it were pasted in.
 pub const NOTE: &str = "a\nb: c # \"'";
-const TAGS: usize = 120;
+const TAGS: usize = 200;
 
 /// What the next save starts from, beside the group's latest version.
 #[derive(Default)]
@@ -24,6 +24,10 @@ pub struct Drafts {
 /// Each looks like a number that ends in a zero.
 pub fn all_tags() -> Vec<String> {
     (0..TAGS).map(|number| format!("1.{number}0")).collect()
+}
+
+pub fn digest_of(tag: &str) -> String {
+    format!("sha256:{:0>64}", tag.replace('.', ""))
 }
 
 impl Drafts {
@@ -42,9 +46,12 @@ impl Installation {
     pub fn save_first_version(&mut self) {
         self.commit_template();
         let mut apps = BTreeMap::new();
-        for app in APPS.into_iter().chain([STEADY]) {
+        for app in APPS.into_iter().chain([STEADY, MIGRATE, WORKER, CACHE]) {
             let is_on = app == STEADY || self.rng.u8(..3) > 0;
-            apps.insert(app.to_owned(), Entry { tag: self.drafts.new_tag(), is_on });
+            apps.insert(
+                app.to_owned(),
+                Entry { tag: if app == CACHE { String::new() } else { self.drafts.new_tag() }, is_on },
+            );
         }
         self.save(apps);
     }
@@ -52,7 +59,7 @@ impl Installation {
     fn commit_template(&mut self) {
         let revision = self.drafts.inputs().revision + 1;
         let part = |part| (format!("tenants/default/{}", folder_of(part)), template(part, revision));
-        let id = commit(&self.template, APPS.into_iter().chain([STEADY, BASE]).map(part));
+        let id = commit(&self.template, APPS.into_iter().chain([STEADY, WORKER, CACHE, BASE]).map(part));
         self.drafts.revisions.insert(id, revision);
     }
 
@@ -70,9 +77,13 @@ impl Installation {
             self.change_inputs();
         }
         let mut apps = self.model.latest().apps.clone();
-        for app in APPS {
+        for app in [WORKER, CACHE] {
+            apps.get_mut(app).unwrap().is_on ^= self.rng.u8(..3) == 0;
+        }
+        for app in APPS.into_iter().chain([MIGRATE]) {
+            let has_auth = apps["auth"].is_on;
             let entry = apps.get_mut(app).unwrap();
-            entry.is_on ^= self.rng.u8(..4) == 0;
+            entry.is_on = if app == MIGRATE { has_auth } else { entry.is_on ^ (self.rng.u8(..4) == 0) };
             match self.rng.u8(..10) {
                 0 => entry.tag = self.rng.choice(self.model.versions.values()).unwrap().apps[app].tag.clone(),
                 1..=3 => entry.tag = self.new_tag_of_any_health(),
@@ -84,6 +95,29 @@ impl Installation {
             }
         }
         self.save(apps);
+    }
+
+    /// By folder, or one image's tag. Neither takes up a template that was committed since the last save.
+    pub fn switch_at_random(&mut self) {
+        let mut expected = self.model.latest().clone();
+        let app = self.rng.choice([WORKER, CACHE, MIGRATE, "billing"]).unwrap();
+        let (has_auth, entry) = (expected.apps["auth"].is_on, expected.apps.get_mut(app).unwrap());
+        let reply = if [WORKER, CACHE].contains(&app) {
+            entry.is_on = !entry.is_on;
+            self.call("POST", "app-groups/g/switch", &json!({ "apps": [{ "app": app, "is_use": entry.is_on }] }))
+        } else {
+            entry.tag = self.drafts.new_tag();
+            self.call("PUT", &format!("app-groups/g/apps/{app}/tag"), &json!({ "tag": entry.tag }))
+        };
+        assert_eq!(
+            reply.err().map(|it| it.contains("cache") && it.contains("auth")),
+            (app == CACHE && has_auth).then_some(true)
+        );
+        complete(&mut expected.apps);
+        // An automatic rollback may have come between.
+        if self.waves.as_ref().is_none_or(|waves| !waves.auto_rollback) {
+            assert_eq!((&self.model.latest().apps, self.model.latest().inputs), (&expected.apps, expected.inputs));
+        }
     }
 
     fn new_tag_of_any_health(&mut self) -> String {
@@ -111,7 +145,8 @@ impl Installation {
         self.save(apps);
     }
 
-    pub fn save(&mut self, apps: BTreeMap<String, Entry>) {
+    pub fn save(&mut self, mut apps: BTreeMap<String, Entry>) {
+        complete(&mut apps);
         let version = Version { apps, inputs: self.drafts.inputs(), kept: Default::default() };
         let info = |(app, entry): (&String, &Entry)| json!({ "repository_name": format!("saas/{app}"), "tag": entry.tag, "is_use": entry.is_on });
         let strategy = match &self.waves {
@@ -124,7 +159,9 @@ impl Installation {
             "vars": { "replicas": 2, "note": NOTE, "size": version.inputs.size },
             "registry": { "prefix": "saas/" },
             "template": { "url": format!("{}/template.git", self.host.url) },
-            "docker_infos": Value::from_iter(version.apps.iter().map(info)),
+            "docker_infos": Value::from_iter(version.images().iter().map(info)),
+            "apps": Value::from_iter([CACHE, WORKER].map(|name| json!({ "name": name, "is_use": version.apps[name].is_on }))),
+            "pin_digests": self.model.pins_digests,
             "strategy": strategy,
         });
         let saved = self.call("PUT", "app-groups/g", &group).unwrap();

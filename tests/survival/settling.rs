@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use super::files::{APPS, Part};
+use super::files::{APPS, CACHE, Part};
 use super::installation::Installation;
 use super::losses::{Answer, Consent};
-use super::model::Entry;
+use super::model::{Entry, Exception};
+use super::tenants::is_for_a_need;
 use super::trouble::LASTING;
 use super::waves::CANARY;
 use crate::harness::column;
@@ -92,7 +93,7 @@ impl Installation {
         let is_sick = !self.sick_apps(id).is_empty() && cause.contains("Degraded");
         let has_conflict = has_conflict(tenant) && parts.iter().copied().any(Part::has_edited_probe);
         let would_lose = needs_confirming(tenant) && parts.iter().copied().any(Part::has_something_to_lose);
-        let is_explained = is_by_fault || is_broken || is_sick || has_conflict || would_lose;
+        let is_explained = is_by_fault || is_broken || is_sick || has_conflict || would_lose || is_for_a_need(cause);
         assert!(tenant["status"] == "FAILED" && is_explained && tenant["next_step"].is_string(), "{tenant}");
     }
 
@@ -100,6 +101,10 @@ impl Installation {
         let id = tenant["id"].as_str().unwrap();
         let route = if has_conflict(tenant) { format!("retry?take={side}&") } else { "retry?".to_owned() };
         self.note(format!("{id} has failed: {}", tenant["error"]));
+        if tenant["error_code"] == "app_needed" {
+            self.model.caches_given += 1;
+            return self.except(id, CACHE, Exception { is_use: Some(true), tag: None }, Answer::Confirm);
+        }
         let reply = if needs_confirming(tenant) {
             let path = format!("tenants/{id}/{route}confirm_removal=true");
             self.call_with(Consent::to_anything(Some(id)), ("POST", &path), &Value::Null)

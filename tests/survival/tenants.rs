@@ -2,12 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::files::APPS;
+use super::files::{APPS, CACHE, MIGRATE, WORKER};
 use super::installation::{Installation, TENANTS, plane_of};
 use super::losses::{Answer, Consent};
 use super::model::Exception;
 use super::table::REQUEST;
 use super::waves::labels_of;
+
+pub fn is_for_a_need(text: &str) -> bool {
+    text.contains("auth needs") && text.contains(CACHE)
+}
 
 impl Installation {
     pub fn onboard(&mut self, id: &str) {
@@ -43,7 +47,7 @@ impl Installation {
     pub fn unpin(&mut self, id: &str, answer: Answer) {
         match self.change_tenant(id, ("DELETE", "pin?"), &Value::Null, answer) {
             Ok(_) => self.model.unpin(id),
-            Err(refusal) => assert!(refusal.starts_with("confirm_removal"), "{refusal}"),
+            Err(refusal) => assert!(refusal.starts_with("confirm_removal") || is_for_a_need(&refusal), "{refusal}"),
         }
     }
 
@@ -55,13 +59,20 @@ impl Installation {
     }
 
     pub fn set_exception(&mut self, id: &str, answer: Answer) {
-        let app = self.rng.choice(APPS).unwrap();
-        let is_use = self.rng.choice([None, Some(true), Some(false)]).unwrap();
-        let has_tag = is_use.is_none_or(|is_on| is_on && self.rng.bool());
+        let app = self.rng.choice(Vec::from_iter(APPS.into_iter().chain([MIGRATE, WORKER, CACHE]))).unwrap();
+        let (is_use, has_tag) = match (app, self.rng.choice([None, Some(true), Some(false)]).unwrap()) {
+            (MIGRATE, _) => (None, true),
+            (WORKER | CACHE, _) => (Some(self.rng.bool()), false),
+            (_, is_use) => (is_use, is_use.is_none_or(|is_on| is_on && self.rng.bool())),
+        };
         let exception = Exception { is_use, tag: has_tag.then(|| self.drafts.new_tag()) };
+        self.except(id, app, exception, answer);
+    }
+
+    pub fn except(&mut self, id: &str, app: &str, exception: Exception, answer: Answer) {
         self.set_apart(id);
         self.waves.iter_mut().for_each(|waves| waves.choose(id, app, &exception));
-        let body = json!({ "is_use": is_use, "tag": exception.tag });
+        let body = json!({ "is_use": exception.is_use, "tag": exception.tag });
         if self.change_tenant(id, ("PUT", &format!("exceptions/{app}?")), &body, answer).is_ok() {
             self.model.tenant(id).exceptions.insert(app.to_owned(), exception);
         }
@@ -71,7 +82,7 @@ impl Installation {
         let Some(app) = self.rng.choice(self.model.tenants[id].exceptions.keys()).cloned() else { return };
         match self.change_tenant(id, ("DELETE", &format!("exceptions/{app}?")), &Value::Null, answer) {
             Ok(_) => drop(self.model.tenant(id).exceptions.remove(&app)),
-            Err(refusal) => assert!(refusal.starts_with("confirm_removal"), "{refusal}"),
+            Err(refusal) => assert!(refusal.starts_with("confirm_removal") || is_for_a_need(&refusal), "{refusal}"),
         }
     }
 

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::files::{BASE, Fleet, Inputs, Part};
+use super::files::{BASE, Fleet, Inputs, MIGRATE, Part, WORKER};
 use super::model::{Exception, Model, Version};
 use super::observer::{Push, Rollout};
 
@@ -65,10 +65,14 @@ pub struct Waves {
     restored: BTreeSet<Inputs>,
 }
 
+fn tags_of(name: &str, part: &Part) -> Vec<Change> {
+    part.tags(name).into_iter().map(|(app, tag)| Change::Tag { app: app.to_owned(), tag: tag.to_owned() }).collect()
+}
+
 fn held_in(parts: &BTreeMap<String, Part>) -> BTreeSet<Change> {
     let mut held = BTreeSet::new();
     for (name, part) in parts {
-        held.extend(part.tag().map(|tag| Change::Tag { app: name.clone(), tag: tag.to_owned() }));
+        held.extend(tags_of(name, part));
         held.extend(part.inputs().map(Change::Render));
         held.extend(part.inputs().filter(|_| name == BASE).map(Change::Upgrade));
     }
@@ -133,9 +137,13 @@ impl Waves {
     }
 
     pub fn choose(&mut self, id: &str, app: &str, exception: &Exception) {
-        let chosen = exception.tag.clone().map(|tag| Change::Tag { app: app.to_owned(), tag });
-        self.own.entry(id.to_owned()).or_default().extend(chosen);
-        if exception.is_use == Some(true) {
+        for app in [app].into_iter().chain((app == "billing").then_some(WORKER)) {
+            let chosen = exception.tag.clone().map(|tag| Change::Tag { app: app.to_owned(), tag });
+            self.own.entry(id.to_owned()).or_default().extend(chosen);
+        }
+        for app in
+            [app].into_iter().chain((app == "auth").then_some(MIGRATE)).filter(|_| exception.is_use == Some(true))
+        {
             self.turned_on.insert((id.to_owned(), app.to_owned()));
         }
     }
@@ -144,7 +152,8 @@ impl Waves {
     pub fn end_soak(&mut self, rollout: &str, fleet: &Fleet) -> Vec<String> {
         let canary = fleet.get(CANARY).cloned().unwrap_or_default();
         self.passages.get_mut(rollout).unwrap().soaked.get_or_insert_default().extend(held_in(&canary));
-        canary.values().filter_map(|part| self.failing_in_soak.take(part.tag()?)).collect()
+        let tags = canary.iter().flat_map(|(name, part)| part.tags(name).into_values());
+        tags.filter_map(|tag| self.failing_in_soak.take(tag)).collect()
     }
 
     pub fn approve(&mut self, view: &Value) {
@@ -171,8 +180,8 @@ impl Waves {
     }
 
     fn changes(&self, name: &str, old: Option<&Part>, new: &Part) -> Vec<Change> {
-        let tag = new.tag().filter(|_| old.and_then(Part::tag) != new.tag());
-        let mut changes = Vec::from_iter(tag.map(|tag| Change::Tag { app: name.to_owned(), tag: tag.to_owned() }));
+        let mut changes = tags_of(name, new);
+        changes.retain(|change| old.is_none_or(|old| !tags_of(name, old).contains(change)));
         match (old.and_then(Part::inputs), new.inputs()) {
             (Some(old), Some(new)) if old == new => {}
             (Some(old), Some(new)) if old < new && !self.restored.contains(&new) => changes.push(Change::Upgrade(new)),
