@@ -407,3 +407,39 @@ fn a_plane_that_has_left_the_group_is_named_and_goes_back_once_it_has_returned()
     run(&world, "rollback g --wait").ok();
     assert_eq!(world.trees(), before);
 }
+
+/// An upgrade to version 2 overrides the hand edit `replicas: 30`, and is rolled back. The tenant gets its edit back on
+/// its way to a later version.
+fn restored_late() -> World {
+    let world = World::with(&["a"]);
+    world.tenants.replace(&auth_of("a"), "replicas: 2", "replicas: 30");
+    let mut group = world.group(&APPS);
+    group["vars"]["replicas"] = json!(5);
+    world.put("app-groups/g", &group).ok();
+    world.run_all(&["upgrade g --take template --wait", "tenant pin a --reason audit", "rollback g --wait"]);
+    world.deploy("billing", "2.0.0");
+    world.run_all(&["tenant unpin a --wait"]);
+    assert_mentions(&world.tenants.read(&auth_of("a")), &["replicas: 30"]);
+    world
+}
+
+#[test]
+fn an_upgrade_that_was_taken_back_does_not_return_once_its_push_is_forgotten() {
+    let world = restored_late();
+    let restored = world.tenants.read(&auth_of("a"));
+    world.run_all(&["rollback g --wait"]);
+    for tag in ["1.10", "2.0.0"].repeat(5) {
+        world.deploy("billing", tag);
+        assert_eq!(world.tenants.read(&auth_of("a")), restored);
+    }
+}
+
+#[test]
+fn to_undo_a_rollback_does_not_drop_the_hand_edit_that_it_brought_back() {
+    let world = restored_late();
+    run(&world, "rollback g --to 2 --wait").assert_failed(&[]);
+    assert_eq!(world.get("tenants/a")["error_code"], "hand_edit_conflict");
+    assert_mentions(&world.tenants.read(&auth_of("a")), &["replicas: 30"]);
+    world.run_all(&["tenant retry a --take tenant --wait"]);
+    assert_mentions(&world.tenants.read("tenants/a/apps/billing/app.yaml"), &["replicas: 5"]);
+}

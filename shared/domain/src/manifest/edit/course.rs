@@ -163,6 +163,14 @@ impl Job {
         let is_near = |it: &Version| it.group == self.version.group || it.group == self.applied.group;
         let is_unwanted = |step: &Step<'_>| !is_wanted(step.to) && is_near(step.from) && is_near(step.to);
 
+        // The earlier state may be from an upgrade that was taken back itself, by the very push that is looked at.
+        let is_taken_back = |held: &Held| {
+            let origin = library.inputs.get(held.inputs()).filter(|origin| origin.group == self.version.group);
+            origin.is_some_and(|origin| !line.includes(self.version.version, origin.version))
+        };
+        let mut last_sound =
+            self.applied.held(part).filter(|held| !is_taken_back(held)).map(|_| (0, way.version.clone()));
+
         let mut steps = self.history.steps(part, &self.applied).into_iter();
         while let Some(step) = steps.next() {
             let undoing = match (step.before.clone(), step.after.clone()) {
@@ -180,11 +188,22 @@ impl Job {
                 }
             };
             let Some((undoing, from)) = undoing else { break };
+            if undoing.brings_back() {
+                last_sound = None;
+            }
+            if !is_taken_back(undoing.to()) {
+                last_sound = Some((way.moves.len() + 1, from.clone()));
+            }
             way.moves.push(undoing);
             way.version = from.clone();
             if is_wanted(from) {
                 break;
             }
+        }
+        // The history is pruned, so the push that led to such a state may be forgotten. The way must not end there.
+        if let Some((count, version)) = last_sound {
+            way.moves.truncate(count);
+            way.version = version;
         }
         way
     }
@@ -233,8 +252,9 @@ impl Job {
 
     fn is_taken_back(&self, line: Line<'_>, origin: &Inputs) -> bool {
         let Some(held) = self.applied.as_version().filter(|held| held.group == origin.group) else { return false };
-        held.group != self.version.group
-            || line.original(origin.version) > line.fork(held.version, self.version.version)
+        let is_after_fork = line.original(origin.version) > line.fork(held.version, self.version.version);
+        // The way may lead back into a version that an earlier rollback had left.
+        held.group != self.version.group || (is_after_fork && !line.includes(self.version.version, origin.version))
     }
 }
 

@@ -202,6 +202,9 @@ impl Job {
         moving.is_rewritten |= merged != moving.files;
         (moving.files, moving.held, moving.model) = (merged, Some(to.clone()), Some(before.clone()));
         moving.is_inexact |= moving.move_uses(part, (after, before), (from, to));
+        // It may bring back hand edits that the push had overridden. To undo this push in turn must not take those for
+        // its own change.
+        moving.is_inexact |= to.app().is_none_or(|app| app.digest != Some(digest(&without_stamps(before))));
         Ok(())
     }
 
