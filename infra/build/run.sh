@@ -64,6 +64,7 @@ text() {
   echo '{'
   text action "$ACTION"
   text change_spec "${CHANGE_SPEC:-}"
+  text tier "${TIER:-}"
   text tenant_id "${TENANT_ID:-}"
   text namespace "${NAMESPACE:-}"
   text plane_id "$PLANE_ID"

@@ -1,15 +1,15 @@
 //! The `tenant` commands that set a tenant apart from its group.
 
-use anyhow::{Context as _, Result};
-use reqwest::{Method, RequestBuilder};
+use anyhow::Result;
+use reqwest::Method;
 use serde_json::json;
-use tenantry_api::model::{ExceptionSpec, TenantPlan, TenantView, VOLUMES_DO_NOT_COME_BACK};
+use tenantry_api::model::{ExceptionSpec, VOLUMES_DO_NOT_COME_BACK};
 use tenantry_domain::join;
 use tenantry_domain::model::ids::{AppOrImage, Tag};
 
+use super::Context;
+use super::removing::Removing;
 use super::tenant::{Work, report};
-use super::{Context, losses};
-use crate::output::{explain, fields, maybe};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -35,6 +35,9 @@ pub enum Command {
         off: bool,
         #[arg(long, group = "how")]
         tag: Option<Tag>,
+        /// End the tag when the group has it too, or a higher release number
+        #[arg(long, requires = "tag")]
+        until_passed: bool,
         /// Have the app follow the group again
         #[arg(long, group = "how", conflicts_with_all = ["on", "off", "tag"])]
         clear: bool,
@@ -54,42 +57,6 @@ pub enum Command {
     Keep(Removing),
 }
 
-#[derive(clap::Args)]
-pub struct Removing {
-    #[command(flatten)]
-    pub work: Work,
-    #[command(flatten)]
-    consent: losses::Consent,
-    /// Only show what would change, and what would be lost
-    #[arg(long)]
-    dry_run: bool,
-}
-
-impl Removing {
-    /// Shows what `request` would cost the tenant, and then sends it.
-    pub async fn send(&self, context: &Context, request: impl Fn() -> RequestBuilder) -> Result<()> {
-        let Context { api, out } = context;
-        let tried: TenantView = api.send(request().query(&[("dry_run", true)])).await?.body;
-        let plan = tried.plan.context("the API did not reply with a plan")?;
-        if self.dry_run {
-            return out.show(&plan, describe_plan);
-        }
-        self.consent.seek(&plan.losses)?;
-        let accepted = api.send(request().query(&[("confirm_removal", self.consent.confirm_removal)])).await?.body;
-        report(context, accepted, self.work.wait).await
-    }
-}
-
-fn describe_plan(plan: &TenantPlan) -> String {
-    let head = fields([
-        ("Version", maybe(plan.to.as_ref().map(|to| format!("{} of {}", to.version, to.group)))),
-        ("Change", if plan.changes.is_empty() { "none".to_owned() } else { plan.changes.to_string() }),
-        ("Notes", plan.notes.join("\n")),
-        ("Would fail", explain(&plan.trouble)),
-    ]);
-    [vec![head], losses::describe(&plan.losses)].concat().join("\n\n")
-}
-
 pub async fn run(context: &Context, command: Command) -> Result<()> {
     let api = &context.api;
     let at =
@@ -104,8 +71,8 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
         Command::Except { removing: it, app, clear: true, .. } => {
             it.send(context, || at(Method::DELETE, &it.work, &["exceptions", app])).await
         }
-        Command::Except { removing: it, app, on, off, tag, .. } => {
-            let body = json!({ "is_use": (*on || *off).then_some(on), "tag": tag });
+        Command::Except { removing: it, app, on, off, tag, until_passed, .. } => {
+            let body = json!({ "is_use": (*on || *off).then_some(on), "tag": tag, "until_passed": until_passed });
             it.send(context, || at(Method::PUT, &it.work, &["exceptions", app]).json(&body)).await
         }
         Command::Rollback { removing: it, to, take } => {
@@ -120,5 +87,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
 
 pub fn describe_exception((app, it): (&AppOrImage, &ExceptionSpec)) -> String {
     let switch = it.is_use.map(|is_use| (if is_use { "on" } else { "off" }).to_owned());
-    format!("{app}: {}", join(switch.into_iter().chain(it.tag.iter().map(ToString::to_string))))
+    let tag =
+        it.tag.iter().map(|tag| format!("{tag}{}", if it.until_passed { " until the group passes it" } else { "" }));
+    format!("{app}: {}", join(switch.into_iter().chain(tag)))
 }

@@ -3,9 +3,9 @@ use reqwest::Method;
 use serde_json::json;
 use tenantry_api::model::{Candidates, ReleaseLine, Switch, Switched, TagView};
 use tenantry_domain::catalogue::Candidate;
-use tenantry_domain::group::{DockerInfo, Group, GroupHistory};
+use tenantry_domain::group::{DockerInfo, Group, GroupHistory, Tier};
 use tenantry_domain::join;
-use tenantry_domain::model::ids::{GroupId, Tag};
+use tenantry_domain::model::ids::{GroupId, Tag, TierName};
 
 use super::{Context, check};
 use crate::client::Client;
@@ -121,6 +121,11 @@ fn report(out: Output, Switched { group, summary, has_new_template }: Switched) 
 fn describe(group: &Group) -> String {
     let (content, template) = (&group.content, &group.content.template);
     let source = &template.source;
+    let tier = |(name, tier): (&TierName, &Tier)| {
+        let default = maybe((content.default_tier.as_ref() == Some(name)).then_some(" (default)"));
+        let vars = tier.vars.iter().map(|(key, value)| format!("{key}={value}"));
+        format!("{name}{default}: {}", join(tier.apps.iter().map(ToString::to_string).chain(vars)))
+    };
     let head = fields([
         ("Group", group.id.to_string()),
         ("Version", format!("{}, saved by {} at {:.0}", group.version, group.saved_by, group.saved_at)),
@@ -128,6 +133,7 @@ fn describe(group: &Group) -> String {
         ("Registry prefix", content.registry.prefix.clone()),
         ("Template", format!("{} {} at {} ({:.7})", source.url, source.path, template.reference, source.commit)),
         ("Deploys by", maybe(content.pin_digests.then_some("digest"))),
+        ("Tiers", Vec::from_iter(content.tiers.iter().map(tier)).join("\n")),
         ("Warnings", group.warnings.join("\n")),
     ]);
     let mut rows = Vec::from_iter(content.listed_apps().map(|app| {

@@ -19,9 +19,11 @@ mod offboard;
 pub mod plan;
 pub mod plane;
 mod quotas;
+mod removing;
 pub mod rollout;
 pub mod sites;
 pub mod tenant;
+mod tenant_fields;
 
 use crate::client::Client;
 use crate::output::Output;

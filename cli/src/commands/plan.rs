@@ -2,12 +2,14 @@ use anyhow::{Result, ensure};
 use reqwest::{Method, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::json;
-use tenantry_api::model::{PlanDiff, PlanGroup, PlanItem, PlanSummary, Propagation, Skip};
+use tenantry_api::model::{PlanDiff, PlanGroup, PlanItem, PlanSummary, PlaneView, Propagation, Skip, TenantView};
 use tenantry_domain::join;
 use tenantry_domain::model::ids::{GroupId, TenantId};
 
+use super::removing::Removing;
+use super::tenant::Work;
 use super::{Context, losses, rollout};
-use crate::client::is_refusal;
+use crate::client::{Client, is_refusal};
 use crate::output::{Output, bullets, explain, maybe, table};
 
 /// Of the tenants that share a change.
@@ -39,6 +41,9 @@ pub struct UpgradeArgs {
     /// Only show the plan
     #[arg(long)]
     dry_run: bool,
+    /// Upgrade only this tenant, with no wave before it
+    #[arg(long, conflicts_with = "plan")]
+    tenant: Option<TenantId>,
 }
 
 #[derive(clap::Args)]
@@ -175,13 +180,27 @@ pub async fn propagate(context: &Context, args: PropagateArgs) -> Result<()> {
     go_forward(context, &Change::forward(false, None), args).await
 }
 
-pub async fn upgrade(context: &Context, UpgradeArgs { rollout, take, dry_run }: UpgradeArgs) -> Result<()> {
+pub async fn upgrade(context: &Context, UpgradeArgs { rollout, take, dry_run, tenant }: UpgradeArgs) -> Result<()> {
+    if let Some(tenant) = tenant {
+        require_member(&context.api, &rollout.group, &tenant).await?;
+        let request =
+            || context.api.request(Method::POST, &["tenants", tenant.as_str(), "upgrade"]).query(&[("take", &take)]);
+        let work = Work { tenant: tenant.clone(), wait: rollout.wait };
+        return Removing { work, consent: rollout.consent, dry_run }.send(context, request).await;
+    }
     let change = Change::forward(true, take);
     if dry_run {
         show(context, &rollout.group, &change, None).await
     } else {
         go_forward(context, &change, rollout).await
     }
+}
+
+async fn require_member(api: &Client, group: &GroupId, id: &TenantId) -> Result<()> {
+    let tenant: TenantView = api.get(&["tenants", id.as_str()]).await?;
+    let plane: PlaneView = api.get(&["app-planes", tenant.spec.app_plane.as_str()]).await?;
+    ensure!(&plane.spec.app_group == group, "{id} follows {}, not {group}", plane.spec.app_group);
+    Ok(())
 }
 
 async fn go_forward(context: &Context, change: &Change, args: PropagateArgs) -> Result<()> {

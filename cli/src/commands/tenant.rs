@@ -1,5 +1,3 @@
-use std::collections::BTreeMap;
-
 use anyhow::{Result, bail};
 use reqwest::header::IF_NONE_MATCH;
 use reqwest::{Method, StatusCode};
@@ -9,8 +7,10 @@ use tenantry_domain::join;
 use tenantry_domain::model::ids::{PlaneId, TenantId};
 use tenantry_domain::model::request::Status;
 
-use super::exception::{self, Removing, describe_exception};
+use super::exception::{self, describe_exception};
 use super::offboard::Consent;
+use super::removing::Removing;
+use super::tenant_fields::Fields;
 use super::{Context, settled};
 use crate::client::is_refusal;
 use crate::output::{explain, fields, maybe, name};
@@ -35,17 +35,21 @@ pub enum Command {
         work: Work,
         #[arg(long, alias = "app-plane")]
         plane: PlaneId,
-        #[arg(long)]
-        display_name: Option<String>,
-        /// Can be repeated
-        #[arg(long = "label", value_name = "KEY=VALUE", value_parser = pair)]
-        labels: Vec<(String, String)>,
-        /// A text value for templates. Can be repeated. For other types, use `apply`
-        #[arg(long = "var", value_name = "KEY=VALUE", value_parser = pair)]
-        vars: Vec<(String, String)>,
+        #[command(flatten)]
+        fields: Fields,
         /// Refuse to offboard it
         #[arg(long)]
         protected: bool,
+    },
+    /// Change some fields of a tenant. A new tier or value reaches its files in one commit
+    Set {
+        #[command(flatten)]
+        removing: Removing,
+        #[command(flatten)]
+        fields: Fields,
+        /// Take away a field, or one key as vars.KEY or labels.KEY. Can be repeated
+        #[arg(long, value_name = "FIELD")]
+        unset: Vec<String>,
     },
     /// Show what offboarding a tenant removes, then remove its apps, its namespace and its infrastructure
     Delete {
@@ -82,10 +86,6 @@ pub struct Work {
     pub wait: bool,
 }
 
-fn pair(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("write it as KEY=VALUE")
-}
-
 pub async fn run(context: &Context, command: Command) -> Result<()> {
     let Context { api, out } = context;
     match command {
@@ -95,13 +95,17 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             out.list(&tenants, ["TENANT", "PLANE", "STATUS", "VERSION", "APPS", "COMMIT", "NAME"], row)
         }
         Command::Show { tenant } => out.show(&api.get(&["tenants", tenant.as_str()]).await?, describe),
-        Command::Create { work, plane, display_name, labels, vars, protected } => {
-            let (labels, vars) = (BTreeMap::from_iter(labels), BTreeMap::from_iter(vars));
-            let body = json!({ "app_plane": plane, "display_name": display_name, "labels": labels, "vars": vars, "protected": protected });
+        Command::Set { removing, fields, unset } => {
+            let (patch, path) = (fields.patch(&unset)?, ["tenants", removing.work.tenant.as_str()]);
+            removing.send(context, || api.request(Method::PATCH, &path).json(&patch)).await
+        }
+        Command::Create { work, plane, fields, protected } => {
+            let mut body = fields.body();
+            (body["app_plane"], body["protected"]) = (json!(plane), json!(protected));
             let request = api.request(Method::PUT, &["tenants", work.tenant.as_str()]).header(IF_NONE_MATCH, "*");
             match api.send(request.json(&body)).await {
                 Err(error) if is_refusal(&error, StatusCode::PRECONDITION_FAILED) => {
-                    bail!("tenant {} exists already; change it with `tenantry apply`", work.tenant)
+                    bail!("tenant {} exists already; change it with `tenantry tenant set`", work.tenant)
                 }
                 created => report(context, created?.body, work.wait).await,
             }
@@ -158,6 +162,7 @@ fn describe(tenant: &TenantView) -> String {
         ("Tenant", tenant.id.to_string()),
         ("Name", maybe(spec.display_name.as_ref())),
         ("Plane", spec.app_plane.to_string()),
+        ("Tier", maybe(spec.tier.as_ref())),
         (
             "Adopted",
             maybe(tenant.adopted.then(|| {
@@ -178,6 +183,7 @@ fn describe(tenant: &TenantView) -> String {
         ("Group", maybe(version)),
         ("Commit", maybe(tenant.last_commit.as_ref())),
         ("Labels", join(spec.labels.iter().map(|(key, value)| format!("{key}={value}")))),
+        ("Vars", join(spec.settings.vars.iter().map(|(key, value)| format!("{key}={value}")))),
         ("Pinned", maybe(tenant.pin.as_ref().map(|pin| format!("by {} at {:.0}: {}", pin.by, pin.at, pin.reason)))),
         ("Exceptions", tenant.exceptions.iter().map(describe_exception).collect::<Vec<_>>().join("\n")),
         ("Protected", maybe(spec.protected.then_some("yes"))),

@@ -88,7 +88,7 @@ impl<S: Send + Sync, T: Input> FromRequest<S> for Body<T> {
         let body = serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes));
         match body.map_err(|error| bad_request(format!("the body is not valid JSON: {error}")))? {
             Value::Object(fields) => {
-                Ok(Self(parse(fields.into_iter().filter(|(_, value)| !value.is_null()).collect())?))
+                Ok(Self(parse(fields.into_iter().filter(|(_, value)| T::KEEPS_NULLS || !value.is_null()).collect())?))
             }
             _ => Err(bad_request("the body must be a JSON object".to_owned())),
         }

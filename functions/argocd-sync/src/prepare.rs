@@ -18,7 +18,7 @@ use crate::round::{Round, Trouble};
 pub fn leaving_apps(tenant: &Tenant, versions: &BTreeMap<(GroupId, u64), GroupContent>) -> Option<Vec<AppDir>> {
     let state = tenant.state();
     let target = state.desired().target.as_ref().filter(|target| !target.consent.removal.is_confirmed())?;
-    let wanted = versions.get(&(target.group.clone(), target.version))?.with_exceptions(&state.desired().exceptions);
+    let wanted = state.desired().share_of(versions.get(&(target.group.clone(), target.version))?);
     let leaving = state.git().apps().map(|(dir, _)| dir).filter(|dir| wanted.app(dir).is_none());
     Some(Vec::from_iter(leaving.cloned())).filter(|leaving| !leaving.is_empty())
 }
@@ -109,7 +109,7 @@ impl Round<'_> {
                     .and_then(|it| it.apps.get(dir))
                     .is_some_and(|app| app.before.is_none() && !app.is_seen)
         };
-        let target = target.map(|group| group.with_exceptions(&state.desired().exceptions));
+        let target = target.map(|group| state.desired().share_of(group));
         target.iter().flat_map(|group| group.apps()).map(|app| app.dir).filter(is_starting).cloned().collect()
     }
 

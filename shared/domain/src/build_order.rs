@@ -1,5 +1,6 @@
 //! What a build is told.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde_json::json;
@@ -51,7 +52,9 @@ impl Order {
         let is_in_use = tenant.map_or(has_tenants, |tenant| tenant.life().is_onboarded())
             && (infra.root.is_some() || state_key.is_some());
         let own_settings = tenant.map_or_else(|| plane.request.spec.settings.clone(), |it| it.own_settings(plane));
-        let settings = group.settings.clone().overridden_by(&own_settings);
+        let share = tenant.map_or(Cow::Borrowed(group), |tenant| tenant.desired().share_of(group));
+        let tier = tenant.and_then(|tenant| group.tier(tenant.desired().tier()));
+        let settings = share.settings.clone().overridden_by(&own_settings);
         let tenant_id = tenant.map(|tenant| tenant.id().to_string()).unwrap_or_default();
         let change_spec = tenant.and_then(|tenant| tenant.as_requested().change_spec.as_deref()).unwrap_or_default();
         let purges = action == Action::Offboarding && tenant.is_some_and(|tenant| tenant.as_requested().purge);
@@ -66,13 +69,7 @@ impl Order {
             ("ENV", settings.env.map(|env| env.to_string()).unwrap_or_default()),
             ("VARS", json!(settings.vars).to_string()),
             ("SETTINGS", json!(provisioner.settings).to_string()),
-            (
-                "DOCKER_INFOS",
-                tenant.map_or_else(
-                    || group.docker_infos_json(),
-                    |it| group.with_exceptions(&it.state().desired().exceptions).docker_infos_json(),
-                ),
-            ),
+            ("DOCKER_INFOS", share.docker_infos_json()),
             ("GIT_URL", git.url.to_string()),
             ("GIT_BRANCH", git.branch.to_string()),
             ("GIT_PATH", git.path.to_string()),
@@ -81,6 +78,7 @@ impl Order {
             ("MAY_DESTROY", (provisioner.allow_destroy || !is_in_use).to_string()),
         ]);
         variables.extend(state_key.map(|key| ("STATE_KEY", key.to_string())));
+        variables.extend(tier.map(|(name, _)| ("TIER", name.to_string())));
         let timeout_seconds = provisioner.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
         Ok(Self { project: provisioner.project.clone(), root: root.clone(), timeout_seconds, variables })
     }

@@ -54,7 +54,7 @@ impl Line {
         let (tenant, changes) = rest.split_once(" (").unwrap_or((rest, ""));
         let lists = changes.trim_end_matches(')').split("; ").filter_map(|list| list.split_once(": "));
         let names = lists
-            .filter(|(label, _)| ["added", "upgraded", "reverted"].contains(label))
+            .filter(|(label, _)| ["added", "upgraded", "reverted", "values"].contains(label))
             .flat_map(|(_, names)| names.split(", "));
         let part = |name: &str| match name {
             "base" => Some(Part::Base),

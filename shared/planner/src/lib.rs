@@ -175,6 +175,10 @@ impl Planner {
         Ok(self.job(id)?.foreseen(&self.library))
     }
 
+    pub fn tags_held_back(&self, id: &TenantId) -> Vec<String> {
+        self.job(id).map(|job| job.tags_held_back(&self.library)).unwrap_or_default()
+    }
+
     fn open(&self, id: &TenantId, branch: &Branch) -> Result<(&Job, Folder), Failure> {
         let job = self.job(id)?;
         let read = |paths: &[String]| branch.read(id, paths).map_err(|error| Failure::from(&error));

@@ -8,7 +8,7 @@ mod schema;
 mod tenant;
 mod upkeep;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use cluster::*;
 pub use installation::*;
@@ -21,7 +21,7 @@ pub use tenantry_ops::aftermath::Restored;
 pub use tenantry_ops::drift::{DriftItem, DriftPage};
 pub use tenantry_ops::groups::{Switch, Switched};
 pub use tenantry_ops::preview::{LossList, Skip};
-pub use tenantry_ops::tenants::ExceptionSpec;
+pub use tenantry_ops::tenants::{ExceptionSpec, TenantPatch};
 pub use upkeep::*;
 
 use serde::de::DeserializeOwned;
@@ -30,10 +30,10 @@ use tenantry_domain::access::{Permission, RoleSpec};
 use tenantry_domain::catalogue::{Candidate, Catalogue, Excluded, ImageSetting, RegistryScope};
 use tenantry_domain::cluster::Cluster;
 use tenantry_domain::cluster::leftovers::LeftoverRule;
-use tenantry_domain::group::{DockerInfo, DraftApp, DraftEntry, FolderApp, Strategy};
+use tenantry_domain::group::{DockerInfo, DraftApp, DraftEntry, DraftTier, FolderApp, Strategy};
 use tenantry_domain::model::failure::{Code, Failure, Kind};
 use tenantry_domain::model::git::{GitLocation, GitUrl, RefName, RepoPath};
-use tenantry_domain::model::ids::{AppDir, Env, GroupId, PlaneId, Tag};
+use tenantry_domain::model::ids::{AppDir, Env, GroupId, PlaneId, Tag, TierName};
 use tenantry_domain::model::inputs::Vars;
 use tenantry_domain::model::request::{Action, Status};
 use tenantry_domain::plane::PlaneSpec;
@@ -45,6 +45,8 @@ use utoipa::ToSchema;
 pub trait Input: DeserializeOwned {
     /// Fields that only a `GET` has. They are ignored, so that its body can be sent back.
     const READ_ONLY: &[&str];
+    /// Otherwise a field that is null counts as left out.
+    const KEEPS_NULLS: bool = false;
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -120,6 +122,11 @@ pub struct GroupInput {
     pub apps: Option<Vec<DraftApp>>,
     /// Deploys each tag with the digest that it has when it is saved. Left out, it stays as it is.
     pub pin_digests: Option<bool>,
+    /// Price plans, by name. Left out, they stay as they are, and so does `default_tier`.
+    #[schema(value_type = Option<BTreeMap<String, DraftTier>>)]
+    pub tiers: Option<BTreeMap<TierName, DraftTier>>,
+    /// For tenants that name no tier. Without it, they run every app that is on.
+    pub default_tier: Option<TierName>,
     /// How long a cluster may take to show a change. 45 minutes by default.
     pub deadline_seconds: Option<u32>,
     /// The apps, by folder, that get the group's secret where a tenant has none of its own.

@@ -6,13 +6,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tenantry_domain::model::exception::Pin;
 use tenantry_domain::model::ids::{
-    AppDir, AppOrImage, CommitId, DisplayText, Env, GroupId, ImageName, PlaneId, Tag, TenantId,
+    AppDir, AppOrImage, CommitId, DisplayText, Env, GroupId, ImageName, PlaneId, Tag, TenantId, TierName,
 };
-use tenantry_domain::model::inputs::Vars;
+use tenantry_domain::model::inputs::{Settings, Vars};
 use tenantry_domain::model::request::{Action, Status};
 use tenantry_domain::model::version::Version;
 use tenantry_domain::tenant::{Deletion, StateKey, TenantSpec};
-use tenantry_ops::tenants::ExceptionSpec;
+use tenantry_ops::tenants::{ExceptionSpec, TenantPatch};
 use utoipa::ToSchema;
 
 use super::{Input, TenantPlan, Trouble};
@@ -23,12 +23,34 @@ pub struct TenantInput {
     pub display_name: Option<DisplayText>,
     #[serde(default)]
     pub labels: BTreeMap<String, String>,
+    /// Left out, it stays as it is. A new tenant then has its group's `default_tier`.
+    pub tier: Option<TierName>,
     pub env: Option<Env>,
     #[serde(default)]
     #[schema(value_type = BTreeMap<String, Value>)]
     pub vars: Vars,
     /// Left out, it stays as it is.
     pub protected: Option<bool>,
+}
+
+impl TenantInput {
+    /// `earlier` gives the fields that stay when they are left out.
+    pub fn spec(&self, earlier: Option<TenantSpec>) -> TenantSpec {
+        let earlier = earlier.unwrap_or_else(|| TenantSpec::on(self.app_plane.clone()));
+        TenantSpec {
+            app_plane: self.app_plane.clone(),
+            display_name: self.display_name.clone(),
+            labels: self.labels.clone(),
+            tier: self.tier.clone().or(earlier.tier),
+            settings: Settings { env: self.env.clone(), vars: self.vars.clone() },
+            protected: self.protected.unwrap_or(earlier.protected),
+        }
+    }
+}
+
+impl Input for TenantPatch {
+    const READ_ONLY: &[&str] = &[];
+    const KEEPS_NULLS: bool = true;
 }
 
 impl Input for TenantInput {

@@ -4,7 +4,7 @@ use axum::{Extension, Json};
 use serde::Deserialize;
 use tenantry_checks::Report;
 use tenantry_domain::catalogue::RegistryScope;
-use tenantry_domain::group::{Delivery, Draft, Group, GroupHistory};
+use tenantry_domain::group::{Delivery, Draft, DraftTiers, Group, GroupHistory};
 use tenantry_domain::model::git::{GitUrl, RefName, RepoPath};
 use tenantry_domain::model::ids::GroupId;
 use tenantry_domain::model::inputs::Settings;
@@ -67,13 +67,16 @@ async fn put_group(
         docker_infos,
         apps,
         pin_digests,
+        tiers,
+        default_tier,
         deadline_seconds,
         shared_secrets,
         strategy,
     } = input;
     let delivery = Delivery { deadline_seconds, shared_secrets, strategy };
+    let tiers = DraftTiers { all: tiers, default: default_tier };
     let draft =
-        Draft { settings: Settings { env, vars }, registry, entries: docker_infos, apps, pin_digests, delivery };
+        Draft { settings: Settings { env, vars }, registry, entries: docker_infos, apps, pin_digests, tiers, delivery };
     let path = template.path.unwrap_or_else(RepoPath::default_template);
     let template = TemplateRef { url: template.url, reference: template.reference, path };
     let Saved { record, is_new } = groups::save(&api.ops, &id, &template, &draft, &caller).await?;

@@ -13,11 +13,11 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::extract::{Body, Id, Params, Precondition, Tagged};
-use crate::model::{TenantPlan, TenantRollbackInput, TenantView, VOLUMES_DO_NOT_COME_BACK};
+use crate::model::{TenantPatch, TenantPlan, TenantRollbackInput, TenantView, VOLUMES_DO_NOT_COME_BACK};
 use crate::{Api, Problem};
 
 pub fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::new().routes(routes!(retry_tenant)).routes(routes!(roll_back_tenant))
+    OpenApiRouter::new().routes(routes!(retry_tenant)).routes(routes!(roll_back_tenant)).routes(routes!(upgrade_tenant))
 }
 
 #[derive(Clone, Copy, Deserialize, IntoParams)]
@@ -73,6 +73,43 @@ async fn retry_tenant(
     Extension(caller): Extension<Caller>,
 ) -> Result<Tagged<TenantView>, Problem> {
     Ok(guard.reply(tenants::retry(&api.ops, &id, provision, take, guard.into(), &caller).await?))
+}
+
+/// Change some fields of a tenant
+///
+/// A changed `tier`, `env` or `vars` reaches its files in one commit, on the template commit that each folder has.
+#[utoipa::path(patch, path = "/v1/tenants/{id}", params(Precondition, Guard), request_body = TenantPatch,
+    responses((status = ACCEPTED, body = TenantView)))]
+pub async fn patch_tenant(
+    State(api): State<Api>,
+    Id(id): Id<TenantId>,
+    Params(guard): Params<Guard>,
+    Extension(caller): Extension<Caller>,
+    Body(patch): Body<TenantPatch>,
+) -> Result<Tagged<TenantView>, Problem> {
+    Ok(guard.reply(Box::pin(tenants::patch(&api.ops, &id, &patch, guard.into(), &caller)).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Merging {
+    /// Whose lines to keep in each conflict with a hand edit. Without it, a conflict fails the tenant.
+    #[param(inline)]
+    take: Option<Side>,
+}
+
+/// Take one tenant to its group's latest version, with that version's template and values
+///
+/// No wave has to have proven that version.
+#[utoipa::path(post, path = "/v1/tenants/{id}/upgrade", params(Precondition, Merging, Guard), responses((status = ACCEPTED, body = TenantView)))]
+async fn upgrade_tenant(
+    State(api): State<Api>,
+    Id(id): Id<TenantId>,
+    Params(Merging { take }): Params<Merging>,
+    Params(guard): Params<Guard>,
+    Extension(caller): Extension<Caller>,
+) -> Result<Tagged<TenantView>, Problem> {
+    Ok(guard.reply(Box::pin(tenants::upgrade(&api.ops, &id, take, guard.into(), &caller)).await?))
 }
 
 /// Roll one tenant back

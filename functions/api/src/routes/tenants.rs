@@ -5,9 +5,8 @@ use serde::Deserialize;
 use tenantry_domain::join;
 use tenantry_domain::model::ids::{PlaneId, TenantId};
 use tenantry_domain::model::image::AppImages;
-use tenantry_domain::model::inputs::Settings;
 use tenantry_domain::model::request::Status;
-use tenantry_domain::tenant::{Removed, Tenant, TenantRequest, TenantSpec};
+use tenantry_domain::tenant::{Removed, Tenant, TenantRequest};
 use tenantry_ops::tenants::{self, ExceptionSpec};
 use tenantry_ops::{Caller, Saved};
 use utoipa::IntoParams;
@@ -21,7 +20,7 @@ use crate::{Api, Problem, diagnosis, offboarding};
 pub fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
         .routes(routes!(list_tenants))
-        .routes(routes!(get_tenant, put_tenant, delete_tenant))
+        .routes(routes!(get_tenant, put_tenant, super::tenant_changes::patch_tenant, delete_tenant))
         .routes(routes!(list_tenant_history))
         .routes(routes!(diagnose_tenant))
         .routes(routes!(plan_offboarding, super::tenant_changes::call_off_offboarding))
@@ -108,26 +107,28 @@ async fn plan_offboarding(State(api): State<Api>, Id(id): Id<TenantId>) -> Resul
     Ok(Json(offboarding::plan(&api, &tenant, plane.as_deref()).await))
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Saving {
+    /// Allows a change of tier or values to delete volume claims and hand edits.
+    #[serde(default)]
+    confirm_removal: bool,
+}
+
 /// Save a tenant
 ///
-/// A new tenant, or one that was deleted, is onboarded. Editing one starts no work.
-#[utoipa::path(put, path = "/v1/tenants/{id}", params(Precondition), request_body = TenantInput,
+/// A new tenant, or one that was deleted, is onboarded. A changed `tier`, `env` or `vars` reaches its files.
+#[utoipa::path(put, path = "/v1/tenants/{id}", params(Precondition, Saving), request_body = TenantInput,
     responses((status = OK, body = TenantView), (status = CREATED, body = TenantView)))]
 async fn put_tenant(
     State(api): State<Api>,
     Id(id): Id<TenantId>,
+    Params(Saving { confirm_removal }): Params<Saving>,
     Extension(caller): Extension<Caller>,
     Body(input): Body<TenantInput>,
 ) -> Result<Tagged<TenantView>, Problem> {
-    let TenantInput { app_plane, display_name, labels, env, vars, protected } = input;
-    let spec = TenantSpec {
-        app_plane,
-        display_name,
-        labels,
-        settings: Settings { env, vars },
-        protected: protected == Some(true),
-    };
-    let Saved { record, is_new } = tenants::save(&api.ops, &id, &spec, protected.is_none(), &caller).await?;
+    let saving = tenants::save(&api.ops, &id, |earlier| input.spec(earlier), confirm_removal, &caller);
+    let Saved { record, is_new } = Box::pin(saving).await?;
     Ok(reply(put_status(is_new), &record))
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Delivery, DockerInfo, GroupContent};
+use super::{Delivery, DockerInfo, DraftTiers, GroupContent};
 use crate::Invalid;
 use crate::catalogue::{Catalogue, Image, RegistryScope};
 use crate::model::ids::{AppDir, RepositoryName, Tag, is_word};
@@ -43,6 +43,7 @@ pub struct Draft {
     /// `None` leaves each of these two as it is, so that a program that does not know them turns nothing off.
     pub apps: Option<Vec<DraftApp>>,
     pub pin_digests: Option<bool>,
+    pub tiers: DraftTiers,
     pub delivery: Delivery,
 }
 
@@ -60,6 +61,7 @@ impl From<&GroupContent> for Draft {
             entries: content.docker_infos.iter().map(entry).collect(),
             apps: Some(content.draft_apps()),
             pin_digests: Some(content.pin_digests),
+            tiers: DraftTiers::default(),
             delivery: content.delivery.clone(),
         }
     }

@@ -1,15 +1,45 @@
 //! A group's list as one tenant gets it.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use super::{DockerInfo, FolderApp, GroupContent};
 use crate::model::exception::{ExceptedImage, Exception, Exceptions};
-use crate::model::ids::AppDir;
+use crate::model::ids::{AppDir, AppOrImage, TierName};
 use crate::model::image::ImageRef;
 
 impl GroupContent {
-    /// The list as one tenant gets it. An app that has become required since is on, whatever the exception says.
-    pub fn with_exceptions(&self, exceptions: &Exceptions) -> Cow<'_, Self> {
+    /// The list as one tenant gets it: its tier's share, and then its exceptions.
+    pub fn for_tenant(&self, tier: Option<&TierName>, exceptions: &Exceptions) -> Cow<'_, Self> {
+        match self.in_tier(tier) {
+            Cow::Borrowed(whole) => whole.with_exceptions(exceptions),
+            share if exceptions.is_empty() => share,
+            share => Cow::Owned(share.with_exceptions(exceptions).into_owned()),
+        }
+    }
+
+    /// The exceptions whose tags last only until this list reaches them, and that it has reached.
+    pub(crate) fn passed(&self, exceptions: &Exceptions) -> BTreeSet<AppOrImage> {
+        let is_passed = |exception: &Exception| {
+            let entry = exception.image.as_ref().and_then(|image| self.entry(&image.repository_name));
+            exception.tag.is_some()
+                && entry.is_some_and(|it| exception.tag_against(&it.repository_name, &it.tag).is_none())
+        };
+        exceptions.iter().filter(|(_, exception)| is_passed(exception)).map(|(name, _)| name.clone()).collect()
+    }
+
+    /// In words, each of the list's tags that the exceptions keep from a tenant.
+    pub(crate) fn tags_held_back(&self, exceptions: &Exceptions) -> Vec<String> {
+        let spell = |(name, exception): (&AppOrImage, &Exception)| {
+            let DockerInfo { repository_name, tag, .. } = self.entry(&exception.image.as_ref()?.repository_name)?;
+            let own = exception.tag_against(repository_name, tag).filter(|own| *own != tag)?;
+            Some(format!("an exception keeps {name} at {own}, where the group has {tag}"))
+        };
+        exceptions.iter().filter_map(spell).collect()
+    }
+
+    /// An app that has become required since is on, whatever the exception says.
+    pub(crate) fn with_exceptions(&self, exceptions: &Exceptions) -> Cow<'_, Self> {
         if exceptions.is_empty() {
             return Cow::Borrowed(self);
         }
@@ -25,7 +55,11 @@ impl GroupContent {
         for exception in exceptions.values() {
             let Exception { tag: Some(tag), image: Some(image), .. } = exception else { continue };
             // Another group may fill the folder from another repository, which lacks the tag.
-            for info in content.docker_infos.iter_mut().filter(|info| info.repository_name == image.repository_name) {
+            for info in content
+                .docker_infos
+                .iter_mut()
+                .filter(|info| exception.tag_against(&info.repository_name, &info.tag).is_some())
+            {
                 (info.tag, info.image_digest) = (tag.clone(), image.image_digest.clone().filter(|_| self.pin_digests));
             }
         }

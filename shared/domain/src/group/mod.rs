@@ -10,6 +10,7 @@ mod outline;
 mod save;
 mod strategy;
 mod summary;
+mod tiers;
 
 use std::collections::BTreeMap;
 
@@ -25,12 +26,13 @@ pub use save::Resolved;
 use serde::{Deserialize, Serialize};
 pub use strategy::{Member, Strategy, Wave};
 pub use summary::summarize;
+pub use tiers::{DraftTier, DraftTiers, Shares, Tier, Tiers};
 use utoipa::ToSchema;
 
 use crate::catalogue::RegistryScope;
 use crate::model::declaration::Declaration;
 use crate::model::git::{RefName, TemplateSource};
-use crate::model::ids::{AppDir, Digest, DisplayText, GroupId, ImageName, RepositoryName, Tag};
+use crate::model::ids::{AppDir, Digest, DisplayText, GroupId, ImageName, RepositoryName, Tag, TierName};
 use crate::model::image::ImageRef;
 use crate::model::inputs::Settings;
 use crate::model::request::Ask;
@@ -69,6 +71,12 @@ pub struct GroupContent {
     /// Whether each tag is deployed with the digest that it had when it was saved.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub pin_digests: bool,
+    #[serde(default, skip_serializing_if = "Tiers::is_empty")]
+    #[schema(value_type = BTreeMap<String, Tier>)]
+    pub tiers: Tiers,
+    /// For tenants that name no tier. Without it, they run every app that is on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub default_tier: Option<TierName>,
     #[serde(flatten)]
     pub delivery: Delivery,
 }

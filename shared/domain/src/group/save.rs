@@ -49,6 +49,8 @@ impl Draft {
             docker_infos: Vec::new(),
             folder_apps: Vec::new(),
             pin_digests: self.pin_digests.unwrap_or(before.is_some_and(|before| before.pin_digests)),
+            tiers: BTreeMap::new(),
+            default_tier: None,
             delivery: self.delivery.clone(),
         };
         for (index, entry) in entries.iter().enumerate() {
@@ -67,6 +69,7 @@ impl Draft {
         content.derive_use();
         saving.set_digests(&mut content)?;
         saving.check_needs(&content)?;
+        content.set_tiers(&self.tiers, before)?;
         content.check_size()?;
         if let Some(dir) = self.delivery.shared_secrets.iter().find(|dir| content.listed_app(dir).is_none()) {
             let problem = format!("{dir} is not the template_dir of any entry of docker_infos, nor one of apps");
@@ -312,6 +315,11 @@ impl<'a> Saving<'a> {
                     warnings.push(format!("{} stays on, but a new pod may fail to pull it: {problem}", app.dir));
                 }
             }
+        }
+        let is_in_no_tier =
+            |app: &App<'_>| !app.is_required && content.tiers.values().all(|it| !it.apps.contains(app.dir));
+        for app in content.apps().filter(|app| content.default_tier.is_some() && is_in_no_tier(app)) {
+            warnings.push(format!("{} is on and in no tier, so only an exception gives it to a tenant", app.dir));
         }
         for (entry, info) in entries.iter().zip(&content.docker_infos) {
             let name = &info.repository_name;

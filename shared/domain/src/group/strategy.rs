@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::model::ids::{PlaneId, TenantId};
+use crate::model::ids::{PlaneId, TenantId, TierName};
 use crate::model::limits;
 use crate::{Invalid, short_hash};
 
@@ -24,6 +24,8 @@ pub struct Strategy {
 pub struct Wave {
     pub labels: BTreeMap<String, String>,
     pub planes: Vec<PlaneId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tiers: Vec<TierName>,
     /// At most this share of the tenants that match, rounded up. It does not include earlier waves.
     pub percent: Option<u8>,
     /// How long to wait after the wave, before its health is read again.
@@ -45,6 +47,7 @@ impl Wave {
 pub struct Member {
     pub id: TenantId,
     pub plane: PlaneId,
+    pub tier: Option<TierName>,
     pub labels: BTreeMap<String, String>,
 }
 
@@ -57,9 +60,10 @@ impl Strategy {
             let field = |name: &str| format!("strategy.waves[{index}]{name}");
             crate::model::inputs::check_labels(&field(".labels"), &wave.labels)?;
             let (name, problem) = match wave.percent {
-                None if wave.labels.is_empty() && wave.planes.is_empty() => {
-                    ("", "give it labels, planes or a percent; the remaining tenants are a wave anyway".to_owned())
-                }
+                None if wave.labels.is_empty() && wave.planes.is_empty() && wave.tiers.is_empty() => (
+                    "",
+                    "give it labels, planes, tiers or a percent; the remaining tenants are a wave anyway".to_owned(),
+                ),
                 Some(0 | 101..) => (".percent", "use 1 to 100".to_owned()),
                 _ if wave.planes.len() > limits::PLANES_IN_WAVE => {
                     (".planes", format!("the limit is {} planes", limits::PLANES_IN_WAVE))
@@ -81,6 +85,7 @@ impl Strategy {
         for (index, wave) in self.waves.iter().enumerate() {
             let matches = |member: &&Member| {
                 (wave.planes.is_empty() || wave.planes.contains(&member.plane))
+                    && (wave.tiers.is_empty() || member.tier.as_ref().is_some_and(|tier| wave.tiers.contains(tier)))
                     && wave.labels.iter().all(|(key, value)| member.labels.get(key) == Some(value))
             };
             let share =

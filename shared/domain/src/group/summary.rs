@@ -35,6 +35,8 @@ pub fn summarize(before: Option<&GroupContent>, after: &GroupContent) -> String 
             ("shared_secrets", before.delivery.shared_secrets != after.delivery.shared_secrets),
             ("strategy", before.delivery.strategy != after.delivery.strategy),
             ("pin_digests", before.pin_digests != after.pin_digests),
+            ("tiers", before.tiers != after.tiers),
+            ("default_tier", before.default_tier != after.default_tier),
             ("registry", before.registry != after.registry),
             ("template", before.template != after.template),
             ("docker_infos", parts.is_empty() && before.docker_infos != after.docker_infos),

@@ -21,6 +21,9 @@ pub struct AppChanges {
     /// The folders that go back to an earlier template or earlier values.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reverted: Vec<String>,
+    /// The folders that get the tenant's changed values, on the template that they have.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub revalued: Vec<String>,
     /// The folders that a fix of drift puts back, or lists again.
     #[serde(skip)]
     pub mended: Vec<String>,
@@ -78,6 +81,7 @@ impl std::fmt::Display for AppChanges {
             ("tag", join(&self.retagged)),
             ("upgraded", join(&self.upgraded)),
             ("reverted", join(&self.reverted)),
+            ("values", join(&self.revalued)),
             ("mended", join(&self.mended)),
         ];
         let parts =

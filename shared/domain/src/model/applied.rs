@@ -23,6 +23,9 @@ pub struct Applied {
     pub applicationset: ListLocation,
     pub base_inputs: InputsId,
     pub apps: BTreeMap<AppDir, AppliedApp>,
+    /// Every folder has the tenant's own values as of this revision, or of a later one that its inputs name.
+    #[serde(default, skip_serializing_if = "super::revisions::is_first")]
+    pub revision: u64,
 }
 
 impl Applied {

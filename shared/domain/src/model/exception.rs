@@ -20,13 +20,33 @@ pub struct Pin {
 
 /// How a tenant differs from its group. The switch is that of the app that it is named for. The tag belongs to the
 /// image, and so holds in each of the tenant's apps that run it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Exception {
     pub is_use: Option<bool>,
     pub tag: Option<Tag>,
+    #[serde(default, skip_serializing_if = "TagLife::is_lasting")]
+    pub tag_life: TagLife,
     /// `None` for an app that has no image.
     #[serde(flatten)]
     pub image: Option<ExceptedImage>,
+}
+
+/// How long an exception's tag holds.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TagLife {
+    #[default]
+    Lasting,
+    /// While the tenant's version of the group has not reached the tag.
+    UntilPassed,
+    /// That has happened. The exception is kept, because a rollback to before then needs it again.
+    Passed,
+}
+
+impl TagLife {
+    fn is_lasting(&self) -> bool {
+        self == &Self::Lasting
+    }
 }
 
 /// The group's entry as the tenant last had it. It keeps the app on if the group drops the entry.
@@ -48,6 +68,16 @@ impl Exception {
         self.tag.as_ref().filter(|_| self.image.as_ref().is_some_and(|image| &image.repository_name == repository))
     }
 
+    /// The tag that it gives the repository in place of the group's, if any.
+    pub fn tag_against(&self, repository: &RepositoryName, groups: &Tag) -> Option<&Tag> {
+        self.tag_for(repository).filter(|own| self.tag_life.is_lasting() || !has_reached(groups, own))
+    }
+
+    /// Whether it makes no difference any more.
+    pub fn has_ended(&self) -> bool {
+        self.is_use.is_none() && self.tag_life == TagLife::Passed
+    }
+
     /// Notes what its app has now.
     pub(crate) fn note_applied(&mut self, images: &AppImages) {
         let Some(own) = &mut self.image else { return };
@@ -57,6 +87,35 @@ impl Exception {
             if self.tag.is_none() {
                 own.image_digest.clone_from(&now.digest);
             }
+        }
+    }
+}
+
+/// Whether `tag` is `other`, or a release with no lower number. Other tags, such as commit hashes, have no order.
+fn has_reached(tag: &Tag, other: &Tag) -> bool {
+    let numbers = |text: &str| -> Option<Vec<u64>> {
+        text.trim_start_matches('v').split('.').map(|number| number.parse().ok()).collect()
+    };
+    let others_release = other.as_str().split('-').next().and_then(numbers);
+    let is_later = match (numbers(tag.as_str()), others_release) {
+        // 1.4.0-hotfix may well come after 1.4.0, so only a higher number passes it.
+        (Some(release), Some(other)) => release.len() == other.len() && release > other,
+        _ => false,
+    };
+    tag == other || is_later
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_tag_is_reached_by_itself_and_by_a_higher_release() {
+        let has_reached = |tag: &str, other: &str| super::has_reached(&tag.parse().unwrap(), &other.parse().unwrap());
+        for (tag, other) in [("1.10", "1.9"), ("v1.4.1", "1.4.0-hotfix"), ("42", "41"), ("3fa9c", "3fa9c")] {
+            assert!(has_reached(tag, other), "{tag} {other}");
+        }
+        for (tag, other) in [("1.9", "1.10"), ("1.4.0", "1.4.0-hotfix"), ("2.0-rc", "1.0"), ("2026", "1.0"), ("f", "a")]
+        {
+            assert!(!has_reached(tag, other), "{tag} {other}");
         }
     }
 }

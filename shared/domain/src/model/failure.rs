@@ -46,6 +46,7 @@ pub enum Code {
     InvalidTemplate,
     InvalidFiles,
     InvalidSecret,
+    UnknownTier,
 
     HandEditConflict,
     ImageOverridden,
@@ -114,6 +115,7 @@ impl Code {
             | Self::InvalidTemplate
             | Self::InvalidFiles
             | Self::InvalidSecret
+            | Self::UnknownTier
             | Self::NotFound => Kind::Invalid,
             Self::HandEditConflict
             | Self::ImageOverridden

@@ -126,6 +126,12 @@ checked_string!(GroupId, |text| check_id(text, "app group id"));
 
 checked_string!(RoleId, |text| check_id(text, "role id"));
 
+checked_string!(
+    /// A price plan, such as `basic`.
+    TierName,
+    |text| require(is_word(text, 40, "_-"), text, "tier", "use at most 40 letters, digits, `_` and `-`")
+);
+
 checked_string!(RolloutId, |text| {
     require(is_word(text, 40, "-"), text, "rollout id", "use the id that propagating returned")
 });

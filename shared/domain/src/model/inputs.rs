@@ -82,6 +82,9 @@ pub struct Inputs {
     /// The outputs of the tenant's infrastructure.
     #[serde(default)]
     pub infra: Vars,
+    /// Of the tenant's own values.
+    #[serde(default, skip_serializing_if = "super::revisions::is_first")]
+    pub revision: u64,
 }
 
 impl Inputs {

@@ -45,6 +45,7 @@ pub const COPIES_IN_ROLLBACK: usize = 20;
 /// The hand edits that were listed for a change. Past this it forgets whose they were, and then which files.
 pub const LISTING_BYTES: usize = 32 << 10;
 pub const WAVES: usize = 20;
+pub const TIERS: usize = 20;
 pub const PLANES_IN_WAVE: usize = 100;
 pub const SOAK_SECONDS: u32 = 30 * 24 * 3_600;
 /// Adoption and drift read each tenant's whole folder, within API Gateway's 30 seconds.

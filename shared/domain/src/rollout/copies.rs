@@ -1,18 +1,20 @@
 //! The content of the versions that a rollback saves. Each passes the rules of a save, with no registry to ask.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use crate::catalogue::ImageSetting;
 use crate::group::{App, DockerInfo, FolderApp, GroupContent};
-use crate::model::ids::{AppDir, ImageName, RepositoryName};
+use crate::model::ids::{AppDir, ImageName, RepositoryName, TierName};
 use crate::model::part::Part;
 
 /// What holds now, whichever version is copied.
 pub(super) struct Present<'a> {
     pub latest: &'a GroupContent,
     pub settings: &'a BTreeMap<ImageName, ImageSetting>,
+    /// Those that tenants name.
+    pub tiers: BTreeSet<&'a TierName>,
 }
 
 impl Present<'_> {
@@ -39,6 +41,11 @@ impl Present<'_> {
                 waiting.extend(app.declares.needs.iter().filter_map(|need| base.app(need)));
             }
         }
+        // A tier that tenants have been moved to since must not stand in the way of their rollback.
+        for (name, tier) in base.tiers.iter().filter(|(name, _)| !earlier.tiers.is_empty() && self.tiers.contains(name))
+        {
+            content.tiers.entry(name.clone()).or_insert_with(|| tier.clone());
+        }
         // An image that such an app shares with the others goes back with them.
         for info in earlier.apps().flat_map(|app| app.entries()) {
             content.entry_mut(&info.repository_name).into_iter().for_each(|own| own.take_tag_of(info));
@@ -59,6 +66,13 @@ impl Present<'_> {
     pub fn one_app(&self, earlier: &GroupContent, base: &GroupContent, dir: &AppDir) -> GroupContent {
         let mut content = base.clone();
         content.take_app(dir, earlier);
+        for (name, tier) in &mut content.tiers {
+            match earlier.tiers.get(name).map(|then| then.apps.contains(dir)) {
+                Some(true) => drop(tier.apps.insert(dir.clone())),
+                Some(false) => drop(tier.apps.remove(dir)),
+                None => {}
+            }
+        }
         for (key, value) in earlier.values_of(dir).filter(|(key, _)| !base.is_used_beside(dir, key)) {
             content.settings.vars.insert(key.to_owned(), value.clone());
         }

@@ -123,7 +123,7 @@ impl Rollout {
         let untried = first.holds_back.iter().filter(|app| proving.iter().all(|row| row.holds_back.contains(app)));
         let untried = Some(crate::join(untried)).filter(|apps| !apps.is_empty())?;
         Some(format!(
-            "every tenant of wave {number} has an exception for {untried}, so the wave does not prove that change"
+            "every tenant of wave {number} has an exception for {untried}, or a tier without it, so the wave does not prove that change"
         ))
     }
 

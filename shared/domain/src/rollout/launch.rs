@@ -7,9 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::execution::Execution;
 use super::status::{RolloutStatus, Rows};
 use super::{Kind, Progress, Rollout, Stage, Terms};
-use crate::group::{Group, GroupContent, GroupHistory, Ledger, Resolved, Strategy};
+use crate::group::{Group, GroupContent, GroupHistory, Ledger, Resolved, Shares, Strategy};
 use crate::model::consent::{Consent, Listing, Removal, Side};
-use crate::model::exception::Exceptions;
 use crate::model::history::History;
 use crate::model::ids::{AppDir, GroupId, RepositoryName, RolloutId, Tag, TenantId};
 use crate::model::lease::STEP_LEASE;
@@ -17,6 +16,7 @@ use crate::model::limits::LISTING_BYTES;
 use crate::model::part::Part;
 use crate::model::request::Ask;
 use crate::model::version::{Upgrade, Version};
+use crate::tenant::Desired;
 
 /// The records that a start reads and changes.
 pub struct Start<'a> {
@@ -45,7 +45,7 @@ pub enum Unproven {
     /// For an app whose images a `tenantry.yaml` names: those that are new to it, or at another tag.
     Images(BTreeMap<RepositoryName, Tag>),
     Off,
-    /// Only in its template or values.
+    /// Only in its template, its values or its tiers.
     Upgraded,
 }
 
@@ -95,6 +95,7 @@ impl Start<'_> {
     fn forward(&mut self, kind: Kind, versions: &BTreeMap<u64, GroupContent>) -> Rollout {
         let strategy = self.group.content.delivery.strategy.clone().unwrap_or_default();
         let mut rollout = Rollout::start(self.id.clone(), kind, &self.group.id, strategy, self.ledger, self.ask);
+        rollout.terms.shares = self.group.content.shares();
         if let Some(released) = rollout.terms.released.and_then(|version| versions.get(&version)) {
             rollout.terms.unproven = unproven(released, &self.group.content);
         }
@@ -159,6 +160,7 @@ impl Rollout {
                 listed: BTreeMap::new(),
                 released: ledger.released().version,
                 unproven: BTreeMap::new(),
+                shares: Shares::default(),
                 baseline: baseline.version,
                 baseline_sequence: baseline.sequence,
                 planes: ledger.planes().all.clone(),
@@ -201,16 +203,19 @@ impl Rollout {
         changed.chain(self.terms.unproven.keys()).cloned().collect()
     }
 
-    /// The changes that a tenant with these exceptions does not get, and so cannot prove.
-    pub(super) fn held_back_by(&self, exceptions: &Exceptions) -> Vec<AppDir> {
+    /// The changes that a tenant does not get by its tier or its exceptions, and so cannot prove.
+    pub(super) fn held_back_by(&self, desired: &Desired) -> Vec<AppDir> {
+        let exceptions = &desired.exceptions;
         let is_held_back = |(dir, change): &(&AppDir, &Unproven)| {
             let exception = exceptions.get(dir.as_str());
-            let (is_use, own_tag) = (exception.and_then(|it| it.is_use), exception.and_then(|it| it.tag.as_ref()));
+            let by_tier = self.terms.shares.lacks(desired.tier(), dir).then_some(false);
+            let is_use = exception.and_then(|it| it.is_use).or(by_tier);
+            let own_tag = |tag| exception?.tag_against(&exception?.image.as_ref()?.repository_name, tag);
             let has_other_tag = |(repository, tag): (&RepositoryName, &Tag)| {
-                exceptions.values().filter_map(|it| it.tag_for(repository)).any(|own| own != tag)
+                exceptions.values().filter_map(|it| it.tag_against(repository, tag)).any(|own| own != tag)
             };
             match change {
-                Unproven::On(tag) => is_use == Some(false) || own_tag.is_some_and(|own| own != tag),
+                Unproven::On(tag) => is_use == Some(false) || own_tag(tag).is_some_and(|own| own != tag),
                 Unproven::Images(tags) => is_use == Some(false) || tags.iter().any(has_other_tag),
                 Unproven::Off => is_use == Some(true),
                 Unproven::Upgraded => is_use == Some(false),
@@ -227,6 +232,7 @@ fn unproven(released: &GroupContent, wanted: &GroupContent) -> BTreeMap<AppDir, 
         let changed =
             Vec::from_iter(app.entries().filter(|info| old.as_ref().is_none_or(|old| !old.has(&info.image()))));
         let change = match changed[..] {
+            [] if old.is_some() && released.differs_in_tiers_of(wanted, app.dir) => Unproven::Upgraded,
             [] if old.is_some() => continue,
             [only] if !wanted.is_declared(only) => Unproven::On(only.tag.clone()),
             _ => {

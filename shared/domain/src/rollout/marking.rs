@@ -75,7 +75,11 @@ impl Rollout {
     }
 
     fn by_strategy(&self, tenants: &[Entrant]) -> BTreeMap<TenantId, usize> {
-        self.terms.strategy.assign(tenants.iter().filter_map(|tenant| tenant.member.clone()).collect())
+        let mut members = Vec::from_iter(tenants.iter().filter_map(|tenant| tenant.member.clone()));
+        for member in members.iter_mut().filter(|member| member.tier.is_none()) {
+            member.tier.clone_from(&self.terms.shares.default_tier);
+        }
+        self.terms.strategy.assign(members)
     }
 
     fn commonest_earlier_version(&self, tenants: &[Entrant]) -> Option<u64> {
@@ -125,7 +129,7 @@ impl Rollout {
             Break(outcome) => outcome,
         };
         let wave = row.map_or(self.progress.wave, |row| row.wave);
-        let holds_back = self.held_back_by(&tenant.desired().exceptions);
+        let holds_back = self.held_back_by(tenant.desired());
         RolloutRow { holds_back, ..RolloutRow::new(tenant.id().clone(), wave, outcome) }
     }
 

@@ -21,7 +21,7 @@ use crate::model::unverified::{Touched, Unverified};
 use crate::model::version::{Upgrade, Version};
 
 pub enum Change<'a> {
-    /// Starts no work.
+    /// Starts work only if the tier, `env` or `vars` change.
     Edit(TenantSpec),
     /// Runs the failed work again, towards the same target. `provision` repeats the onboarding.
     Retry {
@@ -39,6 +39,11 @@ pub enum Change<'a> {
     RollBack {
         group: &'a Group,
         version: Option<u64>,
+        take: Option<Side>,
+    },
+    /// Takes this tenant alone to a version, with that version's template and values.
+    Upgrade {
+        to: Version,
         take: Option<Side>,
     },
     /// Holds it at the version that it has, or at the one that is being pushed right now.
@@ -120,6 +125,11 @@ impl Tenant {
                 let to = self.earlier_version(&group.id, version)?;
                 self.roll_back(to, group, take, ask);
             }
+            Change::Upgrade { to, take } => {
+                self.update_apps(&to.group, ask);
+                let target = self.state.advance(to.clone(), &to.group, false);
+                (target.upgrade, target.consent.take) = (Some(Upgrade { version: to.version }), take);
+            }
             Change::Pin { group, reason } => self.pin(group, reason, ask),
             Change::Unpin { group, ledger } => {
                 if self.state.desired.pin.take().is_some() {
@@ -148,6 +158,10 @@ impl Tenant {
             | Change::Pin { .. }
             | Change::Unpin { .. }
             | Change::SetException { .. } => self.require_staying(),
+            Change::Upgrade { .. } if self.desired().pin.is_some() => {
+                Err(Refusal::conflict(format!("{} is pinned; unpin it first", self.id)))
+            }
+            Change::Upgrade { .. } => self.require_folder(),
             Change::Allow { .. } => Ok(()),
             Change::Adopt { .. } => self.admit_adoption(),
             Change::Offboard { purge } => self.admit_offboarding(*purge),
@@ -212,9 +226,19 @@ impl Tenant {
         }
         self.state.work.queued = self.queued();
         self.state.life.protected = spec.protected;
+        // An earlier release kept no copy to tell the changed values by.
+        if self.desired().accepted_spec.is_none() && self.flaw().is_none() {
+            self.state.desired.accepted_spec = Some(self.request.spec.clone());
+        }
+        let has_new_values = self.desired().accepted_spec.as_ref().is_some_and(|old| !old.has_same_values(&spec));
         (self.request.spec, self.request.defect) = (spec, None);
-        self.stamp(ask);
-        self.show_status();
+        match self.desired().version().filter(|_| has_new_values) {
+            Some(version) => self.update_apps(&version.group, ask),
+            None => {
+                self.stamp(ask);
+                self.show_status();
+            }
+        }
     }
 
     /// The one place where work is queued. It merges with what waits.

@@ -1,5 +1,6 @@
 //! What a tenant is to have: a version of its group, and the ways in which it stands apart.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
@@ -7,10 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::TenantState;
 use super::intake::Accepted;
 use super::spec::TenantSpec;
-use crate::group::Lineage;
+use crate::group::{GroupContent, Lineage};
 use crate::model::consent::Consent;
 use crate::model::exception::{Exceptions, Pin};
-use crate::model::ids::{AppDir, GroupId, RolloutId};
+use crate::model::ids::{AppDir, GroupId, RolloutId, TierName};
+use crate::model::revisions::Revisions;
 use crate::model::version::{Upgrade, Version};
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -21,6 +23,7 @@ pub struct Desired {
     pub exceptions: Exceptions,
     pub accepted: Option<Accepted>,
     pub accepted_spec: Option<TenantSpec>,
+    pub revisions: Revisions,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -78,6 +81,16 @@ impl Target {
 }
 
 impl Desired {
+    /// As it was accepted, so that another program cannot change it in the middle of a run.
+    pub fn tier(&self) -> Option<&TierName> {
+        self.accepted_spec.as_ref()?.tier.as_ref()
+    }
+
+    /// A version's list, as this tenant gets it.
+    pub fn share_of<'a>(&self, content: &'a GroupContent) -> Cow<'a, GroupContent> {
+        content.for_tenant(self.tier(), &self.exceptions)
+    }
+
     pub fn version(&self) -> Option<Version> {
         self.target.as_ref().map(Target::version)
     }

@@ -51,9 +51,11 @@ impl GitState {
     /// The apps whose folders were rewritten since they were added, with what they come from now.
     pub fn upgraded_apps(&self) -> Vec<(AppDir, InputsId)> {
         let Some(applied) = &self.applied else { return Vec::new() };
+        // A rewrite within one version gave the tenant its own values.
+        let is_upgrade = |step: &Step<'_>| step.is_rewrite() && step.from != step.to;
         let was_rewritten = |dir: &AppDir| {
             let steps = self.history.steps(&Part::App(dir.clone()), applied);
-            steps.iter().take_while(|step| step.before.is_some()).any(Step::is_rewrite)
+            steps.iter().take_while(|step| step.before.is_some()).any(is_upgrade)
         };
         let apps = applied.apps.iter().filter(|(dir, _)| was_rewritten(dir));
         apps.map(|(dir, app)| (dir.clone(), app.inputs.clone())).collect()

@@ -132,7 +132,7 @@ impl Tenant {
     }
 
     /// What is wrong with the request's spec.
-    fn flaw(&self) -> Option<Failure> {
+    pub(super) fn flaw(&self) -> Option<Failure> {
         let spec = &self.request.spec;
         if let Some(defect) = &self.request.defect {
             return Some(Failure::unreadable(defect));
@@ -219,7 +219,11 @@ impl Tenant {
             requested_at: *requested_at,
         });
         if is_new_spec {
-            self.state.desired.accepted_spec = Some(self.request.spec.clone());
+            let (desired, new) = (&mut self.state.desired, &self.request.spec);
+            // Before its first claim, nothing was rendered from the old values.
+            if let Some(old) = desired.accepted_spec.replace(new.clone()).filter(|_| desired.target.is_some()) {
+                desired.revisions.record(&old.settings, &new.settings, old.tier != new.tier);
+            }
         }
     }
 }

@@ -136,6 +136,9 @@ impl TenantState {
                 None => drop(applied.apps.remove(dir)),
             }
         }
+        if was_rewrite {
+            applied.revision = 0;
+        }
         if was_rewrite && let (Some(redo), Some(target)) = (&unverified.redo, &mut self.desired.target) {
             (applied.group, applied.version) = (redo.from.group.clone(), Some(redo.from.version));
             // A newer request has said by now what it wants.

@@ -111,6 +111,7 @@ impl Tenant {
             && git.pending.is_none()
             && health.unverified.is_none()
             && target.upgrade.is_none()
-            && wanted.with_exceptions(&desired.exceptions).changes_from(&applied.apps).is_empty()
+            && applied.revision == desired.revisions.latest()
+            && desired.share_of(wanted).changes_from(&applied.apps).is_empty()
     }
 }

@@ -23,8 +23,9 @@ impl Tenant {
 
     /// What it would be rendered from now, at a version whose content is `content`.
     pub fn inputs(&self, plane: &Plane, Version { group, version }: Version, content: &GroupContent) -> Inputs {
-        let settings = content.settings.clone().overridden_by(&self.own_settings(plane));
-        Inputs { group, version, settings, infra: self.state.life.infra.outputs.clone() }
+        let settings = content.settings_in(self.desired().tier()).overridden_by(&self.own_settings(plane));
+        let (infra, revision) = (self.life().infra.outputs.clone(), self.desired().revisions.latest());
+        Inputs { group, version, settings, infra, revision }
     }
 
     /// The job of bringing it to its target. `library` has the target's version.
@@ -49,7 +50,9 @@ impl Tenant {
         let wanted = Wanted {
             route,
             version: target.version(),
+            tier: state.desired.tier().cloned(),
             exceptions: state.desired.exceptions.clone(),
+            revisions: state.desired.revisions.clone(),
             own_settings: self.own_settings(plane),
             infra: state.life.infra.outputs.clone(),
             restores: target.restores,
@@ -85,7 +88,7 @@ impl Tenant {
             return Vec::new();
         };
         let wanted = self.inputs(plane, version.clone(), content);
-        let target = content.with_exceptions(&self.state.desired.exceptions);
+        let target = self.desired().share_of(content);
         let stays = |part: &Part| part.dir().is_none_or(|dir| target.app(dir).is_some());
         let is_behind =
             |part: &Part, id| library.inputs.get(id).is_some_and(|old| library.is_behind(part, old, &wanted));

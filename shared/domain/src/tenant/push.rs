@@ -14,6 +14,7 @@ use crate::claim::outage::Setback;
 use crate::manifest::TenantEdit;
 use crate::model::applied::{Applied, Commit, Pending, Rewrite};
 use crate::model::consent::Consent;
+use crate::model::exception::TagLife;
 use crate::model::failure::Failure;
 use crate::model::history::Commits;
 use crate::model::ids::{AppDir, CommitId, RunId};
@@ -171,6 +172,9 @@ impl TenantState {
         self.set_applied(Some(edit.after.clone()), &commits, staged.has_cluster);
         self.expect(edit, staged.has_cluster);
         self.git.seal.clone_from(seal);
+        for (name, exception) in self.desired.exceptions.iter_mut().filter(|(_, it)| it.tag_life != TagLife::Lasting) {
+            exception.tag_life = if edit.passed.contains(name) { TagLife::Passed } else { TagLife::UntilPassed };
+        }
         let report = &mut self.health.report;
         report.add(&edit.notes, &[]);
         (report.spared, report.tags_by_hand) = (edit.spared.clone(), edit.tags_by_hand.clone());

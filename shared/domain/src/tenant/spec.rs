@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Invalid;
-use crate::model::ids::{DisplayText, PlaneId};
+use crate::model::ids::{DisplayText, PlaneId, TierName};
 use crate::model::inputs::{Settings, check_labels};
 use crate::model::request::{Action, Status};
 
-/// What an operator sets. Changing it starts no work.
+/// What an operator sets.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TenantSpec {
     pub app_plane: PlaneId,
@@ -19,6 +19,9 @@ pub struct TenantSpec {
     pub display_name: Option<DisplayText>,
     #[serde(default)]
     pub labels: BTreeMap<String, String>,
+    /// Without one, it has its group's `default_tier`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tier: Option<TierName>,
     #[serde(flatten)]
     pub settings: Settings,
     /// A protected tenant cannot be offboarded.
@@ -28,7 +31,19 @@ pub struct TenantSpec {
 
 impl TenantSpec {
     pub fn on(app_plane: PlaneId) -> Self {
-        Self { app_plane, display_name: None, labels: BTreeMap::new(), settings: Settings::default(), protected: false }
+        Self {
+            app_plane,
+            display_name: None,
+            labels: BTreeMap::new(),
+            tier: None,
+            settings: Settings::default(),
+            protected: false,
+        }
+    }
+
+    /// Whether the two give a tenant the same files.
+    pub fn has_same_values(&self, other: &Self) -> bool {
+        (&self.tier, &self.settings) == (&other.tier, &other.settings)
     }
 
     pub fn check(&self) -> Result<(), Invalid> {

@@ -7,7 +7,7 @@ use super::work::Work;
 use super::{Tenant, TenantState};
 use crate::group::Member;
 use crate::model::exception::Pin;
-use crate::model::ids::PlaneId;
+use crate::model::ids::{PlaneId, TierName};
 use crate::model::part::Part;
 use crate::model::version::Version;
 
@@ -28,6 +28,7 @@ pub struct Position {
     pub plane: Option<PlaneId>,
     pub target: Option<Target>,
     pub pin: Option<Pin>,
+    pub tier: Option<TierName>,
     pub in_git: Option<Version>,
     /// The version that is in Git, if the change to another has failed.
     pub stuck_at: Option<Version>,
@@ -56,7 +57,14 @@ impl TenantState {
         let is_stuck_at =
             |held: &Version| has_stopped && target.as_ref().is_some_and(|it| !it.restores && &it.version() != held);
         let stuck_at = in_git.clone().filter(is_stuck_at);
-        Position { plane: self.life.plane.clone(), pin: self.desired.pin.clone(), target, in_git, stuck_at }
+        Position {
+            plane: self.life.plane.clone(),
+            pin: self.desired.pin.clone(),
+            tier: self.desired.tier().cloned(),
+            target,
+            in_git,
+            stuck_at,
+        }
     }
 }
 
@@ -66,6 +74,11 @@ impl Tenant {
         if self.is_leaving() || self.desired().pin.is_some() {
             return None;
         }
-        Some(Member { id: self.id.clone(), plane: self.plane().clone(), labels: self.request.spec.labels.clone() })
+        Some(Member {
+            id: self.id.clone(),
+            plane: self.plane().clone(),
+            tier: self.desired().tier().cloned(),
+            labels: self.request.spec.labels.clone(),
+        })
     }
 }

@@ -1,88 +1,17 @@
-//! Requests that change one tenant's files.
-//!
-//! Nothing is lost without consent. Each is planned before it is stored, and is refused if it costs a volume claim that
-//! the caller has not confirmed. What was agreed to goes with the tenant's target, and is checked again before the push.
+//! Requests that take one tenant to another version, or to the same one again.
 
+use tenantry_domain::group::{Group, Resolved};
 use tenantry_domain::manifest::Library;
 use tenantry_domain::model::consent::Side;
-use tenantry_domain::model::failure::Code;
 use tenantry_domain::model::ids::TenantId;
-use tenantry_domain::model::refusal::Refusal;
 use tenantry_domain::model::version::Version;
 use tenantry_domain::plane::Plane;
 use tenantry_domain::tenant::{Change, Removed, Tenant};
-use tenantry_store::{StoredTenant, Write};
+use tenantry_store::{GroupRecords, Store};
 
-use super::{as_expected, existing, staying, store};
-use crate::preview::{self, Depth, Survey};
+use super::{Beside, Changed, Guard, as_expected, staying};
+use crate::preview::Survey;
 use crate::{Caller, Error, Ops, atomically, groups};
-
-#[derive(Clone, Copy)]
-pub struct Guard {
-    pub confirm_removal: bool,
-    pub dry_run: bool,
-}
-
-pub struct Changed {
-    /// As it is stored now.
-    pub tenant: Tenant,
-    /// The version that the request takes it to, or would.
-    pub to: Option<Version>,
-    pub survey: Survey,
-}
-
-impl Guard {
-    /// Stores the change that was requested of `tenant`, if it passes.
-    pub(super) async fn save(
-        self,
-        ops: &Ops,
-        mut tenant: StoredTenant,
-        plane: &Plane,
-        also: Option<Write>,
-        caller: &Caller,
-    ) -> Result<Changed, Error> {
-        let survey = self.survey(ops, &tenant, plane).await?;
-        if let Some(failure) = survey.failures.values().find(|it| it.code == Code::AppNeeded && tenant.is_changed()) {
-            return Err(Refusal::Conflict { code: failure.code, detail: failure.to_string() }.into());
-        }
-        if tenant.is_changed() && tenant.work().queued.is_some() {
-            let change = self.consent(tenant.id(), &survey)?;
-            tenant.request(change, ops.ask(caller))?;
-        }
-        self.finish(ops, tenant, survey, also).await
-    }
-
-    async fn survey(self, ops: &Ops, tenant: &Tenant, plane: &Plane) -> Result<Survey, Error> {
-        if tenant.work().queued.is_none() || tenant.desired().target.is_none() || tenant.is_leaving() {
-            return Ok(Survey::default());
-        }
-        // After a force-push, only the files show what a confirmation has to cover.
-        let depth = if self.dry_run || self.confirm_removal { Depth::All } else { Depth::Losses };
-        Box::pin(preview::survey(ops, plane, vec![tenant.clone()], Library::default(), depth)).await
-    }
-
-    fn consent(self, id: &TenantId, survey: &Survey) -> Result<Change<'static>, Error> {
-        let is_confirmed = self.confirm_removal || self.dry_run;
-        let listed = survey.costs.listings(is_confirmed).remove(id).unwrap_or_default();
-        Ok(Change::Allow { removal: survey.costs.removal(is_confirmed)?, listed })
-    }
-
-    async fn finish(
-        self,
-        ops: &Ops,
-        tenant: StoredTenant,
-        survey: Survey,
-        also: Option<Write>,
-    ) -> Result<Changed, Error> {
-        let to = tenant.desired().version();
-        let tenant = if self.dry_run {
-            existing(ops, tenant.id()).await?.into_value()
-        } else {
-            store(ops, tenant, also).await?
-        };
-        Ok(Changed { tenant, to, survey })
-    }
-}
 
 /// `provision` repeats the onboarding. `take` says whose lines to keep in a conflict with a hand edit.
 pub async fn retry(
@@ -100,7 +29,7 @@ pub async fn retry(
         let is_plain = take.is_none() && !guard.confirm_removal;
         let survey = match &tenant.life().plane {
             Some(plane) if !is_plain || guard.dry_run => {
-                guard.survey(ops, &tenant, &*ops.store.existing_plane(plane).await?).await?
+                guard.survey(ops, &tenant, &*ops.store.existing_plane(plane).await?, Library::default()).await?
             }
             Some(_) | None => Survey::default(),
         };
@@ -115,7 +44,7 @@ pub async fn retry(
             };
             tenant.request(change, ops.ask(caller))?;
         }
-        guard.finish(ops, tenant, survey, None).await
+        guard.finish(ops, tenant, survey, Vec::new()).await
     })
     .await
 }
@@ -135,7 +64,39 @@ pub async fn roll_back(
         if let Some(to) = tenant.desired().version() {
             groups::content(ops, &to).await?;
         }
-        guard.save(ops, tenant, &plane, None, caller).await
+        guard.save(ops, tenant, &plane, Beside::default(), caller).await
+    })
+    .await
+}
+
+/// To the group's latest version, with its template and values. No wave has to have proven that.
+pub async fn upgrade(
+    ops: &Ops,
+    id: &TenantId,
+    take: Option<Side>,
+    guard: Guard,
+    caller: &Caller,
+) -> Result<Changed, Error> {
+    atomically(|| async {
+        let (mut tenant, plane) = staying(ops, id, caller).await?;
+        let GroupRecords { group, mut ledger, newest } =
+            ops.store.group_records(groups::existing(ops, plane.group()).await?).await?;
+        if let Some(open) = newest.filter(|rollout| rollout.is_open()) {
+            return Err(Error::conflict(format!("rollout {} is under way; wait for it, or cancel it", open.id())));
+        }
+        let (mut to, mut beside) = (group.as_version(), Beside::default());
+        // An upgrade needs a version of its own, or its rollback could not tell the tenant's two states apart.
+        if tenant.git().version().as_ref() == Some(&to) || ledger.released().lineage.copy(to.version).is_some() {
+            let same = Resolved { content: group.content.clone(), warnings: group.warnings.clone() };
+            let (copy, mut history) = Group::next(&group.id, Some(&group), same, &mut ledger, ops.ask(caller));
+            history.summary = format!("upgrade of {id} to version {}", group.version);
+            to = copy.as_version();
+            beside.library.versions.insert((to.group.clone(), to.version), copy.content.clone());
+            beside.writes = Store::group_writes(Some(&group), &(copy, history))?;
+        }
+        beside.writes.push(ledger.write()?);
+        tenant.request(Change::Upgrade { to, take }, ops.ask(caller))?;
+        guard.save(ops, tenant, &plane, beside, caller).await
     })
     .await
 }
@@ -148,7 +109,7 @@ pub async fn unpin(ops: &Ops, id: &TenantId, guard: Guard, caller: &Caller) -> R
             ledger.note_late_join();
         }
         tenant.request(Change::Unpin { group: plane.group(), ledger: &ledger }, ops.ask(caller))?;
-        guard.save(ops, tenant, &plane, Some(ledger.write()?), caller).await
+        guard.save(ops, tenant, &plane, ledger.write()?.into(), caller).await
     })
     .await
 }
@@ -166,7 +127,7 @@ pub async fn call_off_offboarding(ops: &Ops, id: &TenantId, guard: Guard, caller
         let change = Change::CallOffOffboarding { group, ledger: &ledger, wanted: &wanted, has_folder };
         tenant.request(change, ops.ask(caller))?;
         ledger.note_late_join();
-        guard.save(ops, tenant, &plane, Some(ledger.write()?), caller).await
+        guard.save(ops, tenant, &plane, ledger.write()?.into(), caller).await
     })
     .await
 }

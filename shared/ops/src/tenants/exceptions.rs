@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use tenantry_domain::Invalid;
 use tenantry_domain::group::{App, DockerInfo, Group, GroupContent, GroupTemplate};
-use tenantry_domain::model::exception::{Exception, Exceptions};
+use tenantry_domain::model::exception::{Exception, Exceptions, TagLife};
 use tenantry_domain::model::ids::{AppDir, AppOrImage, Tag, TenantId};
 use tenantry_domain::plane::Plane;
 use tenantry_domain::tenant::{Change, Tenant};
 use tenantry_gitops::Fault;
 use utoipa::ToSchema;
 
-use super::{Changed, Guard, staying};
+use super::{Beside, Changed, Guard, staying};
 use crate::groups::{self, admit, content, try_templates};
 use crate::{Caller, Error, Ops, atomically};
 
@@ -21,11 +21,19 @@ use crate::{Caller, Error, Ops, atomically};
 pub struct ExceptionSpec {
     pub is_use: Option<bool>,
     pub tag: Option<Tag>,
+    /// The tag ends when the tenant's version of the group has it too, or a higher release number.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub until_passed: bool,
 }
 
 impl ExceptionSpec {
     pub fn of_each(exceptions: &Exceptions) -> BTreeMap<AppOrImage, Self> {
-        exceptions.iter().map(|(dir, it)| (dir.clone(), Self { is_use: it.is_use, tag: it.tag.clone() })).collect()
+        let spec = |it: &Exception| Self {
+            is_use: it.is_use,
+            tag: it.tag.clone().filter(|_| it.tag_life != TagLife::Passed),
+            until_passed: it.tag_life == TagLife::UntilPassed,
+        };
+        exceptions.iter().filter(|(_, it)| !it.has_ended()).map(|(dir, it)| (dir.clone(), spec(it))).collect()
     }
 }
 
@@ -44,7 +52,7 @@ pub async fn set_exception(
         let (app, exception) = resolve(ops, &tenant, &group, app, spec).await?;
         tenant
             .request(Change::SetException { group: plane.group(), app, exception: Some(exception) }, ops.ask(caller))?;
-        guard.save(ops, tenant, &plane, None, caller).await
+        guard.save(ops, tenant, &plane, Beside::default(), caller).await
     })
     .await
 }
@@ -59,7 +67,7 @@ pub async fn remove_exception(
     atomically(|| async {
         let (mut tenant, plane) = staying(ops, id, caller).await?;
         let (group, exceptions) = (target_group(ops, &tenant, &plane).await?, &tenant.desired().exceptions);
-        let content = group.content.with_exceptions(exceptions);
+        let content = tenant.desired().share_of(&group.content);
         let subject = Subject::find(&content, app);
         let own =
             subject.as_ref().map(|it| it.name.clone()).or(app.parse().ok()).filter(|it| exceptions.contains_key(it));
@@ -75,7 +83,7 @@ pub async fn remove_exception(
             (None, None) => return Err(Error::not_found("exception", &format!("for {app:?} of {id}"))),
         };
         tenant.request(Change::SetException { group: plane.group(), app, exception }, ops.ask(caller))?;
-        guard.save(ops, tenant, &plane, None, caller).await
+        guard.save(ops, tenant, &plane, Beside::default(), caller).await
     })
     .await
 }
@@ -119,10 +127,11 @@ impl<'a> Subject<'a> {
         let name = &self.name;
         Some(match (spec.is_use, &spec.tag, self.app) {
             (None, None, _) => ("body", "give is_use, tag or both; DELETE takes the exception away".to_owned()),
+            (_, None, _) if spec.until_passed => ("until_passed", "it is for a tag; give one".to_owned()),
             (Some(_), _, None) => ("is_use", format!("{name} is an image and no app; give it only a tag")),
             (_, Some(_), _) if self.image.is_none() => ("tag", format!("{name} has no image, and so no tag")),
             (None, _, Some(app)) if group.app(app.dir).is_none() && !self.is_run_by_others(own) => {
-                ("is_use", format!("the group has {name} off; turn it on together with the tag"))
+                ("is_use", format!("the group has {name} off, or the tier lacks it; turn it on together with the tag"))
             }
             (None, _, None) if !self.is_run_by_others(own) => ("tag", format!("no app that is on runs {name}")),
             (Some(false), Some(_), _) if !self.is_run_by_others(own) => {
@@ -148,17 +157,22 @@ async fn resolve(
     name: &str,
     spec: &ExceptionSpec,
 ) -> Result<(AppOrImage, Exception), Error> {
-    let own = group.content.with_exceptions(&tenant.desired().exceptions);
+    let (tier, own) = (tenant.desired().tier(), tenant.desired().share_of(&group.content));
     let subject = Subject::find(&own, name).ok_or_else(|| {
         let place = format!("version {} of {}, which {} has", group.version, group.id, tenant.id());
         Invalid::new("app", format!("{name:?} is not in {place}; list it there with is_use false, and propagate"))
     })?;
-    if let Some((field, problem)) = subject.refusal(spec, &group.content, &own) {
+    if let Some((field, problem)) = subject.refusal(spec, &group.content.in_tier(tier), &own) {
         return Err(Invalid::new(field, problem).into());
     }
 
-    let mut exception =
-        Exception { is_use: spec.is_use, tag: spec.tag.clone(), image: subject.image.map(DockerInfo::excepted) };
+    let tag_life = if spec.until_passed { TagLife::UntilPassed } else { TagLife::Lasting };
+    let mut exception = Exception {
+        is_use: spec.is_use,
+        tag: spec.tag.clone(),
+        tag_life,
+        image: subject.image.map(DockerInfo::excepted),
+    };
     if let (Some(tag), Some(image)) = (&spec.tag, &mut exception.image) {
         let tags = ops.registry.tags_of(&image.repository_name).await?;
         own.with_tag(&image.repository_name, tag.clone(), &tags)?;
@@ -170,7 +184,7 @@ async fn resolve(
     if let Some(app) = subject.app.filter(|app| spec.is_use == Some(true) && is_new(app)) {
         let mut exceptions = tenant.desired().exceptions.clone();
         exceptions.insert(subject.name.clone(), exception.clone());
-        Box::pin(try_new_app(ops, group, &group.content.with_exceptions(&exceptions), app.dir)).await?;
+        Box::pin(try_new_app(ops, group, &group.content.for_tenant(tier, &exceptions), app.dir)).await?;
     }
     Ok((subject.name, exception))
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use tenantry_domain::group::Strategy;
+use tenantry_domain::group::{Shares, Strategy};
 use tenantry_domain::model::consent::{Consent, Listing};
 use tenantry_domain::model::failure::Failure;
 use tenantry_domain::model::ids::{AppDir, GroupId, PlaneId, RolloutId, TenantId};
@@ -47,6 +47,8 @@ pub struct RolloutItem {
     released: Option<u64>,
     #[serde(default)]
     unproven: BTreeMap<AppDir, Unproven>,
+    #[serde(default, skip_serializing_if = "Shares::is_empty")]
+    shares: Shares,
     upgrade: Option<Upgrade>,
     baseline: Option<u64>,
     #[serde(default)]
@@ -88,6 +90,7 @@ impl Record for Rollout {
             listed: terms.listed,
             released: terms.released,
             unproven: terms.unproven,
+            shares: terms.shares,
             upgrade: self.upgrade(),
             baseline: terms.baseline,
             baseline_sequence: terms.baseline_sequence,
@@ -120,6 +123,7 @@ impl From<RolloutItem> for Rollout {
             listed: item.listed,
             released: item.released,
             unproven: item.unproven,
+            shares: item.shares,
             baseline: item.baseline,
             baseline_sequence: item.baseline_sequence,
             planes: item.planes,

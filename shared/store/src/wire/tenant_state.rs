@@ -12,6 +12,7 @@ use tenantry_domain::model::history::History;
 use tenantry_domain::model::ids::PlaneId;
 use tenantry_domain::model::part::Part;
 use tenantry_domain::model::request::Route;
+use tenantry_domain::model::revisions::Revisions;
 use tenantry_domain::model::unverified::Unverified;
 use tenantry_domain::provisioning::Infra;
 use tenantry_domain::tenant::{
@@ -36,6 +37,7 @@ pub struct StateItem<'a> {
     deleted_at: Option<Timestamp>,
     accepted: Cow<'a, Option<Accepted>>,
     accepted_spec: Cow<'a, Option<TenantSpec>>,
+    revisions: Option<Cow<'a, Revisions>>,
     target: Cow<'a, Option<Target>>,
     pin: Cow<'a, Option<Pin>>,
     exceptions: Cow<'a, Exceptions>,
@@ -117,6 +119,7 @@ impl Record for TenantState {
             deleted_at: life.deleted_at,
             accepted: Borrowed(&desired.accepted),
             accepted_spec: Borrowed(&desired.accepted_spec),
+            revisions: (!desired.revisions.is_empty()).then_some(Borrowed(&desired.revisions)),
             target: Borrowed(&desired.target),
             pin: Borrowed(&desired.pin),
             exceptions: Borrowed(&desired.exceptions),
@@ -164,6 +167,7 @@ impl From<StateItem<'_>> for TenantState {
         let desired = Desired {
             accepted: item.accepted.into_owned(),
             accepted_spec: item.accepted_spec.into_owned(),
+            revisions: item.revisions.unwrap_or_default().into_owned(),
             target: item.target.into_owned(),
             pin: item.pin.into_owned(),
             exceptions: item.exceptions.into_owned(),

@@ -57,7 +57,7 @@ impl<'a> Apps<'a> {
                 .first()
                 .zip(held.first())
                 .map(|(info, image)| DockerInfo::of_image(info.repository_name.clone(), image.clone()));
-            let exception = Exception { is_use: None, tag: None, image: first.as_ref().map(DockerInfo::excepted) };
+            let exception = Exception { image: first.as_ref().map(DockerInfo::excepted), ..Exception::default() };
             self.exceptions.entry((&dir).into()).or_insert(exception).is_use = Some(true);
         }
         let declares = group.declaration(&dir);
@@ -121,7 +121,7 @@ impl<'a> Apps<'a> {
             }
             Some(_) | None => {
                 let image = Some(DockerInfo::of_image(name.clone(), found.clone()).excepted());
-                let exception = Exception { is_use: None, tag: Some(found.tag.clone()), image };
+                let exception = Exception { tag: Some(found.tag.clone()), image, ..Exception::default() };
                 let key = self.name_for(dir, info);
                 let is_use = self.exceptions.get(&key).and_then(|earlier| earlier.is_use);
                 self.exceptions.insert(key, Exception { is_use, ..exception });
@@ -148,8 +148,7 @@ impl<'a> Apps<'a> {
                 self.notes.push(format!("it lacks {}, which is required, so the next propagation adds it", app.dir));
                 continue;
             }
-            let exception =
-                Exception { is_use: None, tag: None, image: app.entries().next().map(DockerInfo::excepted) };
+            let exception = Exception { image: app.entries().next().map(DockerInfo::excepted), ..Exception::default() };
             self.exceptions.entry(app.dir.into()).or_insert(exception).is_use = Some(false);
         }
         for (dir, app) in &self.applied {

@@ -58,7 +58,15 @@ impl Found {
         notes.append(&mut found.notes);
         let (apps, exceptions) = (found.applied, found.exceptions);
         let (group, version, base_inputs) = (inputs.group.clone(), Some(inputs.version), inputs.id());
-        let applied = Applied { group, version, namespace, applicationset: location, base_inputs, apps };
+        let applied = Applied {
+            group,
+            version,
+            namespace,
+            applicationset: location,
+            base_inputs,
+            apps,
+            revision: inputs.revision,
+        };
         Ok(Self { applied, exceptions, has_base: !inside(files, &Part::Base).is_empty(), notes })
     }
 }

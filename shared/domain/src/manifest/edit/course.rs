@@ -84,6 +84,7 @@ impl Job {
         self.restores
             || self.is_rewound
             || self.upgrade.is_some()
+            || self.has_new_values()
             || !is_straight
             || self.applied.parts().any(|(part, _)| self.was_spared(library, &part))
     }
@@ -125,7 +126,10 @@ impl Job {
         let Some(then) = moves.last().map(Move::to).or(now.as_ref()).cloned() else {
             return Ok(self.plain_course(part, None, target));
         };
-        let inputs = self.other_inputs(library, part, (&then, &version))?;
+        let inputs = match self.other_inputs(library, part, (&then, &version))? {
+            None => self.revalued(library, part, &then)?,
+            other => other,
+        };
         let goal = match &inputs {
             Some(inputs) => then.with_inputs(inputs.id()),
             None => then,

@@ -9,7 +9,7 @@ use crate::manifest::files::{File, Folder, digest, inside};
 use crate::model::app_changes::AppChanges;
 use crate::model::applied::{Applied, Pending, Rewrite};
 use crate::model::history::Commits;
-use crate::model::ids::{AppDir, Tag};
+use crate::model::ids::{AppDir, AppOrImage, Tag};
 use crate::model::part::Part;
 
 /// Paths are inside the tenant's folder.
@@ -43,6 +43,8 @@ pub struct TenantEdit {
     pub tags_by_hand: BTreeMap<String, Tag>,
     /// Set if a force-push has taken `before` back.
     pub rewound: Option<Rewound>,
+    /// The exceptions whose tags the group has passed.
+    pub passed: BTreeSet<AppOrImage>,
 }
 
 impl TenantEdit {
@@ -83,7 +85,7 @@ pub(super) struct Draft {
     pub rewritten: BTreeSet<Part>,
     pub inexact: BTreeSet<Part>,
     pub losses: Losses,
-    spared: BTreeSet<Part>,
+    pub spared: BTreeSet<Part>,
     pub notes: Vec<String>,
     pub is_sound: bool,
     pub tags_by_hand: BTreeMap<String, Tag>,
@@ -165,6 +167,7 @@ impl Draft {
                 is_sound,
                 tags_by_hand,
                 rewound: None,
+                passed: BTreeSet::new(),
             },
             edits,
         )

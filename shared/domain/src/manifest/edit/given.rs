@@ -8,10 +8,11 @@ use crate::model::consent::Consent;
 use crate::model::exception::Exceptions;
 use crate::model::git::{GitLocation, GitUrl};
 use crate::model::history::History;
-use crate::model::ids::{AppDir, PlaneId, TenantId};
+use crate::model::ids::{AppDir, PlaneId, TenantId, TierName};
 use crate::model::inputs::{Settings, Vars};
 use crate::model::kubernetes::AppVolumes;
 use crate::model::request::Route;
+use crate::model::revisions::Revisions;
 use crate::model::version::{Upgrade, Version};
 
 pub struct Site {
@@ -26,9 +27,11 @@ pub struct Site {
 pub struct Wanted {
     pub route: Route,
     pub version: Version,
+    pub tier: Option<TierName>,
     pub exceptions: Exceptions,
     /// The tenant's over its plane's.
     pub own_settings: Settings,
+    pub revisions: Revisions,
     /// The outputs of its infrastructure.
     pub infra: Vars,
     /// This is a rollback.

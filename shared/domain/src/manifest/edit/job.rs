@@ -25,11 +25,12 @@ use crate::model::exception::Exceptions;
 use crate::model::failure::{Code, Failure};
 use crate::model::git::{GitLocation, GitUrl, TemplateSource};
 use crate::model::history::{Commits, History};
-use crate::model::ids::{AppDir, CommitId, GroupId, InputsId, PlaneId, TenantId};
+use crate::model::ids::{AppDir, CommitId, GroupId, InputsId, PlaneId, TenantId, TierName};
 use crate::model::inputs::{Inputs, Settings};
 use crate::model::kubernetes::AppVolumes;
 use crate::model::part::Part;
 use crate::model::request::Route;
+use crate::model::revisions::Revisions;
 use crate::model::version::{Upgrade, Version};
 
 /// Bringing one tenant to its target, whichever change set that. It is settled, then charted, then planned.
@@ -48,8 +49,10 @@ pub struct Job {
 
     // What is wanted.
     pub(super) version: Version,
+    tier: Option<TierName>,
     exceptions: Exceptions,
     own_settings: Settings,
+    pub(super) revisions: Revisions,
     pub(super) restores: bool,
     pub(super) upgrade: Option<Upgrade>,
     pub(super) mends: bool,
@@ -93,8 +96,10 @@ impl Job {
     /// `library` has the wanted version.
     pub fn new(site: Site, wanted: Wanted, recorded: Recorded, library: &Library) -> Result<Self, Failure> {
         let Version { group, version } = wanted.version.clone();
-        let settings = library.version(&group, version)?.settings.clone().overridden_by(&wanted.own_settings);
-        let inputs = Inputs { group: group.clone(), version, settings, infra: wanted.infra };
+        let (content, revision) = (library.version(&group, version)?, wanted.revisions.latest());
+        content.require_tier(wanted.tier.as_ref())?;
+        let settings = content.settings_in(wanted.tier.as_ref()).overridden_by(&wanted.own_settings);
+        let inputs = Inputs { group: group.clone(), version, settings, infra: wanted.infra, revision };
         let inputs_id = inputs.id();
         let fresh = || Applied {
             group,
@@ -107,6 +112,7 @@ impl Job {
             },
             base_inputs: inputs_id.clone(),
             apps: BTreeMap::new(),
+            revision,
         };
         let has_written_before = recorded.applied.is_some();
         let was_complete = recorded.applied.as_ref().is_some_and(|applied| applied.version.is_some());
@@ -139,7 +145,9 @@ impl Job {
             interrupted_removals: Vec::new(),
             last_seen: BTreeMap::new(),
             version: wanted.version,
+            tier: wanted.tier,
             exceptions: wanted.exceptions,
+            revisions: wanted.revisions,
             own_settings: wanted.own_settings,
             restores: wanted.restores,
             upgrade: wanted.upgrade,
@@ -167,13 +175,20 @@ impl Job {
     }
 
     pub(super) fn target<'a>(&self, library: &'a Library) -> Result<Cow<'a, GroupContent>, Failure> {
-        Ok(library.version(&self.version.group, self.version.version)?.with_exceptions(&self.exceptions))
+        Ok(library.version(&self.version.group, self.version.version)?.for_tenant(self.tier.as_ref(), &self.exceptions))
+    }
+
+    /// In words, the group's tags that exceptions keep from the tenant.
+    pub fn tags_held_back(&self, library: &Library) -> Vec<String> {
+        let content = library.version(&self.version.group, self.version.version);
+        content.map(|content| content.tags_held_back(&self.exceptions)).unwrap_or_default()
     }
 
     /// What the tenant would be rendered from now, at another version.
     pub(super) fn inputs_at(&self, library: &Library, group: &GroupId, version: u64) -> Result<Inputs, Failure> {
-        let settings = library.version(group, version)?.settings.clone().overridden_by(&self.own_settings);
-        Ok(Inputs { group: group.clone(), version, settings, infra: self.new_inputs[&self.inputs_id].infra.clone() })
+        let settings =
+            library.version(group, version)?.settings_in(self.tier.as_ref()).overridden_by(&self.own_settings);
+        Ok(Inputs { group: group.clone(), version, settings, ..self.new_inputs[&self.inputs_id].clone() })
     }
 
     /// What it costs is in the edit, and is for [`Self::guard`] to judge.
@@ -199,6 +214,9 @@ impl Job {
         self.spare_needed(&mut draft, files);
         draft.restart_readers(before, files);
         self.fill_place(&mut draft);
+        if draft.spared.is_empty() {
+            draft.applied.revision = self.revisions.latest();
+        }
 
         let mended = std::mem::take(&mut draft.changes.mended);
         draft.changes = AppChanges { mended, ..AppChanges::of(&before.apps, &draft.applied.apps) };
@@ -213,7 +231,8 @@ impl Job {
         let has_edits = &draft.files != files;
         self.judge_strays(&mut draft, has_edits)?;
         let (edit, file_edits) = draft.finish((before.clone(), self.landed.clone()), files);
-        Ok((TenantEdit { rewound: self.rewound(), ..edit }, file_edits))
+        let passed = library.version(&self.version.group, self.version.version)?.passed(&self.exceptions);
+        Ok((TenantEdit { rewound: self.rewound(), passed, ..edit }, file_edits))
     }
 
     /// The inputs with that id, and the template that `part` comes from with them.

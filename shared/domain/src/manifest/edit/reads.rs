@@ -64,7 +64,14 @@ impl Job {
         library: &Library,
     ) {
         for part in parts {
-            let list = if self.is_going_back(library, part) { &mut changes.reverted } else { &mut changes.upgraded };
+            let goal = self.courses.get(part).and_then(|moves| moves.last()).map(Move::to);
+            let list = match goal {
+                Some(goal) if self.is_revaluation(library, part, goal) => &mut changes.revalued,
+                _ if self.is_going_back(library, part) => &mut changes.reverted,
+                // Its pods restart for what has changed in `base/`.
+                None if self.has_new_values() && self.upgrade.is_none() => &mut changes.revalued,
+                Some(_) | None => &mut changes.upgraded,
+            };
             list.push(part.to_string());
         }
     }

@@ -54,7 +54,7 @@ impl Job {
         }
         if let Some(earliest) = earliest {
             (self.applied.group, self.applied.version) = (earliest.group, Some(earliest.version));
-            self.is_rewound = true;
+            (self.applied.revision, self.is_rewound) = (0, true);
             self.examine(in_git);
         }
     }
@@ -110,12 +110,14 @@ impl Job {
         }
     }
 
-    /// An upgrade that was lost is asked for again. A rollback that was lost follows from the versions.
+    /// An upgrade that was lost is asked for again. A lost rollback follows from the versions, and lost values from their revisions.
     pub(super) fn renew_lost_upgrade(&mut self, library: &Library) {
         for (part, held) in std::mem::take(&mut self.lost_rewrites) {
             if let Ok((inputs, _)) = library.origin(held.inputs(), &part)
                 && inputs.group == self.version.group
                 && !self.is_going_back(library, &part)
+                && !self.is_revaluation(library, &part, &held)
+                && (inputs.revision == 0 || self.applied.held(&part).is_some())
                 && self.upgrade.is_none_or(|upgrade| upgrade.version < inputs.version)
             {
                 self.upgrade = Some(Upgrade { version: inputs.version });

@@ -23,7 +23,7 @@ pub fn check_templates(
         let app = part.dir().and_then(|dir| group.app(dir));
         unset.extend(template.names().iter().filter_map(|(name, _)| match name {
             Name::Env if group.settings.env.is_none() => Some("env".to_owned()),
-            Name::Var(key) if !group.settings.vars.contains_key(key) => Some(format!("vars.{key}")),
+            Name::Var(key) if !is_set(group, key) => Some(format!("vars.{key}")),
             _ => None,
         }));
 
@@ -34,6 +34,11 @@ pub fn check_templates(
         rendered.map_err(refuse)?;
         if !earlier.is_some_and(|earlier| group.carries_over(earlier, part)) {
             template.guard_settings(STAND_IN, &group.settings).map_err(refuse)?;
+        }
+        for (name, _) in group.tiers.iter().filter(|(_, tier)| !tier.vars.is_empty()) {
+            let (settings, app) = (group.settings_in(Some(name)), app.map(|app| app.dir).zip(images.as_ref()));
+            let refuse = |error| Invalid::new(format!("tiers.{name}.vars"), format!("{part} does not render: {error}"));
+            template.preview(STAND_IN, STAND_IN, &settings, app).map_err(refuse)?;
         }
         for (index, (name, _)) in images.iter().flat_map(AppImages::iter).enumerate() {
             if !template.uses_tag_of(name) {
@@ -50,6 +55,12 @@ pub fn check_templates(
     }
     let warn = |name| format!("the template uses {name}, which the group does not set; each plane or tenant must");
     Ok(unset.into_iter().map(warn).collect())
+}
+
+/// Whether every tenant gets the value from its group.
+fn is_set(group: &GroupContent, key: &str) -> bool {
+    let is_in_every_tier = group.default_tier.is_some() && group.tiers.values().all(|tier| tier.vars.contains_key(key));
+    group.settings.vars.contains_key(key) || is_in_every_tier
 }
 
 /// `stem` starts the image's placeholders.

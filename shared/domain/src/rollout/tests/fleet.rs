@@ -122,7 +122,7 @@ impl Fleet {
             }
             ["except", id, app, tag] => {
                 let image = Some(content.docker_infos[index(app)].excepted());
-                let exception = Exception { is_use: None, tag: tag.parse().ok(), image };
+                let exception = Exception { tag: tag.parse().ok(), image, ..Exception::default() };
                 let change =
                     Change::SetException { group: &group, app: app.parse().unwrap(), exception: Some(exception) };
                 self.tenant(id).request(change, ASK).unwrap();

@@ -5,6 +5,7 @@ use crate::group::{Member, Strategy, Wave};
 
 fn members(count: usize) -> Vec<Member> {
     let member = |number| Member {
+        tier: None,
         id: format!("t{number}").parse().unwrap(),
         plane: "p".parse().unwrap(),
         labels: Default::default(),
