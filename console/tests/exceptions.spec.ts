@@ -52,7 +52,7 @@ test("pins and exceptions are marked in the fleet and in its CSV", async ({ page
   const [head, line, ...rest] = readFileSync(await download.path(), "utf8").split("\n");
   expect(head).toContain('\uFEFF"tenant","name","plane","status","version","pin","auth-back"');
   expect(line).toContain(`"tenant-b","'=T(""x"")","seoul","SUCCESS","2","","1.1.0-RELEASE (exception)"`);
-  expect(line).toContain(`"off (exception)","'3.1.0"`);
+  expect(line).toContain(`"off (exception)","on","'3.1.0"`);
   expect(rest).toEqual([""]);
 
   const reports = async () => (await tenantry.tenant("tenant-a")).tags.reports;
@@ -77,11 +77,12 @@ test("pins and exceptions are marked in the fleet and in its CSV", async ({ page
 });
 
 test("a moved plane leads to its plan, and a retry can confirm a removal", async ({ page, open, tenantry }) => {
-  const { template, registry, docker_infos } = await tenantry.group();
+  const { template, registry, docker_infos, apps } = await tenantry.group();
   await tenantry.api("PUT", "/app-groups/lean", {
     template,
     registry,
     docker_infos: docker_infos.filter((info) => info.template_dir !== "portal"),
+    apps,
     strategy: { waves: [{ percent: 100, approval: true }] },
   });
   await open("/planes/seoul");

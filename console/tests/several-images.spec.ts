@@ -24,6 +24,7 @@ test("a shared image moves in each app, and a second image moves alone", async (
   await open("/tenants/tenant-a");
   await button(page, "Set an exception for orders-migrate").click();
   await page.getByLabel("Tag", { exact: true }).fill("41");
+  await button(page, "Show the plan").click();
   await button(page, "Apply").click();
   await expect(row(page, "orders 4.2.0, orders-migrate 41")).toContainText("Exception");
   expect(tenantry.tenantsGit("show", `${ORDERS}/migrate.yaml`)).toContain("saas/dev/orders-migrate:41");

@@ -69,6 +69,27 @@ fn one_image_or_one_app_goes_back_and_its_tag_does_not_return() {
 }
 
 #[test]
+fn the_tag_of_an_app_that_is_off_goes_back_in_those_that_run_its_image() {
+    let world = World::product(&["a"]);
+    world.run_all(&["group disable g api", PROPAGATE, "group set-tag g api 1.10", PROPAGATE]);
+    world.run_all(&["group set-tag g api 2.0.0", PROPAGATE, "rollback g --app api --wait"]);
+    world.assert_apps("a", &["auth-back", "redis", "worker"]);
+    assert!(world.image("a", "worker").as_str().unwrap().ends_with(":1.10"));
+}
+
+#[test]
+fn one_app_does_not_go_back_to_a_template_that_needs_what_is_off() {
+    let world = World::product(&["a"]);
+    world.write_apps(&[
+        ("worker/tenantry.yaml", "images: [api]\n"),
+        ("api/tenantry.yaml", "images: [api, api-migrate]\n"),
+    ]);
+    world.run_all(&["group refresh g", "group disable g redis", "upgrade g --wait"]);
+    run(&world, "rollback g --app worker").assert_failed(&["worker", "needs redis"]);
+    world.assert_apps("a", &["api", "auth-back", "worker"]);
+}
+
+#[test]
 fn an_exception_holds_for_the_image_under_whichever_name_it_was_set() {
     let world = World::product(&["a", "b"]);
     world.run_all(&["tenant except a api-migrate --tag 1.10 --wait", "tenant except a api --tag 1.10 --wait"]);

@@ -55,6 +55,26 @@ fn another_path_does_not_drop_a_volume_claim_unasked() {
 }
 
 #[test]
+fn another_path_names_the_hand_edit_that_it_leaves_behind() {
+    let world = World::product(&["a"]);
+    let (base, overlay) = ("resources: [app.yaml]\n", "resources: [../base]\n");
+    world.write_apps(&[
+        ("billing/tenantry.yaml", "path: blue\n"),
+        ("billing/base/app.yaml", MANIFEST),
+        ("billing/base/kustomization.yaml", base),
+        ("billing/blue/kustomization.yaml", overlay),
+        ("billing/green/kustomization.yaml", overlay),
+    ]);
+    world.run_all(&["group refresh g", "group enable g billing", "propagate g --wait"]);
+    world.write_apps(&[("billing/tenantry.yaml", "path: green\n")]);
+    world.run_all(&["group refresh g"]);
+    let lost = || world.get("app-groups/g/plan/losses?upgrade=true")["lost_edits"].to_string();
+    assert_eq!(lost(), "[]");
+    world.tenants.replace("tenants/a/apps/billing/blue/kustomization.yaml", "]\n", "]\nnameSuffix: -x\n");
+    assert_mentions(&lost(), &["blue/kustomization.yaml"]);
+}
+
+#[test]
 #[ignore = "needs helm and kustomize"]
 fn a_shared_base_and_a_library_chart_reach_the_tenant_and_are_upgraded_with_it() {
     let world = World::product(&[]);

@@ -8,8 +8,10 @@ use tenantry_domain::clip;
 use tenantry_domain::group::Ledger;
 use tenantry_domain::manifest::Library;
 use tenantry_domain::model::app_changes::AppChanges;
+use tenantry_domain::model::failure::Code;
 use tenantry_domain::model::ids::{GroupId, PlaneId, RolloutId, TenantId};
 use tenantry_domain::model::part::Part;
+use tenantry_domain::model::refusal::Refusal;
 use tenantry_domain::model::request::Ask;
 use tenantry_domain::model::version::Version;
 use tenantry_domain::rollout::{Command, Counts, Rollout, Scope};
@@ -49,7 +51,14 @@ pub async fn start(ops: &Ops, id: &GroupId, request: &Request, caller: &Caller) 
         }
         // A deployer can neither read a plan nor confirm one, so a tenant that would lose something fails by itself.
         if caller.permissions.contains(&Permission::Propagate) {
-            let Survey { costs, changes, .. } = Box::pin(proposal.survey_losses(ops)).await?;
+            let Survey { costs, changes, failures, .. } = Box::pin(proposal.survey_losses(ops)).await?;
+            // Only the tenants show what an app needs that goes back to an earlier template.
+            let unmet = Vec::from_iter(failures.values().filter(|failure| failure.code == Code::AppNeeded));
+            let is_of_one_app = proposal.launch.rollout.undo().is_some_and(|undo| undo.app.is_some());
+            if let Some(failure) = unmet.first().filter(|_| is_of_one_app && unmet.len() == changes.len()) {
+                let detail = format!("app: after that, {}; turn both on, or roll back the whole group", failure.cause);
+                return Err(Refusal::Conflict { code: failure.code, detail }.into());
+            }
             let (launch, is_confirmed) = (&mut proposal.launch, request.confirm_removal);
             // An upgrade that is carried on brings its confirmation along.
             if is_confirmed || !launch.is_confirmed() {

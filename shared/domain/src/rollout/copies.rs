@@ -83,7 +83,13 @@ impl Present<'_> {
     fn renewed(&self, mut content: GroupContent, earlier: &GroupContent) -> GroupContent {
         let renew = |info: &DockerInfo| {
             let ImageSetting { alias, is_required, .. } = self.setting(&content, info).cloned().unwrap_or_default();
-            DockerInfo { alias, is_required: is_required && (info.is_use || info.is_required), ..info.clone() }
+            let image_digest = info.image_digest.clone().filter(|_| content.pin_digests);
+            DockerInfo {
+                alias,
+                image_digest,
+                is_required: is_required && (info.is_use || info.is_required),
+                ..info.clone()
+            }
         };
         content.docker_infos = content.docker_infos.iter().map(renew).collect();
         for app in &mut content.folder_apps {

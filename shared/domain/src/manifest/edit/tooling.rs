@@ -51,9 +51,15 @@ impl Start<'_> {
 
     fn deployed(self) -> Folder {
         let (top, is_chart, is_kustomization) = self.tool();
-        let named = if is_kustomization { self.named() } else { BTreeSet::new() };
+        let mut named = if is_kustomization { self.named() } else { BTreeSet::new() };
+        let folders = Vec::from_iter(named.iter().chain([&top]).cloned());
+        named.extend(folders.iter().filter_map(|folder| self.kustomization(folder)).map(|path| path + "/"));
+        // Only a chart in a subfolder can leave its values behind.
+        let has_subfolder = self.path.is_some();
         let deploys = |path: &str| match path.strip_prefix(&top) {
-            inside if is_chart => inside.is_some_and(|inside| inside.starts_with("templates/")),
+            inside if is_chart => {
+                inside.is_some_and(|it| it.starts_with("templates/") || (has_subfolder && it == "values.yaml"))
+            }
             _ if is_kustomization => named.contains(&format!("{path}/")),
             inside => inside.is_some_and(|inside| !inside.contains('/')),
         };
@@ -66,7 +72,9 @@ pub fn left_out(before: Start<'_>, after: Start<'_>) -> Vec<String> {
     if before.tool() == after.tool() {
         return Vec::new();
     }
-    let is_manifest = |path: &str| (is_yaml(path) || path.ends_with(".json")) && !KUSTOMIZATIONS.contains(&path);
+    let has_moved = before.path != after.path;
+    let is_manifest =
+        |path: &str| (is_yaml(path) || path.ends_with(".json")) && (has_moved || !KUSTOMIZATIONS.contains(&path));
     let still_deployed = after.deployed();
     let stays = before.deployed().into_keys().filter(|path| is_manifest(path) && after.files.contains_key(path));
     stays.filter(|path| !still_deployed.contains_key(path)).collect()

@@ -7,7 +7,8 @@ use std::io::Read;
 
 use flate2::read::GzDecoder;
 
-use crate::manifest::files::{File, FileKind, Folder, is_yaml};
+use super::named_templates::NamedTemplates;
+use crate::manifest::files::{File, FileKind, Folder, is_yaml, resolve_in};
 use crate::manifest::yaml::object::{declares, id_of};
 use crate::manifest::yaml::{Node, Yaml};
 use crate::model::limits::APP_FOLDER_BYTES;
@@ -55,6 +56,11 @@ impl Volumes {
             doubts.insert("the chart's template of a claim changes".to_owned());
         }
         if before.found != Self::default() {
+            let (old, new) = (before.layered_values(), after.layered_values());
+            let layered = old.symmetric_difference(&new).find(|(key, _)| before.is_deciding_value(key));
+            doubts.extend(
+                layered.filter(|_| claims.is_empty()).map(|(key, _)| format!("{key} changes in the value files")),
+            );
             for (path, old) in &before.texts {
                 let new = after.texts.get(path).map_or("", String::as_str);
                 let setting = (old != new).then(|| before.deciding_setting(path, old, new)).flatten();
@@ -77,6 +83,14 @@ fn leads_outside(path: &str, target: &str) -> bool {
     is_remote || target.starts_with('/') || target.matches("..").count() > path.matches('/').count()
 }
 
+fn code_of(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().map(str::trim).filter(|line| !line.starts_with('#'))
+}
+
+fn declares_claim(text: &str) -> bool {
+    code_of(text).any(|line| line.contains("volumeClaimTemplate") || declares(line, "PersistentVolumeClaim"))
+}
+
 fn is_kustomization(path: &str) -> bool {
     file_name(path).to_ascii_lowercase().starts_with("kustomization")
 }
@@ -88,8 +102,10 @@ impl Contents {
         for (path, file) in folder {
             contents.open(path, file, (0, &mut budget));
         }
-        for (path, text) in contents.texts.clone() {
-            contents.search(&path, &text);
+        let texts = contents.texts.clone();
+        let named = NamedTemplates::of(texts.values());
+        for (path, text) in &texts {
+            contents.search(path, text, &named);
         }
         contents
     }
@@ -121,10 +137,9 @@ impl Contents {
         }
     }
 
-    fn search(&mut self, path: &str, text: &str) {
-        let code = || text.lines().map(str::trim).filter(|line| !line.starts_with('#'));
-        let has_claim =
-            code().any(|line| line.contains("volumeClaimTemplate") || declares(line, "PersistentVolumeClaim"));
+    fn search(&mut self, path: &str, text: &str, named_templates: &NamedTemplates<'_>) {
+        let code = || code_of(text);
+        let has_claim = declares_claim(text) || named_templates.reached_from(text).into_iter().any(declares_claim);
         let names_others = ["Chart.yaml", "requirements.yaml"].contains(&file_name(path)) || is_kustomization(path);
         let has_kind = |kinds: &[&str]| code().any(|line| kinds.iter().any(|kind| declares(line, kind)));
         if !has_claim && !names_others && !has_kind(&["Namespace", "Application", "HelmRelease"]) {
@@ -138,7 +153,10 @@ impl Contents {
         if has_claim && (named.is_empty() || is_templated) {
             self.found.claims.insert(format!("the one in {path}"));
             let decides = |line: &&str| ["name:", "kind:", "if ", "range "].iter().any(|word| line.contains(word));
-            self.deciding.extend(code().filter(decides).map(str::to_owned));
+            for line in code().filter(decides) {
+                let called = named_templates.reached_from(line).into_iter().flat_map(code_of);
+                self.deciding.extend(called.chain([line]).map(str::to_owned));
+            }
         } else {
             self.found.claims.extend(named);
         }
@@ -173,6 +191,33 @@ impl Contents {
         remote
     }
 
+    /// What the files that Argo CD lays over the chart's values come to.
+    fn layered_values(&self) -> BTreeSet<(String, String)> {
+        let mut layered: BTreeSet<(String, String)> = BTreeSet::new();
+        for (path, source) in self.texts.iter().filter(|(path, _)| file_name(path).starts_with(".argocd-source")) {
+            let (Ok(yaml), beside) = (Yaml::parse(source), &path[..path.len() - file_name(path).len()]) else {
+                continue;
+            };
+            let lists = yaml.documents.iter().filter_map(|document| document.get("helm")?.get("valueFiles"));
+            for name in lists.flat_map(Node::items).filter_map(Node::text) {
+                let file =
+                    resolve_in(&format!("app/{beside}"), name).and_then(|it| self.texts.get(it.strip_prefix("app/")?));
+                let layer = settings(file.map_or("", String::as_str));
+                layered.retain(|(key, _)| layer.iter().all(|(later, _)| later != key));
+                layered.extend(layer);
+            }
+        }
+        layered
+    }
+
+    fn is_deciding_value(&self, key: &str) -> bool {
+        let is_subchart =
+            |name: &str| self.texts.iter().any(|(path, text)| file_name(path) == "Chart.yaml" && text.contains(name));
+        STORAGE_WORDS.iter().any(|word| key.to_ascii_lowercase().contains(word))
+            || key.strip_suffix(".enabled").is_some_and(is_subchart)
+            || self.deciding.iter().any(|line| line.contains(&format!(".Values.{key}")))
+    }
+
     /// A changed setting in a values file or a kustomization that can drop or rename a claim.
     fn deciding_setting(&self, path: &str, old: &str, new: &str) -> Option<String> {
         let is_values = file_name(path).starts_with("values") && is_yaml(path);
@@ -180,8 +225,6 @@ impl Contents {
             return None;
         }
         let (old, new) = (settings(old), settings(new));
-        let is_subchart =
-            |name: &str| self.texts.iter().any(|(path, text)| file_name(path) == "Chart.yaml" && text.contains(name));
         let decides = |setting @ (key, value): &&(String, String)| match key.as_str() {
             "namePrefix" | "nameSuffix" | "namespace" if !is_values => true,
             "resources" | "bases" | "components" if !is_values => {
@@ -191,11 +234,7 @@ impl Contents {
             _ if !is_values && !key.starts_with("helmCharts") => {
                 value.contains("$patch: delete") && new.contains(setting)
             }
-            _ => {
-                STORAGE_WORDS.iter().any(|word| key.to_ascii_lowercase().contains(word))
-                    || key.strip_suffix(".enabled").is_some_and(is_subchart)
-                    || self.deciding.iter().any(|line| line.contains(&format!(".Values.{key}")))
-            }
+            _ => self.is_deciding_value(key),
         };
         old.symmetric_difference(&new).find(decides).map(|(key, _)| key.clone())
     }

@@ -46,7 +46,26 @@ fn a_change_loses_the_claims_that_it_drops_renames_or_may_switch_off() {
     let chart: Files<'_> = &[("templates/a.yaml", GATED), ("values.yaml", "db: {keep: true}\nreplicas: 1\n")];
     let overlay: Files<'_> = &[("a.yaml", CLAIM), ("kustomization.yaml", "resources: [a.yaml, b.yaml]\n")];
     let remote: Files<'_> = &[("Chart.yaml", REMOTE), ("values.yaml", "redis: {enabled: true}\nreplicas: 1\n")];
+    let layered: Files<'_> = &[
+        ("templates/a.yaml", GATED),
+        (".argocd-source.yaml", "helm: {valueFiles: [prod.yaml, big.yaml]}\n"),
+        ("prod.yaml", "db: {keep: true}\n"),
+        ("big.yaml", "replicas: 9\n"),
+    ];
+    let claim =
+        "{{- define \"pvc\" }}\nkind: PersistentVolumeClaim\nmetadata:\n  name: {{ include \"n\" . }}\n{{- end }}\n";
+    let library: Files<'_> = &[
+        ("templates/a.yaml", "{{ include \"pvc\" . }}\n"),
+        ("charts/common/templates/_pvc.tpl", claim),
+        ("charts/common/templates/_names.tpl", "{{ define \"n\" }}ledger{{ end }}\n{{ define \"m\" }}other{{ end }}\n"),
+    ];
     let cases = [
+        (layered, ("prod.yaml, ", ""), "db.keep changes in the value files?"),
+        (layered, ("true", "false"), "db.keep changes in the value files?"),
+        (layered, (", big.yaml", ""), ""),
+        (library, ("{{ include \"pvc\" . }}", ""), "the one in templates/a.yaml"),
+        (library, ("ledger", "books"), "the chart's template of a claim changes?"),
+        (library, ("other", "else"), ""),
         (overlay, ("name: data", "name: ledger"), "PersistentVolumeClaim data"),
         (overlay, (", b.yaml", ""), ""),
         (overlay, ("a.yaml, ", ""), "resources changes in kustomization.yaml?"),
