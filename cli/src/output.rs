@@ -5,6 +5,7 @@ use anyhow::Result;
 use comfy_table::{Table, presets};
 use serde::Serialize;
 use tenantry_api::model::Trouble;
+use tenantry_domain::model::hold::Hold;
 
 /// Where results go. Progress, warnings and errors go to standard error either way.
 #[derive(Clone, Copy, PartialEq)]
@@ -87,6 +88,10 @@ pub fn name(value: &impl Serialize) -> String {
 
 pub fn maybe(value: Option<impl Display>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+pub fn held(Hold { by, at, reason }: &Hold) -> String {
+    format!("by {by} at {at:.0}: {reason}")
 }
 
 pub fn explain(trouble: &Trouble) -> String {

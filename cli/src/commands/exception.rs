@@ -22,6 +22,15 @@ pub enum Command {
     },
     /// Lift a pin, and catch up with the group in one change
     Unpin(Removing),
+    /// Stop a tenant's pods and CronJobs. Its volumes, Secrets and hand edits stay, and rollouts skip it
+    Suspend {
+        #[command(flatten)]
+        work: Work,
+        #[arg(long)]
+        reason: String,
+    },
+    /// Bring a suspended tenant back, at the released version
+    Resume(Removing),
     /// Give a tenant one app on or off, or at another tag, against its group
     #[command(group = clap::ArgGroup::new("how").required(true).multiple(true))]
     Except {
@@ -67,6 +76,11 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             report(context, api.send(request).await?.body, work.wait).await
         }
         Command::Unpin(it) => it.send(context, || at(Method::DELETE, &it.work, &["pin"])).await,
+        Command::Suspend { work, reason } => {
+            let request = at(Method::PUT, work, &["suspension"]).json(&json!({ "reason": reason }));
+            report(context, api.send(request).await?.body, work.wait).await
+        }
+        Command::Resume(it) => it.send(context, || at(Method::DELETE, &it.work, &["suspension"])).await,
         Command::Keep(it) => it.send(context, || at(Method::DELETE, &it.work, &["offboarding"])).await,
         Command::Except { removing: it, app, clear: true, .. } => {
             it.send(context, || at(Method::DELETE, &it.work, &["exceptions", app])).await

@@ -158,13 +158,14 @@ pub fn behind(group: &GroupId, tenants: usize) -> Option<String> {
 }
 
 fn tally(counts: Counts) -> String {
-    let Counts { total, waiting, pending, succeeded, failed, skipped, pinned, superseded } = counts;
+    let Counts { total, waiting, pending, succeeded, failed, skipped, pinned, suspended, superseded } = counts;
     let others = [
         (failed, "failed"),
         (pending, "pending"),
         (waiting, "not started"),
         (skipped, "skipped"),
         (pinned, "pinned"),
+        (suspended, "suspended"),
         (superseded, "superseded"),
     ];
     let others = others.into_iter().filter(|(count, _)| *count > 0).map(|(count, label)| format!("{count} {label}"));

@@ -13,7 +13,7 @@ use super::removing::Removing;
 use super::tenant_fields::Fields;
 use super::{Context, settled};
 use crate::client::is_refusal;
-use crate::output::{explain, fields, maybe, name};
+use crate::output::{explain, fields, held, maybe, name};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -184,7 +184,8 @@ fn describe(tenant: &TenantView) -> String {
         ("Commit", maybe(tenant.last_commit.as_ref())),
         ("Labels", join(spec.labels.iter().map(|(key, value)| format!("{key}={value}")))),
         ("Vars", join(spec.settings.vars.iter().map(|(key, value)| format!("{key}={value}")))),
-        ("Pinned", maybe(tenant.pin.as_ref().map(|pin| format!("by {} at {:.0}: {}", pin.by, pin.at, pin.reason)))),
+        ("Pinned", maybe(tenant.pin.as_ref().map(held))),
+        ("Suspended", maybe(tenant.suspension.as_ref().map(held))),
         ("Exceptions", tenant.exceptions.iter().map(describe_exception).collect::<Vec<_>>().join("\n")),
         ("Protected", maybe(spec.protected.then_some("yes"))),
         (

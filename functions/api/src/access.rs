@@ -54,7 +54,9 @@ fn need(method: &Method, route: &str) -> Need {
         ("POST", "app-groups/{id}/upgrade" | "tenants/{id}/upgrade") => &[Propagate],
         ("POST", "app-planes/{id}/drift/fix" | "app-planes/{id}/adopt" | "tenants/{id}/forget") => &[ManageTenants],
         ("POST", "rollouts/{id}/approve") => &[ApproveRollouts],
-        ("PUT" | "DELETE", "tenants/{id}/pin" | "tenants/{id}/exceptions/{app}") => &[ManageTenants],
+        ("PUT" | "DELETE", "tenants/{id}/pin" | "tenants/{id}/suspension" | "tenants/{id}/exceptions/{app}") => {
+            &[ManageTenants]
+        }
         ("POST", "tenants/{id}/rollback") | ("DELETE", "tenants/{id}/offboarding") => &[ManageTenants],
         ("PUT" | "DELETE", "app-planes/{id}") | ("POST", "app-planes/{id}/retry") => &[ManagePlanes],
         ("PUT" | "PATCH" | "DELETE", "tenants/{id}") | ("POST", "tenants/{id}/retry") => &[ManageTenants],

@@ -7,6 +7,7 @@ mod prepare;
 mod probe;
 mod revisions;
 mod round;
+mod suspension;
 mod verify;
 
 use round::Round;

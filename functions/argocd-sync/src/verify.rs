@@ -17,6 +17,12 @@ impl Batch<'_> {
         let (Some(applied), Some(unverified)) = (&tenant.git().applied, &tenant.health().unverified) else {
             return Ok(());
         };
+        if applied.is_suspended {
+            return self.round.stop_pods(tenant, look).await;
+        }
+        if unverified.resumes {
+            self.round.start_pods(tenant, look).await?;
+        }
         let view = self.view(tenant.id()).await?;
         if let Some(TakenBack { undone, by }) = view.taken_back.as_ref().map_err(Trouble::clone)? {
             if undone.moved_on.is_empty() {
@@ -40,7 +46,8 @@ impl Batch<'_> {
         }
 
         let judgement = Judgement::of(tenant.id(), applied, unverified, &view.argo);
-        (look.findings, look.unwell) = (judgement.findings, judgement.unwell);
+        look.findings.extend(judgement.findings);
+        look.unwell = judgement.unwell;
         for dir in judgement.running {
             let application = &view.argo.applications[&unverified.apps[&dir].application];
             let workloads = self.workloads().await?;

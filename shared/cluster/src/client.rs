@@ -154,16 +154,27 @@ impl Cluster {
         self.call(format!("write {} {name}", kind.name), request, Status::is_already_exists).await
     }
 
-    /// An object that is gone is left at that.
     pub(crate) async fn annotate(
         &self,
-        (kind, scope, name): (Kind, Scope<'_>, &str),
+        object: (Kind, Scope<'_>, &str),
         (key, value): (&str, &str),
     ) -> Result<(), Error> {
-        let patch = Patch::Merge(json!({ "metadata": { "annotations": { key: value } } }));
-        let request = collection(kind, scope).patch_metadata(name, &PatchParams::default(), &patch);
+        self.patch(object, json!({ "metadata": { "annotations": { key: value } } })).await
+    }
+
+    /// An object that is gone is left at that.
+    pub(crate) async fn patch(&self, (kind, scope, name): (Kind, Scope<'_>, &str), patch: Value) -> Result<(), Error> {
+        let request = collection(kind, scope).patch_metadata(name, &PatchParams::default(), &Patch::Merge(patch));
         let reply = self.call::<IgnoredAny>(format!("patch {} {name}", kind.name), request, |it| is_missing(it, name));
         reply.await.map(drop)
+    }
+
+    /// Whatever has become of it since it was read.
+    pub async fn delete_by_name(&self, kind: Kind, scope: Scope<'_>, name: &str) -> Result<(), Error> {
+        let request = collection(kind, scope).delete(name, &DeleteParams::default());
+        self.call::<IgnoredAny>(format!("delete {} {name}", kind.name), request, |it| is_missing(it, name))
+            .await
+            .map(drop)
     }
 
     /// Deletes the object only if it is still as it was read. Finalizers are left to their owners.

@@ -1,7 +1,10 @@
 //! What Tenantry changes in a cluster itself. Everything else goes through Git.
 
+use jiff::Timestamp;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
+use tenantry_domain::cluster::Meta;
+use tenantry_domain::cluster::suspension::Quota;
 use tenantry_domain::model::ids::{PlaneId, TenantId};
 use tenantry_domain::model::kubernetes::{Kind, OWNER_LABEL, TENANT_LABEL, TENANT_ROLE};
 
@@ -40,6 +43,17 @@ impl Cluster {
             "subjects": [{ "apiGroup": rbac, "kind": "Group", "name": "tenantry" }],
         });
         self.save::<IgnoredAny>(Kind::ROLE_BINDING, Scope::Namespace(namespace), binding).await.map(drop)
+    }
+
+    /// One that exists is left as it is.
+    pub async fn create_quota(&self, namespace: &str) -> Result<(), Error> {
+        self.save::<IgnoredAny>(Kind::QUOTA, Scope::Namespace(namespace), Quota::manifest()).await.map(drop)
+    }
+
+    /// A controller whose pods were refused waits up to 17 minutes before it tries again, unless its object changes.
+    pub async fn wake(&self, kind: Kind, object: &Meta, now: Timestamp) -> Result<(), Error> {
+        let annotation = ("tenantry.io/resumed-at", &*format!("{now:.0}"));
+        self.annotate((kind, Scope::Namespace(&object.namespace), &object.name), annotation).await
     }
 
     /// Returns false if someone else has just made a Secret of that name.

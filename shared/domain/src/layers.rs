@@ -24,8 +24,8 @@ const DOMAIN: [&str; 18] = [
     "rollout",
     "event",
 ];
-const MANIFEST: [&str; 10] =
-    ["text", "files", "mask", "yaml", "render", "merge", "applicationset", "images", "adopt", "edit"];
+const MANIFEST: [&str; 11] =
+    ["text", "files", "mask", "yaml", "quota", "render", "merge", "applicationset", "images", "adopt", "edit"];
 
 fn sources(path: &Path) -> Vec<PathBuf> {
     if path.file_stem().is_some_and(|name| name.to_string_lossy().ends_with("tests")) {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tenantry_domain::group::Wave;
 use tenantry_domain::model::consent::Side;
-use tenantry_domain::model::exception::Pin;
+use tenantry_domain::model::hold::Hold;
 use tenantry_domain::model::ids::{GroupId, RolloutId, TenantId};
 use tenantry_domain::rollout::{Command, Counts, Outcome, RolloutRow, RolloutStatus};
 use utoipa::ToSchema;
@@ -83,7 +83,7 @@ pub struct RolloutTenant {
     pub outcome: OutcomeKind,
     #[serde(flatten)]
     pub trouble: Trouble,
-    pub pin: Option<Pin>,
+    pub pin: Option<Hold>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -95,6 +95,7 @@ pub enum OutcomeKind {
     Failed,
     Skipped,
     Pinned,
+    Suspended,
     Superseded,
 }
 
@@ -107,6 +108,7 @@ impl From<RolloutRow> for RolloutTenant {
             Outcome::Failed { error } => (OutcomeKind::Failed, Some(error), None),
             Outcome::Skipped => (OutcomeKind::Skipped, None, None),
             Outcome::Pinned { pin } => (OutcomeKind::Pinned, None, Some(pin)),
+            Outcome::Suspended => (OutcomeKind::Suspended, None, None),
             Outcome::Superseded => (OutcomeKind::Superseded, None, None),
         };
         Self { tenant, wave: wave + 1, outcome, trouble: error.as_ref().into(), pin }

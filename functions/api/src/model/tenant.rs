@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use tenantry_domain::model::exception::Pin;
+use tenantry_domain::model::hold::Hold;
 use tenantry_domain::model::ids::{
     AppDir, AppOrImage, CommitId, DisplayText, Env, GroupId, ImageName, PlaneId, Tag, TenantId, TierName,
 };
@@ -77,6 +77,7 @@ impl Input for TenantInput {
         "target_version",
         "last_commit",
         "pin",
+        "suspension",
         "exceptions",
         "rollback_to",
         "namespace",
@@ -125,7 +126,8 @@ pub struct TenantView {
     /// The version that the tenant is being brought to.
     pub target_version: Option<u64>,
     pub last_commit: Option<CommitId>,
-    pub pin: Option<Pin>,
+    pub pin: Option<Hold>,
+    pub suspension: Option<Hold>,
     /// By folder, or by the name of an image that has none.
     pub exceptions: BTreeMap<AppOrImage, ExceptionSpec>,
     /// Where a rollback that names no version would take it.
@@ -165,11 +167,11 @@ pub struct TenantHistory {
 }
 
 #[derive(Debug, Deserialize, ToSchema)]
-pub struct PinInput {
+pub struct HoldInput {
     pub reason: DisplayText,
 }
 
-impl Input for PinInput {
+impl Input for HoldInput {
     const READ_ONLY: &[&str] = &["by", "at"];
 }
 

@@ -1,4 +1,4 @@
-//! The two ways in which a tenant stands apart from its group: a pin, and exceptions for single apps.
+//! The ways in which a tenant stands apart from its group: a pin, a suspension, and exceptions for single apps.
 
 use axum::Extension;
 use axum::extract::State;
@@ -10,23 +10,26 @@ use utoipa_axum::routes;
 
 use super::tenant_changes::Guard;
 use crate::extract::{Body, Id, Params, Precondition, Tagged};
-use crate::model::{ExceptionSpec, PinInput, TenantView};
+use crate::model::{ExceptionSpec, HoldInput, TenantView};
 use crate::{Api, Problem};
 
 pub fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::new().routes(routes!(pin_tenant, unpin_tenant)).routes(routes!(put_exception, delete_exception))
+    OpenApiRouter::new()
+        .routes(routes!(pin_tenant, unpin_tenant))
+        .routes(routes!(suspend_tenant, resume_tenant))
+        .routes(routes!(put_exception, delete_exception))
 }
 
 /// Hold a tenant at its version
 ///
 /// Rollouts skip it, and list it.
-#[utoipa::path(put, path = "/v1/tenants/{id}/pin", params(Precondition), request_body = PinInput,
+#[utoipa::path(put, path = "/v1/tenants/{id}/pin", params(Precondition), request_body = HoldInput,
     responses((status = OK, body = TenantView)))]
 async fn pin_tenant(
     State(api): State<Api>,
     Id(id): Id<TenantId>,
     Extension(caller): Extension<Caller>,
-    Body(PinInput { reason }): Body<PinInput>,
+    Body(HoldInput { reason }): Body<HoldInput>,
 ) -> Result<Tagged<TenantView>, Problem> {
     Ok(super::tenants::reply(StatusCode::OK, &tenants::pin(&api.ops, &id, &reason, &caller).await?))
 }
@@ -43,6 +46,31 @@ async fn unpin_tenant(
     Extension(caller): Extension<Caller>,
 ) -> Result<Tagged<TenantView>, Problem> {
     Ok(guard.reply(tenants::unpin(&api.ops, &id, guard.into(), &caller).await?))
+}
+
+/// Stop a tenant's pods and CronJobs
+///
+/// Its volumes, Secrets and files stay. Rollouts skip it, and its own changes wait until it is resumed.
+#[utoipa::path(put, path = "/v1/tenants/{id}/suspension", params(Precondition), request_body = HoldInput,
+    responses((status = ACCEPTED, body = TenantView)))]
+async fn suspend_tenant(
+    State(api): State<Api>,
+    Id(id): Id<TenantId>,
+    Extension(caller): Extension<Caller>,
+    Body(HoldInput { reason }): Body<HoldInput>,
+) -> Result<Tagged<TenantView>, Problem> {
+    Ok(super::tenants::reply(StatusCode::ACCEPTED, &tenants::suspend(&api.ops, &id, &reason, &caller).await?))
+}
+
+/// Bring a suspended tenant back, at the released version
+#[utoipa::path(delete, path = "/v1/tenants/{id}/suspension", params(Precondition, Guard), responses((status = ACCEPTED, body = TenantView)))]
+async fn resume_tenant(
+    State(api): State<Api>,
+    Id(id): Id<TenantId>,
+    Params(guard): Params<Guard>,
+    Extension(caller): Extension<Caller>,
+) -> Result<Tagged<TenantView>, Problem> {
+    Ok(guard.reply(tenants::resume(&api.ops, &id, guard.into(), &caller).await?))
 }
 
 /// Give a tenant one app on or off, or at another tag, against its group

@@ -178,6 +178,7 @@ fn view(tenant: &Tenant) -> TenantView {
         apps_in_doubt,
         warnings: doubt.into_iter().chain(unwell).chain(state.health().report.notes.iter().cloned()).collect(),
         pin: state.desired().pin.clone(),
+        suspension: state.desired().suspension.clone(),
         exceptions: ExceptionSpec::of_each(&state.desired().exceptions),
         namespace: tenant.namespace().to_owned(),
         adopted: state.life().adoption.is_some(),

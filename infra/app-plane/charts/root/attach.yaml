@@ -107,7 +107,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tenantry
 subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: tenantry}
 ---
-# App secrets and leftovers. Tenantry binds this in each tenant's namespace.
+# App secrets, leftovers and suspensions. Tenantry binds this in each tenant's namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -116,6 +116,11 @@ rules:
   - {apiGroups: [''], resources: [secrets], verbs: [get, list, create, update, delete]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, delete]}
   - {apiGroups: [networking.istio.io], resources: [destinationrules], verbs: [list, delete]}
+  - {apiGroups: [''], resources: [resourcequotas], verbs: [get, create, delete]}
+  - {apiGroups: [''], resources: [pods], verbs: [delete]}
+  - {apiGroups: [apps], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [patch]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [patch]}
+  - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [patch]}
 ---
 # RBAC cannot select namespaces by label, so this keeps Tenantry's binding and deleting to its own.
 apiVersion: admissionregistration.k8s.io/v1

@@ -7,6 +7,7 @@ mod object;
 mod quoted;
 pub mod restarts;
 pub mod secrets;
+pub mod suspension;
 #[cfg(test)]
 mod tests;
 pub mod verify;

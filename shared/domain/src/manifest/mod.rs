@@ -7,6 +7,7 @@ mod files;
 pub mod images;
 pub(crate) mod mask;
 mod merge;
+pub mod quota;
 mod render;
 #[cfg(test)]
 mod tests;

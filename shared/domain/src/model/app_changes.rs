@@ -24,6 +24,9 @@ pub struct AppChanges {
     /// The folders that get the tenant's changed values, on the template that they have.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub revalued: Vec<String>,
+    /// True if the change suspends the tenant, and false if it resumes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suspends: Option<bool>,
     /// The folders that a fix of drift puts back, or lists again.
     #[serde(skip)]
     pub mended: Vec<String>,
@@ -86,7 +89,8 @@ impl std::fmt::Display for AppChanges {
         ];
         let parts =
             lists.into_iter().filter(|(_, list)| !list.is_empty()).map(|(label, list)| format!("{label}: {list}"));
-        formatter.write_str(&parts.collect::<Vec<_>>().join("; "))
+        let suspension = self.suspends.map(|suspends| (if suspends { "suspended" } else { "resumed" }).to_owned());
+        formatter.write_str(&suspension.into_iter().chain(parts).collect::<Vec<_>>().join("; "))
     }
 }
 

@@ -26,6 +26,8 @@ pub struct Applied {
     /// Every folder has the tenant's own values as of this revision, or of a later one that its inputs name.
     #[serde(default, skip_serializing_if = "super::revisions::is_first")]
     pub revision: u64,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_suspended: bool,
 }
 
 impl Applied {

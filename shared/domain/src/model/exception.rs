@@ -1,22 +1,11 @@
-//! The two ways in which a tenant stands apart from its group.
+//! One app of one tenant, set against its group.
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
-use super::ids::{AppOrImage, Digest, DisplayText, RepositoryName, Tag};
+use super::ids::{AppOrImage, Digest, RepositoryName, Tag};
 use super::image::{AppImages, ImageRef};
-
-/// Holds a tenant at its version.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Pin {
-    pub by: String,
-    #[schema(value_type = String, format = DateTime)]
-    pub at: Timestamp,
-    pub reason: DisplayText,
-}
 
 /// How a tenant differs from its group. The switch is that of the app that it is named for. The tag belongs to the
 /// image, and so holds in each of the tenant's apps that run it.

@@ -12,6 +12,8 @@ pub const OWNER_LABEL: &str = "tenantry.io/plane";
 
 /// The ClusterRole that Tenantry binds in each namespace of its own.
 pub const TENANT_ROLE: &str = "tenantry-tenant";
+/// The ResourceQuota of a suspended tenant.
+pub const SUSPENSION_QUOTA: &str = "tenantry-suspended";
 
 pub fn project_name(plane: &PlaneId) -> String {
     format!("tenantry-{plane}")
@@ -53,20 +55,24 @@ impl Kind {
     pub const EVENT: Self = kind("Event", "v1", "events");
     pub const NAMESPACE: Self = kind("Namespace", "v1", "namespaces");
     pub const POD: Self = kind("Pod", "v1", "pods");
+    pub const QUOTA: Self = kind("ResourceQuota", "v1", "resourcequotas");
     pub const REPLICA_SET: Self = kind("ReplicaSet", "apps/v1", "replicasets");
     pub const ROLE_BINDING: Self = kind("RoleBinding", "rbac.authorization.k8s.io/v1", "rolebindings");
     pub const SECRET: Self = kind("Secret", "v1", "secrets");
     pub const VOLUME: Self = kind("PersistentVolume", "v1", "persistentvolumes");
     pub const VOLUME_CLAIM: Self = kind("PersistentVolumeClaim", "v1", "persistentvolumeclaims");
 
-    pub const WORKLOADS: [Self; 6] = [
-        kind("Rollout", "argoproj.io/v1alpha1", "rollouts"),
-        kind("Deployment", "apps/v1", "deployments"),
-        kind("StatefulSet", "apps/v1", "statefulsets"),
-        kind("DaemonSet", "apps/v1", "daemonsets"),
-        kind("CronJob", "batch/v1", "cronjobs"),
-        kind("Job", "batch/v1", "jobs"),
-    ];
+    const ROLLOUT: Self = kind("Rollout", "argoproj.io/v1alpha1", "rollouts");
+    const DEPLOYMENT: Self = kind("Deployment", "apps/v1", "deployments");
+    const STATEFUL_SET: Self = kind("StatefulSet", "apps/v1", "statefulsets");
+    const DAEMON_SET: Self = kind("DaemonSet", "apps/v1", "daemonsets");
+    const CRON_JOB: Self = kind("CronJob", "batch/v1", "cronjobs");
+    const JOB: Self = kind("Job", "batch/v1", "jobs");
+
+    pub const WORKLOADS: [Self; 6] =
+        [Self::ROLLOUT, Self::DEPLOYMENT, Self::STATEFUL_SET, Self::DAEMON_SET, Self::CRON_JOB, Self::JOB];
+    /// The kinds whose controllers create pods themselves.
+    pub const POD_MAKERS: [Self; 4] = [Self::REPLICA_SET, Self::STATEFUL_SET, Self::DAEMON_SET, Self::JOB];
 
     /// Beside the workloads, the kinds that are known to hold up a deletion.
     pub const BLOCKERS: [Self; 7] = [

@@ -22,6 +22,9 @@ pub struct Unverified {
     /// Nothing was pushed: a rollout asks whether the apps are still healthy after a soak.
     #[serde(default)]
     pub is_recheck: bool,
+    /// A suspension has ended, and its quota is to go.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub resumes: bool,
     pub apps: BTreeMap<AppDir, Touched>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base_before: Option<BaseBefore>,
@@ -75,6 +78,7 @@ impl Unverified {
             foreign_set: applied.applicationset.foreign.as_ref().map(|set| set.name.clone()),
             whole: false,
             is_recheck: false,
+            resumes: false,
             apps: BTreeMap::new(),
             base_before: None,
             redo: None,

@@ -61,7 +61,11 @@ impl Rollout {
                 .collect(),
         };
         let row = |tenant: &Entrant| {
-            let outcome = tenant.position.pin.clone().map_or(Outcome::Waiting, |pin| Outcome::Pinned { pin });
+            let outcome = match &tenant.position.pin {
+                _ if tenant.position.is_suspended => Outcome::Suspended,
+                Some(pin) => Outcome::Pinned { pin: pin.clone() },
+                None => Outcome::Waiting,
+            };
             RolloutRow::new(tenant.id.clone(), waves.get(&tenant.id).map_or(self.last_wave(), |it| *it), outcome)
         };
         if self.last_wave() == 0 { Vec::new() } else { tenants.iter().map(row).collect() }
@@ -150,6 +154,9 @@ impl Rollout {
         if self.is_overtaken(desired.target.as_ref()) {
             return Break(Outcome::Superseded);
         }
+        if desired.suspension.is_some() {
+            return Break(Outcome::Suspended);
+        }
         if self.progress.stage == Stage::Soaked && earlier == Some(&Outcome::Succeeded) {
             if self.was_turned_back(desired.target.as_ref()) {
                 return Break(Self::turned_back());
@@ -167,8 +174,10 @@ impl Rollout {
             return Break(Outcome::Skipped);
         };
         let mut mark = self.mark_for(tenant, version);
-        // A tenant that was pinned was not in the plan that someone agreed to.
-        if matches!(earlier, Some(Outcome::Pinned { .. })) && mark.consent.removal != Removal::Automatic {
+        // A tenant that was skipped was not in the plan that someone agreed to.
+        if matches!(earlier, Some(Outcome::Pinned { .. } | Outcome::Suspended))
+            && mark.consent.removal != Removal::Automatic
+        {
             mark.consent = Consent { take: mark.consent.take, ..Consent::default() };
         }
         Continue(Change::Follow(mark))
@@ -237,6 +246,8 @@ impl Rollout {
             Outcome::Skipped
         } else if self.is_overtaken(tenant.target.as_ref()) {
             Outcome::Superseded
+        } else if tenant.is_suspended {
+            Outcome::Suspended
         } else if self.was_turned_back(tenant.target.as_ref()) {
             tenant.pin.clone().map_or_else(Self::turned_back, |pin| Outcome::Pinned { pin })
         } else if tenant.is_leaving() {

@@ -8,10 +8,12 @@ use super::git::GitState;
 use super::life::LifeStage;
 use super::{Tenant, TenantState};
 use crate::manifest::Found;
+use crate::model::hold::Hold;
 use crate::model::ids::{TenantId, checked_string, is_word, require};
 use crate::model::image::ImageRef;
 use crate::model::part::Part;
 use crate::model::refusal::Refusal;
+use crate::model::request::Ask;
 
 checked_string!(
     /// The key of a Terraform state in the installation's state bucket.
@@ -58,7 +60,7 @@ impl Tenant {
         Err(Refusal::conflict(format!("there is a tenant {} already, on plane {}", self.id, self.plane())))
     }
 
-    pub(super) fn adopt(&mut self, mut found: Found, state_key: Option<StateKey>) {
+    pub(super) fn adopt(&mut self, mut found: Found, state_key: Option<StateKey>, ask: Ask<'_>) {
         if let Some(rendered) = self.state.git.outdated.take() {
             self.state.keep_from_backup(&mut found, &rendered);
         } else {
@@ -69,6 +71,9 @@ impl Tenant {
         }
         let state = &mut self.state;
         state.life.stage = LifeStage::Onboarded;
+        let as_found = || Hold::new("its folder was suspended".parse().ok()?, ask).ok();
+        state.desired.suspension =
+            state.desired.suspension.take().or_else(as_found).filter(|_| found.applied.is_suspended);
         state.git = GitState { applied: Some(found.applied), ..GitState::default() };
         (state.desired.target, state.desired.exceptions, state.work.failed) = (None, found.exceptions, None);
         (state.health.unverified, state.health.verified) = (None, false);

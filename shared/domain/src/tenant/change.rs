@@ -9,12 +9,12 @@ use super::spec::TenantSpec;
 use super::work::{Queued, Task};
 use super::{Tenant, TenantState};
 use crate::Invalid;
-use crate::claim::Phase;
 use crate::group::{Group, GroupContent, Ledger};
 use crate::manifest::Found;
 use crate::model::consent::{Consent, Listing, Removal, Side};
-use crate::model::exception::{Exception, Pin};
-use crate::model::ids::{AppDir, AppOrImage, DisplayText, GroupId, RolloutId};
+use crate::model::exception::Exception;
+use crate::model::hold::Hold;
+use crate::model::ids::{AppDir, AppOrImage, GroupId, RolloutId};
 use crate::model::refusal::Refusal;
 use crate::model::request::{Action, Ask, Status};
 use crate::model::unverified::{Touched, Unverified};
@@ -49,7 +49,17 @@ pub enum Change<'a> {
     /// Holds it at the version that it has, or at the one that is being pushed right now.
     Pin {
         group: &'a GroupId,
-        reason: DisplayText,
+        hold: Hold,
+    },
+    /// Stops its pods. Every other change waits for the end of that.
+    Suspend {
+        group: &'a GroupId,
+        hold: Hold,
+    },
+    /// It catches up with the group's released version, unless it is pinned.
+    Resume {
+        group: &'a GroupId,
+        ledger: &'a Ledger,
     },
     /// It catches up with the group's released version.
     Unpin {
@@ -130,7 +140,9 @@ impl Tenant {
                 let target = self.state.advance(to.clone(), &to.group, false);
                 (target.upgrade, target.consent.take) = (Some(Upgrade { version: to.version }), take);
             }
-            Change::Pin { group, reason } => self.pin(group, reason, ask),
+            Change::Pin { group, hold } => self.pin(group, hold),
+            Change::Suspend { group, hold } => self.suspend(group, hold, ask),
+            Change::Resume { group, ledger } => self.resume(group, ledger, ask),
             Change::Unpin { group, ledger } => {
                 if self.state.desired.pin.take().is_some() {
                     self.catch_up(group, ledger, ask);
@@ -138,7 +150,7 @@ impl Tenant {
             }
             Change::SetException { group, app, exception } => self.set_exception(group, app, exception, ask),
             Change::Allow { removal, listed } => self.allow(removal, listed),
-            Change::Adopt { found, state_key } => self.adopt(*found, state_key),
+            Change::Adopt { found, state_key } => self.adopt(*found, state_key, ask),
             Change::Offboard { purge } => self.offboard(purge, ask),
             Change::CallOffOffboarding { group, ledger, wanted, .. } => {
                 self.call_off_offboarding(group, ledger, wanted, ask)
@@ -154,10 +166,16 @@ impl Tenant {
             Change::Mend | Change::FollowRepository => self.require_folder(),
             Change::Follow(_)
             | Change::Recheck(_)
-            | Change::RollBack { .. }
             | Change::Pin { .. }
+            | Change::Suspend { .. }
+            | Change::Resume { .. }
             | Change::Unpin { .. }
             | Change::SetException { .. } => self.require_staying(),
+            // It would report a success that nothing shows, and resuming would take it forward again.
+            Change::RollBack { .. } | Change::Upgrade { .. } if self.desired().suspension.is_some() => {
+                Err(Refusal::conflict(format!("{} is suspended; resume it first", self.id)))
+            }
+            Change::RollBack { .. } => self.require_staying(),
             Change::Upgrade { .. } if self.desired().pin.is_some() => {
                 Err(Refusal::conflict(format!("{} is pinned; unpin it first", self.id)))
             }
@@ -330,32 +348,6 @@ impl Tenant {
         let required = required.map(|app| app.dir.clone()).collect();
         let target = self.state.aim(to, &group.id);
         (target.restores, target.fallback, target.keeps, target.consent.take) = (true, None, required, take);
-    }
-
-    fn pin(&mut self, group: &GroupId, reason: DisplayText, ask: Ask<'_>) {
-        if self.desired().pin.as_ref().is_some_and(|pin| pin.reason == reason) {
-            return;
-        }
-        self.take_in();
-        let TenantState { desired, work, git, .. } = &self.state;
-        let may_be_pushing = git.pending.is_some() || (work.claim.is_some() && !work.is_in(&Phase::Verify));
-        if let (Some(held), Some(target)) = (git.version(), &desired.target)
-            && target.version() != held
-            && !target.restores
-            && !may_be_pushing
-        {
-            self.state.aim(held, group);
-        }
-        self.state.desired.pin = Some(Pin { by: ask.by.to_owned(), at: ask.now, reason });
-    }
-
-    /// For a tenant that rollouts have skipped.
-    pub(super) fn catch_up(&mut self, group: &GroupId, ledger: &Ledger, ask: Ask<'_>) {
-        let (Some(released), Some(_)) = (ledger.released().version, &self.desired().target) else { return };
-        self.take_in();
-        if self.state.move_on(group, &ledger.released().lineage, released) {
-            self.update_apps(group, ask);
-        }
     }
 
     fn set_exception(&mut self, group: &GroupId, app: AppOrImage, exception: Option<Exception>, ask: Ask<'_>) {

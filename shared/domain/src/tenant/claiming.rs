@@ -43,7 +43,7 @@ impl Tenant {
         let Some(queued) = self.state.work.queued.take() else { return };
         let version = match &self.desired().target {
             None => Some(ledger.version_for_new_tenant()),
-            Some(_) if queued.to_latest && self.desired().pin.is_none() => ledger.version_for_outside_request(),
+            Some(_) if queued.to_latest && !self.desired().is_held() => ledger.version_for_outside_request(),
             Some(_) => None,
         };
         if let Some(version) = version {
@@ -79,6 +79,8 @@ impl Tenant {
             Phase::Build
         } else if task == Task::Recheck && plane.has_cluster() {
             Phase::Verify
+        } else if self.desired().suspension.is_some() && self.git().version().is_some() {
+            Phase::Git
         } else {
             plane.phase_before_push()
         }

@@ -10,7 +10,8 @@ use super::intake::Accepted;
 use super::spec::TenantSpec;
 use crate::group::{GroupContent, Lineage};
 use crate::model::consent::Consent;
-use crate::model::exception::{Exceptions, Pin};
+use crate::model::exception::Exceptions;
+use crate::model::hold::Hold;
 use crate::model::ids::{AppDir, GroupId, RolloutId, TierName};
 use crate::model::revisions::Revisions;
 use crate::model::version::{Upgrade, Version};
@@ -19,7 +20,8 @@ use crate::model::version::{Upgrade, Version};
 pub struct Desired {
     /// Chosen by the first claim, then moved by rollouts.
     pub target: Option<Target>,
-    pub pin: Option<Pin>,
+    pub pin: Option<Hold>,
+    pub suspension: Option<Hold>,
     pub exceptions: Exceptions,
     pub accepted: Option<Accepted>,
     pub accepted_spec: Option<TenantSpec>,

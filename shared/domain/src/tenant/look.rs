@@ -106,6 +106,12 @@ impl TenantState {
     /// `is_verified` is false where there is no cluster to show the change.
     pub(super) fn leave_verification(&mut self, is_verified: bool) {
         (self.health.unverified, self.health.verified) = (None, is_verified);
+        if let Some(applied) = self.git.applied.as_ref().filter(|applied| applied.is_suspended && !is_verified) {
+            let command = format!("kubectl delete pods --all --namespace {}", applied.namespace);
+            let note =
+                format!("no new pod starts, but with no cluster attached, only `{command}` ends the running ones");
+            self.health.report.add(&[note], &[]);
+        }
         if self.work.queued.is_none()
             && let Some(target) = &mut self.desired.target
         {

@@ -10,6 +10,7 @@ mod desired;
 mod fact;
 mod git;
 mod health;
+mod holds;
 mod intake;
 mod journal;
 mod life;

@@ -97,9 +97,7 @@ impl Tenant {
         if !is_done {
             self.update_apps(group, ask);
         }
-        if self.desired().pin.is_none() {
-            self.catch_up(group, ledger, ask);
-        }
+        self.catch_up(group, ledger, ask);
     }
 
     /// Whether nothing is left to do for the target, whose content is `wanted`.
@@ -111,6 +109,7 @@ impl Tenant {
             && git.pending.is_none()
             && health.unverified.is_none()
             && target.upgrade.is_none()
+            && applied.is_suspended == desired.suspension.is_some()
             && applied.revision == desired.revisions.latest()
             && desired.share_of(wanted).changes_from(&applied.apps).is_empty()
     }

@@ -60,6 +60,7 @@ impl Tenant {
             mends: target.mends,
             keeps: target.keeps.clone(),
             is_pinned: state.desired.pin.is_some(),
+            is_suspended: state.desired.suspension.is_some(),
             proves: target.proves.clone(),
             consent: target.consent.clone(),
         };

@@ -177,7 +177,9 @@ impl TenantState {
         }
         let report = &mut self.health.report;
         report.add(&edit.notes, &[]);
-        (report.spared, report.tags_by_hand) = (edit.spared.clone(), edit.tags_by_hand.clone());
+        if !edit.after.is_suspended {
+            (report.spared, report.tags_by_hand) = (edit.spared.clone(), edit.tags_by_hand.clone());
+        }
     }
 
     /// Records what Git holds now, and with a cluster, that the difference is still to be verified.
@@ -218,13 +220,19 @@ impl TenantState {
     /// Adds to what is to be verified the parts of `edit` that a comparison of the records does not show.
     fn expect(&mut self, edit: &TenantEdit, has_cluster: bool) {
         let mended = &edit.changes.mended;
-        if !mended.is_empty() {
+        if !mended.is_empty() || edit.changes.suspends.is_some() {
             self.health.verified = false;
             self.health.unverified.take_if(|unverified| unverified.is_recheck);
             self.health.unverified = self.health.unverified.take().or(has_cluster.then(|| Unverified::of(&edit.after)));
         }
         let Some(unverified) = &mut self.health.unverified else { return };
         unverified.whole |= !mended.is_empty();
+        if edit.changes.suspends == Some(false) {
+            (unverified.resumes, unverified.whole, unverified.commit) = (true, true, None);
+            for (dir, app) in &edit.after.apps {
+                unverified.apps.entry(dir.clone()).or_insert_with(|| Touched::unchanged(app)).is_seen = false;
+            }
+        }
         let has_rewrites = edit.digests.keys().any(|part| edit.rewrite(part).is_some());
         if has_rewrites && let (Some(from), Some(target)) = (edit.before.as_version(), &self.desired.target) {
             unverified.redo = Some(Redo { from, upgrade: target.upgrade, restores: target.restores });
@@ -252,7 +260,11 @@ impl TenantState {
         if self.work.queued.is_none()
             && let Some(target) = &mut self.desired.target
         {
-            (target.consent, target.upgrade, target.mends, target.restores) = (Consent::default(), None, false, false);
+            target.mends = false;
+            // A suspension has left that push for later.
+            if self.desired.suspension.is_none() {
+                (target.consent, target.upgrade, target.restores) = (Consent::default(), None, false);
+            }
         }
         if !has_cluster {
             return self.leave_verification(false);
@@ -273,7 +285,7 @@ impl TenantState {
         let (Some(applied), health) = (&self.git.applied, &mut self.health) else { return };
         // A tenant that got its cluster later, and has no change now, is verified as a whole.
         let is_unknown = !health.verified && health.unverified.is_none();
-        if route == Route::Onboarding || is_unknown {
+        if route == Route::Onboarding || is_unknown || applied.is_suspended {
             let unverified = health.unverified.get_or_insert_with(|| Unverified::of(applied));
             unverified.whole = true;
             if is_unknown {

@@ -6,7 +6,7 @@ use super::desired::Target;
 use super::work::Work;
 use super::{Tenant, TenantState};
 use crate::group::Member;
-use crate::model::exception::Pin;
+use crate::model::hold::Hold;
 use crate::model::ids::{PlaneId, TierName};
 use crate::model::part::Part;
 use crate::model::version::Version;
@@ -16,7 +16,8 @@ use crate::model::version::Version;
 pub struct Standing {
     pub is_deleted: bool,
     pub target: Option<Target>,
-    pub pin: Option<Pin>,
+    pub pin: Option<Hold>,
+    pub is_suspended: bool,
     pub work: Work,
     /// What an automatic rollback left as it was.
     pub spared: BTreeSet<Part>,
@@ -27,7 +28,8 @@ pub struct Standing {
 pub struct Position {
     pub plane: Option<PlaneId>,
     pub target: Option<Target>,
-    pub pin: Option<Pin>,
+    pub pin: Option<Hold>,
+    pub is_suspended: bool,
     pub tier: Option<TierName>,
     pub in_git: Option<Version>,
     /// The version that is in Git, if the change to another has failed.
@@ -46,6 +48,7 @@ impl TenantState {
             is_deleted: self.life.is_deleted(),
             target: self.desired.target.clone(),
             pin: self.desired.pin.clone(),
+            is_suspended: self.desired.suspension.is_some(),
             work: self.work.clone(),
             spared: self.health.report.spared.clone(),
         }
@@ -60,6 +63,7 @@ impl TenantState {
         Position {
             plane: self.life.plane.clone(),
             pin: self.desired.pin.clone(),
+            is_suspended: self.desired.suspension.is_some(),
             tier: self.desired.tier().cloned(),
             target,
             in_git,
@@ -71,7 +75,7 @@ impl TenantState {
 impl Tenant {
     /// `None` for a tenant that rollouts skip.
     pub fn as_member(&self) -> Option<Member> {
-        if self.is_leaving() || self.desired().pin.is_some() {
+        if self.is_leaving() || self.desired().is_held() {
             return None;
         }
         Some(Member {

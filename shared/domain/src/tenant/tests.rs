@@ -5,6 +5,7 @@ use super::*;
 use crate::claim::Phase;
 use crate::group::{Ledger, Planes, Released, Rolling, Saved};
 use crate::model::failure::{Code, Failure};
+use crate::model::hold::Hold;
 use crate::model::ids::RunId;
 use crate::model::lease::STEP_LEASE;
 use crate::model::request::{Action, Ask, Route, Status};
@@ -284,7 +285,7 @@ fn a_tenant_that_is_leaving_refuses_every_change_of_its_apps_and_stays_as_it_is(
         Change::Mend,
         Change::FollowRepository,
         Change::Recheck(Default::default()),
-        Change::Pin { group, reason: "audit".parse().unwrap() },
+        Change::Pin { group, hold: Hold::new("audit".parse().unwrap(), ASK).unwrap() },
         Change::Unpin { group, ledger },
         Change::SetException { group, app: "auth".parse().unwrap(), exception: None },
     ] {

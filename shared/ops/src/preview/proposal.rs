@@ -32,6 +32,7 @@ pub enum Intent {
 pub enum Skip {
     Offboarding,
     Pinned,
+    Suspended,
     /// It has none of what a rollback undoes.
     Unaffected,
 }
@@ -73,6 +74,7 @@ impl Proposal {
         {
             Outcome::Pending | Outcome::Failed { .. } => Ok(copy),
             Outcome::Pinned { .. } => Err(Skip::Pinned),
+            Outcome::Suspended => Err(Skip::Suspended),
             Outcome::Skipped if tenant.is_leaving() => Err(Skip::Offboarding),
             Outcome::Skipped | Outcome::Superseded | Outcome::Waiting | Outcome::Succeeded => Err(Skip::Unaffected),
         }

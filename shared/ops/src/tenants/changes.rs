@@ -101,19 +101,6 @@ pub async fn upgrade(
     .await
 }
 
-pub async fn unpin(ops: &Ops, id: &TenantId, guard: Guard, caller: &Caller) -> Result<Changed, Error> {
-    atomically(|| async {
-        let (mut tenant, plane) = staying(ops, id, caller).await?;
-        let mut ledger = ops.store.ledger(plane.group()).await?;
-        if tenant.desired().pin.is_some() {
-            ledger.note_late_join();
-        }
-        tenant.request(Change::Unpin { group: plane.group(), ledger: &ledger }, ops.ask(caller))?;
-        guard.save(ops, tenant, &plane, ledger.write()?.into(), caller).await
-    })
-    .await
-}
-
 pub async fn call_off_offboarding(ops: &Ops, id: &TenantId, guard: Guard, caller: &Caller) -> Result<Changed, Error> {
     atomically(|| async {
         let mut tenant = as_expected(ops, id, caller).await?;

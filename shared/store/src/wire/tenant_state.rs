@@ -7,8 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tenantry_domain::claim::{Claim, Finished};
 use tenantry_domain::model::applied::{Applied, Commit, Pending};
-use tenantry_domain::model::exception::{Exceptions, Pin};
+use tenantry_domain::model::exception::Exceptions;
 use tenantry_domain::model::history::History;
+use tenantry_domain::model::hold::Hold;
 use tenantry_domain::model::ids::PlaneId;
 use tenantry_domain::model::part::Part;
 use tenantry_domain::model::request::Route;
@@ -39,7 +40,8 @@ pub struct StateItem<'a> {
     accepted_spec: Cow<'a, Option<TenantSpec>>,
     revisions: Option<Cow<'a, Revisions>>,
     target: Cow<'a, Option<Target>>,
-    pin: Cow<'a, Option<Pin>>,
+    pin: Cow<'a, Option<Hold>>,
+    suspension: Cow<'a, Option<Hold>>,
     exceptions: Cow<'a, Exceptions>,
     owed: Option<QueuedItem>,
     claim: Cow<'a, Option<Claim>>,
@@ -74,7 +76,7 @@ impl StateItem<'_> {
     /// The attributes that [`Self::into_work`] needs.
     pub const WORK: &'static [&'static str] = &["owed", "claim", "takeovers", "failed", "build_is_done", "finished"];
     /// Those that [`Self::into_standing`] needs beside them.
-    pub const STANDING: &'static [&'static str] = &["deleted", "target", "pin", "report"];
+    pub const STANDING: &'static [&'static str] = &["deleted", "target", "pin", "suspension", "report"];
 
     pub fn into_work(mut self) -> Work {
         self.take_work()
@@ -86,6 +88,7 @@ impl StateItem<'_> {
             is_deleted: self.deleted,
             target: self.target.into_owned(),
             pin: self.pin.into_owned(),
+            is_suspended: self.suspension.is_some(),
             spared: self.report.into_owned().spared,
         }
     }
@@ -122,6 +125,7 @@ impl Record for TenantState {
             revisions: (!desired.revisions.is_empty()).then_some(Borrowed(&desired.revisions)),
             target: Borrowed(&desired.target),
             pin: Borrowed(&desired.pin),
+            suspension: Borrowed(&desired.suspension),
             exceptions: Borrowed(&desired.exceptions),
             owed: work.queued.as_ref().map(QueuedItem::from),
             claim: Borrowed(&work.claim),
@@ -170,6 +174,7 @@ impl From<StateItem<'_>> for TenantState {
             revisions: item.revisions.unwrap_or_default().into_owned(),
             target: item.target.into_owned(),
             pin: item.pin.into_owned(),
+            suspension: item.suspension.into_owned(),
             exceptions: item.exceptions.into_owned(),
         };
         let git = GitState {

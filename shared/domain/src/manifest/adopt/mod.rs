@@ -66,6 +66,7 @@ impl Found {
             base_inputs,
             apps,
             revision: inputs.revision,
+            is_suspended: files.contains_key(super::quota::FILE),
         };
         Ok(Self { applied, exceptions, has_base: !inside(files, &Part::Base).is_empty(), notes })
     }

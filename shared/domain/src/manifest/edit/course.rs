@@ -58,6 +58,9 @@ impl Job {
     /// Works out the moves of `base/` and of each app that is to be on.
     pub fn chart(&mut self, library: &Library) -> Result<(), Failure> {
         self.renew_lost_upgrade(library);
+        if self.is_on_hold() {
+            return Ok(());
+        }
         let target = self.target(library)?;
         let looks_around = self.looks_around(library);
         let wanted = target.apps().map(|app| Part::App(app.dir.clone())).chain([Part::Base]);

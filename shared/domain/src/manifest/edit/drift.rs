@@ -14,6 +14,7 @@ use crate::join;
 use crate::manifest::applicationset::foreign::misses_commits;
 use crate::manifest::files::{Folder, inside};
 use crate::manifest::images::Images;
+use crate::manifest::quota;
 use crate::manifest::render::library::Library;
 use crate::model::failure::Failure;
 use crate::model::image::ImageRef;
@@ -96,7 +97,12 @@ impl Job {
         let path = &applied.applicationset.path;
         let added =
             entries.iter().filter(|it| !self.is_adopted && !it.starts_with("apps/") && *it != "base" && *it != path);
-        found.extend(added.map(|entry| Ok(Drift::new(HandEdit, entry, "it was added by hand"))));
+        found.extend(self.quota_drift(files).map(Ok));
+        found.extend(
+            added
+                .filter(|entry| *entry != quota::FILE)
+                .map(|entry| Ok(Drift::new(HandEdit, entry, "it was added by hand"))),
+        );
         match files.get(path).map(|file| self.list().names(&String::from_utf8_lossy(&file.bytes))) {
             None => {
                 let is_ours = applied.applicationset.foreign.is_none();

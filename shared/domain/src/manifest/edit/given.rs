@@ -42,6 +42,7 @@ pub struct Wanted {
     /// Apps that stay although the version has them off.
     pub keeps: BTreeSet<AppDir>,
     pub is_pinned: bool,
+    pub is_suspended: bool,
     /// The apps that a wave reports on.
     pub proves: BTreeSet<AppDir>,
     pub consent: Consent,

@@ -58,6 +58,7 @@ pub struct Job {
     pub(super) mends: bool,
     pub(super) keeps: BTreeSet<AppDir>,
     pub(super) is_pinned: bool,
+    pub(super) is_suspended: bool,
     pub(super) proves: BTreeSet<AppDir>,
     pub(super) consent: Consent,
     /// What apps that are added now get rendered from.
@@ -97,7 +98,7 @@ impl Job {
     pub fn new(site: Site, wanted: Wanted, recorded: Recorded, library: &Library) -> Result<Self, Failure> {
         let Version { group, version } = wanted.version.clone();
         let (content, revision) = (library.version(&group, version)?, wanted.revisions.latest());
-        content.require_tier(wanted.tier.as_ref())?;
+        content.require_tier(wanted.tier.as_ref().filter(|_| !wanted.is_suspended))?;
         let settings = content.settings_in(wanted.tier.as_ref()).overridden_by(&wanted.own_settings);
         let inputs = Inputs { group: group.clone(), version, settings, infra: wanted.infra, revision };
         let inputs_id = inputs.id();
@@ -113,6 +114,7 @@ impl Job {
             base_inputs: inputs_id.clone(),
             apps: BTreeMap::new(),
             revision,
+            is_suspended: false,
         };
         let has_written_before = recorded.applied.is_some();
         let was_complete = recorded.applied.as_ref().is_some_and(|applied| applied.version.is_some());
@@ -154,6 +156,7 @@ impl Job {
             mends: wanted.mends,
             keeps: wanted.keeps,
             is_pinned: wanted.is_pinned,
+            is_suspended: wanted.is_suspended,
             proves: wanted.proves,
             consent: wanted.consent,
             new_inputs: [(inputs_id.clone(), inputs)].into(),
@@ -198,22 +201,43 @@ impl Job {
         library: &Library,
     ) -> Result<(TenantEdit, Vec<FileEdit>), Failure> {
         self.check_place(files)?;
+        let mut draft = Draft::new(files.clone(), self.applied.clone());
+        if !self.is_on_hold() {
+            self.make_changes(&mut draft, (files, past), library)?;
+        } else if self.mends {
+            self.mend(&mut draft, past, library)?;
+            self.fill_place(&mut draft);
+        }
+        self.set_quota(&mut draft);
+        if !self.is_on_hold() {
+            let has_edits = &draft.files != files;
+            self.judge_strays(&mut draft, has_edits)?;
+        }
+        let (edit, file_edits) = draft.finish((self.applied.clone(), self.landed.clone()), files);
+        let passed = library.version(&self.version.group, self.version.version)?.passed(&self.exceptions);
+        Ok((TenantEdit { rewound: self.rewound(), passed, ..edit }, file_edits))
+    }
+
+    fn make_changes(
+        &self,
+        draft: &mut Draft,
+        (files, past): (&Folder, &Past),
+        library: &Library,
+    ) -> Result<(), Failure> {
         let before = &self.applied;
-        let applied =
-            Applied { group: self.version.group.clone(), version: Some(self.version.version), ..before.clone() };
-        let mut draft = Draft::new(files.clone(), applied);
+        (draft.applied.group, draft.applied.version) = (self.version.group.clone(), Some(self.version.version));
         if before.version.is_none() && inside(files, &Part::Base).is_empty() {
             let base = Held::Base(self.inputs_id.clone());
             draft.write(&Part::Base, self.render_held(library, &Part::Base, &base)?);
             draft.applied.hold(&Part::Base, base);
         } else if self.mends && before.version.is_some() {
-            self.mend(&mut draft, past, library)?;
+            self.mend(draft, past, library)?;
         }
-        self.remove_apps(&mut draft, past, library)?;
-        self.move_parts(&mut draft, past, library)?;
-        self.spare_needed(&mut draft, files);
+        self.remove_apps(draft, past, library)?;
+        self.move_parts(draft, past, library)?;
+        self.spare_needed(draft, files);
         draft.restart_readers(before, files);
-        self.fill_place(&mut draft);
+        self.fill_place(draft);
         if draft.spared.is_empty() {
             draft.applied.revision = self.revisions.latest();
         }
@@ -223,16 +247,12 @@ impl Job {
         self.name_rewrites(&mut draft.changes, draft.rewritten.iter(), library);
         match self.list_as_it_was((&draft.files, past), &draft.changes) {
             Some(as_it_was) => drop(draft.files.insert(before.applicationset.path.clone(), as_it_was)),
-            None => self.edit_list(&mut draft, past)?,
+            None => self.edit_list(draft, past)?,
         }
-        self.follow_paths(&mut draft)?;
-        self.name_applications(&mut draft);
-        self.follow_repository(&mut draft);
-        let has_edits = &draft.files != files;
-        self.judge_strays(&mut draft, has_edits)?;
-        let (edit, file_edits) = draft.finish((before.clone(), self.landed.clone()), files);
-        let passed = library.version(&self.version.group, self.version.version)?.passed(&self.exceptions);
-        Ok((TenantEdit { rewound: self.rewound(), passed, ..edit }, file_edits))
+        self.follow_paths(draft)?;
+        self.name_applications(draft);
+        self.follow_repository(draft);
+        Ok(())
     }
 
     /// The inputs with that id, and the template that `part` comes from with them.

@@ -6,6 +6,7 @@ use super::course::Move;
 use super::job::Job;
 use super::moves::Past;
 use crate::manifest::files::{Folder, inside};
+use crate::manifest::quota;
 use crate::manifest::render::library::Library;
 use crate::model::app_changes::AppChanges;
 use crate::model::applied::Held;
@@ -51,7 +52,9 @@ impl Job {
     /// What the records say will change. Only the files can tell whether a rewrite comes to anything.
     pub fn foreseen(&self, library: &Library) -> AppChanges {
         let Ok(target) = self.target(library) else { return AppChanges::default() };
-        let mut changes = target.changes_from(&self.applied.apps);
+        let mut changes =
+            if self.is_on_hold() { AppChanges::default() } else { target.changes_from(&self.applied.apps) };
+        changes.suspends = Some(self.is_suspended).filter(|wanted| *wanted != self.applied.is_suspended);
         changes.removed.clone_from(&self.leaving);
         self.name_rewrites(&mut changes, self.rewritten_parts(), library);
         changes
@@ -125,7 +128,8 @@ impl Job {
         let mut parts: BTreeSet<Part> = self.applied.parts().map(|(part, _)| part).filter(|_| shows_all).collect();
         parts.extend(self.courses.keys().cloned().chain(self.leaving.iter().cloned().map(Part::App)));
         parts.extend(self.applied.version.is_none().then_some(Part::Base));
-        parts.iter().map(ToString::to_string).chain([self.applied.applicationset.path.clone()]).collect()
+        let files = [self.applied.applicationset.path.clone(), quota::FILE.to_owned()];
+        parts.iter().map(ToString::to_string).chain(files).collect()
     }
 
     /// The earlier commits, and the paths in each, that it must be shown.

@@ -10,6 +10,7 @@ use crate::group::{Group, GroupContent, Ledger};
 use crate::manifest::{File, FileEdit, FileKind, Folder, Library, Past, Place, Template};
 use crate::model::consent::Removal;
 use crate::model::exception::Exception;
+use crate::model::hold::Hold;
 use crate::model::ids::{CommitId, ImageName, RunId};
 use crate::model::part::Part;
 use crate::model::request::Route;
@@ -113,9 +114,10 @@ impl Fleet {
                 let tenant = Tenant::onboard(id.parse().unwrap(), TenantSpec::on(self.plane.id.clone()), None, ASK);
                 self.tenants.insert(id.into(), (tenant, Folder::new(), Past::new()));
             }
-            ["pin", id] => {
-                self.tenant(id).request(Change::Pin { group: &group, reason: "audit".parse().unwrap() }, ASK).unwrap()
-            }
+            ["pin", id] => self
+                .tenant(id)
+                .request(Change::Pin { group: &group, hold: Hold::new("audit".parse().unwrap(), ASK).unwrap() }, ASK)
+                .unwrap(),
             ["unpin", id] => {
                 let ledger = self.state.clone();
                 self.tenant(id).request(Change::Unpin { group: &group, ledger: &ledger }, ASK).unwrap();

@@ -4,8 +4,8 @@ use jiff::SignedDuration;
 
 use super::{ASK, NOW};
 use crate::group::{Ledger, Planes, Released, Rolling, Saved, Strategy, Wave};
-use crate::model::exception::Pin;
 use crate::model::failure::{Code, Failure};
+use crate::model::hold::Hold;
 use crate::rollout::row::Counts;
 use crate::rollout::{Command, Decision, Kind, Outcome, Rollout, RolloutRow, RolloutStatus, Stage};
 
@@ -17,7 +17,7 @@ fn rows(first_wave: &str) -> Vec<RolloutRow> {
             'p' => Outcome::Pending,
             's' | 'e' => Outcome::Succeeded,
             'f' => Outcome::Failed { error: Failure::new(Code::DeadlinePassed, "sick", "Retry.") },
-            'i' => Outcome::Pinned { pin: Pin { by: "x".into(), at: NOW, reason: "audit".parse().unwrap() } },
+            'i' => Outcome::Pinned { pin: Hold { by: "x".into(), at: NOW, reason: "audit".parse().unwrap() } },
             _ => Outcome::Skipped,
         };
         let holds_back = Vec::from_iter((letter == 'e').then(|| "auth".parse().unwrap()));

@@ -1,0 +1,55 @@
+//! Pinning and suspending a tenant, and ending either.
+
+use tenantry_domain::model::hold::Hold;
+use tenantry_domain::model::ids::{DisplayText, TenantId};
+use tenantry_domain::tenant::{Change, Tenant};
+
+use super::{Changed, Guard, staying, store};
+use crate::{Caller, Error, Ops, atomically};
+
+pub async fn pin(ops: &Ops, id: &TenantId, reason: &DisplayText, caller: &Caller) -> Result<Tenant, Error> {
+    atomically(|| async {
+        let hold = Hold::new(reason.clone(), ops.ask(caller))?;
+        let (mut tenant, plane) = staying(ops, id, caller).await?;
+        tenant.request(Change::Pin { group: plane.group(), hold }, ops.ask(caller))?;
+        store(ops, tenant, Vec::new()).await
+    })
+    .await
+}
+
+pub async fn unpin(ops: &Ops, id: &TenantId, guard: Guard, caller: &Caller) -> Result<Changed, Error> {
+    atomically(|| async {
+        let (mut tenant, plane) = staying(ops, id, caller).await?;
+        let mut ledger = ops.store.ledger(plane.group()).await?;
+        if tenant.desired().pin.is_some() {
+            ledger.note_late_join();
+        }
+        tenant.request(Change::Unpin { group: plane.group(), ledger: &ledger }, ops.ask(caller))?;
+        guard.save(ops, tenant, &plane, ledger.write()?.into(), caller).await
+    })
+    .await
+}
+
+/// It changes no app's files, and so has nothing to pass the guard with.
+pub async fn suspend(ops: &Ops, id: &TenantId, reason: &DisplayText, caller: &Caller) -> Result<Tenant, Error> {
+    atomically(|| async {
+        let hold = Hold::new(reason.clone(), ops.ask(caller))?;
+        let (mut tenant, plane) = staying(ops, id, caller).await?;
+        tenant.request(Change::Suspend { group: plane.group(), hold }, ops.ask(caller))?;
+        store(ops, tenant, Vec::new()).await
+    })
+    .await
+}
+
+pub async fn resume(ops: &Ops, id: &TenantId, guard: Guard, caller: &Caller) -> Result<Changed, Error> {
+    atomically(|| async {
+        let (mut tenant, plane) = staying(ops, id, caller).await?;
+        let mut ledger = ops.store.ledger(plane.group()).await?;
+        if tenant.desired().suspension.is_some() {
+            ledger.note_late_join();
+        }
+        tenant.request(Change::Resume { group: plane.group(), ledger: &ledger }, ops.ask(caller))?;
+        guard.save(ops, tenant, &plane, ledger.write()?.into(), caller).await
+    })
+    .await
+}
