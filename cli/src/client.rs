@@ -20,6 +20,7 @@ pub struct Client {
     base: Url,
     http: reqwest::Client,
     credential: Credential,
+    ignores_freeze: bool,
 }
 
 pub enum Credential {
@@ -67,7 +68,12 @@ impl Client {
         let advice = || format!("--url {url}: give the API's address, such as https://api.example.com");
         let base = Url::parse(url).with_context(advice)?;
         ensure!(is_private(&base), advice());
-        Ok(Self { http: http_client(&base)?, base, credential })
+        Ok(Self { http: http_client(&base)?, base, credential, ignores_freeze: false })
+    }
+
+    /// For each of its writes.
+    pub fn ignoring_freeze(self, ignores_freeze: bool) -> Self {
+        Self { ignores_freeze, ..self }
     }
 
     pub fn base(&self) -> &Url {
@@ -79,6 +85,9 @@ impl Client {
         let mut url = self.base.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().push("v1").extend(path);
+        }
+        if self.ignores_freeze && !method.is_safe() {
+            url.set_query(Some("ignore_freeze=true"));
         }
         self.http.request(method, url)
     }

@@ -32,6 +32,9 @@ struct Cli {
     /// Print JSON instead of tables
     #[arg(long, global = true)]
     json: bool,
+    /// Make the change although its group is frozen. The audit log shows that
+    #[arg(long, global = true)]
+    ignore_freeze: bool,
     #[command(subcommand)]
     command: Command,
 }
@@ -137,12 +140,12 @@ async fn main() -> ExitCode {
     }
 }
 
-async fn run(Cli { url, token, json, command }: Cli) -> Result<()> {
+async fn run(Cli { url, token, json, ignore_freeze, command }: Cli) -> Result<()> {
     let out = if json { Output::Json } else { Output::Text };
     let credential = token
         .filter(|token| !token.is_empty())
         .map_or(Credential::Session, |token| Credential::Token(token.trim().to_owned()));
-    let context = || anyhow::Ok(Context { api: Client::new(&url, credential)?, out });
+    let context = || anyhow::Ok(Context { api: Client::new(&url, credential)?.ignoring_freeze(ignore_freeze), out });
     match command {
         Command::Demo(args) => demo::run(args, out).await,
         Command::Dev(args) => dev::run(args, out).await,

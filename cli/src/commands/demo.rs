@@ -41,8 +41,11 @@ pub async fn run(args: Args, out: Output) -> Result<()> {
     step(&format!("plan {GROUP}"))?;
     plan::plan(&context, plan::PlanArgs { group: id.clone(), tenant: None, upgrade: false, take: None }).await?;
     step(&format!("propagate {GROUP} --wait"))?;
-    plan::propagate(&context, plan::PropagateArgs { group: id, plan: None, consent: Default::default(), wait: true })
-        .await?;
+    plan::propagate(
+        &context,
+        plan::PropagateArgs { group: id, plan: None, consent: Default::default(), ignore_windows: false, wait: true },
+    )
+    .await?;
 
     let tenants: Vec<TenantView> = context.api.list(&["tenants"], &[]).await?;
     for commit in tenants.iter().filter_map(|tenant| tenant.last_commit.as_ref()).collect::<BTreeSet<_>>() {

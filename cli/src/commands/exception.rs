@@ -31,6 +31,8 @@ pub enum Command {
     },
     /// Bring a suspended tenant back, at the released version
     Resume(Removing),
+    /// Start the change that waits for a tenant's window now. The audit log shows that
+    SkipWindow(Work),
     /// Give a tenant one app on or off, or at another tag, against its group
     #[command(group = clap::ArgGroup::new("how").required(true).multiple(true))]
     Except {
@@ -81,6 +83,9 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             report(context, api.send(request).await?.body, work.wait).await
         }
         Command::Resume(it) => it.send(context, || at(Method::DELETE, &it.work, &["suspension"])).await,
+        Command::SkipWindow(work) => {
+            report(context, api.send(at(Method::POST, work, &["skip-window"])).await?.body, work.wait).await
+        }
         Command::Keep(it) => it.send(context, || at(Method::DELETE, &it.work, &["offboarding"])).await,
         Command::Except { removing: it, app, clear: true, .. } => {
             it.send(context, || at(Method::DELETE, &it.work, &["exceptions", app])).await

@@ -5,11 +5,12 @@ use tenantry_api::model::{Candidates, ReleaseLine, Switch, Switched, TagView};
 use tenantry_domain::catalogue::Candidate;
 use tenantry_domain::group::{DockerInfo, Group, GroupHistory, Tier};
 use tenantry_domain::join;
+use tenantry_domain::model::hold::Hold;
 use tenantry_domain::model::ids::{GroupId, Tag, TierName};
 
 use super::{Context, check};
 use crate::client::Client;
-use crate::output::{Output, fields, maybe, name, table, warn};
+use crate::output::{Output, fields, held, maybe, name, table, warn};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -40,6 +41,14 @@ pub enum Command {
     },
     /// Save the group with its template at the commit that `ref` names now
     Refresh { group: GroupId },
+    /// Stop all changes of a group's tenants, but for onboardings, rollbacks and suspensions
+    Freeze {
+        group: GroupId,
+        #[arg(long)]
+        reason: String,
+    },
+    /// End a freeze. A rollout that it paused goes on
+    Thaw { group: GroupId },
     /// Set one image's tag in every app that runs it, and leave the template at its commit
     SetTag {
         group: GroupId,
@@ -62,6 +71,8 @@ pub async fn run(Context { api, out }: &Context, command: Command) -> Result<()>
         }
         Command::Show { group } => {
             out.show(&api.get(&["app-groups", group.as_str()]).await?, describe)?;
+            let freeze: Option<Hold> = api.get(&["app-groups", group.as_str(), "freeze"]).await?;
+            warn(freeze.map(|freeze| format!("{group} was frozen {}", held(&freeze))));
             match api.get(&["app-groups", group.as_str(), "line"]).await {
                 Ok(ReleaseLine { newer_fix, .. }) => {
                     warn(newer_fix.map(|tag| format!("the template's line has a newer fix, {tag}")))
@@ -84,6 +95,15 @@ pub async fn run(Context { api, out }: &Context, command: Command) -> Result<()>
         Command::Disable { group, apps } => report(*out, switch(api, &group, &apps, false).await?),
         Command::Refresh { group } => {
             report(*out, api.send(api.request(Method::POST, &["app-groups", group.as_str(), "refresh"])).await?.body)
+        }
+        Command::Freeze { group, reason } => {
+            let hold: Hold =
+                api.put(&["app-groups", group.as_str(), "freeze"], &json!({ "reason": reason })).await?.body;
+            out.show(&hold, |_| format!("{group} is frozen until `tenantry group thaw {group}`."))
+        }
+        Command::Thaw { group } => {
+            api.call::<()>(Method::DELETE, &["app-groups", group.as_str(), "freeze"]).await?;
+            out.show(&json!({ "thawed": group }), |_| format!("{group} is not frozen."))
         }
         Command::SetTag { group, image, tag } => {
             // The group is not read first, because a deployer may not read it.

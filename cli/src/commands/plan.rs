@@ -54,6 +54,9 @@ pub struct PropagateArgs {
     pub plan: Option<String>,
     #[command(flatten)]
     pub consent: losses::Consent,
+    /// Change the tenants whose windows are closed, too, as a rollback always does. The audit log shows that
+    #[arg(long)]
+    pub ignore_windows: bool,
     /// Wait for the end, through soaks and approvals, and exit 1 unless every tenant succeeds
     #[arg(long)]
     pub wait: bool,
@@ -230,5 +233,6 @@ pub async fn start<T: DeserializeOwned>(
     let Change { verb, version, app, take } = change;
     let mut body = json!({ "version": version, "app": app, "take": take });
     (body["plan_id"], body["confirm_removal"]) = (json!(args.plan), json!(args.consent.confirm_removal));
-    Ok(api.send(api.request(Method::POST, &["app-groups", group, verb]).json(&body)).await?.body)
+    let windows = [("ignore_windows", args.ignore_windows.then_some(true))];
+    Ok(api.send(api.request(Method::POST, &["app-groups", group, verb]).query(&windows).json(&body)).await?.body)
 }

@@ -158,7 +158,8 @@ pub fn behind(group: &GroupId, tenants: usize) -> Option<String> {
 }
 
 fn tally(counts: Counts) -> String {
-    let Counts { total, waiting, pending, succeeded, failed, skipped, pinned, suspended, superseded } = counts;
+    let Counts { total, waiting, pending, succeeded, failed, skipped, pinned, suspended, deferred, superseded } =
+        counts;
     let others = [
         (failed, "failed"),
         (pending, "pending"),
@@ -166,6 +167,7 @@ fn tally(counts: Counts) -> String {
         (skipped, "skipped"),
         (pinned, "pinned"),
         (suspended, "suspended"),
+        (deferred, "left to their windows"),
         (superseded, "superseded"),
     ];
     let others = others.into_iter().filter(|(count, _)| *count > 0).map(|(count, label)| format!("{count} {label}"));

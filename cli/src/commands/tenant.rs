@@ -184,6 +184,7 @@ fn describe(tenant: &TenantView) -> String {
         ("Commit", maybe(tenant.last_commit.as_ref())),
         ("Labels", join(spec.labels.iter().map(|(key, value)| format!("{key}={value}")))),
         ("Vars", join(spec.settings.vars.iter().map(|(key, value)| format!("{key}={value}")))),
+        ("Window", maybe(spec.window.as_ref())),
         ("Pinned", maybe(tenant.pin.as_ref().map(held))),
         ("Suspended", maybe(tenant.suspension.as_ref().map(held))),
         ("Exceptions", tenant.exceptions.iter().map(describe_exception).collect::<Vec<_>>().join("\n")),

@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tenantry_domain::model::ids::{Env, TierName};
+use tenantry_domain::model::window::Window;
 
 #[derive(clap::Args)]
 pub struct Fields {
@@ -22,6 +23,9 @@ pub struct Fields {
     /// A number, a boolean, a list or a map for templates. Can be repeated
     #[arg(long = "json-var", value_name = "KEY=JSON", value_parser = json_pair)]
     json_vars: Vec<(String, Value)>,
+    /// When rollouts may change it, as "sat,sun 02:00-05:00 Asia/Seoul"
+    #[arg(long, value_name = "DAYS FROM-TO ZONE", value_parser = window)]
+    window: Option<Window>,
 }
 
 pub fn pair(text: &str) -> Result<(String, String), &'static str> {
@@ -33,6 +37,16 @@ fn json_pair(text: &str) -> Result<(String, Value), String> {
     Ok((key, serde_json::from_str(&value).map_err(|error| format!("the value is not JSON: {error}"))?))
 }
 
+fn window(text: &str) -> Result<Window, String> {
+    let words = Vec::from_iter(text.split([' ', ',']).filter(|word| !word.is_empty()));
+    let advice = r#"write it as "sat,sun 02:00-05:00 Asia/Seoul""#;
+    let [days @ .., hours, timezone] = &words[..] else { return Err(advice.to_owned()) };
+    let (from, to) = hours.split_once('-').ok_or(advice)?;
+    let days = Vec::from_iter(days.iter().map(|day| day.to_lowercase()));
+    serde_json::from_value(json!({ "days": days, "from": from, "to": to, "timezone": timezone }))
+        .map_err(|it| it.to_string())
+}
+
 impl Fields {
     /// Those that are given.
     pub fn body(self) -> Value {
@@ -41,6 +55,7 @@ impl Fields {
             ("display_name", json!(self.display_name)),
             ("tier", json!(self.tier)),
             ("env", json!(self.env)),
+            ("window", json!(self.window)),
             ("labels", Value::from_iter(self.labels)),
             ("vars", Value::from_iter(vars)),
         ];
@@ -54,8 +69,8 @@ impl Fields {
             match name.split_once('.') {
                 Some((map @ ("vars" | "labels"), key)) => patch[map][key] = Value::Null,
                 _ => {
-                    let is_field = ["display_name", "tier", "env"].contains(&name.as_str());
-                    ensure!(is_field, "--unset {name}: name display_name, tier, env, vars.KEY or labels.KEY");
+                    let is_field = ["display_name", "tier", "env", "window"].contains(&name.as_str());
+                    ensure!(is_field, "--unset {name}: name display_name, tier, env, window, vars.KEY or labels.KEY");
                     patch[name] = Value::Null;
                 }
             }

@@ -1,6 +1,6 @@
 //! The one place that decides whether a request may go ahead, and that audits every write.
 
-use axum::extract::{MatchedPath, Request, State};
+use axum::extract::{MatchedPath, Query, Request, State};
 use axum::http::header::ETAG;
 use axum::http::{Method, StatusCode};
 use axum::middleware::Next;
@@ -9,7 +9,7 @@ use tenantry_domain::access::{AuditRecord, Identity, Permission};
 use tenantry_domain::{clip, describe};
 use tenantry_ops::Caller;
 
-use crate::extract::Precondition;
+use crate::extract::{Override, Precondition};
 use crate::{Api, Problem};
 
 enum Need {
@@ -32,7 +32,7 @@ fn need(method: &Method, route: &str) -> Need {
         ("GET", "app-groups" | "app-groups/{id}" | "app-groups/{id}/candidates") => &[Read],
         ("GET", "app-groups/{id}/line" | "app-groups/{id}/history" | "app-groups/{id}/plan") => &[Read],
         ("GET", "app-groups/{id}/plan/summary" | "app-groups/{id}/plan/tenants/{tenant}") => &[Read],
-        ("GET", "app-groups/{id}/plan/losses") => &[Read],
+        ("GET", "app-groups/{id}/plan/losses" | "app-groups/{id}/freeze") => &[Read],
         ("GET", "app-planes/{id}/bootstrap" | "app-planes/{id}/check") => &[Read],
         ("GET", "tenants/{id}/history" | "tenants/{id}/diagnosis" | "tenants/{id}/offboarding") => &[Read],
         ("GET", "app-groups/{id}/check" | "app-planes/{id}/drift" | "app-planes/{id}/adoption" | "export") => &[Read],
@@ -53,6 +53,8 @@ fn need(method: &Method, route: &str) -> Need {
         ("POST", "rollouts/{id}/pause" | "rollouts/{id}/resume" | "rollouts/{id}/cancel") => &[Propagate],
         ("POST", "app-groups/{id}/upgrade" | "tenants/{id}/upgrade") => &[Propagate],
         ("POST", "app-planes/{id}/drift/fix" | "app-planes/{id}/adopt" | "tenants/{id}/forget") => &[ManageTenants],
+        ("PUT" | "DELETE", "app-groups/{id}/freeze") => &[Propagate],
+        ("POST", "tenants/{id}/skip-window") => &[ManageTenants],
         ("POST", "rollouts/{id}/approve") => &[ApproveRollouts],
         ("PUT" | "DELETE", "tenants/{id}/pin" | "tenants/{id}/suspension" | "tenants/{id}/exceptions/{app}") => {
             &[ManageTenants]
@@ -90,6 +92,7 @@ pub async fn guard(
         permissions: api.ops.store.roles().await?.permissions_of(&identity),
         name: identity.name,
         precondition: Precondition::of(request.headers()).into(),
+        ignores_freeze: Query::<Override>::try_from_uri(request.uri()).is_ok_and(|query| query.ignore_freeze),
     };
     let verdict =
         needed.map_or(Ok(()), |needed| caller.require_one_of(needed, &format!("{method} {}", route.as_str())));

@@ -172,6 +172,15 @@ impl From<Precondition> for tenantry_ops::Precondition {
     }
 }
 
+/// It is in the query, so that the audit log shows it.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Override {
+    /// Makes the change although the group is frozen.
+    #[serde(default)]
+    pub ignore_freeze: bool,
+}
+
 /// A resource with its version as the `ETag`.
 pub struct Tagged<T>(pub StatusCode, pub u64, pub T);
 

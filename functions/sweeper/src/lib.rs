@@ -2,7 +2,9 @@
 
 use jiff::Timestamp;
 use tenantry_dispatch::Dispatcher;
+use tenantry_domain::rollout::Timing;
 use tenantry_domain::tenant::Fact;
+use tenantry_ops::windows::Waiting;
 use tenantry_runtime::{Clock, StepError};
 use tenantry_secrets::Secrets;
 use tenantry_store::{Error, Store, TENANTS_AT_ONCE};
@@ -29,10 +31,10 @@ impl Errors {
 }
 
 impl Sweeper {
-    /// Takes over each lease that expires by `cutoff`, then starts whatever waits and mends the secrets.
+    /// Takes over each lease that expires by `cutoff`, then starts whatever waits, for a window too, and mends the secrets.
     pub async fn sweep(&self, cutoff: Timestamp) -> Result<(), StepError> {
         let store = &self.store;
-        let mut errors = Errors::default();
+        let (mut errors, mut waiting) = (Errors::default(), Waiting::default());
         let mut wakes = store.all_requests().await?;
 
         for id in &wakes.planes {
@@ -47,7 +49,12 @@ impl Sweeper {
             let recover = async {
                 store.report(store.tenants(ids).await?, self.clock.now(), || Fact::LeasesExpired(cutoff)).await
             };
-            errors.note(recover.await);
+            let recovered = recover.await;
+            recovered.iter().flatten().for_each(|tenant| waiting.add(tenant));
+            errors.note(recovered);
+        }
+        for batch in waiting.batches() {
+            errors.note(Box::pin(batch.go_on(store, Timing::InWindows, self.clock.now())).await);
         }
         for rollout in store.each_rollout().await? {
             match rollout {

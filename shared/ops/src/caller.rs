@@ -11,6 +11,8 @@ pub struct Caller {
     pub name: String,
     pub permissions: BTreeSet<Permission>,
     pub precondition: Precondition,
+    /// The caller overrides a freeze for this request.
+    pub ignores_freeze: bool,
 }
 
 /// Each is a list of versions or `*`, as in the HTTP header of that name.

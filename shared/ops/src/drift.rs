@@ -15,7 +15,7 @@ use tenantry_planner::{Planner, open_branch};
 use tenantry_store::{Page, PageRequest};
 use utoipa::ToSchema;
 
-use crate::{Caller, Error, Ops};
+use crate::{Caller, Error, Ops, freeze};
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct DriftPage {
@@ -149,6 +149,9 @@ pub async fn fix(ops: &Ops, plane: &Plane, page: &mut DriftPage, by: &Caller) ->
     let mut fixable: BTreeSet<Option<TenantId>> = fixable.collect();
     if fixable.remove(&None) {
         ops.store.wake_group(plane.group()).await?;
+    }
+    if !fixable.is_empty() {
+        freeze::admit_in(ops, plane.group(), by).await?;
     }
     let tenants = ops.store.tenants(&Vec::from_iter(fixable.into_iter().flatten())).await?;
     page.mending = ops.store.request(tenants, ops.ask(by), || Change::Mend).await?;

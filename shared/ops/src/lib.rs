@@ -7,6 +7,7 @@ pub mod aftermath;
 mod caller;
 pub mod drift;
 mod error;
+pub mod freeze;
 pub mod groups;
 pub mod image_settings;
 pub mod planes;
@@ -14,6 +15,7 @@ pub mod preview;
 pub mod roles;
 pub mod rollouts;
 pub mod tenants;
+pub mod windows;
 
 pub use caller::{Caller, Precondition};
 pub use error::Error;

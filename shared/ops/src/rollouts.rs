@@ -14,12 +14,12 @@ use tenantry_domain::model::part::Part;
 use tenantry_domain::model::refusal::Refusal;
 use tenantry_domain::model::request::Ask;
 use tenantry_domain::model::version::Version;
-use tenantry_domain::rollout::{Command, Counts, Rollout, Scope};
+use tenantry_domain::rollout::{Command, Counts, Rollout, Scope, Timing};
 use tenantry_domain::tenant::Tenant;
 use tenantry_store::{GroupRecords, Store, Stored};
 
 use crate::preview::{Intent, Proposal, Survey};
-use crate::{Caller, Error, Ops, atomically, groups};
+use crate::{Caller, Error, Ops, atomically, freeze, groups};
 
 pub struct Request {
     pub intent: Intent,
@@ -28,6 +28,7 @@ pub struct Request {
     /// The rollout that must be the group's newest.
     pub newest: Option<RolloutId>,
     pub confirm_removal: bool,
+    pub timing: Timing,
 }
 
 pub async fn existing(ops: &Ops, id: &RolloutId) -> Result<Stored<Rollout>, Error> {
@@ -40,6 +41,12 @@ pub async fn start(ops: &Ops, id: &GroupId, request: &Request, caller: &Caller) 
         let records = ops.store.group_records(groups::existing(ops, id).await?).await?;
         caller.precondition.check(Some(records.group.version))?;
         request.check(&records)?;
+        if !matches!(request.intent, Intent::RollBack(..)) {
+            freeze::admit(id, &records.ledger, caller)?;
+        }
+        if request.timing == Timing::AtOnce {
+            caller.require(Permission::Propagate, "ignoring windows")?;
+        }
 
         let mut proposal = Box::pin(Proposal::of(ops, records, &request.intent, ops.ask(caller))).await?;
         if !proposal.riders.is_empty() {
@@ -66,6 +73,7 @@ pub async fn start(ops: &Ops, id: &GroupId, request: &Request, caller: &Caller) 
             }
             launch.note_plan(costs.listings(is_confirmed), changes.values().flat_map(AppChanges::upgraded_apps));
         }
+        proposal.launch.set_timing(request.timing);
         ops.store.launch(&proposal.records, &proposal.launch).await?;
         Ok(proposal.launch.rollout)
     })
@@ -128,6 +136,10 @@ pub async fn steer(
         let ledger = ops.store.ledger(&rollout.terms().app_group).await?;
         rollout.obey(command, counts, &ledger, ops.ask(caller))?;
         let mut writes = vec![rollout.write()?];
+        if rollout.is_running() && rollout.yields_to_freeze() {
+            freeze::admit(&rollout.terms().app_group, &ledger, caller)?;
+            writes.push(ledger.write()?);
+        }
         if command == Command::Retry
             && let Some(id) = rollout.undo().and_then(|undo| undo.rollout.as_ref())
             && let Some(mut undone) = ops.store.rollout(id).await?

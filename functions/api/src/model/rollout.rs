@@ -96,6 +96,8 @@ pub enum OutcomeKind {
     Skipped,
     Pinned,
     Suspended,
+    /// Left to its window. The tenant says until when, and later how that went.
+    Deferred,
     Superseded,
 }
 
@@ -109,6 +111,7 @@ impl From<RolloutRow> for RolloutTenant {
             Outcome::Skipped => (OutcomeKind::Skipped, None, None),
             Outcome::Pinned { pin } => (OutcomeKind::Pinned, None, Some(pin)),
             Outcome::Suspended => (OutcomeKind::Suspended, None, None),
+            Outcome::Deferred { .. } => (OutcomeKind::Deferred, None, None),
             Outcome::Superseded => (OutcomeKind::Superseded, None, None),
         };
         Self { tenant, wave: wave + 1, outcome, trouble: error.as_ref().into(), pin }

@@ -6,12 +6,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tenantry_domain::model::hold::Hold;
 use tenantry_domain::model::ids::{
-    AppDir, AppOrImage, CommitId, DisplayText, Env, GroupId, ImageName, PlaneId, Tag, TenantId, TierName,
+    AppDir, AppOrImage, CommitId, DisplayText, Env, GroupId, ImageName, PlaneId, RolloutId, Tag, TenantId, TierName,
 };
 use tenantry_domain::model::inputs::{Settings, Vars};
 use tenantry_domain::model::request::{Action, Status};
 use tenantry_domain::model::version::Version;
-use tenantry_domain::tenant::{Deletion, StateKey, TenantSpec};
+use tenantry_domain::model::window::Window;
+use tenantry_domain::tenant::{Deferral, Deletion, StateKey, TenantSpec, Until};
 use tenantry_ops::tenants::{ExceptionSpec, TenantPatch};
 use utoipa::ToSchema;
 
@@ -29,6 +30,8 @@ pub struct TenantInput {
     #[serde(default)]
     #[schema(value_type = BTreeMap<String, Value>)]
     pub vars: Vars,
+    /// A rollout's change waits for it. Left out, it stays as it is.
+    pub window: Option<Window>,
     /// Left out, it stays as it is.
     pub protected: Option<bool>,
 }
@@ -43,6 +46,7 @@ impl TenantInput {
             labels: self.labels.clone(),
             tier: self.tier.clone().or(earlier.tier),
             settings: Settings { env: self.env.clone(), vars: self.vars.clone() },
+            window: self.window.clone().or(earlier.window),
             protected: self.protected.unwrap_or(earlier.protected),
         }
     }
@@ -78,6 +82,7 @@ impl Input for TenantInput {
         "last_commit",
         "pin",
         "suspension",
+        "deferred",
         "exceptions",
         "rollback_to",
         "namespace",
@@ -128,6 +133,8 @@ pub struct TenantView {
     pub last_commit: Option<CommitId>,
     pub pin: Option<Hold>,
     pub suspension: Option<Hold>,
+    /// A rollout's change that waits for the tenant's window.
+    pub deferred: Option<DeferredChange>,
     /// By folder, or by the name of an image that has none.
     pub exceptions: BTreeMap<AppOrImage, ExceptionSpec>,
     /// Where a rollback that names no version would take it.
@@ -149,6 +156,24 @@ pub struct TenantView {
     /// The outputs of its infrastructure, without the sensitive ones.
     #[schema(value_type = BTreeMap<String, Value>)]
     pub infra: Vars,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct DeferredChange {
+    pub rollout: RolloutId,
+    /// When the window opens. Null while a freeze or the rollout holds the change, as `waiting_for` says.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub until: Option<Timestamp>,
+}
+
+impl From<&Deferral> for DeferredChange {
+    fn from(Deferral { rollout, until }: &Deferral) -> Self {
+        let until = match until {
+            Until::WindowOpens(at) => Some(*at),
+            Until::GroupThaws | Until::RolloutGoesOn => None,
+        };
+        Self { rollout: rollout.clone(), until }
+    }
 }
 
 /// One request for a tenant.

@@ -9,7 +9,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::tenant_changes::Guard;
-use crate::extract::{Body, Id, Params, Precondition, Tagged};
+use crate::extract::{Body, Id, Override, Params, Precondition, Tagged};
 use crate::model::{ExceptionSpec, HoldInput, TenantView};
 use crate::{Api, Problem};
 
@@ -17,6 +17,7 @@ pub fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
         .routes(routes!(pin_tenant, unpin_tenant))
         .routes(routes!(suspend_tenant, resume_tenant))
+        .routes(routes!(skip_window))
         .routes(routes!(put_exception, delete_exception))
 }
 
@@ -38,7 +39,7 @@ async fn pin_tenant(
 ///
 /// The tenant catches up, in one change, with the last version that got through every wave within its budget. That
 /// includes the upgrades and rollbacks that it missed.
-#[utoipa::path(delete, path = "/v1/tenants/{id}/pin", params(Precondition, Guard), responses((status = ACCEPTED, body = TenantView)))]
+#[utoipa::path(delete, path = "/v1/tenants/{id}/pin", params(Precondition, Guard, Override), responses((status = ACCEPTED, body = TenantView)))]
 async fn unpin_tenant(
     State(api): State<Api>,
     Id(id): Id<TenantId>,
@@ -63,7 +64,7 @@ async fn suspend_tenant(
 }
 
 /// Bring a suspended tenant back, at the released version
-#[utoipa::path(delete, path = "/v1/tenants/{id}/suspension", params(Precondition, Guard), responses((status = ACCEPTED, body = TenantView)))]
+#[utoipa::path(delete, path = "/v1/tenants/{id}/suspension", params(Precondition, Guard, Override), responses((status = ACCEPTED, body = TenantView)))]
 async fn resume_tenant(
     State(api): State<Api>,
     Id(id): Id<TenantId>,
@@ -73,11 +74,21 @@ async fn resume_tenant(
     Ok(guard.reply(tenants::resume(&api.ops, &id, guard.into(), &caller).await?))
 }
 
+/// Start the change that waits for a tenant's window
+#[utoipa::path(post, path = "/v1/tenants/{id}/skip-window", params(Precondition, Override), responses((status = ACCEPTED, body = TenantView)))]
+async fn skip_window(
+    State(api): State<Api>,
+    Id(id): Id<TenantId>,
+    Extension(caller): Extension<Caller>,
+) -> Result<Tagged<TenantView>, Problem> {
+    Ok(super::tenants::reply(StatusCode::ACCEPTED, &Box::pin(tenants::skip_window(&api.ops, &id, &caller)).await?))
+}
+
 /// Give a tenant one app on or off, or at another tag, against its group
 ///
 /// `app` is a repository name, an image name or a folder in the tenant's version of the group. A tag belongs
 /// to the image, or to the app's first, and holds in each of the tenant's apps that run it.
-#[utoipa::path(put, path = "/v1/tenants/{id}/exceptions/{app}", params(Precondition, Guard), request_body = ExceptionSpec,
+#[utoipa::path(put, path = "/v1/tenants/{id}/exceptions/{app}", params(Precondition, Guard, Override), request_body = ExceptionSpec,
     responses((status = ACCEPTED, body = TenantView)))]
 async fn put_exception(
     State(api): State<Api>,
@@ -90,7 +101,7 @@ async fn put_exception(
 }
 
 /// Have one app of a tenant follow its group again
-#[utoipa::path(delete, path = "/v1/tenants/{id}/exceptions/{app}", params(Precondition, Guard),
+#[utoipa::path(delete, path = "/v1/tenants/{id}/exceptions/{app}", params(Precondition, Guard, Override),
     responses((status = ACCEPTED, body = TenantView)))]
 async fn delete_exception(
     State(api): State<Api>,

@@ -2,6 +2,7 @@ mod access;
 mod backup;
 mod exceptions;
 mod export;
+mod freeze;
 mod groups;
 mod image_settings;
 mod launches;
@@ -26,6 +27,7 @@ pub fn all() -> OpenApiRouter<Api> {
         .merge(image_settings::routes())
         .merge(access::routes())
         .merge(groups::routes())
+        .merge(freeze::routes())
         .merge(plans::routes())
         .merge(rollouts::routes())
         .merge(launches::routes())

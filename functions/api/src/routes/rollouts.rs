@@ -16,7 +16,7 @@ use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::extract::{Id, Paging, Params};
+use crate::extract::{Id, Override, Paging, Params};
 use crate::model::{FailedTenant, List, RolloutTenant, RolloutView, VOLUMES_DO_NOT_COME_BACK, WaveView};
 use crate::{Api, Problem};
 
@@ -98,7 +98,7 @@ async fn pause_rollout(State(api): State<Api>, Id(id): Id<RolloutId>, Extension(
 }
 
 /// Go on after a pause
-#[utoipa::path(post, path = "/v1/rollouts/{id}/resume", responses((status = OK, body = RolloutView)))]
+#[utoipa::path(post, path = "/v1/rollouts/{id}/resume", params(Override), responses((status = OK, body = RolloutView)))]
 async fn resume_rollout(
     State(api): State<Api>,
     Id(id): Id<RolloutId>,
@@ -115,7 +115,7 @@ struct Approving {
 }
 
 /// Start the wave that awaits approval
-#[utoipa::path(post, path = "/v1/rollouts/{id}/approve", params(Approving), responses((status = OK, body = RolloutView)))]
+#[utoipa::path(post, path = "/v1/rollouts/{id}/approve", params(Approving, Override), responses((status = OK, body = RolloutView)))]
 async fn approve_rollout(
     State(api): State<Api>,
     Id(id): Id<RolloutId>,
@@ -138,7 +138,7 @@ async fn cancel_rollout(
 }
 
 /// Try only the failed tenants again, and go on from there
-#[utoipa::path(post, path = "/v1/rollouts/{id}/retry", responses((status = OK, body = RolloutView)))]
+#[utoipa::path(post, path = "/v1/rollouts/{id}/retry", params(Override), responses((status = OK, body = RolloutView)))]
 async fn retry_rollout(State(api): State<Api>, Id(id): Id<RolloutId>, Extension(caller): Extension<Caller>) -> Steered {
     steer(&api, &id, Command::Retry, None, &caller).await
 }

@@ -12,7 +12,7 @@ use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::extract::{Body, Id, Params, Precondition, Tagged};
+use crate::extract::{Body, Id, Override, Params, Precondition, Tagged};
 use crate::model::{TenantPatch, TenantPlan, TenantRollbackInput, TenantView, VOLUMES_DO_NOT_COME_BACK};
 use crate::{Api, Problem};
 
@@ -64,7 +64,7 @@ struct Retry {
 }
 
 /// Run a tenant's failed work again, towards the same version
-#[utoipa::path(post, path = "/v1/tenants/{id}/retry", params(Precondition, Retry, Guard), responses((status = ACCEPTED, body = TenantView)))]
+#[utoipa::path(post, path = "/v1/tenants/{id}/retry", params(Precondition, Retry, Guard, Override), responses((status = ACCEPTED, body = TenantView)))]
 async fn retry_tenant(
     State(api): State<Api>,
     Id(id): Id<TenantId>,
@@ -78,7 +78,7 @@ async fn retry_tenant(
 /// Change some fields of a tenant
 ///
 /// A changed `tier`, `env` or `vars` reaches its files in one commit, on the template commit that each folder has.
-#[utoipa::path(patch, path = "/v1/tenants/{id}", params(Precondition, Guard), request_body = TenantPatch,
+#[utoipa::path(patch, path = "/v1/tenants/{id}", params(Precondition, Guard, Override), request_body = TenantPatch,
     responses((status = ACCEPTED, body = TenantView)))]
 pub async fn patch_tenant(
     State(api): State<Api>,
@@ -101,7 +101,7 @@ struct Merging {
 /// Take one tenant to its group's latest version, with that version's template and values
 ///
 /// No wave has to have proven that version.
-#[utoipa::path(post, path = "/v1/tenants/{id}/upgrade", params(Precondition, Merging, Guard), responses((status = ACCEPTED, body = TenantView)))]
+#[utoipa::path(post, path = "/v1/tenants/{id}/upgrade", params(Precondition, Merging, Guard, Override), responses((status = ACCEPTED, body = TenantView)))]
 async fn upgrade_tenant(
     State(api): State<Api>,
     Id(id): Id<TenantId>,
@@ -134,7 +134,7 @@ async fn roll_back_tenant(
 /// Call off an offboarding that has removed nothing
 ///
 /// The tenant then catches up with any rollout that has skipped it.
-#[utoipa::path(delete, path = "/v1/tenants/{id}/offboarding", params(Precondition, Guard), responses((status = ACCEPTED, body = TenantView)))]
+#[utoipa::path(delete, path = "/v1/tenants/{id}/offboarding", params(Precondition, Guard, Override), responses((status = ACCEPTED, body = TenantView)))]
 pub async fn call_off_offboarding(
     State(api): State<Api>,
     Id(id): Id<TenantId>,

@@ -13,7 +13,7 @@ use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::extract::{Body, Id, Paging, Params, Precondition, Tagged, put_status};
+use crate::extract::{Body, Id, Override, Paging, Params, Precondition, Tagged, put_status};
 use crate::model::{Diagnosis, List, OffboardingPlan, TenantHistory, TenantInput, TenantView};
 use crate::{Api, Problem, diagnosis, offboarding};
 
@@ -118,7 +118,7 @@ struct Saving {
 /// Save a tenant
 ///
 /// A new tenant, or one that was deleted, is onboarded. A changed `tier`, `env` or `vars` reaches its files.
-#[utoipa::path(put, path = "/v1/tenants/{id}", params(Precondition, Saving), request_body = TenantInput,
+#[utoipa::path(put, path = "/v1/tenants/{id}", params(Precondition, Saving, Override), request_body = TenantInput,
     responses((status = OK, body = TenantView), (status = CREATED, body = TenantView)))]
 async fn put_tenant(
     State(api): State<Api>,
@@ -141,7 +141,7 @@ struct Offboarding {
 }
 
 /// Offboard a tenant
-#[utoipa::path(delete, path = "/v1/tenants/{id}", params(Precondition, Offboarding), responses((status = ACCEPTED, body = TenantView)))]
+#[utoipa::path(delete, path = "/v1/tenants/{id}", params(Precondition, Offboarding, Override), responses((status = ACCEPTED, body = TenantView)))]
 async fn delete_tenant(
     State(api): State<Api>,
     Id(id): Id<TenantId>,
@@ -160,6 +160,7 @@ fn view(tenant: &Tenant) -> TenantView {
     let (status, applied) = (tenant.status(), state.git().applied.as_ref());
     let unwell = state.health().report.unwell.iter().map(|(app, condition)| format!("{app} is {condition}"));
     let (waiting_for, deadline) = state.work().claim.as_ref().and_then(|claim| claim.wait()).unzip();
+    let deferral = state.desired().deferral.as_ref().filter(|_| !tenant.is_leaving());
     let apps_in_doubt = state.git().apps_in_doubt();
     let is_pushing = state.work().claim.as_ref().is_some_and(|claim| claim.outage.is_none());
     let doubt = (!apps_in_doubt.is_empty() && !is_pushing)
@@ -173,12 +174,13 @@ fn view(tenant: &Tenant) -> TenantView {
         change_spec: request.change_spec.clone(),
         trouble: state.work().failed.as_ref().filter(|_| status == Status::Failed).map(|failed| &failed.error).into(),
         verified: state.health().verified,
-        waiting_for: waiting_for.unwrap_or_default(),
+        waiting_for: waiting_for.into_iter().flatten().chain(deferral.map(ToString::to_string)).collect(),
         deadline,
         apps_in_doubt,
         warnings: doubt.into_iter().chain(unwell).chain(state.health().report.notes.iter().cloned()).collect(),
         pin: state.desired().pin.clone(),
         suspension: state.desired().suspension.clone(),
+        deferred: deferral.map(Into::into),
         exceptions: ExceptionSpec::of_each(&state.desired().exceptions),
         namespace: tenant.namespace().to_owned(),
         adopted: state.life().adoption.is_some(),

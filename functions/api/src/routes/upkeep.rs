@@ -9,7 +9,7 @@ use tenantry_ops::{Caller, adoption, drift, tenants};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::extract::{Body, Id, Paging, Params, Precondition};
+use crate::extract::{Body, Id, Override, Paging, Params, Precondition};
 use crate::model::{AdoptInput, AdoptionPage, DriftPage};
 use crate::{Api, Problem};
 
@@ -36,7 +36,7 @@ async fn list_drift(
 /// Find one page of drift, and start the work that mends what is fixable
 ///
 /// It puts back what is missing. It removes nothing, and never undoes a hand edit.
-#[utoipa::path(post, path = "/v1/app-planes/{id}/drift/fix", params(Paging), responses((status = ACCEPTED, body = DriftPage)))]
+#[utoipa::path(post, path = "/v1/app-planes/{id}/drift/fix", params(Paging, Override), responses((status = ACCEPTED, body = DriftPage)))]
 async fn fix_drift(
     State(api): State<Api>,
     Id(id): Id<PlaneId>,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Copied, GroupContent, Lineage};
+use super::{Copied, Freeze, GroupContent, Lineage};
 use crate::model::ids::{PlaneId, RepositoryName, RolloutId, Tag};
 use crate::model::version::Upgrade;
 
@@ -37,6 +37,7 @@ pub struct Rolling {
     /// The newest, until it succeeds.
     pub unreleased: Option<RolloutId>,
     pub late_joins: u64,
+    pub freeze: Option<Freeze>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -109,10 +110,21 @@ impl Ledger {
         &self.planes
     }
 
+    pub fn freeze(&self) -> Option<&Freeze> {
+        self.rolling.freeze.as_ref()
+    }
+
+    /// Returns the freeze that it had.
+    pub fn set_freeze(&mut self, freeze: Option<Freeze>) -> Option<Freeze> {
+        std::mem::replace(&mut self.rolling.freeze, freeze)
+    }
+
     /// A version that is still being rolled out, or was stopped, is not given to new customers.
     pub fn version_for_new_tenant(&self) -> u64 {
         match self.released.version {
-            Some(released) if self.saved.is_gated || self.rolling.unreleased.is_some() => released,
+            Some(released) if self.saved.is_gated || self.rolling.unreleased.is_some() || self.freeze().is_some() => {
+                released
+            }
             _ => self.saved.latest_version,
         }
     }
@@ -165,7 +177,7 @@ impl Ledger {
     /// For a group that is deleted. One that is made again under its id starts with nothing rolled out.
     pub fn reset(&mut self) {
         self.saved = Saved { latest_version: self.saved.latest_version, ..Saved::default() };
-        (self.rolling.newest, self.rolling.unreleased) = (None, None);
+        (self.rolling.newest, self.rolling.unreleased, self.rolling.freeze) = (None, None, None);
         self.released = Released { lineage: std::mem::take(&mut self.released.lineage), ..Released::default() };
         self.planes = Planes::default();
     }

@@ -53,6 +53,7 @@ pub enum Code {
     AppNeeded,
     UnconfirmedLoss,
     TenantProtected,
+    GroupFrozen,
     ChangeUndone,
     Interrupted,
 
@@ -122,6 +123,7 @@ impl Code {
             | Self::AppNeeded
             | Self::UnconfirmedLoss
             | Self::TenantProtected
+            | Self::GroupFrozen
             | Self::ChangeUndone
             | Self::Interrupted
             | Self::Conflict

@@ -46,6 +46,8 @@ pub const COPIES_IN_ROLLBACK: usize = 20;
 pub const LISTING_BYTES: usize = 32 << 10;
 pub const WAVES: usize = 20;
 pub const TIERS: usize = 20;
+/// The sweeper, which opens windows, runs every 5 minutes, and one sweep may fail.
+pub const SHORTEST_WINDOW_MINUTES: u16 = 15;
 pub const PLANES_IN_WAVE: usize = 100;
 pub const SOAK_SECONDS: u32 = 30 * 24 * 3_600;
 /// Adoption and drift read each tenant's whole folder, within API Gateway's 30 seconds.

@@ -56,6 +56,11 @@ impl Rollout {
         commands
     }
 
+    /// Whether a freeze stops it. Nothing stops a rollback.
+    pub fn yields_to_freeze(&self) -> bool {
+        self.undo().is_none() && self.progress.rolled_back_by.is_none()
+    }
+
     pub fn obey(&mut self, command: Command, counts: Counts, ledger: &Ledger, ask: Ask<'_>) -> Result<(), Refusal> {
         let commands = self.commands(counts, ledger);
         if !commands.contains(&command) {

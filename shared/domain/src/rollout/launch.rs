@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::execution::Execution;
 use super::status::{RolloutStatus, Rows};
-use super::{Kind, Progress, Rollout, Stage, Terms};
+use super::{Kind, Progress, Rollout, Stage, Terms, Timing};
 use crate::group::{Group, GroupContent, GroupHistory, Ledger, Resolved, Shares, Strategy};
 use crate::model::consent::{Consent, Listing, Removal, Side};
 use crate::model::history::History;
@@ -119,6 +119,10 @@ impl Launch {
         self.rollout.terms.consent.removal = removal;
     }
 
+    pub fn set_timing(&mut self, timing: Timing) {
+        self.rollout.terms.timing = timing;
+    }
+
     /// Notes what its plan showed to whoever starts it: the hand edits that go, and the apps whose files are upgraded.
     pub fn note_plan(&mut self, listings: BTreeMap<TenantId, Listing>, upgraded: impl IntoIterator<Item = AppDir>) {
         let Terms { listed, consent, .. } = &mut self.rollout.terms;
@@ -156,6 +160,7 @@ impl Rollout {
                 started_by: ask.by.to_owned(),
                 started_at: ask.now,
                 strategy,
+                timing: Timing::InWindows,
                 consent: Consent::default(),
                 listed: BTreeMap::new(),
                 released: ledger.released().version,

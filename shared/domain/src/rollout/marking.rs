@@ -5,14 +5,14 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use jiff::Timestamp;
 
-use super::{Outcome, Rollout, RolloutRow, Stage};
+use super::{Outcome, Rollout, RolloutRow, Stage, Timing};
 use crate::group::{Ledger, Lineage, Member, Wave};
 use crate::model::consent::{Consent, Removal};
 use crate::model::failure::{Code, Failure};
 use crate::model::ids::TenantId;
 use crate::model::request::Ask;
 use crate::model::version::Version;
-use crate::tenant::{Change, Mark, Position, Standing, Target, Tenant};
+use crate::tenant::{Change, Deferral, Mark, Position, Standing, Target, Tenant, Until};
 
 /// A tenant, as far as sorting it into a wave goes.
 pub struct Entrant {
@@ -118,6 +118,7 @@ impl Rollout {
             tenant.desired().sequence_in(&self.terms.app_group) < self.terms.sequence
                 && !tenant.life().is_unreadable()
                 && tenant.as_member().is_some()
+                && tenant.desired().deferral.as_ref().is_none_or(|deferral| &deferral.rollout != self.id())
                 && self.destination(&tenant.state().position(), lineage).is_some()
         };
         row.is_some_and(|row| self.is_row_due(row)) || (self.takes_latecomers() && (row.is_none() || is_left_behind()))
@@ -125,16 +126,43 @@ impl Rollout {
 
     /// Makes a due tenant READY, unless it is to be left alone, and returns its row.
     pub fn mark(&self, tenant: &mut Tenant, row: Option<&RolloutRow>, lineage: &Lineage, now: Timestamp) -> RolloutRow {
+        self.mark_at(tenant, row, lineage, (now, self.terms.timing))
+    }
+
+    /// [`Self::mark`], for a preview and for a window that has opened.
+    pub fn mark_at(
+        &self,
+        tenant: &mut Tenant,
+        row: Option<&RolloutRow>,
+        lineage: &Lineage,
+        (now, timing): (Timestamp, Timing),
+    ) -> RolloutRow {
         let outcome = match self.change_for(tenant, row.map(|row| &row.outcome), lineage) {
-            Continue(change) => match tenant.request(change, Ask { by: &self.terms.started_by, now }) {
-                Ok(()) => Outcome::Pending,
-                Err(_) => Outcome::Skipped,
-            },
+            Continue(change) => {
+                let opening = self.window_for(tenant, &change, now).filter(|_| timing == Timing::InWindows);
+                let (change, outcome) = match opening {
+                    Some(until) => {
+                        let deferral = Deferral { rollout: self.id().clone(), until: Until::WindowOpens(until) };
+                        (Change::Defer(Some(deferral)), Outcome::Deferred { until })
+                    }
+                    None => (change, Outcome::Pending),
+                };
+                tenant.request(change, Ask { by: &self.terms.started_by, now }).map_or(Outcome::Skipped, |()| outcome)
+            }
             Break(outcome) => outcome,
         };
         let wave = row.map_or(self.progress.wave, |row| row.wave);
         let holds_back = self.held_back_by(tenant.desired());
         RolloutRow { holds_back, ..RolloutRow::new(tenant.id().clone(), wave, outcome) }
+    }
+
+    /// When the window opens that `change` must wait for, if any.
+    fn window_for(&self, tenant: &Tenant, change: &Change<'_>, now: Timestamp) -> Option<Timestamp> {
+        let changes_nothing = match change {
+            Change::Follow(mark) => mark.upgrade.is_none() && tenant.git().version().as_ref() == Some(&mark.version),
+            other => matches!(other, Change::Recheck(_)),
+        };
+        tenant.closed_until(now).filter(|_| self.undo().is_none() && !changes_nothing)
     }
 
     /// What to ask of the tenant, or why nothing is.

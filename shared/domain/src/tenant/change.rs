@@ -7,7 +7,7 @@ use super::desired::Target;
 use super::intake::APP_IMAGES;
 use super::spec::TenantSpec;
 use super::work::{Queued, Task};
-use super::{Tenant, TenantState};
+use super::{Deferral, Tenant, TenantState};
 use crate::Invalid;
 use crate::group::{Group, GroupContent, Ledger};
 use crate::manifest::Found;
@@ -33,6 +33,13 @@ pub enum Change<'a> {
     /// Points its ApplicationSet at the new URL of the plane's repository.
     FollowRepository,
     Follow(Mark),
+    /// `None` ends the wait.
+    Defer(Option<Deferral>),
+    /// With the group's released version, for a tenant that rollouts have passed by.
+    CatchUp {
+        group: &'a GroupId,
+        ledger: &'a Ledger,
+    },
     /// After a soak: has the cluster asked again about these apps, and each other that was well at the last look.
     Recheck(BTreeSet<AppDir>),
     /// Takes this tenant alone to an earlier version, by default the one before its last change. A pin stays.
@@ -130,6 +137,8 @@ impl Tenant {
             }
             Change::FollowRepository => self.retry(Task::UpdateApps, ask),
             Change::Follow(mark) => self.follow(mark, ask),
+            Change::Defer(deferral) => self.state.desired.deferral = deferral,
+            Change::CatchUp { group, ledger } => self.catch_up(group, ledger, ask),
             Change::Recheck(unproven) => self.recheck(&unproven, ask),
             Change::RollBack { group, version, take } => {
                 let to = self.earlier_version(&group.id, version)?;
@@ -137,6 +146,7 @@ impl Tenant {
             }
             Change::Upgrade { to, take } => {
                 self.update_apps(&to.group, ask);
+                self.state.desired.deferral = None;
                 let target = self.state.advance(to.clone(), &to.group, false);
                 (target.upgrade, target.consent.take) = (Some(Upgrade { version: to.version }), take);
             }
@@ -165,6 +175,8 @@ impl Tenant {
             Change::Retry { take, .. } => self.admit_retry(*take),
             Change::Mend | Change::FollowRepository => self.require_folder(),
             Change::Follow(_)
+            | Change::Defer(_)
+            | Change::CatchUp { .. }
             | Change::Recheck(_)
             | Change::Pin { .. }
             | Change::Suspend { .. }
@@ -257,6 +269,7 @@ impl Tenant {
                 self.show_status();
             }
         }
+        self.renew_deferral(ask.now);
     }
 
     /// The one place where work is queued. It merges with what waits.
@@ -288,6 +301,8 @@ impl Tenant {
 
     fn follow(&mut self, mark: Mark, ask: Ask<'_>) {
         self.update_apps(&mark.group, ask);
+        // A rollback may leave some of what the tenant has yet to catch up with.
+        self.state.desired.deferral.take_if(|_| !mark.restores);
         let earlier = self.desired().target.as_ref();
         let moves = earlier.is_none_or(|earlier| earlier.version() != mark.version);
         let is_unproven = |it: &Target| it.was_moved_after(&mark.group, mark.baseline_sequence);
@@ -344,6 +359,7 @@ impl Tenant {
 
     fn roll_back(&mut self, to: Version, group: &Group, take: Option<Side>, ask: Ask<'_>) {
         self.update_apps(&group.id, ask);
+        self.state.desired.deferral = None;
         let required = group.content.apps().filter(|app| app.is_required && to.group == group.id);
         let required = required.map(|app| app.dir.clone()).collect();
         let target = self.state.aim(to, &group.id);

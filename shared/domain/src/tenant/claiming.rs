@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::desired::Desired;
 use super::git::GitState;
+use super::intake::ANOTHER_PROGRAM;
 use super::life::{Life, LifeStage};
 use super::work::{Failed, Queued, Task, Work};
 use super::{Health, Tenant, TenantState};
@@ -40,10 +41,17 @@ impl Tenant {
             return;
         }
         self.take_in();
+        // The API has refused what people asked for during the freeze.
+        let is_from_outside = self.work().queued.as_ref().is_some_and(|queued| queued.operator == ANOTHER_PROGRAM);
+        if let Some(freeze) = ledger.freeze().filter(|_| is_from_outside && !self.passes_freeze()) {
+            return self.fail_queued(freeze.failure(plane.group()));
+        }
         let Some(queued) = self.state.work.queued.take() else { return };
         let version = match &self.desired().target {
             None => Some(ledger.version_for_new_tenant()),
-            Some(_) if queued.to_latest && !self.desired().is_held() => ledger.version_for_outside_request(),
+            Some(_) if queued.to_latest && !self.desired().is_held() && ledger.freeze().is_none() => {
+                ledger.version_for_outside_request()
+            }
             Some(_) => None,
         };
         if let Some(version) = version {
@@ -62,6 +70,12 @@ impl Tenant {
             }
         }
         self.show_status();
+    }
+
+    /// Whether what it has yet to do is an onboarding, a rollback or a suspension.
+    pub fn passes_freeze(&self) -> bool {
+        let is_going_back = self.desired().target.as_ref().is_some_and(|target| target.restores);
+        !self.life().is_onboarded() || (!self.is_leaving() && (is_going_back || self.desired().suspension.is_some()))
     }
 
     fn first_phase(&self, task: Task, route: Route, plane: &Plane) -> Phase {

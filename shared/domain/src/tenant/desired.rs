@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::TenantState;
 use super::intake::Accepted;
 use super::spec::TenantSpec;
+use super::{Deferral, TenantState};
 use crate::group::{GroupContent, Lineage};
 use crate::model::consent::Consent;
 use crate::model::exception::Exceptions;
@@ -22,6 +22,7 @@ pub struct Desired {
     pub target: Option<Target>,
     pub pin: Option<Hold>,
     pub suspension: Option<Hold>,
+    pub deferral: Option<Deferral>,
     pub exceptions: Exceptions,
     pub accepted: Option<Accepted>,
     pub accepted_spec: Option<TenantSpec>,

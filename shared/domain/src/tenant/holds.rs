@@ -41,6 +41,7 @@ impl Tenant {
     /// Drops a version that is not being pushed yet, unless a rollback has asked for it.
     fn stay_at_version(&mut self, group: &GroupId) {
         self.take_in();
+        self.state.desired.deferral = None;
         let TenantState { desired, work, git, .. } = &self.state;
         let may_be_pushing = git.pending.is_some() || (work.claim.is_some() && !work.is_in(&Phase::Verify));
         if let (Some(held), Some(target)) = (git.version(), &desired.target)

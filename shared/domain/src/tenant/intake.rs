@@ -12,7 +12,7 @@ use crate::model::request::{Action, Ask, Route, Status};
 use crate::short_hash;
 
 pub(super) const APP_IMAGES: &str = "app-images:";
-const ANOTHER_PROGRAM: &str = "another program";
+pub(super) const ANOTHER_PROGRAM: &str = "another program";
 
 /// The last request that Tenantry wrote or took in. Its spec is kept apart, because that rarely changes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -6,6 +6,7 @@
 mod adoption;
 mod change;
 mod claiming;
+mod deferral;
 mod desired;
 mod fact;
 mod git;
@@ -27,6 +28,7 @@ mod work;
 
 pub use adoption::{Adoption, StateKey};
 pub use change::{Change, Mark};
+pub use deferral::{Deferral, Until};
 pub use desired::{Desired, Target};
 pub use fact::{Fact, StepResult};
 pub use git::GitState;

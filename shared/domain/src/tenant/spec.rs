@@ -10,6 +10,7 @@ use crate::Invalid;
 use crate::model::ids::{DisplayText, PlaneId, TierName};
 use crate::model::inputs::{Settings, check_labels};
 use crate::model::request::{Action, Status};
+use crate::model::window::Window;
 
 /// What an operator sets.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -24,6 +25,9 @@ pub struct TenantSpec {
     pub tier: Option<TierName>,
     #[serde(flatten)]
     pub settings: Settings,
+    /// A rollout's change waits for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub window: Option<Window>,
     /// A protected tenant cannot be offboarded.
     #[serde(default)]
     pub protected: bool,
@@ -37,6 +41,7 @@ impl TenantSpec {
             labels: BTreeMap::new(),
             tier: None,
             settings: Settings::default(),
+            window: None,
             protected: false,
         }
     }
@@ -48,6 +53,7 @@ impl TenantSpec {
 
     pub fn check(&self) -> Result<(), Invalid> {
         check_labels("labels", &self.labels)?;
+        self.window.iter().try_for_each(Window::check)?;
         self.settings.check()
     }
 }

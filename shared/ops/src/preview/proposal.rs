@@ -11,7 +11,7 @@ use tenantry_domain::model::failure::Failure;
 use tenantry_domain::model::ids::{PlaneId, TenantId};
 use tenantry_domain::model::part::Part;
 use tenantry_domain::model::request::Ask;
-use tenantry_domain::rollout::{Launch, Outcome, Scope, riders};
+use tenantry_domain::rollout::{Launch, Outcome, Scope, Timing, riders};
 use tenantry_domain::tenant::Tenant;
 use tenantry_store::{GroupRecords, StoredTenant};
 use utoipa::ToSchema;
@@ -70,9 +70,9 @@ impl Proposal {
     /// A copy of the tenant as the rollout will mark it.
     pub fn marked(&self, tenant: &Tenant) -> Result<Tenant, Skip> {
         let (mut copy, rollout) = (tenant.clone(), &self.launch.rollout);
-        match rollout.mark(&mut copy, None, &self.records.ledger.released().lineage, rollout.terms().started_at).outcome
-        {
-            Outcome::Pending | Outcome::Failed { .. } => Ok(copy),
+        let lineage = &self.records.ledger.released().lineage;
+        match rollout.mark_at(&mut copy, None, lineage, (rollout.terms().started_at, Timing::AtOnce)).outcome {
+            Outcome::Pending | Outcome::Deferred { .. } | Outcome::Failed { .. } => Ok(copy),
             Outcome::Pinned { .. } => Err(Skip::Pinned),
             Outcome::Suspended => Err(Skip::Suspended),
             Outcome::Skipped if tenant.is_leaving() => Err(Skip::Offboarding),
@@ -108,6 +108,12 @@ impl Proposal {
         let mut whole = Survey::default();
         for survey in try_join_all(Vec::from_iter(planes.into_iter().map(|id| Box::pin(of_plane(id))))).await? {
             whole.merge(survey);
+        }
+        for tenant in tenants.iter().filter(|_| self.launch.rollout.undo().is_none()) {
+            let opening = tenant.closed_until(self.launch.rollout.terms().started_at);
+            if let Some((at, notes)) = opening.zip(whole.notes.get_mut(tenant.id())) {
+                notes.push(format!("the change waits for its window, which opens at {at:.0}"));
+            }
         }
         Ok(whole)
     }

@@ -27,12 +27,15 @@ pub async fn retry(
         tenant.request(Change::Retry { provision, take }, ops.ask(caller))?;
         // A plain retry asks for nothing new, so it agrees to nothing new.
         let is_plain = take.is_none() && !guard.confirm_removal;
-        let survey = match &tenant.life().plane {
-            Some(plane) if !is_plain || guard.dry_run => {
-                guard.survey(ops, &tenant, &*ops.store.existing_plane(plane).await?, Library::default()).await?
+        let mut survey = Survey::default();
+        if let Some(plane) = &tenant.life().plane
+            && let Ok(plane) = ops.store.usable_plane(plane).await?
+        {
+            guard.mind_freeze(ops, &tenant, &plane, caller).await?;
+            if !is_plain || guard.dry_run {
+                survey = guard.survey(ops, &tenant, &plane, Library::default()).await?;
             }
-            Some(_) | None => Survey::default(),
-        };
+        }
         if !is_plain {
             let earlier = tenant.desired().target.as_ref().map(|target| target.consent.clone()).unwrap_or_default();
             let change = if earlier.removal.is_confirmed() && !guard.confirm_removal {

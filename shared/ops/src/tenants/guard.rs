@@ -14,7 +14,7 @@ use tenantry_store::{StoredTenant, Write};
 
 use super::{existing, store};
 use crate::preview::{self, Depth, Survey};
-use crate::{Caller, Error, Ops};
+use crate::{Caller, Error, Ops, freeze};
 
 #[derive(Clone, Copy)]
 pub struct Guard {
@@ -55,14 +55,14 @@ impl Guard {
         caller: &Caller,
     ) -> Result<Changed, Error> {
         let survey = self.survey(ops, &tenant, plane, library).await?;
-        self.pass(ops, tenant, survey, writes, caller).await
+        self.pass(ops, (tenant, plane), survey, writes, caller).await
     }
 
     /// [`Self::save`], for a change that has been surveyed.
     pub(super) async fn pass(
         self,
         ops: &Ops,
-        mut tenant: StoredTenant,
+        (mut tenant, plane): (StoredTenant, &Plane),
         survey: Survey,
         writes: Vec<Write>,
         caller: &Caller,
@@ -72,6 +72,7 @@ impl Guard {
             return Err(Refusal::Conflict { code: failure.code, detail: failure.to_string() }.into());
         }
         if tenant.is_changed() && tenant.work().queued.is_some() {
+            self.mind_freeze(ops, &tenant, plane, caller).await?;
             let change = self.consent(tenant.id(), &survey)?;
             tenant.request(change, ops.ask(caller))?;
         }
@@ -91,6 +92,20 @@ impl Guard {
         // After a force-push, only the files show what a confirmation has to cover.
         let depth = if self.dry_run || self.confirm_removal { Depth::All } else { Depth::Losses };
         Box::pin(preview::survey(ops, plane, vec![tenant.clone()], library, depth)).await
+    }
+
+    /// `tenant` has the change already.
+    pub(super) async fn mind_freeze(
+        self,
+        ops: &Ops,
+        tenant: &Tenant,
+        plane: &Plane,
+        caller: &Caller,
+    ) -> Result<(), Error> {
+        if self.dry_run || tenant.passes_freeze() {
+            return Ok(());
+        }
+        freeze::admit_in(ops, plane.group(), caller).await
     }
 
     pub(super) fn consent(self, id: &TenantId, survey: &Survey) -> Result<Change<'static>, Error> {

@@ -1,11 +1,13 @@
-//! Pinning and suspending a tenant, and ending either.
+//! What holds a tenant back from rollouts: a pin, a suspension, a window.
 
 use tenantry_domain::model::hold::Hold;
 use tenantry_domain::model::ids::{DisplayText, TenantId};
+use tenantry_domain::rollout::Timing;
 use tenantry_domain::tenant::{Change, Tenant};
 
-use super::{Changed, Guard, staying, store};
-use crate::{Caller, Error, Ops, atomically};
+use super::{Changed, Guard, existing, staying, store};
+use crate::windows::Waiting;
+use crate::{Caller, Error, Ops, atomically, freeze};
 
 pub async fn pin(ops: &Ops, id: &TenantId, reason: &DisplayText, caller: &Caller) -> Result<Tenant, Error> {
     atomically(|| async {
@@ -52,4 +54,25 @@ pub async fn resume(ops: &Ops, id: &TenantId, guard: Guard, caller: &Caller) -> 
         guard.save(ops, tenant, &plane, ledger.write()?.into(), caller).await
     })
     .await
+}
+
+/// Starts the change that waits for the tenant's window.
+pub async fn skip_window(ops: &Ops, id: &TenantId, caller: &Caller) -> Result<Tenant, Error> {
+    let (tenant, plane) = staying(ops, id, caller).await?;
+    if tenant.desired().deferral.is_none() {
+        return Err(Error::conflict(format!("no change of {id} waits for its window")));
+    }
+    freeze::admit_in(ops, plane.group(), caller).await?;
+    let mut waiting = Waiting::default();
+    waiting.add(&tenant);
+    for batch in waiting.batches() {
+        batch.go_on(&ops.store, Timing::AtOnce, ops.clock.now()).await?;
+    }
+    let after = existing(ops, id).await?.into_value();
+    match &after.desired().deferral {
+        Some(deferral) if after.desired().version() == tenant.desired().version() => {
+            Err(Error::conflict(deferral.to_string()))
+        }
+        Some(_) | None => Ok(after),
+    }
 }

@@ -9,6 +9,7 @@ use tenantry_domain::manifest::Library;
 use tenantry_domain::model::failure::Code;
 use tenantry_domain::model::ids::{DisplayText, Env, TenantId, TierName};
 use tenantry_domain::model::refusal::Refusal;
+use tenantry_domain::model::window::Window;
 use tenantry_domain::tenant::{Change, Tenant, TenantSpec};
 use tenantry_store::StoredTenant;
 use utoipa::ToSchema;
@@ -32,6 +33,9 @@ pub struct TenantPatch {
     /// Each key's value is replaced whole.
     #[schema(value_type = BTreeMap<String, Value>)]
     pub vars: BTreeMap<String, Option<Value>>,
+    /// It is replaced whole.
+    #[serde(deserialize_with = "given")]
+    pub window: Option<Option<Window>>,
     pub protected: Option<bool>,
 }
 
@@ -54,6 +58,7 @@ impl TenantPatch {
         spec.display_name = self.display_name.clone().unwrap_or(spec.display_name);
         spec.tier = self.tier.clone().unwrap_or(spec.tier);
         spec.settings.env = self.env.clone().unwrap_or(spec.settings.env);
+        spec.window = self.window.clone().unwrap_or(spec.window);
         spec.protected = self.protected.unwrap_or(spec.protected);
         merge(&mut spec.labels, &self.labels);
         merge(&mut spec.settings.vars, &self.vars);
@@ -146,5 +151,5 @@ async fn edit(
             format!("confirm_removal: that drops the hand edits in {files}; use `tenantry tenant set` if it is meant");
         return Err(Refusal::Conflict { code: Code::UnconfirmedLoss, detail }.into());
     }
-    guard.pass(ops, tenant, survey, Vec::new(), caller).await
+    guard.pass(ops, (tenant, &plane), survey, Vec::new(), caller).await
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use tenantry_domain::group::{Ledger, Lineage, Milestone, Planes, Released, Rolling, Saved};
+use tenantry_domain::group::{Freeze, Ledger, Lineage, Milestone, Planes, Released, Rolling, Saved};
 use tenantry_domain::model::ids::{PlaneId, RepositoryName, RolloutId, Tag};
 
 use super::Record;
@@ -24,6 +24,7 @@ pub struct LedgerItem {
     pub planes: BTreeSet<PlaneId>,
     pub moved_planes: BTreeSet<PlaneId>,
     pub late_joins: u64,
+    pub freeze: Option<Freeze>,
 }
 
 impl Record for Ledger {
@@ -37,7 +38,7 @@ impl Record for Ledger {
 impl From<&Ledger> for LedgerItem {
     fn from(ledger: &Ledger) -> Self {
         let Saved { latest_version, is_gated, deployer_tags } = ledger.saved().clone();
-        let Rolling { sequence, newest, unreleased, late_joins } = ledger.rolling().clone();
+        let Rolling { sequence, newest, unreleased, late_joins, freeze } = ledger.rolling().clone();
         let Released { version, completed, completed_before, lineage } = ledger.released().clone();
         let Planes { all, moved } = ledger.planes().clone();
         Self {
@@ -54,6 +55,7 @@ impl From<&Ledger> for LedgerItem {
             planes: all,
             moved_planes: moved,
             late_joins,
+            freeze,
         }
     }
 }
@@ -67,6 +69,7 @@ impl From<LedgerItem> for Ledger {
                 newest: item.newest_rollout,
                 unreleased: item.unreleased_rollout,
                 late_joins: item.late_joins,
+                freeze: item.freeze,
             },
             Released {
                 version: item.released_version,

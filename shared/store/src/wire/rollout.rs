@@ -10,7 +10,7 @@ use tenantry_domain::model::failure::Failure;
 use tenantry_domain::model::ids::{AppDir, GroupId, PlaneId, RolloutId, TenantId};
 use tenantry_domain::model::version::Upgrade;
 use tenantry_domain::rollout::{
-    Approval, Execution, Kind, Progress, Rollout, RolloutStatus, Rows, Stage, Terms, Undo, Unproven,
+    Approval, Execution, Kind, Progress, Rollout, RolloutStatus, Rows, Stage, Terms, Timing, Undo, Unproven,
 };
 
 use super::Record;
@@ -31,6 +31,8 @@ pub struct RolloutItem {
     takeovers: u32,
     #[serde(default)]
     strategy: Strategy,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    ignores_windows: bool,
     #[serde(default)]
     wave: usize,
     #[serde(default)]
@@ -81,6 +83,7 @@ impl Record for Rollout {
             expires_at: execution.expires_at,
             takeovers: execution.takeovers,
             strategy: terms.strategy,
+            ignores_windows: terms.timing == Timing::AtOnce,
             wave: progress.wave,
             stage: progress.stage,
             approvals: progress.approvals,
@@ -119,6 +122,7 @@ impl From<RolloutItem> for Rollout {
             started_by: item.started_by,
             started_at: item.started_at,
             strategy: item.strategy,
+            timing: if item.ignores_windows { Timing::AtOnce } else { Timing::InWindows },
             consent: item.consent,
             listed: item.listed,
             released: item.released,

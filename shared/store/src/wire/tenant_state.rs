@@ -17,8 +17,8 @@ use tenantry_domain::model::revisions::Revisions;
 use tenantry_domain::model::unverified::Unverified;
 use tenantry_domain::provisioning::Infra;
 use tenantry_domain::tenant::{
-    Accepted, Adoption, Desired, Failed, GitState, Health, Journal, Life, LifeStage, Queued, Report, Standing, Target,
-    Task, TenantSpec, TenantState, Work,
+    Accepted, Adoption, Deferral, Desired, Failed, GitState, Health, Journal, Life, LifeStage, Queued, Report,
+    Standing, Target, Task, TenantSpec, TenantState, Work,
 };
 
 use super::Record;
@@ -42,6 +42,7 @@ pub struct StateItem<'a> {
     target: Cow<'a, Option<Target>>,
     pin: Cow<'a, Option<Hold>>,
     suspension: Cow<'a, Option<Hold>>,
+    deferral: Cow<'a, Option<Deferral>>,
     exceptions: Cow<'a, Exceptions>,
     owed: Option<QueuedItem>,
     claim: Cow<'a, Option<Claim>>,
@@ -126,6 +127,7 @@ impl Record for TenantState {
             target: Borrowed(&desired.target),
             pin: Borrowed(&desired.pin),
             suspension: Borrowed(&desired.suspension),
+            deferral: Borrowed(&desired.deferral),
             exceptions: Borrowed(&desired.exceptions),
             owed: work.queued.as_ref().map(QueuedItem::from),
             claim: Borrowed(&work.claim),
@@ -175,6 +177,7 @@ impl From<StateItem<'_>> for TenantState {
             target: item.target.into_owned(),
             pin: item.pin.into_owned(),
             suspension: item.suspension.into_owned(),
+            deferral: item.deferral.into_owned(),
             exceptions: item.exceptions.into_owned(),
         };
         let git = GitState {
