@@ -30,6 +30,8 @@ locals {
     git_push        = [{ Action = ["codecommit:GitPush"], Resource = var.codecommit_repository_arns }]
     clusters        = [{ Action = ["eks:DescribeCluster"], Resource = ["${local.arn.eks}:cluster/*"] }]
     app_secrets     = local.reading.apps
+    # Names and version ids, and no value. This action cannot be limited to some secrets.
+    list_secrets    = [{ Action = ["secretsmanager:ListSecrets"], Resource = ["*"] }]
     compare_secrets = [{ Action = ["secretsmanager:GetSecretValue"], Resource = [local.docker_infos_secrets] }]
     docker_infos = [{
       Action = [
@@ -51,7 +53,7 @@ locals {
   }
 
   function_grants = {
-    api               = ["table", "index", "backup", "registry", "git_credentials", "git_pull", "clusters", "compare_secrets"]
+    api               = ["table", "index", "backup", "registry", "git_credentials", "git_pull", "clusters", "compare_secrets", "list_secrets"]
     console           = []
     router            = ["table", "keep_off_access", "start_machines", "announce"]
     docker-infos-sync = ["read_groups", "docker_infos"]
@@ -60,7 +62,7 @@ locals {
     git-update        = ["table", "keep_off_access", "index", "git_credentials", "git_pull", "git_push"]
     argocd-sync       = ["table", "keep_off_access", "index", "git_credentials", "git_pull", "clusters", "app_secrets"]
     rollout           = ["table", "keep_off_access", "index"]
-    sweeper           = ["table", "keep_off_access", "index", "start_machines", "docker_infos"]
+    sweeper           = ["table", "keep_off_access", "index", "start_machines", "docker_infos", "list_secrets"]
   }
 
   # Lambda manages a VPC function's interfaces with the function's role. The denial keeps that from its code.

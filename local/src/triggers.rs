@@ -1,7 +1,8 @@
 //! What EventBridge does on AWS: delivering the table's stream, and running the sweeper.
 
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -13,6 +14,7 @@ use crate::functions::Functions;
 const STREAM_POLL: Duration = Duration::from_millis(20);
 const DELIVERY_TRIES: u32 = 3;
 const SWEEP_PERIOD: Duration = Duration::from_secs(30);
+const SECRETS_POLL: Duration = Duration::from_millis(500);
 
 pub async fn deliver_stream(mut stream: Stream, functions: Arc<Functions>) -> Result<()> {
     loop {
@@ -44,9 +46,16 @@ pub async fn sweep(functions: &Functions, cutoff: Timestamp) {
     }
 }
 
-pub async fn sweep_on_schedule(functions: Arc<Functions>) -> Result<()> {
+/// A change to the user's `secrets` file brings the sweep forward.
+pub async fn sweep_on_schedule(functions: Arc<Functions>, secrets: PathBuf) -> Result<()> {
+    let changed_at = || secrets.metadata().and_then(|file| file.modified()).ok();
+    let mut seen = changed_at();
     loop {
-        tokio::time::sleep(SWEEP_PERIOD).await;
+        let start = Instant::now();
+        while start.elapsed() < SWEEP_PERIOD && changed_at() == seen {
+            tokio::time::sleep(SECRETS_POLL).await;
+        }
+        seen = changed_at();
         sweep(&functions, functions.sweeper.clock.now()).await;
     }
 }

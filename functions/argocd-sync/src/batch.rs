@@ -130,7 +130,7 @@ impl<'a> Batch<'a> {
             reasons.splice(0..0, holdup.causes.into_iter().take(3));
         }
         let (seconds, id) = (self.round.patience(tenant).as_secs(), tenant.id());
-        let what = if tenant.health().is_rechecking() { "its apps healthy after the soak," } else { "the change" };
+        let what = if tenant.is_after_soak() { "its apps healthy after the soak," } else { "the change" };
         Failure::new(
             Code::DeadlinePassed,
             format!("the cluster did not show {what} within {seconds} s: {}", reasons.join("; ")),

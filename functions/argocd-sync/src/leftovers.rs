@@ -12,6 +12,7 @@ use tenantry_domain::model::kubernetes::Kind;
 use tenantry_domain::tenant::{Look, Tenant};
 
 use crate::round::{Round, Trouble};
+use crate::secrets::Found;
 
 impl Round<'_> {
     pub async fn delete_leftovers(
@@ -58,7 +59,9 @@ impl Round<'_> {
     }
 
     async fn is_replaceable(&self, tenant: &Tenant, app: &AppDir, secret: &Object) -> Result<bool, Trouble> {
-        let Some((_, Ok(entry))) = self.entry(tenant, app, &mut Vec::new()).await? else { return Ok(false) };
+        let Some(Found { entry: Ok(entry), .. }) = self.entry(tenant, app, None, &mut Vec::new()).await? else {
+            return Ok(false);
+        };
         let (cluster, scope) = (self.cluster().await?, Scope::Namespace(&secret.meta.namespace));
         let secret: Option<Secret> = cluster.get(Kind::SECRET, scope, &secret.meta.name).await?;
         Ok(secret.is_some_and(|secret| entry.could_replace(&secret, app)))

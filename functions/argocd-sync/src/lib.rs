@@ -7,6 +7,7 @@ mod prepare;
 mod probe;
 mod revisions;
 mod round;
+mod secrets;
 mod suspension;
 mod verify;
 

@@ -3,16 +3,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tenantry_cluster::Scope;
 use tenantry_domain::cluster::adoption_command;
-use tenantry_domain::cluster::secrets::{Entry, Secret, entry_names, is_made_for};
 use tenantry_domain::group::GroupContent;
 use tenantry_domain::model::failure::Code;
 use tenantry_domain::model::ids::{AppDir, GroupId};
-use tenantry_domain::model::kubernetes::{Kind, TENANT_LABEL};
+use tenantry_domain::model::kubernetes::TENANT_LABEL;
 use tenantry_domain::tenant::{Look, Tenant};
 
 use crate::round::{Round, Trouble};
+use crate::secrets::Occasion;
 
 /// The apps that the cluster is to be asked about, if there are any.
 pub fn leaving_apps(tenant: &Tenant, versions: &BTreeMap<(GroupId, u64), GroupContent>) -> Option<Vec<AppDir>> {
@@ -31,17 +30,7 @@ impl Round<'_> {
         }
         let mut entries = Vec::new();
         for app in self.starting_apps(tenant) {
-            match self.entry(tenant, &app, &mut look.notes).await? {
-                Some((_, Ok(entry))) => entries.push((app, entry)),
-                Some((name, Err(problem))) => {
-                    look.fail(
-                        Code::InvalidSecret,
-                        format!("the secret {name} cannot be used: {problem}"),
-                        "Correct it, then retry.",
-                    );
-                }
-                None => {}
-            }
+            entries.extend(self.usable_entry(tenant, &app, None, look).await?.map(|entry| (app, entry)));
         }
         let is_new = tenant.git().applied.is_none();
         if !look.findings.is_empty() || (!is_new && entries.is_empty()) {
@@ -79,18 +68,8 @@ impl Round<'_> {
 
         cluster.bind_rights(name).await?;
         for (app, entry) in &entries {
-            match cluster.get::<Secret>(Kind::SECRET, Scope::Namespace(name), app.as_str()).await? {
-                Some(secret) if entry.is_held_by(&secret) => {}
-                Some(secret) if !is_made_for(&secret.metadata, app) || !entry.could_replace(&secret, app) => {
-                    look.notes
-                        .push(format!("left Secret {app} as it is: it holds values that Tenantry did not put there"));
-                }
-                present => {
-                    let version = present.as_ref().map(|secret| secret.metadata.resource_version.as_str());
-                    if !cluster.save_secret(name, entry.manifest(id, app, version)).await? {
-                        look.wait(format!("someone else has just made Secret {app}"));
-                    }
-                }
+            if self.write_secret(tenant, app, entry, Occasion::Start, look).await? {
+                look.secrets.insert(app.clone(), entry.version.clone());
             }
         }
         Ok(())
@@ -111,29 +90,5 @@ impl Round<'_> {
         };
         let target = target.map(|group| state.desired().share_of(group));
         target.iter().flat_map(|group| group.apps()).map(|app| app.dir).filter(is_starting).cloned().collect()
-    }
-
-    /// The entry that the app's Secret is made from, with its name.
-    pub async fn entry(
-        &self,
-        tenant: &Tenant,
-        app: &AppDir,
-        notes: &mut Vec<String>,
-    ) -> Result<Option<(String, Result<Entry, &'static str>)>, Trouble> {
-        let (secrets, failed) = (&self.sync.secrets, |error: tenantry_secrets::Error| Trouble::Secrets(error.into()));
-        for (index, name) in entry_names(tenant.id(), app, (self.plane.group(), &self.delivery)).iter().enumerate() {
-            let Some(value) = Box::pin(secrets.read(name)).await.map_err(failed)? else { continue };
-            let (name, is_own) = (secrets.full_name(name), index == 0);
-            if is_own {
-                let left_at =
-                    self.sync.store.predecessor_left_at(tenant).await.map_err(|error| failed(error.into()))?;
-                if left_at.is_some_and(|left_at| value.written_at <= left_at) {
-                    notes.push(format!("{name} was not used: it was written for an earlier tenant with this id"));
-                    continue;
-                }
-            }
-            return Ok(Some((name, Entry::parse(&value.text))));
-        }
-        Ok(None)
     }
 }

@@ -1,8 +1,9 @@
 //! This function's part of `tenantry doctor`: each plane's cluster and branch, and the secrets that groups share.
 
 use futures::future::join_all;
-use tenantry_domain::cluster::secrets::{Entry, shared_entry_name};
+use tenantry_domain::cluster::secrets::Entry;
 use tenantry_domain::doctor::{Check, Defect, Link, Probe};
+use tenantry_domain::model::entry::shared_entry_name;
 use tenantry_domain::model::failure::Failure;
 use tenantry_domain::model::ids::ProbeId;
 use tenantry_domain::plane::Plane;

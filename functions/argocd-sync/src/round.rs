@@ -134,11 +134,7 @@ impl<'a> Round<'a> {
 
     /// How long the cluster may take for this tenant.
     pub fn patience(&self, tenant: &Tenant) -> SignedDuration {
-        self.delivery.deadline().min(if tenant.health().is_rechecking() {
-            RECHECK_PATIENCE
-        } else {
-            SignedDuration::MAX
-        })
+        self.delivery.deadline().min(if tenant.is_after_soak() { RECHECK_PATIENCE } else { SignedDuration::MAX })
     }
 
     fn failure(&self, trouble: &Trouble) -> Failure {

@@ -14,6 +14,9 @@ use crate::round::Trouble;
 
 impl Batch<'_> {
     pub async fn verify(&self, tenant: &Tenant, look: &mut Look) -> Result<(), Trouble> {
+        if tenant.desired().due_rotations().next().is_some() && tenant.desired().suspension.is_none() {
+            return self.round.rotate(tenant, look).await;
+        }
         let (Some(applied), Some(unverified)) = (&tenant.git().applied, &tenant.health().unverified) else {
             return Ok(());
         };
@@ -50,6 +53,10 @@ impl Batch<'_> {
         look.unwell = judgement.unwell;
         for dir in judgement.running {
             let application = &view.argo.applications[&unverified.apps[&dir].application];
+            if application.awaits_refresh() && !tenant.desired().rotations.is_empty() {
+                look.wait(format!("Application {} has not seen the restart yet", application.metadata.name));
+                continue;
+            }
             let workloads = self.workloads().await?;
             match applied.apps[&dir].images.refs().find_map(|image| application.wrong_image(image, workloads)) {
                 Some(failure) => look.findings.push(Finding::Fault(failure)),

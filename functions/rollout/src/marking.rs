@@ -66,7 +66,7 @@ pub async fn mark(store: &Store, clock: &Clock, rollout: &Rollout, ledger: &Ledg
         }
         let behind = match rollout.terms().kind {
             Kind::Propagation => behind(store, &rollout.version(), plane, due.iter().map(|it| &**it).collect()).await?,
-            Kind::Upgrade(_) | Kind::Rollback(_) => BTreeMap::new(),
+            Kind::Upgrade(_) | Kind::Rollback(_) | Kind::Rotation(_) => BTreeMap::new(),
         };
         // The row is written in the tenant's own transaction, so a tenant is never marked without being counted.
         let mark_one = |tenant: &mut Tenant| {

@@ -2,12 +2,16 @@
 
 use jiff::Timestamp;
 use tenantry_dispatch::Dispatcher;
+use tenantry_domain::model::entry::Entries;
+use tenantry_domain::model::ids::GroupId;
 use tenantry_domain::rollout::Timing;
 use tenantry_domain::tenant::Fact;
+use tenantry_ops::rotation;
 use tenantry_ops::windows::Waiting;
 use tenantry_runtime::{Clock, StepError};
 use tenantry_secrets::Secrets;
 use tenantry_store::{Error, Store, TENANTS_AT_ONCE};
+use tokio::sync::OnceCell;
 
 pub struct Sweeper {
     pub store: Store,
@@ -31,7 +35,7 @@ impl Errors {
 }
 
 impl Sweeper {
-    /// Takes over each lease that expires by `cutoff`, then starts whatever waits, for a window too, and mends the secrets.
+    /// Takes over each lease that expires by `cutoff`, then starts whatever waits, for a window too, and has secrets follow.
     pub async fn sweep(&self, cutoff: Timestamp) -> Result<(), StepError> {
         let store = &self.store;
         let (mut errors, mut waiting) = (Errors::default(), Waiting::default());
@@ -68,10 +72,22 @@ impl Sweeper {
 
         let batch = tenantry_domain::short_hash(uuid::Uuid::new_v4(), 20);
         errors.note(self.dispatcher.wake(&wakes, &batch).await);
+        let entries = OnceCell::new();
         for group in store.group_ids().await? {
             errors.note(store.migrate_ledger(&group).await);
             errors.note(self.secrets.sync_docker_infos(store, &group).await);
+            errors.note(Box::pin(self.rotate(&group, &entries)).await);
         }
         errors.0.map_or(Ok(()), Err)
+    }
+
+    /// The entries are listed once, and only in an installation that has a cluster.
+    async fn rotate(&self, group: &GroupId, entries: &OnceCell<Entries>) -> Result<(), StepError> {
+        let planes = rotation::planes_with_clusters(&self.store, group).await?;
+        if !planes.is_empty() {
+            let entries = entries.get_or_try_init(|| self.secrets.entries()).await?;
+            rotation::follow(&self.store, group, planes, entries, self.clock.now()).await?;
+        }
+        Ok(())
     }
 }

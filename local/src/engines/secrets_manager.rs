@@ -27,6 +27,8 @@ pub struct SecretsManager {
     file: PathBuf,
     /// What the file held at the last call.
     loaded: Mutex<BTreeMap<String, Value>>,
+    /// Each version of those that has been read since the start, as a reply.
+    versions: Mutex<BTreeMap<(String, String), Value>>,
     /// When each of the user's values was written. The engine would date them all from its own start.
     dates_file: PathBuf,
 }
@@ -40,6 +42,7 @@ impl SecretsManager {
             engine: Arc::new(RustackSecretsManager::new(SecretsManagerConfig::default())),
             file,
             loaded: Mutex::default(),
+            versions: Mutex::default(),
             dates_file,
         }
     }
@@ -49,10 +52,13 @@ impl SecretsManager {
             let problem = json!({ "__type": "DecryptionFailure", "Message": format!("{error:#}") });
             return (StatusCode::BAD_REQUEST, Json(problem)).into_response();
         }
-        if headers.get("x-amz-target").is_some_and(|target| target == "secretsmanager.GetSecretValue")
-            && let Some(value) = self.users_value(&body).await
-        {
-            return Json(value).into_response();
+        let own_reply = match headers.get("x-amz-target").and_then(|target| target.to_str().ok()) {
+            Some("secretsmanager.GetSecretValue") => self.users_value(&body).await,
+            Some("secretsmanager.ListSecrets") => Some(self.users_secrets().await),
+            Some(_) | None => None,
+        };
+        if let Some(reply) = own_reply {
+            return Json(reply).into_response();
         }
         let handler = RustackSecretsManagerHandler::new(self.engine.clone());
         let reply = async { handler.handle_operation(resolve_operation(headers)?, body).await }.await;
@@ -62,9 +68,23 @@ impl SecretsManager {
     async fn users_value(&self, request: &[u8]) -> Option<Value> {
         let request: Value = serde_json::from_slice(request).ok()?;
         let (name, loaded) = (request["SecretId"].as_str()?, self.loaded.lock().await);
-        let text = as_text(loaded.get(name)?);
-        let seconds = self.dates().get(name)?.1.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_secs_f64();
-        Some(json!({ "Name": name, "SecretString": text, "CreatedDate": seconds }))
+        let (text, (id, seconds)) = (as_text(loaded.get(name)?), version_of(&self.dates(), name)?);
+        let (current, mut versions) = (
+            json!({ "Name": name, "SecretString": text, "VersionId": id, "CreatedDate": seconds }),
+            self.versions.lock().await,
+        );
+        versions.insert((name.to_owned(), id.clone()), current);
+        versions.get(&(name.to_owned(), request["VersionId"].as_str().map_or(id, str::to_owned))).cloned()
+    }
+
+    /// In one page, whatever the filters say.
+    async fn users_secrets(&self) -> Value {
+        let (loaded, dates) = (self.loaded.lock().await, self.dates());
+        let listed = |name: &String| {
+            let (id, seconds) = version_of(&dates, name)?;
+            Some(json!({ "Name": name, "LastChangedDate": seconds, "SecretVersionsToStages": { id: ["AWSCURRENT"] } }))
+        };
+        json!({ "SecretList": Value::from_iter(loaded.keys().filter_map(listed)) })
     }
 
     fn dates(&self) -> Dates {
@@ -101,6 +121,12 @@ impl SecretsManager {
         }
         Ok(())
     }
+}
+
+/// Its id and its time. The id is made from the time, since it is stored where no digest of a value may be.
+fn version_of(dates: &Dates, name: &str) -> Option<(String, f64)> {
+    let age = dates.get(name)?.1.duration_since(SystemTime::UNIX_EPOCH).ok()?;
+    Some((format!("{:032}", age.as_nanos()), age.as_secs_f64()))
 }
 
 fn as_text(value: &Value) -> String {

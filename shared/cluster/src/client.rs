@@ -163,7 +163,7 @@ impl Cluster {
     }
 
     /// An object that is gone is left at that.
-    pub(crate) async fn patch(&self, (kind, scope, name): (Kind, Scope<'_>, &str), patch: Value) -> Result<(), Error> {
+    pub async fn patch(&self, (kind, scope, name): (Kind, Scope<'_>, &str), patch: Value) -> Result<(), Error> {
         let request = collection(kind, scope).patch_metadata(name, &PatchParams::default(), &Patch::Merge(patch));
         let reply = self.call::<IgnoredAny>(format!("patch {} {name}", kind.name), request, |it| is_missing(it, name));
         reply.await.map(drop)

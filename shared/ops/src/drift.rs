@@ -1,15 +1,16 @@
 //! Holding a plane's records against its group's secret, Git and the cluster.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use tenantry_domain::cluster::verify::ArgoState;
 use tenantry_domain::describe;
 use tenantry_domain::manifest::{Drift, DriftKind};
+use tenantry_domain::model::entry::{own_entry_name, shared_entry_name};
 use tenantry_domain::model::ids::TenantId;
 use tenantry_domain::model::request::Route;
 use tenantry_domain::plane::Plane;
-use tenantry_domain::tenant::{Change, Tenant};
+use tenantry_domain::tenant::{Change, EntryVersions, Tenant};
 use tenantry_gitops::Branch;
 use tenantry_planner::{Planner, open_branch};
 use tenantry_store::{Page, PageRequest};
@@ -27,6 +28,9 @@ pub struct DriftPage {
     /// After a fix, the tenants that it started work for.
     pub mending: Vec<TenantId>,
     pub next: Option<String>,
+    /// What a fix rotates.
+    #[serde(skip)]
+    stale_secrets: BTreeMap<TenantId, EntryVersions>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -73,6 +77,7 @@ pub async fn find(ops: &Ops, plane: &Plane, request: &PageRequest) -> Result<Dri
         tenants.extend(is_comparable.then_some(tenant));
     }
     compare_cluster(ops, plane, &tenants, &mut page).await;
+    compare_app_secrets(ops, plane, &tenants, &mut page).await?;
     compare_git(ops, plane, tenants, branch, &mut page).await?;
     page.items.sort_by(|a, b| a.tenant.cmp(&b.tenant));
     Ok(page)
@@ -88,6 +93,41 @@ async fn compare_secret(ops: &Ops, plane: &Plane, page: &mut DriftPage) -> Resul
             page.items.push(DriftItem { tenant: None, drift: drift.fixable_if(true) });
         }
         Err(error) => page.unread.push(describe(&error)),
+    }
+    Ok(())
+}
+
+async fn compare_app_secrets(ops: &Ops, plane: &Plane, tenants: &[Tenant], page: &mut DriftPage) -> Result<(), Error> {
+    let group = ops.store.group(plane.group()).await?.filter(|_| plane.has_cluster() && !tenants.is_empty());
+    let Some(group) = group else { return Ok(()) };
+    let entries = match ops.secrets.entries().await {
+        Ok(entries) => entries,
+        Err(error) => {
+            page.unread.push(describe(&error));
+            return Ok(());
+        }
+    };
+    let (shared, ledger) =
+        (entries.shared(&group.id, &group.content.delivery.shared_secrets), ops.store.ledger(&group.id).await?);
+    // A suspended tenant has no pod to read one, and gets it when it is resumed.
+    for tenant in tenants.iter().filter(|tenant| tenant.desired().suspension.is_none()) {
+        for (app, version) in tenant.stale_secrets(&entries, &shared) {
+            let may_follow = !version.is_shared || ledger.rolling().secrets.is_released(&app, &version.id);
+            let name =
+                if version.is_shared { shared_entry_name(&group.id, &app) } else { own_entry_name(tenant.id(), &app) };
+            let gate = if may_follow { "" } else { ", which has not passed the group's waves" };
+            let detail = format!("it is not from the current version of {}{gate}", ops.secrets.full_name(&name));
+            let is_fixable = may_follow
+                && tenant.may_rotate_now()
+                && !tenant.desired().rotations.get(&app).is_some_and(|it| it.version == version);
+            page.add(
+                tenant.id(),
+                Drift::new(DriftKind::StaleSecret, format!("Secret {app}"), detail).fixable_if(is_fixable),
+            );
+            if is_fixable {
+                page.stale_secrets.entry(tenant.id().clone()).or_default().insert(app, version);
+            }
+        }
     }
     Ok(())
 }
@@ -145,15 +185,25 @@ async fn compare_cluster(ops: &Ops, plane: &Plane, tenants: &[Tenant], page: &mu
 
 /// Starts the work that mends what `page` found. The pipeline looks again, and puts back only what is missing then.
 pub async fn fix(ops: &Ops, plane: &Plane, page: &mut DriftPage, by: &Caller) -> Result<(), Error> {
-    let fixable = page.items.iter().filter(|item| item.drift.fixable).map(|item| item.tenant.clone());
-    let mut fixable: BTreeSet<Option<TenantId>> = fixable.collect();
-    if fixable.remove(&None) {
+    let (secrets, files): (Vec<_>, Vec<_>) =
+        page.items.iter().filter(|item| item.drift.fixable).partition(|item| item.drift.kind == DriftKind::StaleSecret);
+    if secrets.iter().any(|item| item.tenant.is_none()) {
         ops.store.wake_group(plane.group()).await?;
     }
-    if !fixable.is_empty() {
+    let to_mend = BTreeSet::from_iter(files.into_iter().filter_map(|item| item.tenant.clone()));
+    let all = Vec::from_iter(BTreeSet::from_iter(to_mend.iter().chain(page.stale_secrets.keys()).cloned()));
+    if !all.is_empty() {
         freeze::admit_in(ops, plane.group(), by).await?;
     }
-    let tenants = ops.store.tenants(&Vec::from_iter(fixable.into_iter().flatten())).await?;
-    page.mending = ops.store.request(tenants, ops.ask(by), || Change::Mend).await?;
+    let fix = |tenant: &mut Tenant| {
+        let rotation = page.stale_secrets.get(tenant.id()).cloned().map(Change::Rotate);
+        for change in rotation.into_iter().chain(to_mend.contains(tenant.id()).then_some(Change::Mend)) {
+            // One that has left meanwhile refuses.
+            _ = tenant.request(change, ops.ask(by));
+        }
+        Ok(Vec::new())
+    };
+    let fixed = ops.store.update_tenants(ops.store.tenants(&all).await?, fix).await?;
+    page.mending = fixed.iter().filter(|tenant| !tenant.is_leaving()).map(|tenant| tenant.id().clone()).collect();
     Ok(())
 }

@@ -8,14 +8,14 @@ use tenantry_domain::rollout::{Command, Counts, RolloutStatus};
 
 use crate::{Caller, Error, Ops, atomically, groups};
 
-/// Pauses the rollout that runs. Its tenants that are under way finish.
+/// Pauses the rollouts that run. Their tenants that are under way finish.
 pub async fn freeze(ops: &Ops, id: &GroupId, reason: &DisplayText, caller: &Caller) -> Result<Hold, Error> {
     atomically(|| async {
         let hold = Hold::new(reason.clone(), ops.ask(caller))?;
         let (group, mut ledger) = (groups::existing(ops, id).await?, ops.store.ledger(id).await?);
         let mut paused = ledger.freeze().map(|earlier| earlier.paused.clone()).unwrap_or_default();
         let mut writes = vec![group.write()?];
-        if let Some(mut rollout) = ops.store.newest_rollout(&ledger).await? {
+        for mut rollout in ops.store.newest_rollouts(&ledger).await? {
             if rollout.is_running() && rollout.yields_to_freeze() {
                 rollout.obey(Command::Pause, Counts::default(), &ledger, ops.ask(caller))?;
                 paused.push(rollout.id().clone());
@@ -35,6 +35,7 @@ pub async fn thaw(ops: &Ops, id: &GroupId, caller: &Caller) -> Result<(), Error>
         groups::existing(ops, id).await?;
         let (mut ledger, mut writes) = (ops.store.ledger(id).await?, Vec::new());
         let Some(mut freeze) = ledger.set_freeze(None) else { return Ok(()) };
+        freeze.paused.sort();
         freeze.paused.dedup();
         for id in &freeze.paused {
             let paused = ops.store.rollout(id).await?.filter(|it| it.progress().status == RolloutStatus::Paused);

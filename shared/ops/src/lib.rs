@@ -14,6 +14,7 @@ pub mod planes;
 pub mod preview;
 pub mod roles;
 pub mod rollouts;
+pub mod rotation;
 pub mod tenants;
 pub mod windows;
 

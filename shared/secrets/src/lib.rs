@@ -4,8 +4,11 @@ mod docker_infos;
 
 use aws_sdk_secretsmanager::Client;
 use aws_sdk_secretsmanager::error::ProvideErrorMetadata;
+use aws_sdk_secretsmanager::primitives::DateTime;
+use aws_sdk_secretsmanager::types::{Filter, FilterNameStringType};
 use jiff::Timestamp;
 use tenantry_domain::describe;
+use tenantry_domain::model::entry::{ENTRY_FOLDERS, Entries, VersionId};
 use tenantry_domain::model::failure::{Code, Failure};
 
 #[derive(Debug, thiserror::Error)]
@@ -38,6 +41,7 @@ impl From<&Error> for Failure {
 /// It has no `Debug`, so that it cannot reach a log.
 pub struct Value {
     pub text: String,
+    pub version: VersionId,
     pub written_at: Timestamp,
 }
 
@@ -63,11 +67,36 @@ impl Secrets {
 
     /// A secret that users supply, or `None` if they have not.
     pub async fn read(&self, name: &str) -> Result<Option<Value>, Error> {
+        self.read_version(name, None).await
+    }
+
+    /// The current version of each of the apps' entries. It reads no value.
+    pub async fn entries(&self) -> Result<Entries, Error> {
+        let (prefix, mut entries) = (self.full_name(""), Entries::default());
+        let folders = ENTRY_FOLDERS.map(|folder| format!("{prefix}{folder}/"));
+        let filter = Filter::builder().key(FilterNameStringType::Name).set_values(Some(folders.into())).build();
+        let mut pages = self.client.list_secrets().filters(filter).max_results(100).into_paginator().send();
+        while let Some(page) = Box::pin(pages.next()).await {
+            for secret in page.map_err(|error| Error::of(&format!("{prefix}*"), "listed", error))?.secret_list() {
+                let mut versions = secret.secret_versions_to_stages().into_iter().flatten();
+                let current = versions.find(|(_, stages)| stages.iter().any(|stage| stage == "AWSCURRENT"));
+                if let Some((name, (id, _))) = secret.name().and_then(|name| name.strip_prefix(&prefix)).zip(current) {
+                    entries.0.insert(name.to_owned(), (VersionId(id.clone()), time_of(secret.last_changed_date)));
+                }
+            }
+        }
+        Ok(entries)
+    }
+
+    /// Without a `version`, the current one. Secrets Manager may have deleted an earlier one.
+    pub async fn read_version(&self, name: &str, version: Option<&VersionId>) -> Result<Option<Value>, Error> {
         let name = self.full_name(name);
-        match self.client.get_secret_value().secret_id(&name).send().await {
+        let request = self.client.get_secret_value().secret_id(&name).set_version_id(version.map(|id| id.0.clone()));
+        match request.send().await {
             Ok(reply) => {
-                let written_at = reply.created_date.and_then(|at| Timestamp::from_nanosecond(at.as_nanos()).ok());
-                Ok(reply.secret_string.map(|text| Value { text, written_at: written_at.unwrap_or_default() }))
+                let (version, written_at) =
+                    (VersionId(reply.version_id.unwrap_or_default()), time_of(reply.created_date));
+                Ok(reply.secret_string.map(|text| Value { text, version, written_at }))
             }
             // The second is the answer for a secret that is scheduled for deletion.
             Err(error) if matches!(error.code(), Some("ResourceNotFoundException" | "InvalidRequestException")) => {
@@ -79,4 +108,8 @@ impl Secrets {
             Err(error) => Err(Error::of(&name, "read", error)),
         }
     }
+}
+
+fn time_of(time: Option<DateTime>) -> Timestamp {
+    time.and_then(|at| Timestamp::from_nanosecond(at.as_nanos()).ok()).unwrap_or_default()
 }

@@ -42,6 +42,19 @@ impl Store {
         }
     }
 
+    /// The newest of the group's shared secrets.
+    pub async fn newest_rotation(&self, group: &Ledger) -> Result<Option<Stored<Rollout>>> {
+        match &group.rolling().secrets.rollout {
+            Some(id) => self.rollout(id).await,
+            None => Ok(None),
+        }
+    }
+
+    /// Both of those. No other rollout of the group can be open.
+    pub async fn newest_rollouts(&self, group: &Ledger) -> Result<Vec<Stored<Rollout>>> {
+        Ok(self.newest_rollout(group).await?.into_iter().chain(self.newest_rotation(group).await?).collect())
+    }
+
     /// Those of one group's `versions` that exist.
     pub async fn versions_of(&self, id: &GroupId, versions: BTreeSet<u64>) -> Result<BTreeMap<u64, GroupContent>> {
         let found = self.group_versions(&Vec::from_iter(versions.into_iter().map(|it| (id.clone(), it)))).await?;

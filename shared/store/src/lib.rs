@@ -29,6 +29,7 @@ pub use launches::GroupRecords;
 pub use planes::{LinkRefusal, Members, PlaneIsFull, StoredPlane};
 pub use read::{Listing, Page, PageRequest};
 pub use restore::RestoreRefusal;
+pub use rollouts::new_rollout_id;
 use tenantry_domain::describe;
 use tenantry_domain::model::failure::{Code, Failure};
 pub use tenants::{StoredTenant, TENANTS_AT_ONCE};

@@ -10,7 +10,7 @@ use crate::key::{Kind, TENANT_ROW};
 use crate::{Error, Item, Key, Listing, Page, PageRequest, Result, Store, Stored, Write, on_conflict_again};
 
 /// Ids begin with their time.
-pub(crate) fn new_rollout_id() -> RolloutId {
+pub fn new_rollout_id() -> RolloutId {
     uuid::Uuid::now_v7().to_string().parse().expect("a UUID is a valid rollout id")
 }
 

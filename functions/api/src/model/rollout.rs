@@ -56,6 +56,8 @@ pub struct RolloutView {
     pub notes: Vec<String>,
     /// Whether it also brings running apps to the group's template and values.
     pub is_upgrade: bool,
+    /// Whether it carries shared secrets, and no version.
+    pub is_rotation: bool,
     /// For a propagation, how many of the tenants that it has reached need an upgrade for that.
     pub behind: usize,
 }

@@ -192,12 +192,13 @@ pub async fn view(api: &Api, rollout: &Rollout, most_named: usize) -> Result<Rol
         waiting_for: rollout.progress().hold.clone(),
         auto_rollback: rollout.terms().strategy.auto_rollback,
         commands: rollout.commands(Counts::of(&rows), &group),
-        can_roll_back: rollout.is_newest(&group) && !is_rollback,
+        can_roll_back: rollout.is_newest(&group) && !is_rollback && rollout.rotation().is_none(),
         is_rollback: rollout.undo().is_some(),
         rollback_of: rollout.undo().and_then(|undo| undo.rollout.clone()),
         rolled_back_by: rollout.progress().rolled_back_by.clone(),
         notes,
         is_upgrade: rollout.upgrade().is_some(),
+        is_rotation: rollout.rotation().is_some(),
         behind: rows.iter().filter(|row| row.is_behind).count(),
     })
 }

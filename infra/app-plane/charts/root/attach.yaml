@@ -107,7 +107,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tenantry
 subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: tenantry}
 ---
-# App secrets, leftovers and suspensions. Tenantry binds this in each tenant's namespace.
+# App secrets with their restarts, leftovers and suspensions. Tenantry binds this in each tenant's namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

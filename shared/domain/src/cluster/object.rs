@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
+use crate::model::entry::VersionId;
 use crate::model::ids::{PlaneId, TenantId};
 use crate::model::kubernetes::{Kind, OWNER_LABEL, is_application_of};
 
@@ -50,6 +51,8 @@ pub struct Annotations {
     /// The keys that Tenantry put in a Secret, with commas between.
     #[serde(default, rename = "tenantry.io/keys")]
     pub(super) keys: String,
+    #[serde(rename = "tenantry.io/rotated")]
+    pub(super) rotated: Option<VersionId>,
 }
 
 #[derive(Debug, Clone, Deserialize)]

@@ -7,22 +7,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Meta;
-use crate::group::Delivery;
-use crate::model::ids::{AppDir, GroupId, TenantId, is_word};
+use crate::model::entry::VersionId;
+use crate::model::ids::{AppDir, TenantId, is_word};
 use crate::model::kubernetes::{APP_LABEL, TENANT_LABEL};
 
 const MANAGER_LABEL: &str = "app.kubernetes.io/managed-by";
 const MANAGER: &str = "tenantry";
-
-/// The names of the entries to try, in order, without the installation's prefix.
-pub fn entry_names(tenant: &TenantId, app: &AppDir, (group, delivery): (&GroupId, &Delivery)) -> Vec<String> {
-    let shared = delivery.shared_secrets.contains(app).then(|| shared_entry_name(group, app));
-    [format!("tenant-secrets/{tenant}/{app}")].into_iter().chain(shared).collect()
-}
-
-pub fn shared_entry_name(group: &GroupId, app: &AppDir) -> String {
-    format!("group-secrets/{group}/{app}")
-}
 
 pub fn is_made_for(secret: &Meta, app: &AppDir) -> bool {
     secret.name == app.as_str()
@@ -35,6 +25,45 @@ pub struct Secret {
     pub metadata: Meta,
     #[serde(default)]
     data: BTreeMap<String, String>,
+}
+
+impl Secret {
+    pub fn was_rotated_to(&self, version: &VersionId) -> bool {
+        self.metadata.annotations.rotated.as_ref() == Some(version)
+    }
+}
+
+/// A workload whose pods may read a Secret.
+#[derive(Deserialize)]
+pub struct Reader {
+    pub metadata: Meta,
+    #[serde(default)]
+    spec: Value,
+}
+
+impl Reader {
+    /// The patch that restarts its pods, if they read the app's Secret and have not restarted for `version` yet.
+    pub fn restart(&self, app: &AppDir, version: &VersionId) -> Option<Value> {
+        let stamp = format!("secrets.tenantry.io/{app}");
+        let has_restarted = self.spec["template"]["metadata"]["annotations"][&stamp] == json!(version);
+        (self.reads(app) && !has_restarted)
+            .then(|| json!({ "spec": { "template": { "metadata": { "annotations": { stamp: version } } } } }))
+    }
+
+    pub fn reads(&self, app: &AppDir) -> bool {
+        names_secret(&self.spec["template"]["spec"], app.as_str())
+    }
+}
+
+fn names_secret(part: &Value, name: &str) -> bool {
+    match part {
+        Value::Array(items) => items.iter().any(|item| names_secret(item, name)),
+        Value::Object(fields) => fields.iter().any(|(key, value)| match key.as_str() {
+            "secret" | "secretRef" | "secretKeyRef" => value["name"] == name || value["secretName"] == name,
+            _ => names_secret(value, name),
+        }),
+        Value::Null | Value::Bool(_) | Value::Number(_) | Value::String(_) => false,
+    }
 }
 
 /// The keys of an entry, with their values in base64.
@@ -55,10 +84,20 @@ impl Entry {
         fields.into_iter().map(encode).collect::<Result<_, _>>().map(Self)
     }
 
-    /// The Secret, which has the app's name. `replacing` is the version that it may overwrite.
-    pub fn manifest(&self, tenant: &TenantId, app: &AppDir, replacing: Option<&str>) -> Value {
+    /// The Secret, which has the app's name. `replacing` is the version that it may overwrite. `rotated` is set if
+    /// its readers are to restart, so that this is still known after a crash.
+    pub fn manifest(
+        &self,
+        tenant: &TenantId,
+        app: &AppDir,
+        replacing: Option<&str>,
+        rotated: Option<&VersionId>,
+    ) -> Value {
         let labels = json!({ MANAGER_LABEL: MANAGER, TENANT_LABEL: tenant, APP_LABEL: app });
-        let annotations = json!({ "tenantry.io/keys": self.0.keys().cloned().collect::<Vec<_>>().join(",") });
+        let mut annotations = json!({ "tenantry.io/keys": self.0.keys().cloned().collect::<Vec<_>>().join(",") });
+        if let Some(version) = rotated {
+            annotations["tenantry.io/rotated"] = json!(version);
+        }
         let metadata =
             json!({ "name": app, "labels": labels, "annotations": annotations, "resourceVersion": replacing });
         json!({ "metadata": metadata, "data": self.0 })

@@ -143,7 +143,7 @@ fn what_may_be_anothers_is_never_a_leftover() {
 fn a_secret_is_replaceable_only_if_the_entry_gives_all_of_it() {
     let (tenant, app) = ("t".parse().unwrap(), "auth".parse().unwrap());
     let secret = |entry: &str, is_ours: bool| -> Secret {
-        let mut manifest = Entry::parse(entry).unwrap().manifest(&tenant, &app, Some("1"));
+        let mut manifest = Entry::parse(entry).unwrap().manifest(&tenant, &app, Some("1"), None);
         if !is_ours {
             manifest["metadata"]["labels"] = json!({});
         }
@@ -154,7 +154,7 @@ fn a_secret_is_replaceable_only_if_the_entry_gives_all_of_it() {
     assert!(entry.could_replace(&secret(r#"{"A": "new", "PORT": "5432"}"#, false), &app));
     assert!(!entry.could_replace(&secret(r#"{"A": "old"}"#, false), &app));
     assert!(entry.could_replace(&secret(r#"{"DROPPED": "since"}"#, true), &app));
-    let mut edited = entry.manifest(&tenant, &app, Some("1"));
+    let mut edited = entry.manifest(&tenant, &app, Some("1"), None);
     edited["data"]["ADDED"] = json!("YnkgaGFuZA==");
     assert!(!entry.could_replace(&serde_json::from_value(edited).unwrap(), &app));
     assert!(["s3cret", "[1]", r#"{"a b": "c"}"#, r#"{"A": null}"#].iter().all(|text| Entry::parse(text).is_err()));

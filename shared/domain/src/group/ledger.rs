@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Copied, Freeze, GroupContent, Lineage};
-use crate::model::ids::{PlaneId, RepositoryName, RolloutId, Tag};
+use super::{Copied, Freeze, GroupContent, Lineage, SharedSecrets};
+use crate::model::entry::VersionId;
+use crate::model::ids::{AppDir, PlaneId, RepositoryName, RolloutId, Tag};
 use crate::model::version::Upgrade;
 
 /// It outlives the group, so that a group made again under the same id never reuses a version number.
@@ -38,6 +39,7 @@ pub struct Rolling {
     pub unreleased: Option<RolloutId>,
     pub late_joins: u64,
     pub freeze: Option<Freeze>,
+    pub secrets: SharedSecrets,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -119,6 +121,18 @@ impl Ledger {
         std::mem::replace(&mut self.rolling.freeze, freeze)
     }
 
+    /// Without a `rollout`, no tenant lacks them, and they are released at once.
+    pub fn add_shared_secrets(&mut self, versions: BTreeMap<AppDir, VersionId>, rollout: Option<RolloutId>) {
+        (self.rolling.secrets.rolling, self.rolling.secrets.rollout) = (versions, rollout);
+        if self.rolling.secrets.rollout.is_none() {
+            self.release_shared_secrets();
+        }
+    }
+
+    pub(crate) fn release_shared_secrets(&mut self) {
+        self.rolling.secrets.released.clone_from(&self.rolling.secrets.rolling);
+    }
+
     /// A version that is still being rolled out, or was stopped, is not given to new customers.
     pub fn version_for_new_tenant(&self) -> u64 {
         match self.released.version {
@@ -177,7 +191,8 @@ impl Ledger {
     /// For a group that is deleted. One that is made again under its id starts with nothing rolled out.
     pub fn reset(&mut self) {
         self.saved = Saved { latest_version: self.saved.latest_version, ..Saved::default() };
-        (self.rolling.newest, self.rolling.unreleased, self.rolling.freeze) = (None, None, None);
+        self.rolling =
+            Rolling { sequence: self.rolling.sequence, late_joins: self.rolling.late_joins, ..Rolling::default() };
         self.released = Released { lineage: std::mem::take(&mut self.released.lineage), ..Released::default() };
         self.planes = Planes::default();
     }

@@ -71,6 +71,8 @@ impl Kind {
 
     pub const WORKLOADS: [Self; 6] =
         [Self::ROLLOUT, Self::DEPLOYMENT, Self::STATEFUL_SET, Self::DAEMON_SET, Self::CRON_JOB, Self::JOB];
+    /// The kinds whose pods read a Secret only once. Each run of a job reads it afresh.
+    pub const LONG_RUNNING: [Self; 4] = [Self::ROLLOUT, Self::DEPLOYMENT, Self::STATEFUL_SET, Self::DAEMON_SET];
     /// The kinds whose controllers create pods themselves.
     pub const POD_MAKERS: [Self; 4] = [Self::REPLICA_SET, Self::STATEFUL_SET, Self::DAEMON_SET, Self::JOB];
 

@@ -136,6 +136,8 @@ impl Rollout {
                 ledger.complete(Completion { milestone, upgrade: self.upgrade(), planes, is_within_budget });
             }
             Kind::Rollback(undo) => ledger.complete_rollback(version, undo.source.is_some()),
+            Kind::Rotation(_) if is_within_budget => ledger.release_shared_secrets(),
+            Kind::Rotation(_) => {}
         }
         if counts.failed > 0 {
             return self.fail(format!("{} of {} tenants failed", counts.failed, counts.total), now);
@@ -144,7 +146,11 @@ impl Rollout {
     }
 
     pub fn fail(&mut self, cause: String, now: Timestamp) -> Decision {
-        let or_back = if self.undo().is_none() { ", or roll it back" } else { "" };
+        let or_back = match self.terms.kind {
+            Kind::Propagation | Kind::Upgrade(_) => ", or roll it back",
+            Kind::Rotation(_) => ", or give the entry another value",
+            Kind::Rollback(_) => "",
+        };
         let next_step = format!("Mend each cause and retry the rollout{or_back}.");
         self.progress.error = Some(Failure::new(Code::TenantsFailed, cause, next_step));
         self.stop(RolloutStatus::Failed, now)

@@ -46,7 +46,7 @@ impl Rollout {
     /// Sorts the group's tenants into waves. A rollout of one wave needs no rows ahead of time, and gets none.
     pub fn assign(&mut self, tenants: &[Entrant], ledger: &mut Ledger) -> Vec<RolloutRow> {
         self.progress.stage = Stage::Rolling;
-        if ledger.released().completed.is_none() && self.undo().is_none() {
+        if ledger.released().completed.is_none() && self.undo().is_none() && self.rotation().is_none() {
             self.terms.baseline = self.commonest_earlier_version(tenants);
             if let Some(version) = self.terms.baseline {
                 ledger.start_from(version);
@@ -141,6 +141,10 @@ impl Rollout {
             Continue(change) => {
                 let opening = self.window_for(tenant, &change, now).filter(|_| timing == Timing::InWindows);
                 let (change, outcome) = match opening {
+                    // The sweeper finds a stale Secret by itself, so this needs no record, and replaces none.
+                    Some(until) if self.rotation().is_some() => {
+                        (Change::Defer(tenant.desired().deferral.clone()), Outcome::Deferred { until })
+                    }
                     Some(until) => {
                         let deferral = Deferral { rollout: self.id().clone(), until: Until::WindowOpens(until) };
                         (Change::Defer(Some(deferral)), Outcome::Deferred { until })
@@ -152,7 +156,7 @@ impl Rollout {
             Break(outcome) => outcome,
         };
         let wave = row.map_or(self.progress.wave, |row| row.wave);
-        let holds_back = self.held_back_by(tenant.desired());
+        let holds_back = [self.held_back_by(tenant.desired()), self.unread_by(tenant)].concat();
         RolloutRow { holds_back, ..RolloutRow::new(tenant.id().clone(), wave, outcome) }
     }
 
@@ -184,6 +188,9 @@ impl Rollout {
         }
         if desired.suspension.is_some() {
             return Break(Outcome::Suspended);
+        }
+        if self.rotation().is_some() {
+            return self.rotation_for(tenant, earlier);
         }
         if self.progress.stage == Stage::Soaked && earlier == Some(&Outcome::Succeeded) {
             if self.was_turned_back(desired.target.as_ref()) {
@@ -252,12 +259,13 @@ impl Rollout {
 
     /// Whether a newer rollout has marked the tenant.
     fn is_overtaken(&self, target: Option<&Target>) -> bool {
-        target.is_some_and(|target| target.sequence_in(&self.terms.app_group) > self.terms.sequence)
+        self.rotation().is_none()
+            && target.is_some_and(|target| target.sequence_in(&self.terms.app_group) > self.terms.sequence)
     }
 
     fn was_turned_back(&self, target: Option<&Target>) -> bool {
         let is_earlier = |target: &Target| target.group != self.terms.app_group || target.version < self.terms.version;
-        target.is_some_and(|target| target.rollout.is_none() && is_earlier(target))
+        self.rotation().is_none() && target.is_some_and(|target| target.rollout.is_none() && is_earlier(target))
     }
 
     /// Gives a pending row the result that its tenant has by now, if any. A tenant that is gone has no standing.

@@ -110,7 +110,10 @@ impl Rollout {
     }
 
     pub fn is_newest(&self, ledger: &Ledger) -> bool {
-        self.terms.sequence == ledger.rolling().sequence
+        match self.rotation() {
+            Some(_) => ledger.rolling().secrets.rollout.as_ref() == Some(self.id()),
+            None => self.terms.sequence == ledger.rolling().sequence,
+        }
     }
 
     /// For the rollout that was the newest until another was started.

@@ -7,7 +7,7 @@ use super::desired::Target;
 use super::intake::APP_IMAGES;
 use super::spec::TenantSpec;
 use super::work::{Queued, Task};
-use super::{Deferral, Tenant, TenantState};
+use super::{Deferral, EntryVersions, Tenant, TenantState};
 use crate::Invalid;
 use crate::group::{Group, GroupContent, Ledger};
 use crate::manifest::Found;
@@ -42,6 +42,8 @@ pub enum Change<'a> {
     },
     /// After a soak: has the cluster asked again about these apps, and each other that was well at the last look.
     Recheck(BTreeSet<AppDir>),
+    /// Brings these apps' Secrets to these versions of their entries.
+    Rotate(EntryVersions),
     /// Takes this tenant alone to an earlier version, by default the one before its last change. A pin stays.
     RollBack {
         group: &'a Group,
@@ -127,6 +129,7 @@ impl Tenant {
                 if let Some(target) = &mut self.state.desired.target {
                     target.consent.take = take.or(target.consent.take);
                 }
+                self.state.desired.retry_rotations();
                 self.retry(if provision { Task::Onboard } else { Task::UpdateApps }, ask);
             }
             Change::Mend => {
@@ -140,6 +143,7 @@ impl Tenant {
             Change::Defer(deferral) => self.state.desired.deferral = deferral,
             Change::CatchUp { group, ledger } => self.catch_up(group, ledger, ask),
             Change::Recheck(unproven) => self.recheck(&unproven, ask),
+            Change::Rotate(versions) => self.rotate(versions, ask),
             Change::RollBack { group, version, take } => {
                 let to = self.earlier_version(&group.id, version)?;
                 self.roll_back(to, group, take, ask);
@@ -173,7 +177,7 @@ impl Tenant {
         match change {
             Change::Edit(spec) => self.admit_edit(spec),
             Change::Retry { take, .. } => self.admit_retry(*take),
-            Change::Mend | Change::FollowRepository => self.require_folder(),
+            Change::Mend | Change::FollowRepository | Change::Rotate(_) => self.require_folder(),
             Change::Follow(_)
             | Change::Defer(_)
             | Change::CatchUp { .. }
@@ -288,7 +292,7 @@ impl Tenant {
     }
 
     /// Runs the failed work again, and no less than `least`.
-    fn retry(&mut self, least: Task, ask: Ask<'_>) {
+    pub(super) fn retry(&mut self, least: Task, ask: Ask<'_>) {
         let task = if self.is_leaving() { Task::Offboard } else { least };
         self.queue(task, self.request.change_spec.clone(), ask);
     }

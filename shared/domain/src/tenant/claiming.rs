@@ -10,7 +10,7 @@ use super::git::GitState;
 use super::intake::ANOTHER_PROGRAM;
 use super::life::{Life, LifeStage};
 use super::work::{Failed, Queued, Task, Work};
-use super::{Health, Tenant, TenantState};
+use super::{EntryVersions, Health, Tenant, TenantState};
 use crate::claim::outage::Setback;
 use crate::claim::{Claim, Finished, Phase};
 use crate::group::Ledger;
@@ -186,7 +186,7 @@ impl TenantState {
             desired: Desired { accepted: desired.accepted, accepted_spec: desired.accepted_spec, ..Desired::default() },
             work: Work { finished: work.finished, ..Work::default() },
             git: GitState { last_commit: git.last_commit, ..GitState::default() },
-            health: Health { unverified: None, ..health },
+            health: Health { unverified: None, secrets: EntryVersions::new(), ..health },
         }
     }
 }

@@ -1,13 +1,13 @@
 //! What a tenant is to have: a version of its group, and the ways in which it stands apart.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::intake::Accepted;
 use super::spec::TenantSpec;
-use super::{Deferral, TenantState};
+use super::{Deferral, Rotation, TenantState};
 use crate::group::{GroupContent, Lineage};
 use crate::model::consent::Consent;
 use crate::model::exception::Exceptions;
@@ -23,6 +23,7 @@ pub struct Desired {
     pub pin: Option<Hold>,
     pub suspension: Option<Hold>,
     pub deferral: Option<Deferral>,
+    pub rotations: BTreeMap<AppDir, Rotation>,
     pub exceptions: Exceptions,
     pub accepted: Option<Accepted>,
     pub accepted_spec: Option<TenantSpec>,

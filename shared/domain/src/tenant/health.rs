@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::EntryVersions;
 use crate::clip;
 use crate::model::applied::AppliedApp;
 use crate::model::ids::{AppDir, ImageName, Tag};
@@ -21,6 +22,8 @@ pub struct Health {
     pub unverified: Option<Unverified>,
     /// Whether the cluster showed the last change that was pushed.
     pub verified: bool,
+    /// What each app's Secret was last made from.
+    pub secrets: EntryVersions,
     pub report: Report,
 }
 

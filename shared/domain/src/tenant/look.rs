@@ -1,11 +1,11 @@
 //! What a look at the cluster found out about one tenant, and how that goes into its state.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::TenantState;
 use super::health::Deletion;
+use super::{EntryVersions, TenantState};
 use crate::claim::Phase;
 use crate::claim::outage::Setback;
 use crate::cluster::{Finding, Verdict, Watch};
@@ -31,6 +31,10 @@ pub struct Look {
     pub undone: Undone,
     /// Before the push: the claims of the apps that are to go.
     pub volumes: AppVolumes,
+    /// The Secrets that it has seen to.
+    pub secrets: EntryVersions,
+    /// The apps whose pods restart for those.
+    pub restarted: BTreeSet<AppDir>,
 }
 
 pub struct Observation {
@@ -75,6 +79,7 @@ impl TenantState {
             claim.volumes = Some(look.volumes.clone());
         }
         self.undo(&look.undone);
+        self.record_secrets(look);
         let has_ended = phase == &Phase::Verify && verdict != &Verdict::Wait;
         for (dir, app) in self.health.unverified.iter_mut().flat_map(|unverified| &mut unverified.apps) {
             app.is_seen |= look.cleared.contains(dir) || (has_ended && look.running.contains(dir));
@@ -85,7 +90,12 @@ impl TenantState {
         match verdict {
             Verdict::Passed if phase == &Phase::Prepare => self.work.enter(Phase::Git),
             Verdict::Passed => self.leave_verification(true),
-            Verdict::Failed(failure) => self.work.enter(Phase::Failed(failure.clone())),
+            Verdict::Failed(failure) => {
+                if has_ended && self.work.queued.is_none() {
+                    self.desired.fail_rotations();
+                }
+                self.work.enter(Phase::Failed(failure.clone()));
+            }
             Verdict::Wait if self.work.queued.is_some() => self.work.enter(Phase::Overtaken),
             Verdict::Wait => {}
         }
@@ -106,6 +116,7 @@ impl TenantState {
     /// `is_verified` is false where there is no cluster to show the change.
     pub(super) fn leave_verification(&mut self, is_verified: bool) {
         (self.health.unverified, self.health.verified) = (None, is_verified);
+        self.end_rotations(is_verified);
         if let Some(applied) = self.git.applied.as_ref().filter(|applied| applied.is_suspended && !is_verified) {
             let command = format!("kubectl delete pods --all --namespace {}", applied.namespace);
             let note =

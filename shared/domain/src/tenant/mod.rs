@@ -20,6 +20,7 @@ mod offboarding;
 mod planning;
 mod push;
 mod restored;
+mod rotation;
 mod spec;
 mod summary;
 #[cfg(test)]
@@ -40,6 +41,7 @@ pub use look::{Conclusion, Look, Observation};
 pub use offboarding::Removed;
 pub use push::{Planned, Staged};
 pub use restored::{Aftermath, LaterCommit};
+pub use rotation::{EntryVersions, Rotation};
 pub use spec::{TenantRequest, TenantSpec};
 pub use summary::{Position, Standing};
 pub use work::{Failed, Queued, Task, Work};

@@ -276,7 +276,9 @@ impl TenantState {
             unverified.commit = tip.cloned();
         }
         self.work.build_is_done |= route == Route::Onboarding;
-        let must_verify = self.health.unverified.is_some() || route == Route::Offboarding;
+        let must_verify = self.health.unverified.is_some()
+            || self.desired.due_rotations().next().is_some()
+            || route == Route::Offboarding;
         self.work.enter(if must_verify { Phase::Verify } else { Phase::Done });
     }
 

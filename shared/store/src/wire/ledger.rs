@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use tenantry_domain::group::{Freeze, Ledger, Lineage, Milestone, Planes, Released, Rolling, Saved};
+use tenantry_domain::group::{Freeze, Ledger, Lineage, Milestone, Planes, Released, Rolling, Saved, SharedSecrets};
 use tenantry_domain::model::ids::{PlaneId, RepositoryName, RolloutId, Tag};
 
 use super::Record;
@@ -25,6 +25,7 @@ pub struct LedgerItem {
     pub moved_planes: BTreeSet<PlaneId>,
     pub late_joins: u64,
     pub freeze: Option<Freeze>,
+    pub shared_secrets: Option<SharedSecrets>,
 }
 
 impl Record for Ledger {
@@ -38,7 +39,7 @@ impl Record for Ledger {
 impl From<&Ledger> for LedgerItem {
     fn from(ledger: &Ledger) -> Self {
         let Saved { latest_version, is_gated, deployer_tags } = ledger.saved().clone();
-        let Rolling { sequence, newest, unreleased, late_joins, freeze } = ledger.rolling().clone();
+        let Rolling { sequence, newest, unreleased, late_joins, freeze, secrets } = ledger.rolling().clone();
         let Released { version, completed, completed_before, lineage } = ledger.released().clone();
         let Planes { all, moved } = ledger.planes().clone();
         Self {
@@ -56,6 +57,7 @@ impl From<&Ledger> for LedgerItem {
             moved_planes: moved,
             late_joins,
             freeze,
+            shared_secrets: Some(secrets).filter(|secrets| secrets != &SharedSecrets::default()),
         }
     }
 }
@@ -70,6 +72,7 @@ impl From<LedgerItem> for Ledger {
                 unreleased: item.unreleased_rollout,
                 late_joins: item.late_joins,
                 freeze: item.freeze,
+                secrets: item.shared_secrets.unwrap_or_default(),
             },
             Released {
                 version: item.released_version,

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tenantry_domain::group::{Shares, Strategy};
 use tenantry_domain::model::consent::{Consent, Listing};
+use tenantry_domain::model::entry::VersionId;
 use tenantry_domain::model::failure::Failure;
 use tenantry_domain::model::ids::{AppDir, GroupId, PlaneId, RolloutId, TenantId};
 use tenantry_domain::model::version::Upgrade;
@@ -61,6 +62,8 @@ pub struct RolloutItem {
     #[serde(default)]
     notes: Vec<String>,
     undo: Option<Undo>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rotation: Option<BTreeMap<AppDir, VersionId>>,
     rolled_back_by: Option<RolloutId>,
 }
 
@@ -101,6 +104,7 @@ impl Record for Rollout {
             previous: terms.previous,
             notes: terms.notes,
             undo: self.undo().cloned(),
+            rotation: self.rotation().cloned(),
             rolled_back_by: progress.rolled_back_by,
         }
     }
@@ -111,7 +115,7 @@ impl From<RolloutItem> for Rollout {
         let kind = match (item.undo, item.upgrade) {
             (Some(undo), _) => Kind::Rollback(undo),
             (None, Some(upgrade)) => Kind::Upgrade(upgrade),
-            (None, None) => Kind::Propagation,
+            (None, None) => item.rotation.map_or(Kind::Propagation, Kind::Rotation),
         };
         let terms = Terms {
             kind,

@@ -1,7 +1,7 @@
 //! `TENANT#<id> STATE`.
 
 use std::borrow::Cow::{self, Borrowed};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -10,15 +10,15 @@ use tenantry_domain::model::applied::{Applied, Commit, Pending};
 use tenantry_domain::model::exception::Exceptions;
 use tenantry_domain::model::history::History;
 use tenantry_domain::model::hold::Hold;
-use tenantry_domain::model::ids::PlaneId;
+use tenantry_domain::model::ids::{AppDir, PlaneId};
 use tenantry_domain::model::part::Part;
 use tenantry_domain::model::request::Route;
 use tenantry_domain::model::revisions::Revisions;
 use tenantry_domain::model::unverified::Unverified;
 use tenantry_domain::provisioning::Infra;
 use tenantry_domain::tenant::{
-    Accepted, Adoption, Deferral, Desired, Failed, GitState, Health, Journal, Life, LifeStage, Queued, Report,
-    Standing, Target, Task, TenantSpec, TenantState, Work,
+    Accepted, Adoption, Deferral, Desired, EntryVersions, Failed, GitState, Health, Journal, Life, LifeStage, Queued,
+    Report, Rotation, Standing, Target, Task, TenantSpec, TenantState, Work,
 };
 
 use super::Record;
@@ -43,6 +43,8 @@ pub struct StateItem<'a> {
     pin: Cow<'a, Option<Hold>>,
     suspension: Cow<'a, Option<Hold>>,
     deferral: Cow<'a, Option<Deferral>>,
+    rotations: Option<Cow<'a, BTreeMap<AppDir, Rotation>>>,
+    secrets: Option<Cow<'a, EntryVersions>>,
     exceptions: Cow<'a, Exceptions>,
     owed: Option<QueuedItem>,
     claim: Cow<'a, Option<Claim>>,
@@ -128,6 +130,8 @@ impl Record for TenantState {
             pin: Borrowed(&desired.pin),
             suspension: Borrowed(&desired.suspension),
             deferral: Borrowed(&desired.deferral),
+            rotations: (!desired.rotations.is_empty()).then_some(Borrowed(&desired.rotations)),
+            secrets: (!health.secrets.is_empty()).then_some(Borrowed(&health.secrets)),
             exceptions: Borrowed(&desired.exceptions),
             owed: work.queued.as_ref().map(QueuedItem::from),
             claim: Borrowed(&work.claim),
@@ -178,6 +182,7 @@ impl From<StateItem<'_>> for TenantState {
             pin: item.pin.into_owned(),
             suspension: item.suspension.into_owned(),
             deferral: item.deferral.into_owned(),
+            rotations: item.rotations.unwrap_or_default().into_owned(),
             exceptions: item.exceptions.into_owned(),
         };
         let git = GitState {
@@ -191,6 +196,7 @@ impl From<StateItem<'_>> for TenantState {
         let health = Health {
             unverified: item.unverified.into_owned(),
             verified: item.verified,
+            secrets: item.secrets.unwrap_or_default().into_owned(),
             report: item.report.into_owned(),
         };
         Self::read(life, desired, work, git, health)

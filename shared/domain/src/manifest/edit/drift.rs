@@ -32,7 +32,7 @@ pub enum DriftKind {
     OrphanTenant,
     /// An Application is missing, or is not synced.
     OutOfSync,
-    /// The group's `DOCKER_INFOS` secret.
+    /// The group's `DOCKER_INFOS` secret, or an app's Secret.
     StaleSecret,
     /// The tenant's last change failed.
     Failed,
