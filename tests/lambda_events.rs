@@ -17,7 +17,8 @@ const DELIVERIES: [&str; 3] = [
 ];
 
 fn deliver_each(world: &World) {
-    let router = Router { dispatcher: world.dispatcher(), bus: Bus::new(&world.aws(), "default".into()) };
+    let router =
+        Router { dispatcher: world.dispatcher(), bus: Bus::new(&world.aws(), "default".into()), toolkit: None };
     for event in DELIVERIES.iter().chain(&DELIVERIES) {
         RUNTIME.block_on(router.handle(serde_json::from_str(event).unwrap())).unwrap();
     }

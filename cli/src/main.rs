@@ -105,11 +105,7 @@ enum Command {
     #[command(subcommand)]
     Role(access::RoleCommand),
     /// List the latest writes to the API
-    Audit {
-        /// Go back as far as the log does
-        #[arg(long)]
-        all: bool,
-    },
+    Audit(access::AuditArgs),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -176,7 +172,7 @@ async fn run(Cli { url, token, json, ignore_freeze, command }: Cli) -> Result<()
         Command::Logout(args) => login::log_out(&context()?, args).await,
         Command::Whoami => access::whoami(&context()?).await,
         Command::Role(command) => access::role(&context()?, command).await,
-        Command::Audit { all } => access::audit(&context()?, all).await,
+        Command::Audit(args) => access::audit(&context()?, args).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "tenantry", &mut script);

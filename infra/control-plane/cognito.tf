@@ -73,9 +73,14 @@ resource "aws_cognito_resource_server" "api" {
     scope_name        = "deployer"
     scope_description = "Set a tag and propagate it"
   }
+
+  scope {
+    scope_name        = "sign-up"
+    scope_description = "Create a tenant"
+  }
 }
 
-# The CLI and the console share this client. The deployer scope is a role in itself, so it cannot ask for that.
+# The CLI and the console share this client. The other scopes are roles in themselves, so it cannot ask for them.
 resource "aws_cognito_user_pool_client" "cli" {
   count = local.uses_cognito ? 1 : 0
 
@@ -109,5 +114,17 @@ resource "aws_cognito_user_pool_client" "ci" {
   allowed_oauth_flows_user_pool_client = true
   allowed_oauth_flows                  = ["client_credentials"]
   allowed_oauth_scopes                 = [local.scopes.deployer]
+  explicit_auth_flows                  = ["ALLOW_REFRESH_TOKEN_AUTH"]
+}
+
+resource "aws_cognito_user_pool_client" "sign_up" {
+  count = local.uses_cognito && var.cognito.sign_up_client ? 1 : 0
+
+  name                                 = "sign-up"
+  user_pool_id                         = aws_cognito_resource_server.api[0].user_pool_id
+  generate_secret                      = true
+  allowed_oauth_flows_user_pool_client = true
+  allowed_oauth_flows                  = ["client_credentials"]
+  allowed_oauth_scopes                 = [local.scopes.sign_up]
   explicit_auth_flows                  = ["ALLOW_REFRESH_TOKEN_AUTH"]
 }

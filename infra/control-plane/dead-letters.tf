@@ -1,6 +1,6 @@
 # A message here tells what was given up on. The work itself is recovered from the table.
 resource "aws_sqs_queue" "dead_letters" {
-  for_each = toset(["router", "docker-infos-sync", "sweeper"])
+  for_each = toset(concat(["router", "docker-infos-sync", "sweeper"], [for _ in local.toolkit : "toolkit"]))
 
   name                      = "${var.name}-${each.key}-dead-letters"
   message_retention_seconds = 14 * 24 * 60 * 60

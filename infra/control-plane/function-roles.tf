@@ -30,6 +30,11 @@ locals {
     git_push        = [{ Action = ["codecommit:GitPush"], Resource = var.codecommit_repository_arns }]
     clusters        = [{ Action = ["eks:DescribeCluster"], Resource = ["${local.arn.eks}:cluster/*"] }]
     app_secrets     = local.reading.apps
+    toolkit = [
+      { Action = ["events:PutEvents"], Resource = local.toolkit_bus_arns },
+      { Action = ["sqs:SendMessage"], Resource = [for _ in local.toolkit : aws_sqs_queue.dead_letters["toolkit"].arn] },
+      { Action = ["dynamodb:Query"], Resource = [for _ in local.toolkit : "${aws_dynamodb_table.records.arn}/index/${local.index}"] },
+    ]
     # Names and version ids, and no value. This action cannot be limited to some secrets.
     list_secrets    = [{ Action = ["secretsmanager:ListSecrets"], Resource = ["*"] }]
     compare_secrets = [{ Action = ["secretsmanager:GetSecretValue"], Resource = [local.docker_infos_secrets] }]
@@ -55,7 +60,7 @@ locals {
   function_grants = {
     api               = ["table", "index", "backup", "registry", "git_credentials", "git_pull", "clusters", "compare_secrets", "list_secrets"]
     console           = []
-    router            = ["table", "keep_off_access", "start_machines", "announce"]
+    router            = ["table", "keep_off_access", "start_machines", "announce", "toolkit"]
     docker-infos-sync = ["read_groups", "docker_infos"]
     lifecycle         = ["table", "keep_off_access", "index"]
     provision         = ["table", "keep_off_access", "index", "builds"]

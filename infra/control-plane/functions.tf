@@ -30,7 +30,7 @@ locals {
       AUDIT_RETENTION_DAYS = tostring(var.retention_days.audit)
     })
     console           = { SIGN_IN_ORIGINS = join(" ", local.sign_in_origins) }
-    router            = merge(local.machines_environment, { EVENT_BUS = aws_cloudwatch_event_bus.changes.name })
+    router            = merge(local.machines_environment, local.toolkit_environment, { EVENT_BUS = aws_cloudwatch_event_bus.changes.name })
     docker-infos-sync = local.secrets_environment
     lifecycle         = {}
     provision         = { BUILD_PROJECT = aws_codebuild_project.provision.name }

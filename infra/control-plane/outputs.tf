@@ -18,8 +18,13 @@ output "ci_client_id" {
   value       = one(aws_cognito_user_pool_client.ci[*].id)
 }
 
+output "sign_up_client_id" {
+  description = "The Cognito client for your sign-up service, if you asked for one."
+  value       = one(aws_cognito_user_pool_client.sign_up[*].id)
+}
+
 output "token_url" {
-  description = "Where CI trades that client's secret for a token."
+  description = "Where either client's secret is traded for a token."
   value       = one([for origin in local.cognito_origins : "${origin}/oauth2/token"])
 }
 

@@ -31,10 +31,11 @@ variable "package" {
 }
 
 variable "cognito" {
-  description = "Options of the default user pool. ci_client adds a client whose tokens have the deployer role."
+  description = "Options of the default user pool. ci_client adds a client whose tokens have the deployer role, and sign_up_client one with the sign-up role."
   type = object({
-    require_mfa = optional(bool, true)
-    ci_client   = optional(bool, false)
+    require_mfa    = optional(bool, true)
+    ci_client      = optional(bool, false)
+    sign_up_client = optional(bool, false)
   })
   default  = {}
   nullable = false
@@ -180,5 +181,28 @@ variable "adopted_state_folders" {
   validation {
     condition     = alltrue([for folder in var.adopted_state_folders : can(regex("^[A-Za-z0-9_.:=-]+(/[A-Za-z0-9_.:=-]+)*$", folder))])
     error_message = "Give folders such as legacy/tenants, with no slash at either end and no wildcard."
+  }
+}
+
+variable "saas_builder_toolkit" {
+  description = <<-EOT
+    Makes Tenantry the application plane of the AWS SaaS Builder Toolkit whose event bus, in this account and region, is
+    named event_bus. Its tenants go to app_plane. Set the two sources only if the Toolkit's were changed.
+  EOT
+  type = object({
+    event_bus                = string
+    app_plane                = string
+    control_plane_source     = optional(string, "sbt.control.plane")
+    application_plane_source = optional(string, "sbt.application.plane")
+  })
+  default = null
+
+  validation {
+    condition     = var.saas_builder_toolkit == null || can(regex("^[a-z]([a-z0-9-]{0,38}[a-z0-9])?$", var.saas_builder_toolkit.app_plane))
+    error_message = "app_plane is the id of a plane."
+  }
+  validation {
+    condition     = var.saas_builder_toolkit == null || can(regex("^[A-Za-z0-9._-]+$", var.saas_builder_toolkit.event_bus))
+    error_message = "event_bus is the bus's name, not its ARN."
   }
 }

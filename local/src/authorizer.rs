@@ -19,7 +19,7 @@ use tenantry_domain::model::git::{is_loopback, is_private};
 use tokio::sync::Mutex;
 use url::Url;
 
-const API_SCOPES: [&str; 2] = ["tenantry/api", "tenantry/deployer"];
+const API_SCOPES: [&str; 3] = ["tenantry/api", "tenantry/deployer", "tenantry/sign-up"];
 
 pub struct Authorizer {
     pub sign_in: SignIn,

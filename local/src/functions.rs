@@ -64,7 +64,7 @@ impl Functions {
                 sign_in: None,
                 audit_retention: None,
             },
-            router: Router { dispatcher: dispatcher.clone(), bus: Bus::new(aws, "default".to_owned()) },
+            router: Router { dispatcher: dispatcher.clone(), bus: Bus::new(aws, "default".to_owned()), toolkit: None },
             provision: Provision { store: store.clone(), builds, clock: clock.clone() },
             docker_infos_sync: DockerInfosSync { store: store.clone(), secrets: secrets.clone() },
             lifecycle: Lifecycle { store: store.clone(), clock: clock.clone() },

@@ -4,6 +4,7 @@ use tenantry_api::model::{List, Me};
 use tenantry_domain::access::{AuditRecord, Role};
 use tenantry_domain::join;
 use tenantry_domain::model::ids::RoleId;
+use tenantry_domain::model::moment::Moment;
 
 use super::Context;
 use crate::output::{fields, maybe};
@@ -34,9 +35,41 @@ pub async fn whoami(Context { api, out }: &Context) -> Result<()> {
     })
 }
 
-pub async fn audit(Context { api, out }: &Context, all: bool) -> Result<()> {
-    let records: Vec<AuditRecord> =
-        if all { api.list(&["audit"], &[]).await? } else { api.get::<List<_>>(&["audit"]).await?.items };
+#[derive(clap::Args)]
+pub struct AuditArgs {
+    /// Show every record, not only the newest 200. A filter does so too
+    #[arg(long)]
+    all: bool,
+    /// Only this caller's
+    #[arg(long)]
+    caller: Option<String>,
+    /// Only those with this text in the path, such as tenants/acme or ignore_freeze
+    #[arg(long, value_name = "TEXT")]
+    path: Option<String>,
+    /// Only those from this time on. A date means its start in UTC
+    #[arg(long, value_name = "DATE")]
+    since: Option<Moment>,
+    /// Only those before this time
+    #[arg(long, value_name = "DATE")]
+    until: Option<Moment>,
+    /// Only those that were answered with an error
+    #[arg(long)]
+    refused: bool,
+}
+
+pub async fn audit(Context { api, out }: &Context, args: AuditArgs) -> Result<()> {
+    let query = [
+        ("caller", args.caller),
+        ("path", args.path),
+        ("since", args.since.map(|Moment(at)| at.to_string())),
+        ("until", args.until.map(|Moment(at)| at.to_string())),
+        ("refused", args.refused.then(|| true.to_string())),
+    ];
+    let records: Vec<AuditRecord> = if args.all || query.iter().any(|(_, value)| value.is_some()) {
+        api.list(&["audit"], &query).await?
+    } else {
+        api.get::<List<_>>(&["audit"]).await?.items
+    };
     out.list(&records, ["AT", "CALLER", "REQUEST", "STATUS", "VERSION"], |it| {
         [
             format!("{:.0}", it.at),

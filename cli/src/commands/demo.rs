@@ -35,7 +35,7 @@ pub async fn run(args: Args, out: Output) -> Result<()> {
     let step = |command: &str| out.say(format!("\n$ tenantry {command}"));
 
     step("tenant list")?;
-    tenant::run(&context, tenant::Command::List { plane: None, status: None }).await?;
+    tenant::run(&context, tenant::Command::List(Default::default())).await?;
     step(&format!("group disable {GROUP} {APP}"))?;
     group::run(&context, group::Command::Disable { group: id.clone(), apps: vec![APP.to_owned()] }).await?;
     step(&format!("plan {GROUP}"))?;

@@ -1,9 +1,12 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use tenantry_api::model::{ExceptionSpec, TenantView};
+use serde::Serialize;
+use tenantry_api::model::{ExceptionSpec, PastTenant, TenantView};
 use tenantry_domain::join;
 use tenantry_domain::model::ids::{AppDir, PlaneId};
+use tenantry_domain::model::image::ImageRef;
+use tenantry_domain::model::moment::Moment;
 
 use super::Context;
 use crate::output::{Output, grid, maybe, name};
@@ -13,12 +16,22 @@ pub struct Args {
     /// Only the tenants on this plane
     #[arg(long)]
     plane: Option<PlaneId>,
+    /// Show what Git held at this time. A date means its start in UTC
+    #[arg(long, value_name = "DATE")]
+    at: Option<Moment>,
     /// Print CSV that is safe to open in a spreadsheet
     #[arg(long, conflicts_with = "json")]
     csv: bool,
 }
 
-pub async fn run(Context { api, out }: &Context, Args { plane, csv }: Args) -> Result<()> {
+pub async fn run(context: &Context, Args { plane, at, csv }: Args) -> Result<()> {
+    match at {
+        Some(at) => past(context, plane, at, csv).await,
+        None => present(context, plane, csv).await,
+    }
+}
+
+async fn present(Context { api, out }: &Context, plane: Option<PlaneId>, csv: bool) -> Result<()> {
     let tenants: Vec<TenantView> = api.list(&["tenants"], &[("app_plane", plane.map(|it| it.to_string()))]).await?;
     let is_switched = |(_, exception): &(_, &ExceptionSpec)| exception.is_use.is_some();
     let switched = tenants
@@ -39,7 +52,31 @@ pub async fn run(Context { api, out }: &Context, Args { plane, csv }: Args) -> R
         let facts = [tenant.id.to_string(), title, spec.app_plane.to_string(), name(&tenant.status), version, pin];
         facts.into_iter().chain(apps.iter().map(cell)).collect::<Vec<_>>()
     };
-    let rows = std::iter::once(head).chain(tenants.iter().map(row));
+    print(*out, &tenants, std::iter::once(head).chain(tenants.iter().map(row)), csv)
+}
+
+async fn past(Context { api, out }: &Context, plane: Option<PlaneId>, Moment(at): Moment, csv: bool) -> Result<()> {
+    let mut tenants: Vec<PastTenant> = api.list(&["fleet"], &[("at", Some(at.to_string()))]).await?;
+    tenants.retain(|tenant| plane.is_none() || tenant.holding.as_ref().is_none_or(|it| it.app_plane == plane));
+    let apps = BTreeSet::from_iter(tenants.iter().flat_map(|it| &it.holding).flat_map(|it| it.apps.keys()));
+    let head = ["tenant", "plane", "tier", "version", "state"].map(str::to_owned);
+    let head = head.into_iter().chain(apps.iter().map(ToString::to_string)).collect();
+    let row = |PastTenant { id, holding }: &PastTenant| {
+        let Some(holding) = holding else {
+            return [id.as_str(), "", "", "", "not known"].map(str::to_owned).to_vec();
+        };
+        let tags = |images: &Vec<ImageRef>| {
+            if images.is_empty() { "on".to_owned() } else { join(images.iter().map(ImageRef::short_tag)) }
+        };
+        let (plane, tier) = (maybe(holding.app_plane.as_ref()), maybe(holding.tier.as_ref()));
+        let state = maybe(holding.suspended.then_some("suspended"));
+        let facts = [id.to_string(), plane, tier, maybe(holding.group_version), state];
+        facts.into_iter().chain(apps.iter().map(|app| maybe(holding.apps.get(*app).map(tags)))).collect()
+    };
+    print(*out, &tenants, std::iter::once(head).chain(tenants.iter().map(row)), csv)
+}
+
+fn print(out: Output, tenants: &[impl Serialize], rows: impl Iterator<Item = Vec<String>>, csv: bool) -> Result<()> {
     if !csv {
         return out.show(&serde_json::json!({ "items": tenants }), |_| grid(rows));
     }

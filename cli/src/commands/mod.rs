@@ -12,6 +12,7 @@ mod exception;
 pub mod export;
 pub mod fleet;
 pub mod group;
+mod history;
 pub mod init;
 pub mod login;
 mod losses;
@@ -24,6 +25,7 @@ pub mod rollout;
 pub mod sites;
 pub mod tenant;
 mod tenant_fields;
+mod tenant_list;
 
 use crate::client::Client;
 use crate::output::Output;

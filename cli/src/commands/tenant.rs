@@ -11,6 +11,7 @@ use super::exception::{self, describe_exception};
 use super::offboard::Consent;
 use super::removing::Removing;
 use super::tenant_fields::Fields;
+use super::tenant_list::Filter;
 use super::{Context, settled};
 use crate::client::is_refusal;
 use crate::output::{explain, fields, held, maybe, name};
@@ -18,14 +19,9 @@ use crate::output::{explain, fields, held, maybe, name};
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List tenants
-    List {
-        /// Only those on this plane
-        #[arg(long)]
-        plane: Option<PlaneId>,
-        /// Only those with this status. Deleted tenants are listed only this way
-        #[arg(long, ignore_case = true, value_parser = ["READY", "IN_PROGRESS", "SUCCESS", "FAILED", "DELETED"])]
-        status: Option<String>,
-    },
+    List(Filter),
+    /// Show who changed a tenant's apps, tags and values, and who approved
+    History { tenant: TenantId },
     /// Show a tenant
     #[command(alias = "get")]
     Show { tenant: TenantId },
@@ -89,11 +85,8 @@ pub struct Work {
 pub async fn run(context: &Context, command: Command) -> Result<()> {
     let Context { api, out } = context;
     match command {
-        Command::List { plane, status } => {
-            let query = [("app_plane", plane.map(|it| it.to_string())), ("status", status.map(|it| it.to_uppercase()))];
-            let tenants: Vec<TenantView> = api.list(&["tenants"], &query).await?;
-            out.list(&tenants, ["TENANT", "PLANE", "STATUS", "VERSION", "APPS", "COMMIT", "NAME"], row)
-        }
+        Command::List(filter) => super::tenant_list::run(context, filter).await,
+        Command::History { tenant } => super::history::of_tenant(context, &tenant).await,
         Command::Show { tenant } => out.show(&api.get(&["tenants", tenant.as_str()]).await?, describe),
         Command::Set { removing, fields, unset } => {
             let (patch, path) = (fields.patch(&unset)?, ["tenants", removing.work.tenant.as_str()]);
@@ -138,18 +131,6 @@ pub async fn report(Context { api, out }: &Context, accepted: TenantView, wait: 
         bail!("{} failed: {}", tenant.id, explain(&tenant.trouble));
     }
     Ok(())
-}
-
-fn row(tenant: &TenantView) -> [String; 7] {
-    [
-        tenant.id.to_string(),
-        tenant.spec.app_plane.to_string(),
-        name(&tenant.status),
-        maybe(tenant.group_version),
-        tenant.apps.len().to_string(),
-        format!("{:.7}", maybe(tenant.last_commit.as_ref())),
-        maybe(tenant.spec.display_name.as_ref()),
-    ]
 }
 
 fn describe(tenant: &TenantView) -> String {

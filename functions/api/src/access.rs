@@ -54,6 +54,8 @@ fn need(method: &Method, route: &str) -> Need {
         ("POST", "app-groups/{id}/upgrade" | "tenants/{id}/upgrade") => &[Propagate],
         ("POST", "app-planes/{id}/drift/fix" | "app-planes/{id}/adopt" | "tenants/{id}/forget") => &[ManageTenants],
         ("PUT" | "DELETE", "app-groups/{id}/freeze") => &[Propagate],
+        ("POST", "tenants") => &[CreateTenants, ManageTenants],
+        ("GET", "tenants/{id}/changes" | "fleet") => &[Read],
         ("POST", "tenants/{id}/skip-window") => &[ManageTenants],
         ("POST", "rollouts/{id}/approve") => &[ApproveRollouts],
         ("PUT" | "DELETE", "tenants/{id}/pin" | "tenants/{id}/suspension" | "tenants/{id}/exceptions/{app}") => {

@@ -27,8 +27,16 @@ impl Bus {
         let entry = |(id, event): &(&str, Event)| {
             let mut detail = json!(event);
             detail["id"] = json!(id);
-            let entry = PutEventsRequestEntry::builder().event_bus_name(&self.name).source("tenantry");
-            entry.detail_type(event.detail_type()).detail(detail.to_string()).build()
+            (event.detail_type(), detail)
+        };
+        self.put("tenantry", &Vec::from_iter(events.iter().map(entry))).await
+    }
+
+    /// Each event is its `detail-type` and its `detail`.
+    pub(crate) async fn put(&self, source: &str, events: &[(&str, Value)]) -> Result<(), Error> {
+        let entry = |(detail_type, detail): &(&str, Value)| {
+            let entry = PutEventsRequestEntry::builder().event_bus_name(&self.name).source(source);
+            entry.detail_type(*detail_type).detail(detail.to_string()).build()
         };
         for events in events.chunks(ENTRIES_PER_CALL) {
             let request = self.client.put_events().set_entries(Some(events.iter().map(entry).collect()));

@@ -1,16 +1,19 @@
 //! Starts the route that each READY record in a stream batch asks for, and publishes the changes that ended.
 
 mod events;
+mod toolkit;
 
 pub use events::{Bus, metrics};
 use tenantry_dispatch::Dispatcher;
 use tenantry_domain::event::Event;
 use tenantry_runtime::StepError;
 use tenantry_store::stream::StreamBatch;
+pub use toolkit::{Request, Toolkit};
 
 pub struct Router {
     pub dispatcher: Dispatcher,
     pub bus: Bus,
+    pub toolkit: Option<Toolkit>,
 }
 
 impl Router {
@@ -19,6 +22,10 @@ impl Router {
         self.dispatcher.wake(&batch.wakes(), &batch.id()).await?;
         let events = batch.events();
         self.bus.publish(&events).await?;
-        Ok(events.into_iter().map(|(_, event)| event).collect())
+        let events = Vec::from_iter(events.into_iter().map(|(_, event)| event));
+        if let Some(toolkit) = &self.toolkit {
+            toolkit.report(&events).await?;
+        }
+        Ok(events)
     }
 }

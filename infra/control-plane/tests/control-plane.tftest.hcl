@@ -262,7 +262,7 @@ run "cognito_is_the_default_issuer" {
     error_message = "Only two routes of the API are open."
   }
   assert {
-    condition     = aws_apigatewayv2_route.signed_in.authorization_type == "JWT" && aws_apigatewayv2_route.signed_in.authorization_scopes == toset(["tenantry/api", "tenantry/deployer"])
+    condition     = aws_apigatewayv2_route.signed_in.authorization_type == "JWT" && aws_apigatewayv2_route.signed_in.authorization_scopes == toset(["tenantry/api", "tenantry/deployer", "tenantry/sign-up"])
     error_message = "Every other route needs a token with a scope."
   }
 }

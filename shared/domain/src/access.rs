@@ -26,6 +26,8 @@ pub enum Permission {
     /// Let a wave that waits for approval start.
     ApproveRollouts,
     ManageTenants,
+    /// Create a tenant with `POST /v1/tenants`, which changes none that exists.
+    CreateTenants,
     /// Offboard a tenant together with its data.
     PurgeTenants,
     ManagePlanes,
@@ -35,7 +37,7 @@ pub enum Permission {
 }
 
 impl Permission {
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 15] = [
         Self::Read,
         Self::ReadRollouts,
         Self::ReadAudit,
@@ -46,6 +48,7 @@ impl Permission {
         Self::PropagateTags,
         Self::ApproveRollouts,
         Self::ManageTenants,
+        Self::CreateTenants,
         Self::PurgeTenants,
         Self::ManagePlanes,
         Self::SetSources,
@@ -115,15 +118,16 @@ impl Roles {
     /// The built-in roles, replaced by saved ones of the same id, and the other saved ones.
     pub fn all(&self) -> BTreeMap<RoleId, Role> {
         use Permission::{
-            ApproveRollouts, ManageTenants, Propagate, PropagateTags, Read, ReadRollouts, SaveGroups,
+            ApproveRollouts, CreateTenants, ManageTenants, Propagate, PropagateTags, Read, ReadRollouts, SaveGroups,
             SaveImageSettings, SetTags,
         };
         let operator = [Read, SaveImageSettings, SaveGroups, SetTags, Propagate, ApproveRollouts, ManageTenants];
-        let built_in: [(_, &[Permission], _, _); 4] = [
+        let built_in: [(_, &[Permission], _, _); 5] = [
             ("viewer", &[Read], Some("tenantry-viewer"), None),
             ("operator", &operator, Some("tenantry-operator"), None),
             ("admin", &Permission::ALL, None, None),
             ("deployer", &[SetTags, PropagateTags, ReadRollouts], None, Some("tenantry/deployer")),
+            ("sign-up", &[CreateTenants], None, Some("tenantry/sign-up")),
         ];
         let role = |(id, permissions, group, scope): (&str, &[Permission], Option<&str>, Option<&str>)| {
             let names = |name: Option<&str>| name.into_iter().map(str::to_owned).collect();

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::model::failure::{Code, Failure, Kind};
-use crate::model::ids::{CommitId, GroupId, PlaneId, RolloutId, TenantId};
+use crate::model::ids::{CommitId, GroupId, PlaneId, RegistrationId, RolloutId, TenantId};
 use crate::model::request::{Route, Status};
 use crate::plane::PlaneState;
 use crate::rollout::{Rollout, RolloutStatus};
@@ -22,6 +22,8 @@ pub enum Event {
         rollout: Option<RolloutId>,
         last_commit: Option<CommitId>,
         verified: bool,
+        #[serde(skip)]
+        registration: Option<RegistrationId>,
         #[serde(flatten)]
         error: EventError,
     },
@@ -44,7 +46,7 @@ pub enum Event {
 /// All are null unless the change failed.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct EventError {
-    error: Option<String>,
+    pub error: Option<String>,
     error_code: Option<Code>,
     error_kind: Option<Kind>,
 }
@@ -76,6 +78,7 @@ impl Event {
             rollout: new.desired().target.as_ref().and_then(|target| target.rollout.clone()),
             last_commit: new.git().last_commit.as_ref().map(|commit| commit.id.clone()),
             verified: new.health().verified,
+            registration: new.life().registration.clone(),
             error: new.work().error().cloned().into(),
         })
     }

@@ -49,7 +49,7 @@ impl BackupItem {
 pub(crate) fn belongs_in_backup(key: &Key) -> bool {
     let is_audit = key.is_of(Kind::Access) && key.id() == "audit";
     let is_turn = key.is_of(Kind::Plane) && key.sort == "TURN";
-    !(is_audit || is_turn || key.is_of(Kind::Probe) || key.is_of(Kind::Restore))
+    !(is_audit || is_turn || [Kind::Probe, Kind::Restore, Kind::SignUp].into_iter().any(|kind| key.is_of(kind)))
 }
 
 impl Store {

@@ -25,6 +25,7 @@ pub(crate) enum Kind {
     Access,
     Probe,
     Restore,
+    SignUp,
 }
 
 impl Kind {
@@ -40,6 +41,7 @@ impl Kind {
             Self::Access => "ACCESS#",
             Self::Probe => "PROBE#",
             Self::Restore => "RESTORE#",
+            Self::SignUp => "SIGNUP#",
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod access;
 mod backup;
+mod chronicle;
 mod commit;
 mod encoding;
 mod former_tenants;
@@ -15,6 +16,7 @@ mod probes;
 mod read;
 mod restore;
 mod rollouts;
+mod sign_ups;
 pub mod stream;
 mod tenants;
 mod tracked;
@@ -30,6 +32,7 @@ pub use planes::{LinkRefusal, Members, PlaneIsFull, StoredPlane};
 pub use read::{Listing, Page, PageRequest};
 pub use restore::RestoreRefusal;
 pub use rollouts::new_rollout_id;
+pub use sign_ups::{Receipt, SignUpKey};
 use tenantry_domain::describe;
 use tenantry_domain::model::failure::{Code, Failure};
 pub use tenants::{StoredTenant, TENANTS_AT_ONCE};

@@ -144,7 +144,7 @@ fn interrupted_tenant(key: &Key, item: &Item, state: Option<Item>, now: Timestam
         return Ok(None);
     }
     let changes = encode_changes(key, tenant.as_requested(), Some(tenant.stored_request()))?.attributes;
-    Ok(Some(vec![with(item, changes), tenant.state_write()?]))
+    Ok(Some([with(item, changes)].into_iter().chain(tenant.state_writes()?).collect()))
 }
 
 fn interrupted_plane(key: &Key, item: &Item, state: Option<Item>) -> Result<Option<Vec<Write>>> {

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use aws_sdk_dynamodb::types::AttributeValue;
-use tenantry_domain::model::ids::RolloutId;
+use tenantry_domain::model::ids::{RolloutId, TenantId};
 use tenantry_domain::rollout::{Outcome, Rollout, RolloutRow, Rows};
 
 use crate::commit::Condition;
@@ -47,6 +47,11 @@ impl Store {
 
     pub async fn rollout_rows(&self, id: &RolloutId) -> Result<Vec<RolloutRow>> {
         Ok(self.rollout_row_page(id, &PageRequest::ALL).await?.items)
+    }
+
+    pub async fn rollout_row(&self, id: &RolloutId, tenant: &TenantId) -> Result<Option<RolloutRow>> {
+        let key = Kind::Rollout.tenant_row(id, tenant);
+        self.get(&key).await?.map(|item| decode(&key, item)).transpose()
     }
 
     pub async fn rollout_row_page(&self, id: &RolloutId, page: &PageRequest) -> Result<Page<RolloutRow>> {

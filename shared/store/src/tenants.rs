@@ -10,7 +10,7 @@ use tenantry_domain::model::failure::Failure;
 use tenantry_domain::model::ids::{PlaneId, RunId, TenantId};
 use tenantry_domain::model::request::Ask;
 use tenantry_domain::tenant::{
-    Change, Fact, Standing, StepResult, Tenant, TenantRequest, TenantSpec, TenantState, Work,
+    Change, Entry, Fact, Standing, StepResult, Tenant, TenantRequest, TenantSpec, TenantState, Work,
 };
 
 use crate::commit::pauses;
@@ -18,7 +18,7 @@ use crate::encoding::{decode_record, decode_standing, decode_state, decode_work,
 use crate::key::{HISTORY, Kind};
 use crate::tracked::{Tracked, Writers};
 use crate::wire::Record;
-use crate::{Error, Item, Key, Page, PageRequest, Result, Store, Write, former_tenants, planes};
+use crate::{Error, Item, Key, Page, PageRequest, Result, Store, Write, chronicle, former_tenants, planes};
 
 /// Bounds the tenants whose items are in memory at once.
 pub const TENANTS_AT_ONCE: usize = 500;
@@ -75,8 +75,24 @@ impl StoredTenant {
         &self.request.read
     }
 
-    pub(crate) fn state_write(&self) -> Result<Write> {
-        self.state.write(self.tenant.state())
+    /// The state, with the entries of its history that follow from the change.
+    pub(crate) fn state_writes(&self) -> Result<Vec<Write>> {
+        let (state, revision) = (self.tenant.state(), self.state.revision());
+        let mut writes = vec![self.state.write(state)?];
+        if state != &self.state.read {
+            let first = self.unwritten_entry().map(|entry| (revision, entry));
+            for (revision, entry) in
+                first.into_iter().chain(self.entry_since(&self.state.read).map(|it| (revision + 1, it)))
+            {
+                writes.push(chronicle::write(self.id(), revision, &entry)?);
+            }
+        }
+        Ok(writes)
+    }
+
+    /// All the history that there is of a tenant which only an earlier release has written.
+    pub fn unwritten_entry(&self) -> Option<Entry> {
+        self.state.is_outdated.then(|| self.state.read.first_entry()).flatten()
     }
 
     /// Both records, conditional on both, with the history and plane membership that follow from the change.
@@ -88,7 +104,8 @@ impl StoredTenant {
         let was_mended = self.request.read.defect.is_some() && request.defect.is_none();
         let request_write =
             if was_mended { self.request.update(request, true)? } else { self.request.write(request)? };
-        let mut writes = vec![request_write, self.state.write(state)?];
+        let mut writes = vec![request_write];
+        writes.extend(self.state_writes()?);
         let taken = self.corrected.as_deref().unwrap_or(&self.request.read);
         if request.requested_at != taken.requested_at {
             writes.extend(self.request.history(taken, request.requested_at)?);
@@ -310,7 +327,7 @@ impl Store {
             if stored.tenant.state() == &stored.state.read || stored.life().is_unreadable() {
                 return Ok(Vec::new());
             }
-            Ok(vec![stored.state_write()?])
+            stored.state_writes()
         };
         let mut written = self.until_written(tenants, writes).await?;
         written.iter_mut().for_each(|stored| stored.state.written(stored.tenant.state()));

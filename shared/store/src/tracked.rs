@@ -31,7 +31,7 @@ pub(crate) struct Tracked<T> {
     /// For a request the whole item, and otherwise its revision. `None` if there is no item.
     raw: Option<Item>,
     /// An earlier release wrote the item, so the next update writes all of it.
-    is_outdated: bool,
+    pub is_outdated: bool,
     pub read: T,
 }
 
@@ -92,7 +92,11 @@ impl<T: Record> Tracked<T> {
     }
 
     fn next_revision(&self) -> AttributeValue {
-        AttributeValue::N((self.raw.as_ref().and_then(|raw| number(raw, REVISION)).unwrap_or(0) + 1).to_string())
+        AttributeValue::N((self.revision() + 1).to_string())
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.raw.as_ref().and_then(|raw| number(raw, REVISION)).unwrap_or(0)
     }
 
     /// Notes that `value` was written to an item that only Tenantry writes, so it can be written again unread.

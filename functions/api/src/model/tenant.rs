@@ -52,6 +52,37 @@ impl TenantInput {
     }
 }
 
+/// It repeats the fields of [`TenantInput`], because an unknown field goes unnoticed beside a flattened one.
+#[derive(Debug, Deserialize, ToSchema)]
+#[schema(description = "A new tenant.")]
+pub struct SignUp {
+    pub id: TenantId,
+    pub app_plane: PlaneId,
+    pub display_name: Option<DisplayText>,
+    #[serde(default)]
+    pub labels: BTreeMap<String, String>,
+    /// Left out, it has its group's `default_tier`.
+    pub tier: Option<TierName>,
+    pub env: Option<Env>,
+    #[serde(default)]
+    #[schema(value_type = BTreeMap<String, Value>)]
+    pub vars: Vars,
+    pub window: Option<Window>,
+    #[serde(default)]
+    pub protected: bool,
+}
+
+impl SignUp {
+    pub fn into_parts(self) -> (TenantId, TenantSpec) {
+        let Self { id, app_plane, display_name, labels, tier, env, vars, window, protected } = self;
+        (id, TenantSpec { app_plane, display_name, labels, tier, settings: Settings { env, vars }, window, protected })
+    }
+}
+
+impl Input for SignUp {
+    const READ_ONLY: &[&str] = &[];
+}
+
 impl Input for TenantPatch {
     const READ_ONLY: &[&str] = &[];
     const KEEPS_NULLS: bool = true;

@@ -1,9 +1,12 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
+use serde::Deserialize;
 use tenantry_domain::access::{AuditRecord, Role, RoleSpec};
 use tenantry_domain::model::ids::RoleId;
+use tenantry_domain::model::moment::Moment;
 use tenantry_ops::{Caller, Saved, roles};
+use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -75,11 +78,47 @@ async fn delete_role(
     Ok(StatusCode::NO_CONTENT)
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct AuditFilter {
+    caller: Option<String>,
+    /// Text in the path or its query, such as `tenants/acme` or `ignore_freeze`.
+    path: Option<String>,
+    /// A time, or a date for its start in UTC.
+    #[param(value_type = Option<String>)]
+    since: Option<Moment>,
+    /// The same, and not itself included.
+    #[param(value_type = Option<String>)]
+    until: Option<Moment>,
+    /// Whether the reply was an error.
+    refused: Option<bool>,
+}
+
+impl AuditFilter {
+    fn is_too_early(&self, record: &AuditRecord) -> bool {
+        self.since.is_some_and(|Moment(since)| record.at < since)
+    }
+
+    fn admits(&self, record: &AuditRecord) -> bool {
+        !self.is_too_early(record)
+            && self.until.is_none_or(|Moment(until)| record.at < until)
+            && self.caller.as_ref().is_none_or(|caller| caller == &record.caller)
+            && self.path.as_ref().is_none_or(|text| record.path.contains(text))
+            && self.refused.is_none_or(|wanted| wanted == record.status.is_some_and(|status| status >= 400))
+    }
+}
+
 /// List the writes to the API, newest first
-#[utoipa::path(get, path = "/v1/audit", params(Paging), responses((status = OK, body = List<AuditRecord>)))]
+///
+/// Filters can leave a page empty that is not the last.
+#[utoipa::path(get, path = "/v1/audit", params(Paging, AuditFilter), responses((status = OK, body = List<AuditRecord>)))]
 async fn list_audit(
     State(api): State<Api>,
     Params(paging): Params<Paging>,
+    Params(filter): Params<AuditFilter>,
 ) -> Result<Json<List<AuditRecord>>, Problem> {
-    Ok(Json(api.ops.store.audit_records(&paging.page(200)?).await?.into()))
+    let mut page = api.ops.store.audit_records(&paging.page(200)?).await?;
+    page.next.take_if(|_| page.items.last().is_some_and(|oldest| filter.is_too_early(oldest)));
+    page.items.retain(|record| filter.admits(record));
+    Ok(Json(page.into()))
 }

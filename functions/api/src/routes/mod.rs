@@ -4,6 +4,7 @@ mod exceptions;
 mod export;
 mod freeze;
 mod groups;
+mod history;
 mod image_settings;
 mod launches;
 mod planes;
@@ -11,6 +12,7 @@ mod plans;
 mod probes;
 mod rollouts;
 mod tenant_changes;
+mod tenant_list;
 mod tenants;
 mod upkeep;
 
@@ -35,6 +37,7 @@ pub fn all() -> OpenApiRouter<Api> {
         .merge(exceptions::routes())
         .merge(planes::routes())
         .merge(tenants::routes())
+        .merge(history::routes())
         .merge(upkeep::routes())
         .merge(export::routes())
         .merge(backup::routes())

@@ -1,9 +1,9 @@
 use axum::extract::State;
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode};
 use axum::{Extension, Json};
 use serde::Deserialize;
 use tenantry_domain::join;
-use tenantry_domain::model::ids::{PlaneId, TenantId};
+use tenantry_domain::model::ids::TenantId;
 use tenantry_domain::model::image::AppImages;
 use tenantry_domain::model::request::Status;
 use tenantry_domain::tenant::{Removed, Tenant, TenantRequest};
@@ -14,41 +14,33 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::extract::{Body, Id, Override, Paging, Params, Precondition, Tagged, put_status};
-use crate::model::{Diagnosis, List, OffboardingPlan, TenantHistory, TenantInput, TenantView};
+use crate::model::{Diagnosis, List, OffboardingPlan, SignUp, TenantHistory, TenantInput, TenantView};
 use crate::{Api, Problem, diagnosis, offboarding};
 
 pub fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
-        .routes(routes!(list_tenants))
+        .routes(routes!(super::tenant_list::list_tenants, sign_up))
         .routes(routes!(get_tenant, put_tenant, super::tenant_changes::patch_tenant, delete_tenant))
         .routes(routes!(list_tenant_history))
         .routes(routes!(diagnose_tenant))
         .routes(routes!(plan_offboarding, super::tenant_changes::call_off_offboarding))
 }
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct TenantFilter {
-    app_plane: Option<PlaneId>,
-    /// Without it, every tenant but the deleted ones.
-    #[param(inline)]
-    status: Option<Status>,
-}
-
-/// List tenants
-#[utoipa::path(get, path = "/v1/tenants", params(Paging, TenantFilter), responses((status = OK, body = List<TenantView>)))]
-async fn list_tenants(
+/// Sign a tenant up
+///
+/// It only ever creates: an id that has a record, even of a deleted tenant, is refused with 409.
+#[utoipa::path(post, path = "/v1/tenants", request_body = SignUp, responses((status = CREATED, body = TenantView)),
+    params(("Idempotency-Key" = Option<String>, Header,
+        description = "For a week, the same request with the same key gets the tenant that it made.")))]
+async fn sign_up(
     State(api): State<Api>,
-    Params(paging): Params<Paging>,
-    Params(filter): Params<TenantFilter>,
-) -> Result<Json<List<TenantView>>, Problem> {
-    let page = api.ops.store.tenant_ids(&paging.page(100)?).await?;
-    let is_wanted = |view: &TenantView| {
-        filter.status.map_or(view.status != Status::Deleted, |status| view.status == status)
-            && filter.app_plane.as_ref().is_none_or(|plane| plane == &view.spec.app_plane)
-    };
-    let items = api.ops.store.tenants(&page.items).await?.iter().map(|tenant| view(tenant)).filter(is_wanted).collect();
-    Ok(Json(List::new(items, page.next)))
+    Extension(caller): Extension<Caller>,
+    headers: HeaderMap,
+    Body(input): Body<SignUp>,
+) -> Result<Tagged<TenantView>, Problem> {
+    let key = headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()));
+    let (id, spec) = input.into_parts();
+    Ok(reply(StatusCode::CREATED, &Box::pin(tenants::sign_up(&api.ops, &id, &spec, key.as_deref(), &caller)).await?))
 }
 
 /// Show a tenant
@@ -155,7 +147,7 @@ pub fn reply(status: StatusCode, tenant: &Tenant) -> Tagged<TenantView> {
     Tagged(status, tenant.as_requested().version, view(tenant))
 }
 
-fn view(tenant: &Tenant) -> TenantView {
+pub fn view(tenant: &Tenant) -> TenantView {
     let (id, request, state) = (tenant.id(), tenant.as_requested(), tenant.state());
     let (status, applied) = (tenant.status(), state.git().applied.as_ref());
     let unwell = state.health().report.unwell.iter().map(|(app, condition)| format!("{app} is {condition}"));

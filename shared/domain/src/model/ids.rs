@@ -132,6 +132,12 @@ checked_string!(
     |text| require(is_word(text, 40, "_-"), text, "tier", "use at most 40 letters, digits, `_` and `-`")
 );
 
+checked_string!(
+    /// What the SaaS Builder Toolkit knows a tenant's registration by.
+    RegistrationId,
+    |text| require(is_word(text, 64, "_-"), text, "registration id", "use at most 64 letters, digits, `_` and `-`")
+);
+
 checked_string!(RolloutId, |text| {
     require(is_word(text, 40, "-"), text, "rollout id", "use the id that propagating returned")
 });

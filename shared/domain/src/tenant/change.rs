@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::adoption::StateKey;
+use super::chronicle::Author;
 use super::desired::Target;
 use super::intake::APP_IMAGES;
 use super::spec::TenantSpec;
@@ -14,7 +15,7 @@ use crate::manifest::Found;
 use crate::model::consent::{Consent, Listing, Removal, Side};
 use crate::model::exception::Exception;
 use crate::model::hold::Hold;
-use crate::model::ids::{AppDir, AppOrImage, GroupId, RolloutId};
+use crate::model::ids::{AppDir, AppOrImage, GroupId, RegistrationId, RolloutId};
 use crate::model::refusal::Refusal;
 use crate::model::request::{Action, Ask, Status};
 use crate::model::unverified::{Touched, Unverified};
@@ -91,6 +92,8 @@ pub enum Change<'a> {
         found: Box<Found>,
         state_key: Option<StateKey>,
     },
+    /// Ties a new tenant to the SaaS Builder Toolkit's record of it.
+    Register(RegistrationId),
     Offboard {
         purge: bool,
     },
@@ -123,6 +126,7 @@ impl Tenant {
     /// A refusal changes nothing.
     pub fn request(&mut self, change: Change<'_>, ask: Ask<'_>) -> Result<(), Refusal> {
         self.admit(&change)?;
+        self.author = Author::asking(ask);
         match change {
             Change::Edit(spec) => self.edit(spec, ask),
             Change::Retry { provision, take } => {
@@ -165,6 +169,7 @@ impl Tenant {
             Change::SetException { group, app, exception } => self.set_exception(group, app, exception, ask),
             Change::Allow { removal, listed } => self.allow(removal, listed),
             Change::Adopt { found, state_key } => self.adopt(*found, state_key, ask),
+            Change::Register(registration) => self.state.life.registration = Some(registration),
             Change::Offboard { purge } => self.offboard(purge, ask),
             Change::CallOffOffboarding { group, ledger, wanted, .. } => {
                 self.call_off_offboarding(group, ledger, wanted, ask)
@@ -196,7 +201,7 @@ impl Tenant {
                 Err(Refusal::conflict(format!("{} is pinned; unpin it first", self.id)))
             }
             Change::Upgrade { .. } => self.require_folder(),
-            Change::Allow { .. } => Ok(()),
+            Change::Allow { .. } | Change::Register(_) => Ok(()),
             Change::Adopt { .. } => self.admit_adoption(),
             Change::Offboard { purge } => self.admit_offboarding(*purge),
             Change::CallOffOffboarding { has_folder, .. } => self.admit_calling_off(*has_folder),

@@ -179,6 +179,7 @@ impl TenantState {
             life: Life {
                 stage: LifeStage::Deleted,
                 predecessor_version: life.predecessor_version,
+                registration: life.registration,
                 created_at: life.created_at,
                 journal: life.journal,
                 ..Life::default()

@@ -79,6 +79,7 @@ impl Tenant {
     /// Every step can be repeated: a fact that is reported again, or by a run that has lost its claim, changes nothing.
     pub fn apply(&mut self, fact: Fact<'_>, now: Timestamp) {
         let finished = self.work().finished.clone();
+        self.author.at = now;
         match fact {
             Fact::RequestRead => self.take_in(),
             Fact::PlaneChecked(room) => return self.enrol(room, now),

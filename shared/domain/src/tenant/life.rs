@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::adoption::{Adoption, StateKey};
 use super::journal::Journal;
-use crate::model::ids::PlaneId;
+use crate::model::ids::{PlaneId, RegistrationId};
 use crate::provisioning::Infra;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -24,6 +24,8 @@ pub struct Life {
     /// The plane that the tenant is a member of. It has none before it is enrolled and after it is deleted.
     pub plane: Option<PlaneId>,
     pub adoption: Option<Adoption>,
+    /// Set if the SaaS Builder Toolkit asked for it, which is then told how it came and left.
+    pub registration: Option<RegistrationId>,
     /// As the API last set it, so that a request without the field does not lift the protection.
     pub protected: bool,
     /// The last request of an earlier tenant with this id. A copy of one of its requests is not this tenant's.

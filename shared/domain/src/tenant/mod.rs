@@ -5,6 +5,7 @@
 
 mod adoption;
 mod change;
+mod chronicle;
 mod claiming;
 mod deferral;
 mod desired;
@@ -29,6 +30,8 @@ mod work;
 
 pub use adoption::{Adoption, StateKey};
 pub use change::{Change, Mark};
+use chronicle::Author;
+pub use chronicle::{Entry, FieldChange, Holding};
 pub use deferral::{Deferral, Until};
 pub use desired::{Desired, Target};
 pub use fact::{Fact, StepResult};
@@ -56,6 +59,8 @@ pub struct Tenant {
     id: TenantId,
     request: TenantRequest,
     state: TenantState,
+    /// Of the last change since it was read. It is not stored, but goes into the entry of its history.
+    author: Author,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -118,7 +123,7 @@ impl TenantState {
 impl Tenant {
     /// The tenant as its records have it, less whatever a stale copy of the request has put back.
     pub fn read(id: TenantId, request: TenantRequest, state: TenantState) -> Self {
-        let mut tenant = Self { id, request, state };
+        let mut tenant = Self { id, request, state, author: Author::default() };
         tenant.discount_stale_copy();
         tenant
     }
@@ -136,7 +141,8 @@ impl Tenant {
             ..Life::default()
         };
         let request = TenantRequest { version, ..TenantRequest::new(spec, Status::Success) };
-        let mut tenant = Self { id, request, state: TenantState { life, ..TenantState::default() } };
+        let mut tenant =
+            Self { id, request, state: TenantState { life, ..TenantState::default() }, author: Author::asking(ask) };
         tenant.queue(Task::Onboard, None, ask);
         tenant
     }

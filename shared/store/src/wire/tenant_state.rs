@@ -10,7 +10,7 @@ use tenantry_domain::model::applied::{Applied, Commit, Pending};
 use tenantry_domain::model::exception::Exceptions;
 use tenantry_domain::model::history::History;
 use tenantry_domain::model::hold::Hold;
-use tenantry_domain::model::ids::{AppDir, PlaneId};
+use tenantry_domain::model::ids::{AppDir, PlaneId, RegistrationId};
 use tenantry_domain::model::part::Part;
 use tenantry_domain::model::request::Route;
 use tenantry_domain::model::revisions::Revisions;
@@ -31,6 +31,7 @@ pub struct StateItem<'a> {
     onboarded: bool,
     deleted: bool,
     adoption: Cow<'a, Option<Adoption>>,
+    registration: Cow<'a, Option<RegistrationId>>,
     protected: bool,
     predecessor_version: u64,
     predecessor_left_at: Option<Timestamp>,
@@ -118,6 +119,7 @@ impl Record for TenantState {
             onboarded: life.is_onboarded(),
             deleted: life.is_deleted(),
             adoption: Borrowed(&life.adoption),
+            registration: Borrowed(&life.registration),
             protected: life.protected,
             predecessor_version: life.predecessor_version,
             predecessor_left_at: life.predecessor_left_at,
@@ -166,6 +168,7 @@ impl From<StateItem<'_>> for TenantState {
             stage,
             plane: item.plane.into_owned(),
             adoption: item.adoption.into_owned(),
+            registration: item.registration.into_owned(),
             protected: item.protected,
             predecessor_version: item.predecessor_version,
             predecessor_left_at: item.predecessor_left_at,
