@@ -1,5 +1,6 @@
 import createClient from "openapi-fetch";
 import { accessToken, dropTokens } from "../auth/tokens";
+import { fetchPastFreeze } from "./freeze";
 import { mayHoldLongInteger, parseExactly } from "./json";
 import type { paths } from "./schema";
 
@@ -20,7 +21,7 @@ export function conflictAbout(field: string, error: unknown) {
 }
 
 /** Every call either succeeds or throws. */
-export const api = createClient<paths>();
+export const api = createClient<paths>({ fetch: fetchPastFreeze });
 
 /** The bodies that the client's own parsing would round. */
 const exactBodies = new WeakMap<Response, unknown>();

@@ -4,17 +4,28 @@ import { Empty, Loaded, MorePages } from "../ui/Loaded";
 import { Page } from "../ui/Page";
 import { Table } from "../ui/Table";
 import { Time } from "../ui/Time";
+import { AuditFilters, useAuditFilters } from "./AuditFilters";
 import { useText } from "./text";
 
 export function AuditPage() {
   const t = useText();
-  const pages = usePages(["audit"], (query) => api.GET("/v1/audit", { params: { query } }));
+  const filters = useAuditFilters();
+  const isFiltered = Object.values(filters).some(Boolean);
+  const pages = usePages(["audit", filters], async ({ cursor }) => {
+    // Filters can leave a page empty that is not the last.
+    for (;;) {
+      const reply = await api.GET("/v1/audit", { params: { query: { ...filters, cursor } } });
+      if (!reply.data?.next || reply.data.items.length > 0) return reply;
+      cursor = reply.data.next;
+    }
+  });
   return (
     <Page title={t.audit} help={t.auditHelp}>
+      <AuditFilters />
       <Loaded query={pages}>
         {(records) =>
           records.length === 0 ? (
-            <Empty icon="audit" title={t.noWrites} />
+            <Empty icon="audit" title={isFiltered ? t.noMatch : t.noWrites} />
           ) : (
             <Table label={t.audit} columns={[t.when, t.who, t.request, t.result, t.version]}>
               {records.map(({ id, at, caller, method, path, status, version }) => (

@@ -8,6 +8,13 @@ export const useText = dictionary(
     accepted: "Accepted",
     refused: "Refused",
     cutOff: "Cut off; it may have taken effect",
+
+    pathHas: "Path contains",
+    since: "Since",
+    until: "Until",
+    onlyRefused: "Only refused requests",
+    filter: "Filter",
+    noMatch: "No write matches",
   },
   {
     auditHelp: "거부된 요청을 포함한 모든 API 쓰기를 최신순으로 보여 줍니다.",
@@ -16,5 +23,12 @@ export const useText = dictionary(
     accepted: "수락됨",
     refused: "거부됨",
     cutOff: "중단됨 (반영되었을 수 있음)",
+
+    pathHas: "경로에 포함된 문자열",
+    since: "시작 시각",
+    until: "종료 시각",
+    onlyRefused: "거부된 요청만",
+    filter: "필터 적용",
+    noMatch: "조건에 맞는 쓰기가 없습니다",
   },
 );

@@ -6,13 +6,16 @@ import type { Filters } from "./useFilters";
 
 const USUAL_STANDINGS = ["CURRENT", "BEHIND", "IN_PROGRESS", "FAILED"];
 
-type Props = { filters: Filters; rows: FleetRow[]; planes: Plane[]; apps: string[] };
+type Props = { filters: Filters; rows: FleetRow[]; planes: Plane[]; apps: string[]; tiers: string[] };
 
-export function FilterBar({ filters, rows, planes, apps }: Props) {
+export function FilterBar({ filters, rows, planes, apps, tiers }: Props) {
   const t = useText();
   const pickers = [
     { name: "group", label: t.group, any: t.allGroups, options: planes.map((plane) => plane.app_group) },
     { name: "plane", label: t.plane, any: t.allPlanes, options: planes.map((plane) => plane.id) },
+    ...(tiers.length > 0 || filters.get("tier")
+      ? [{ name: "tier", label: t.tier, any: t.allTiers, options: tiers } as const]
+      : []),
     { name: "app", label: t.hasApp, any: t.anyApp, options: apps },
   ] as const;
   const standings = [...new Set([...USUAL_STANDINGS, ...rows.map((row) => row.standing)])];

@@ -26,7 +26,7 @@ export function FirstSteps({ planes }: { planes: Plane[] }) {
     {
       title: t.tenantStep,
       help: t.tenantStepHelp,
-      button: can("manage_tenants") && <NewTenantButton planes={planes} />,
+      button: can("manage_tenants", "create_tenants") && <NewTenantButton planes={planes} />,
     },
   ];
   return (

@@ -1,20 +1,27 @@
-import { useMemo } from "react";
+import { useMemo, useState } from "react";
+import { Link } from "wouter";
 import { useGroups, usePlanes, useTenants } from "../api/queries";
 import type { Group, Plane, Tenant } from "../api/types";
 import { NewTenantButton } from "../tenants/TenantDialog";
 import { Empty, Loaded, together } from "../ui/Loaded";
 import { Page } from "../ui/Page";
+import { useAddress } from "../ui/useAddress";
 import { ExportButton } from "../upkeep/ExportButton";
 import { downloadCsv } from "./csv";
 import { FilterBar } from "./FilterBar";
 import { FirstSteps } from "./FirstSteps";
 import { Matrix } from "./Matrix";
+import { PastFleet } from "./PastFleet";
 import { appsOf, fleetRows } from "./standing";
 import { Legend } from "./TagCell";
 import { useText } from "./text";
 import { useFilters } from "./useFilters";
 
 export function FleetPage() {
+  return useAddress().get("at") ? <PastFleet /> : <PresentFleet />;
+}
+
+function PresentFleet() {
   const t = useText();
   const query = together({ tenants: useTenants(), planes: usePlanes(), groups: useGroups() });
   const isEmpty = query.data?.tenants.length === 0;
@@ -22,10 +29,28 @@ export function FleetPage() {
     <Page
       title={isEmpty ? t.welcome : t.fleet}
       help={isEmpty ? t.welcomeHelp : t.fleetHelp}
-      actions={query.data && !isEmpty && <NewTenantButton planes={query.data.planes} />}
+      actions={
+        query.data &&
+        !isEmpty && (
+          <>
+            <PastLink />
+            <NewTenantButton planes={query.data.planes} />
+          </>
+        )
+      }
     >
       <Loaded query={query}>{(data) => (isEmpty ? <FirstSteps planes={data.planes} /> : <Fleet {...data} />)}</Loaded>
     </Page>
+  );
+}
+
+function PastLink() {
+  const t = useText();
+  const [today] = useState(() => new Date(new Date().setHours(0, 0, 0, 0)).toISOString());
+  return (
+    <Link href={`/tenants?at=${today}`} className="button">
+      {t.pastFleet}
+    </Link>
   );
 }
 
@@ -39,13 +64,14 @@ function Fleet({ tenants, planes, groups }: { tenants: Tenant[]; planes: Plane[]
     () => appsOf(all.filter((row) => (!group || row.group === group) && (!plane || row.tenant.app_plane === plane))),
     [all, group, plane],
   );
+  const tiers = [...new Set(all.flatMap((row) => row.tier ?? []))].sort();
   const ofAnyStatus = all.filter(filters.matchesRest);
   const rows = ofAnyStatus.filter(filters.matchesStatus);
   return (
     <>
-      <FilterBar filters={filters} rows={ofAnyStatus} planes={planes} apps={apps} />
+      <FilterBar filters={filters} rows={ofAnyStatus} planes={planes} apps={apps} tiers={tiers} />
       {rows.length > 0 ? (
-        <Matrix rows={rows} apps={apps} />
+        <Matrix rows={rows} apps={apps} hasTiers={tiers.length > 0} />
       ) : (
         <Empty icon="search" title={t.noMatch}>
           <button className="button" onClick={filters.clear}>

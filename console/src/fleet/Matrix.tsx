@@ -6,23 +6,26 @@ import { hasException, type FleetRow } from "./standing";
 import { TagCell } from "./TagCell";
 import { useText } from "./text";
 
-export function Matrix({ rows, apps }: { rows: FleetRow[]; apps: string[] }) {
+type Columns = { apps: string[]; hasTiers: boolean };
+
+export function Matrix({ rows, apps, hasTiers }: Columns & { rows: FleetRow[] }) {
   const t = useText();
   return (
     <LongTable
       label={t.tenants}
-      columns={[t.tenant, t.status, t.plane, ...apps]}
+      columns={[t.tenant, t.status, t.plane, ...(hasTiers ? [t.tier] : []), ...apps]}
       rows={rows}
       keyOf={(row) => row.tenant.id}
-      cells={(row) => <Cells row={row} apps={apps} />}
+      cells={(row) => <Cells row={row} apps={apps} hasTiers={hasTiers} />}
     />
   );
 }
 
 // Memoized, so that scrolling renders only the rows that come into view.
-const Cells = memo(function Cells({ row, apps }: { row: FleetRow; apps: string[] }) {
+const Cells = memo(function Cells({ row, apps, hasTiers }: Columns & { row: FleetRow }) {
   const t = useText();
-  const { tenant, group, standing, has, wanted } = row;
+  const { tenant, group, tier, standing, has, wanted } = row;
+  const marks = [tenant.suspension && "SUSPENDED", tenant.pin && "PINNED", tenant.deferred && "DEFERRED"];
   return (
     <>
       <th scope="row">
@@ -32,12 +35,15 @@ const Cells = memo(function Cells({ row, apps }: { row: FleetRow; apps: string[]
         </small>
       </th>
       <td title={tenant.pin ? `${t.pinnedBy(tenant.pin.by)}: ${tenant.pin.reason}` : undefined}>
-        <Status value={standing} /> {tenant.pin && standing !== "PINNED" && <Status value="PINNED" />}
+        <div className="row unbroken">
+          {[...new Set([standing, ...marks])].map((mark) => mark && <Status key={mark} value={mark} />)}
+        </div>
       </td>
       <td>
         {tenant.app_plane}
         <small>{tenant.group_version ? `${tenant.app_group} v${tenant.group_version}` : group}</small>
       </td>
+      {hasTiers && <td>{tier ?? "–"}</td>}
       {apps.map((app) => (
         <td key={app}>
           <TagCell has={has.get(app)} wanted={wanted.get(app)} isException={hasException(tenant, app)} />

@@ -1,7 +1,7 @@
 // How a tenant compares with what its plane's group has saved.
 import { isInFlight } from "../api/queries";
 import type { Group, Plane, Tenant } from "../api/types";
-import { entriesOf } from "../groups/appList";
+import { entriesOf, folderOf, type Entry } from "../groups/appList";
 import { formatLabels } from "../ui/form";
 
 /** By app folder: its tag, the tag of each of several images, or "on" for an app that has none. */
@@ -22,7 +22,7 @@ export function listedOn(plane?: Plane) {
 }
 export type Listed = ReturnType<typeof listedOn>;
 
-function spell(images: [string, string | undefined][]) {
+export function spell(images: [string, string | undefined][]) {
   if (images.length <= 1) return images[0]?.[1] ?? "on";
   const sorted = images.toSorted(([a], [b]) => (a < b ? -1 : 1));
   return sorted.map(([name, tag]) => `${name} ${tag}`).join(", ");
@@ -42,15 +42,24 @@ function ownTag(tenant: Tenant, listed: Listed, name: string) {
   return Object.entries(tenant.exceptions).find(([other, { tag }]) => tag && isSame(other))?.[1].tag ?? undefined;
 }
 
-/** What the tenant should have: its group's apps with its own exceptions, or under a pin what it has. */
-export function wantedBy(tenant: Tenant, listed: Listed): Tags {
+const tierOf = (tenant: Tenant, group?: Group) => tenant.tier ?? group?.default_tier ?? undefined;
+
+/** A required app is in every tier, and a group with no tiers ignores a tenant's. */
+export function isInTier(app: Entry, tenant: Tenant, group?: Group) {
+  const tier = Object.entries(group?.tiers ?? {}).find(([name]) => name === tierOf(tenant, group))?.[1];
+  return !tier || app.is_required || tier.apps.includes(folderOf(app));
+}
+
+/** What the tenant should have: its tier's apps with its own exceptions, or what it has while rollouts skip it. */
+export function wantedBy(tenant: Tenant, listed: Listed, group?: Group): Tags {
   const has = tagsOf(tenant);
-  if (tenant.pin) return has;
+  if (tenant.pin ?? tenant.suspension) return has;
   const exceptions = new Map(Object.entries(tenant.exceptions));
   const wanted: Tags = new Map();
   for (const app of new Set([...listed.apps.keys(), ...exceptions.keys()])) {
     const [info, exception] = [listed.apps.get(app), exceptions.get(app)];
-    const isOn = (info?.is_required && info.is_use) || (exception?.is_use ?? info?.is_use);
+    const isOn =
+      (info?.is_required && info.is_use) || (exception?.is_use ?? (info?.is_use && isInTier(info, tenant, group)));
     const tagOf = (name: string) =>
       ownTag(tenant, listed, name) ?? listed.tagOf(name) ?? tenant.images[app]?.[name] ?? has.get(app);
     if (isOn) wanted.set(app, tagsIn(app, listed, tagOf, tenant));
@@ -72,10 +81,11 @@ export const hasException = ({ exceptions, images }: Tenant, app: string) =>
 export const switchedIn = (tenant: Tenant) =>
   Object.entries(tenant.exceptions).flatMap(([app, { is_use }]) => (typeof is_use === "boolean" ? [app] : []));
 
-/** A status for `<Status>`. Every busy tenant is IN_PROGRESS, and a settled one is PINNED, CURRENT or BEHIND. */
+/** A status for `<Status>`. A busy tenant is IN_PROGRESS, and a settled one SUSPENDED, PINNED, CURRENT or BEHIND. */
 export function standingOf(tenant: Tenant, group?: Group): string {
   if (isInFlight(tenant)) return tenant.action === "offboarding" ? "LEAVING" : "IN_PROGRESS";
   if (tenant.status !== "SUCCESS" || !group) return tenant.status;
+  if (tenant.suspension) return "SUSPENDED";
   if (tenant.pin) return "PINNED";
   // A save of only the strategy, the deadline or the shared secrets gives a tenant nothing new.
   const hasAll = (tenant.group_version ?? 0) >= (group.unchanged_since ?? group.version);
@@ -85,6 +95,7 @@ export function standingOf(tenant: Tenant, group?: Group): string {
 export type FleetRow = {
   tenant: Tenant;
   group?: string;
+  tier?: string;
   standing: string;
   has: Tags;
   wanted: Tags;
@@ -97,12 +108,14 @@ export function fleetRows(tenants: Tenant[], planes: Plane[], groups: Group[]): 
   const rows = tenants.map((tenant) => {
     const { plane, listed = listedOn() } = byId.get(tenant.app_plane) ?? {};
     const searchText = [tenant.id, tenant.display_name, formatLabels(tenant.labels)].join("\n").toLowerCase();
+    const group = plane && groupsById.get(plane.app_group);
     return {
       tenant,
       group: plane?.app_group,
-      standing: standingOf(tenant, plane && groupsById.get(plane.app_group)),
+      tier: tierOf(tenant, group),
+      standing: standingOf(tenant, group),
       has: tagsOf(tenant),
-      wanted: wantedBy(tenant, listed),
+      wanted: wantedBy(tenant, listed, group),
       searchText,
     };
   });

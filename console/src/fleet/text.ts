@@ -8,6 +8,7 @@ export const useText = dictionary(
     all: "All",
     allGroups: "All groups",
     allPlanes: "All planes",
+    allTiers: "All tiers",
     anyApp: "Any app",
     hasApp: "Has the app",
     shown: (count: number, total: number) =>
@@ -32,6 +33,11 @@ export const useText = dictionary(
     planeStepHelp: "A plane is one cluster and the Git repository that its Argo CD reads.",
     tenantStep: "Onboard a tenant",
     tenantStepHelp: "Tenantry writes its folder to Git, with every app that is on.",
+
+    pastFleet: "At a date",
+    pastFleetHelp: "The apps and tags that Git held of each tenant then. The time is in your browser’s zone.",
+    noneThen: "There was no tenant then",
+    noHistoryThen: "Its history does not go back so far",
   },
   {
     fleetHelp: "어느 테넌트가 어떤 앱을 어떤 태그로 쓰는지 보여 줍니다.",
@@ -39,6 +45,7 @@ export const useText = dictionary(
     all: "전체",
     allGroups: "모든 그룹",
     allPlanes: "모든 플레인",
+    allTiers: "모든 티어",
     anyApp: "모든 앱",
     hasApp: "사용 중인 앱",
     shown: (count, total) =>
@@ -63,5 +70,10 @@ export const useText = dictionary(
     planeStepHelp: "플레인은 클러스터 하나와, 그 Argo CD가 읽는 Git 저장소입니다.",
     tenantStep: "테넌트 온보딩",
     tenantStepHelp: "켜 둔 앱을 모두 담은 테넌트 폴더를 Tenantry가 Git에 씁니다.",
+
+    pastFleet: "과거 시점",
+    pastFleetHelp: "그 시점에 Git에 있던 테넌트별 앱과 태그입니다. 시각은 브라우저의 시간대를 따릅니다.",
+    noneThen: "그 시점에는 테넌트가 없었습니다",
+    noHistoryThen: "그 시점까지 거슬러 올라가는 이력이 없습니다",
   },
 );

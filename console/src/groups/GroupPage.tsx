@@ -18,11 +18,13 @@ import { TemplateChecks, Warnings } from "../upkeep/TemplateChecks";
 import { appRows, entriesOf } from "./appList";
 import { AppTable, ExcludedTable } from "./AppTable";
 import { DraftBar } from "./DraftBar";
+import { FreezeButton, FreezeNotice } from "./Freeze";
 import { GroupHistory } from "./GroupHistory";
 import { GroupSettingsDialog } from "./GroupSettingsDialog";
 import { saveGroup } from "./saveGroup";
 import { StrategyDialog } from "./StrategyDialog";
 import { useText } from "./text";
+import { TiersDialog } from "./TiersDialog";
 import { useDraft } from "./useDraft";
 
 export function GroupPage({ id, tab }: { id: string; tab?: string }) {
@@ -82,6 +84,13 @@ function GroupEditor({ group, refreshError, tab }: { group: Group; refreshError:
         />
       )}
       <DialogButton
+        label={t.tiers}
+        hidden={!can("save_groups")}
+        disabled={draft.isDirty}
+        dialog={(close) => <TiersDialog group={group} onSaved={setSavedVersion} close={close} />}
+      />
+      <FreezeButton group={id} />
+      <DialogButton
         label={`${t.rollBack}…`}
         look="risky"
         hidden={!can("propagate")}
@@ -96,6 +105,7 @@ function GroupEditor({ group, refreshError, tab }: { group: Group; refreshError:
   return (
     <Page title={id} parent={{ href: "/groups", label: t.groups }} {...{ badge, help, actions }}>
       <ErrorNotice error={refreshError} />
+      <FreezeNotice group={id} />
       {savedVersion === group.version && !draft.isDirty && <Notice tone="good" title={t.saved(savedVersion)} />}
       <ErrorNotice error={refresh.error} />
       <NewerFix group={group} />

@@ -1,7 +1,7 @@
 import { useState } from "react";
 import type { Group, Wave } from "../api/types";
 import { Dialog, type Closable } from "../ui/Dialog";
-import { CheckField, PairsField, TextField } from "../ui/Field";
+import { CheckField, ChoicesField, PairsField, TextField } from "../ui/Field";
 import { formatLabels, useAsOpened, type Form } from "../ui/form";
 import { Icon } from "../ui/Icon";
 import { saveGroup } from "./saveGroup";
@@ -18,7 +18,9 @@ export function StrategyDialog({ group, onSaved, close }: Props) {
   async function save(form: Form) {
     const auto_rollback = form.isChecked("auto_rollback");
     const edited = waves.map(({ key, wave }) => ({ ...wave, ...readWave(form, key) }));
-    const strategy = edited.length > 0 || auto_rollback ? { ...base.strategy, waves: edited, auto_rollback } : null;
+    const hasOtherFields = Object.keys(base.strategy ?? {}).some((key) => !["waves", "auto_rollback"].includes(key));
+    const isNeeded = edited.length > 0 || auto_rollback || hasOtherFields;
+    const strategy = isNeeded ? { ...base.strategy, waves: edited, auto_rollback } : null;
     onSaved(await saveGroup(base, { strategy }));
   }
 
@@ -38,7 +40,7 @@ export function StrategyDialog({ group, onSaved, close }: Props) {
               {t.removeWave(index + 1)}
             </button>
           </div>
-          <WaveFields id={key} wave={wave} />
+          <WaveFields id={key} wave={wave} tiers={Object.keys(base.tiers ?? {})} />
         </fieldset>
       ))}
       <div className="row">
@@ -59,8 +61,9 @@ export function StrategyDialog({ group, onSaved, close }: Props) {
   );
 }
 
-function WaveFields({ id, wave }: { id: number; wave: Wave }) {
+function WaveFields({ id, wave, tiers }: { id: number; wave: Wave; tiers: string[] }) {
   const t = useText();
+  const offered = [...new Set([...tiers, ...(wave.tiers ?? [])])];
   const number = (field: "percent" | "soak_seconds" | "max_failures") => ({
     name: `${id}.${field}`,
     type: "number",
@@ -77,6 +80,9 @@ function WaveFields({ id, wave }: { id: number; wave: Wave }) {
         />
         <TextField name={`${id}.planes`} label={t.planes} help={t.planesHelp} defaultValue={wave.planes?.join(", ")} />
       </div>
+      {offered.length > 0 && (
+        <ChoicesField name={`${id}.tiers`} label={t.tiers} options={offered} ticked={wave.tiers} />
+      )}
       <div className="columns">
         <TextField {...number("percent")} label={t.percent} min={1} max={100} />
         <TextField {...number("soak_seconds")} label={t.soakSeconds} min={0} placeholder="0" />
@@ -90,6 +96,7 @@ function WaveFields({ id, wave }: { id: number; wave: Wave }) {
 const readWave = (form: Form, id: number): Wave => ({
   labels: form.pairs(`${id}.labels`, String),
   planes: form.text(`${id}.planes`).match(/[^\s,]+/g) ?? [],
+  tiers: form.ticked(`${id}.tiers`),
   percent: Number(form.text(`${id}.percent`)) || null,
   soak_seconds: Number(form.text(`${id}.soak_seconds`)),
   max_failures: Number(form.text(`${id}.max_failures`)),

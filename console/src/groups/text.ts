@@ -59,7 +59,7 @@ export const useText = dictionary(
     strategy: "Strategy",
     strategyOf: (id: string) => `Rollout strategy of ${id}`,
     strategyHelp:
-      "Waves run in order. Each takes the tenants that match its labels and planes, up to its percent of them, and that no earlier wave took.",
+      "Waves run in order. Each takes the tenants that match its labels, planes and tiers, up to its percent of them, and that no earlier wave took.",
     addWave: "Add a wave",
     removeWave: (wave: number) => `Remove wave ${wave}`,
     lastWave: "The remaining tenants are the last wave.",
@@ -72,6 +72,26 @@ export const useText = dictionary(
     approvalHelp: "The wave does not start until someone approves it.",
     autoRollback: "Roll back automatically",
     autoRollbackHelp: "As soon as a wave has more failures than it allows.",
+
+    tiersOf: (id: string) => `Tiers of ${id}`,
+    tiersHelp:
+      "A tenant runs the apps that are on in the group and in its tier, and the required ones. A propagation carries a change of a tier’s apps, and an upgrade one of its variables.",
+    tierNumber: (tier: number) => `Tier ${tier}`,
+    addTier: "Add a tier",
+    removeTier: (tier: number) => `Remove tier ${tier}`,
+    repeatedTier: "Another tier has this name.",
+    defaultTier: "Default tier",
+    defaultTierHelp: "For tenants that name none.",
+    noDefaultTier: "None: every app that is on",
+
+    freeze: "Freeze",
+    freezeTitle: (id: string) => `Freeze ${id}`,
+    freezeHelp:
+      "Its rollout pauses, and changes of its tenants are refused. Onboardings, rollbacks, suspensions and saves pass.",
+    frozenBy: (id: string, name: string) => `${id} is frozen by ${name}`,
+    thaw: "Thaw",
+    thawTitle: (id: string) => `Thaw ${id}?`,
+    thawHelp: "A rollout that the freeze paused goes on, and so do the changes that waited.",
   },
   {
     groupsHelp: "테넌트에 어떤 앱을 어떤 태그로 제공할지 그룹에서 한 번에 정합니다.",
@@ -130,7 +150,7 @@ export const useText = dictionary(
     strategy: "전략",
     strategyOf: (id) => `${id} 롤아웃 전략`,
     strategyHelp:
-      "웨이브는 순서대로 진행됩니다. 각 웨이브는 레이블과 플레인이 맞고 앞선 웨이브에 속하지 않은 테넌트를 지정한 비율까지 맡습니다.",
+      "웨이브는 순서대로 진행됩니다. 각 웨이브는 레이블, 플레인, 티어가 맞고 앞선 웨이브에 속하지 않은 테넌트를 지정한 비율까지 맡습니다.",
     addWave: "웨이브 추가",
     removeWave: (wave) => `웨이브 ${wave} 삭제`,
     lastWave: "남은 테넌트가 마지막 웨이브가 됩니다.",
@@ -143,5 +163,24 @@ export const useText = dictionary(
     approvalHelp: "누군가 승인해야 웨이브가 시작됩니다.",
     autoRollback: "자동 롤백",
     autoRollbackHelp: "웨이브의 실패가 허용 수를 넘으면 바로 롤백합니다.",
+
+    tiersOf: (id) => `${id} 티어`,
+    tiersHelp:
+      "테넌트는 그룹에서 켜져 있고 자기 티어에 속한 앱과 필수 앱을 실행합니다. 티어의 앱 변경은 전파로, 변수 변경은 업그레이드로 반영됩니다.",
+    tierNumber: (tier) => `티어 ${tier}`,
+    addTier: "티어 추가",
+    removeTier: (tier) => `티어 ${tier} 삭제`,
+    repeatedTier: "같은 이름의 티어가 이미 있습니다.",
+    defaultTier: "기본 티어",
+    defaultTierHelp: "티어를 지정하지 않은 테넌트에 적용됩니다.",
+    noDefaultTier: "없음: 켜진 앱 전체",
+
+    freeze: "동결",
+    freezeTitle: (id) => `${id} 동결`,
+    freezeHelp: "롤아웃이 일시 중지되고 테넌트 변경이 거부됩니다. 온보딩, 롤백, 정지, 저장은 계속할 수 있습니다.",
+    frozenBy: (id, name) => `${name} 님이 ${id} 그룹을 동결했습니다`,
+    thaw: "동결 해제",
+    thawTitle: (id) => `${id} 동결을 해제할까요?`,
+    thawHelp: "동결로 멈춘 롤아웃과 기다리던 변경이 이어집니다.",
   },
 );

@@ -1,11 +1,22 @@
 import type { AppChanges } from "../api/types";
 
-const TONES = { removed: "bad", added: "good", retagged: "info", upgraded: "info", reverted: "info" };
+const TONES = {
+  removed: "bad",
+  added: "good",
+  retagged: "info",
+  upgraded: "info",
+  reverted: "info",
+  revalued: "info",
+  suspended: "warn",
+  resumed: "good",
+};
 
 type Effect = { kind: keyof typeof TONES; app: string; detail?: string };
 
-export function effectsOn({ removed, added, retagged, upgraded = [], reverted = [] }: AppChanges): Effect[] {
+export function effectsOn(changes: AppChanges): Effect[] {
+  const { removed, added, retagged, upgraded = [], reverted = [], revalued = [], suspends } = changes;
   return [
+    ...(typeof suspends === "boolean" ? [{ kind: suspends ? "suspended" : "resumed", app: "" } as const] : []),
     ...removed.map((app) => ({ kind: "removed" as const, app })),
     ...added.map((app) => ({ kind: "added" as const, app })),
     ...retagged.map(({ app, image: name, from, to }) => {
@@ -21,6 +32,7 @@ export function effectsOn({ removed, added, retagged, upgraded = [], reverted = 
     }),
     ...upgraded.map((app) => ({ kind: "upgraded" as const, app })),
     ...reverted.map((app) => ({ kind: "reverted" as const, app })),
+    ...revalued.map((app) => ({ kind: "revalued" as const, app })),
   ];
 }
 

@@ -4,6 +4,8 @@ import { conflictAbout } from "../api/client";
 import type { Plan } from "../api/types";
 import { useCan } from "../auth/session";
 import { Dialog, type Closable } from "../ui/Dialog";
+import { CheckField } from "../ui/Field";
+import type { Form } from "../ui/form";
 import { Notice, Remarks } from "../ui/Notice";
 import { Warnings } from "../upkeep/TemplateChecks";
 import { LoadedPlan } from "./LoadedPlan";
@@ -19,7 +21,7 @@ type Props = Closable & {
   kind: PlanKind;
   title: string;
   submitLabel: (plan?: Plan) => string;
-  start: (agreement: Agreement) => Promise<{ id: string }>;
+  start: (agreement: Agreement, query: { ignore_windows?: boolean }) => Promise<{ id: string }>;
   children?: ReactNode;
 };
 
@@ -32,9 +34,10 @@ export function LaunchDialog({ group, kind, title, submitLabel, start, close, ch
   const plan = usePlan(group, kind);
   const consent = useConsent(plan.data, plan.data?.confirmations);
 
-  async function launch() {
+  async function launch(form: Form) {
     try {
-      const rollout = await start({ plan_id: plan.data!.id, confirm_removal: consent.isGiven });
+      const query = { ignore_windows: form.isChecked("ignore_windows") || undefined };
+      const rollout = await start({ plan_id: plan.data!.id, confirm_removal: consent.isGiven }, query);
       navigate(`/rollouts/${rollout.id}`);
     } catch (error) {
       // A volume claim can reach a tenant's folder after the plan, with no change to the group.
@@ -67,6 +70,9 @@ export function LaunchDialog({ group, kind, title, submitLabel, start, close, ch
       }
     >
       {children}
+      {!kind.rollback && mayRemove && (
+        <CheckField name="ignore_windows" label={t.ignoreWindows} help={t.ignoreWindowsHelp} />
+      )}
       <LoadedPlan query={plan}>{(plan) => <PlanSummary key={plan.id} {...{ group, plan, kind }} />}</LoadedPlan>
       <Warnings group={group} warnings={plan.data?.warnings} />
     </Dialog>

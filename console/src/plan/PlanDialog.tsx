@@ -38,8 +38,8 @@ function PropagateDialog({ id, close }: Closable & { id: string }) {
       kind={{}}
       title={t.title(id)}
       submitLabel={(plan) => t.confirm(plan?.version)}
-      start={(agreement) =>
-        body(api.POST("/v1/app-groups/{id}/propagate", { params: { path: { id } }, body: agreement }))
+      start={(agreement, query) =>
+        body(api.POST("/v1/app-groups/{id}/propagate", { params: { path: { id }, query }, body: agreement }))
       }
       close={close}
     />
@@ -55,8 +55,8 @@ function UpgradeDialog({ id, close }: Closable & { id: string }) {
       kind={{ upgrade: true, take }}
       title={t.upgradeTitle(id)}
       submitLabel={() => t.upgrade}
-      start={(agreement) =>
-        body(api.POST("/v1/app-groups/{id}/upgrade", { params: { path: { id } }, body: { ...agreement, take } }))
+      start={(agreement, query) =>
+        body(api.POST("/v1/app-groups/{id}/upgrade", { params: { path: { id }, query }, body: { ...agreement, take } }))
       }
       close={close}
     >

@@ -33,6 +33,7 @@ export function PlanSummary({ group, plan, kind = {} }: { group: string; plan: P
           [t.changing, tenants(isChanging).length],
           [t.unchanged, tenants((set) => !set.skipped && !isChanging(set)).length],
           [t.skipped.pinned, tenants((set) => set.skipped === "pinned").length || null],
+          [t.skipped.suspended, tenants((set) => set.skipped === "suspended").length || null],
           [t.skipped.offboarding, tenants((set) => set.skipped === "offboarding").length || null],
           [t.skipped.unaffected, tenants((set) => set.skipped === "unaffected").length || null],
         ]}

@@ -82,6 +82,11 @@ function Circumstances({ rollout }: { rollout: Rollout }) {
       )}
       {rolled_back_by && <Notice tone="warn" title={t.hasRollback} actions={linkTo(rolled_back_by, t.seeRollback)} />}
       {rollout.is_upgrade && <Notice tone="info" title={t.isUpgrade} />}
+      {rollout.is_rotation && (
+        <Notice tone="info" title={t.isRotation}>
+          <p>{t.rotationHelp}</p>
+        </Notice>
+      )}
       {rollout.behind > 0 && <Notice tone="info">{t.behind(rollout.behind)}</Notice>}
       {soak_until && (
         <Notice tone="info" title={t.soaking}>
@@ -106,6 +111,8 @@ function Tally({ rollout: { counts } }: { rollout: Rollout }) {
         [statuses.PENDING, counts.pending],
         [statuses.WAITING, counts.waiting || null],
         [statuses.PINNED, counts.pinned || null],
+        [statuses.SUSPENDED, counts.suspended || null],
+        [statuses.DEFERRED, counts.deferred || null],
         [statuses.SKIPPED, counts.skipped || null],
         [statuses.SUPERSEDED, counts.superseded || null],
       ]}

@@ -11,7 +11,7 @@ import { FailedTenants } from "./FailedTenants";
 import { useText } from "./text";
 
 /** The outcomes that are listed ahead of the rest, the foremost last. */
-const FIRST = ["pinned", "pending"];
+const FIRST = ["suspended", "pinned", "deferred", "pending"];
 
 export function RolloutTenants({ rollout }: { rollout: Rollout }) {
   const t = useText();

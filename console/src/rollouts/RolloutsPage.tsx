@@ -28,6 +28,7 @@ export function RolloutsPage() {
                     <Link href={`/rollouts/${rollout.id}`}>
                       {rollout.app_group} v{rollout.version}
                     </Link>
+                    {rollout.is_rotation && <small>{t.rotation}</small>}
                   </th>
                   <td>
                     <Status value={rollout.status} />

@@ -9,11 +9,12 @@ export function Waves({ rollout }: { rollout: Rollout }) {
   const t = useText();
   if (rollout.waves.length < 2) return null;
 
-  function takes({ labels = {}, planes = [], percent }: Wave) {
+  function takes({ labels = {}, planes = [], tiers = [], percent }: Wave) {
     const selectors = [
       percent && `${percent}%`,
       ...Object.entries(labels).map((label) => label.join("=")),
       planes.length > 0 && `${t.planes}: ${planes.join(", ")}`,
+      tiers.length > 0 && `${t.tiers}: ${tiers.join(", ")}`,
     ];
     return selectors.filter(Boolean).join(" · ") || t.theRest;
   }

@@ -54,6 +54,10 @@ export const useText = dictionary(
     seeUndone: "See the rollout that it undoes",
     hasRollback: "This rollout has a rollback",
     seeRollback: "See the rollback",
+
+    rotation: "Secret rotation",
+    isRotation: "This rollout rotates shared secrets",
+    rotationHelp: "It makes no commit. The workloads that use those Secrets restart.",
   },
   {
     rolloutsHelp: "롤아웃은 앱 그룹의 한 버전을 테넌트에 반영하는 작업입니다.",
@@ -107,5 +111,9 @@ export const useText = dictionary(
     seeUndone: "되돌리는 롤아웃 보기",
     hasRollback: "이 롤아웃에 대한 롤백이 있습니다",
     seeRollback: "롤백 보기",
+
+    rotation: "시크릿 교체",
+    isRotation: "이 롤아웃은 공유 시크릿을 교체합니다",
+    rotationHelp: "커밋은 만들지 않으며, 해당 Secret을 쓰는 워크로드가 재시작됩니다.",
   },
 );

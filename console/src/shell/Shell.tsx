@@ -10,6 +10,7 @@ import { ErrorNotice } from "../ui/Notice";
 import { Page } from "../ui/Page";
 import { AREAS, type Area } from "./areas";
 import { Brand } from "./Brand";
+import { FreezeQuestion } from "./FreezeQuestion";
 import { Preferences } from "./Preferences";
 import { useText } from "./text";
 
@@ -56,6 +57,7 @@ export function Shell() {
           </ErrorBoundary>
         </Drafts>
       </main>
+      {can("propagate", "manage_tenants") && <FreezeQuestion />}
     </div>
   );
 }

@@ -16,6 +16,11 @@ export const useText = dictionary(
     goHome: "Go to the first page",
     noAccess: "No access",
     noAccessHelp: "Ask an administrator for a role that can see this page.",
+
+    groupIsFrozen: "The group is frozen",
+    doAnyway: "Do it anyway",
+    doAnywayHelp: "The freeze stays for every other change, and the audit log records that you ignored it.",
+    respectFreeze: "Leave it",
   },
   {
     navigation: "주 메뉴",
@@ -32,5 +37,10 @@ export const useText = dictionary(
     goHome: "첫 페이지로 이동",
     noAccess: "접근 권한 없음",
     noAccessHelp: "이 페이지를 볼 수 있는 역할을 관리자에게 요청하세요.",
+
+    groupIsFrozen: "그룹이 동결되어 있습니다",
+    doAnyway: "그래도 진행",
+    doAnywayHelp: "다른 변경에는 동결이 계속 적용되며, 동결을 무시한 사실이 감사 로그에 남습니다.",
+    respectFreeze: "진행하지 않음",
   },
 );

@@ -2,7 +2,7 @@ import { useState } from "react";
 import { api } from "../api/client";
 import type { Tenant } from "../api/types";
 import type { Closable } from "../ui/Dialog";
-import { SelectField, TextField } from "../ui/Field";
+import { CheckField, SelectField, TextField } from "../ui/Field";
 import { useAsOpened } from "../ui/form";
 import { ChangeDialog, type Guard } from "./ChangeDialog";
 import { useText } from "./text";
@@ -14,9 +14,12 @@ export function ExceptionDialog({ tenant, app, isImage, isRequired, groupTag, cl
   const old = useAsOpened(tenant.exceptions[app]);
   const [state, setState] = useState<string>(old?.is_use ? "on" : old?.is_use === false ? "off" : "follow");
   const [tag, setTag] = useState(old?.tag ?? "");
+  const [untilPassed, setUntilPassed] = useState(old?.until_passed ?? false);
+  const ownTag = (state !== "off" && tag.trim()) || undefined;
   const body = {
     is_use: state === "follow" ? undefined : state === "on",
-    tag: (state !== "off" && tag.trim()) || undefined,
+    tag: ownTag,
+    until_passed: !!ownTag && untilPassed,
   };
   const followsGroup = body.is_use === undefined && !body.tag;
 
@@ -55,6 +58,14 @@ export function ExceptionDialog({ tenant, app, isImage, isRequired, groupTag, cl
           value={tag}
           onChange={(event) => setTag(event.target.value)}
           placeholder={groupTag}
+        />
+      )}
+      {ownTag && (
+        <CheckField
+          label={t.untilPassed}
+          help={t.untilPassedHelp}
+          checked={untilPassed}
+          onChange={(event) => setUntilPassed(event.target.checked)}
         />
       )}
     </ChangeDialog>

@@ -3,21 +3,14 @@ import type { Tenant } from "../api/types";
 import { Dialog, type Closable } from "../ui/Dialog";
 import { TextField } from "../ui/Field";
 import { useAsOpened, type Form } from "../ui/form";
-import { Notice } from "../ui/Notice";
-import { Time } from "../ui/Time";
+import { HoldNotice } from "../ui/HoldNotice";
 import { ChangeDialog } from "./ChangeDialog";
 import { useText } from "./text";
 
 export function PinNotice({ pin }: Pick<Tenant, "pin">) {
   const t = useText();
   if (!pin) return null;
-  return (
-    <Notice tone="info" title={t.pinnedBy(pin.by)}>
-      <p>
-        <bdi>{pin.reason}</bdi> · <Time at={pin.at} />
-      </p>
-    </Notice>
-  );
+  return <HoldNotice hold={pin} tone="info" title={t.pinnedBy(pin.by)} />;
 }
 
 /** Pins the tenant, or unpins one that was pinned when it opened. */

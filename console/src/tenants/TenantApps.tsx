@@ -1,6 +1,6 @@
-import type { Plane, Tenant } from "../api/types";
+import type { Group, Plane, Tenant } from "../api/types";
 import { useCan } from "../auth/session";
-import { appsOf, hasException, listedOn, tagsIn, tagsOf, wantedBy, type Tags } from "../fleet/standing";
+import { appsOf, hasException, isInTier, listedOn, tagsIn, tagsOf, wantedBy, type Tags } from "../fleet/standing";
 import { TagCell } from "../fleet/TagCell";
 import { namesIn } from "../groups/appList";
 import { DialogButton } from "../ui/Dialog";
@@ -11,13 +11,13 @@ import { Time } from "../ui/Time";
 import { ClearExceptionDialog, ExceptionDialog } from "./ExceptionDialog";
 import { useText } from "./text";
 
-export function TenantApps({ tenant, plane }: { tenant: Tenant; plane?: Plane }) {
+export function TenantApps({ tenant, plane, group }: { tenant: Tenant; plane?: Plane; group?: Group }) {
   const t = useText();
   const isStaying = tenant.action !== "offboarding";
   const mayExcept = useCan()("manage_tenants") && isStaying;
   const has = tagsOf(tenant);
   const listed = listedOn(isStaying ? plane : undefined);
-  const wanted: Tags = isStaying ? wantedBy(tenant, listed) : new Map<string, string>();
+  const wanted: Tags = isStaying ? wantedBy(tenant, listed, group) : new Map<string, string>();
   const names = [...appsOf([{ tenant, has, wanted }]), ...namesIn(listed.entries), ...Object.keys(tenant.exceptions)];
   const apps = [...new Set(names)].sort();
   const imageTags = new Map(Object.values(tenant.images).flatMap((images) => Object.entries(images)));
@@ -42,6 +42,10 @@ export function TenantApps({ tenant, plane }: { tenant: Tenant; plane?: Plane })
               </th>
               <td>
                 <TagCell {...tags} isException={hasException(tenant, app)} />
+                {isException && tenant.exceptions[app]?.until_passed && <small>{t.untilPassed}</small>}
+                {info?.is_use && !tags.has && !isException && !isInTier(info, tenant, group) && (
+                  <small>{t.notInTier}</small>
+                )}
               </td>
               <td>{groupTag ? <code>{groupTag}</code> : <span className="muted">{info ? t.states.off : "–"}</span>}</td>
               {mayExcept && (

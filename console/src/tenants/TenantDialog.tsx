@@ -1,16 +1,20 @@
+import { useState } from "react";
 import { useLocation } from "wouter";
 import { api, ifAbsent, ifMatch, type Tagged } from "../api/client";
+import { useGroups } from "../api/queries";
 import type { Plane, Tenant } from "../api/types";
 import { useCan } from "../auth/session";
 import { Dialog, DialogButton, type Closable } from "../ui/Dialog";
 import { CheckField, IdField, PairsField, SelectField, SettingsFields, TextField } from "../ui/Field";
 import { formatLabels, useAsOpened, type Form } from "../ui/form";
 import { useText } from "./text";
+import { TierField } from "./TierField";
+import { readWindow, WindowFields } from "./Window";
 
 export function NewTenantButton({ planes }: { planes: Plane[] }) {
   const t = useText();
   const can = useCan();
-  if (!can("manage_tenants")) return null;
+  if (!can("manage_tenants", "create_tenants")) return null;
   const dialog = (close: () => void) => <NewTenantDialog planes={planes} close={close} />;
   return <DialogButton label={t.newTenant} icon="plus" look="primary" dialog={dialog} />;
 }
@@ -18,11 +22,17 @@ export function NewTenantButton({ planes }: { planes: Plane[] }) {
 function NewTenantDialog({ planes, close }: Closable & { planes: Plane[] }) {
   const t = useText();
   const [, navigate] = useLocation();
+  const can = useCan();
+  const [plane, setPlane] = useState(planes[0]);
+  const group = useGroups().data?.find((group) => group.id === plane?.app_group);
 
   async function create(form: Form) {
     const id = form.text("id");
-    const body = { app_plane: form.text("app_plane"), ...readDetails(form) };
-    await api.PUT("/v1/tenants/{id}", { params: { path: { id }, header: ifAbsent }, body });
+    const own = { tier: form.optional("tier"), window: readWindow(form), ...form.settings() };
+    const body = { app_plane: form.text("app_plane"), ...readDetails(form), ...own };
+    // Only a PUT can use a deleted tenant's id again, and only a POST is open to `create_tenants`.
+    if (can("manage_tenants")) await api.PUT("/v1/tenants/{id}", { params: { path: { id }, header: ifAbsent }, body });
+    else await api.POST("/v1/tenants", { body: { id, ...body } });
     navigate(`/tenants/${id}`);
   }
 
@@ -30,9 +40,17 @@ function NewTenantDialog({ planes, close }: Closable & { planes: Plane[] }) {
     <Dialog title={t.newTenant} submitLabel={t.create} submit={create} close={close}>
       <div className="columns">
         <IdField />
-        <SelectField name="app_plane" label={t.plane} options={planes.map((plane) => plane.id)} />
+        <SelectField
+          name="app_plane"
+          label={t.plane}
+          options={planes.map((plane) => plane.id)}
+          onChange={(event) => setPlane(planes.find(({ id }) => id === event.target.value))}
+        />
       </div>
+      <TierField key={group?.id} name="tier" group={group} />
       <DetailFields />
+      <SettingsFields />
+      <WindowFields />
     </Dialog>
   );
 }
@@ -56,7 +74,6 @@ function DetailFields({ of }: { of?: Tenant }) {
     <>
       <TextField name="display_name" label={t.displayName} defaultValue={of?.display_name ?? ""} />
       <PairsField name="labels" label={t.labels} help={t.labelsHelp} defaultValue={formatLabels(of?.labels)} />
-      <SettingsFields of={of} />
       <CheckField name="protected" label={t.protected} help={t.protectedHelp} defaultChecked={of?.protected} />
     </>
   );
@@ -66,5 +83,4 @@ const readDetails = (form: Form) => ({
   display_name: form.optional("display_name"),
   labels: form.pairs("labels", String),
   protected: form.isChecked("protected"),
-  ...form.settings(),
 });

@@ -71,6 +71,29 @@ export function CheckField({ label, help, ...input }: Labelled & ComponentProps<
   );
 }
 
+type ChoicesProps = {
+  label: string;
+  name: string;
+  options: string[];
+  names?: Record<string, string>;
+  ticked?: string[];
+};
+
+/** Any number of the options, which `Form.ticked` reads. */
+export function ChoicesField({ label, name, options, names = {}, ticked = [] }: ChoicesProps) {
+  return (
+    <fieldset className="choices row">
+      <legend>{label}</legend>
+      {options.map((option) => (
+        <label key={option} className="check">
+          <input type="checkbox" name={name} value={option} defaultChecked={ticked.includes(option)} />
+          {wordFor(names, option)}
+        </label>
+      ))}
+    </fieldset>
+  );
+}
+
 /** What groups, planes and tenants all have. */
 export function SettingsFields({ of }: { of?: { env?: string | null; vars?: Record<string, unknown> } }) {
   const t = useCommonText();

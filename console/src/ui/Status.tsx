@@ -3,7 +3,7 @@ import { useCommonText, wordFor } from "../i18n/dictionary";
 const TONES = {
   good: ["SUCCESS", "SUCCEEDED", "PASSED", "CURRENT"],
   info: ["READY", "IN_PROGRESS", "RUNNING", "PENDING", "LEAVING"],
-  warn: ["BEHIND", "PAUSED", "AWAITING_APPROVAL", "ROLLED_BACK"],
+  warn: ["BEHIND", "PAUSED", "AWAITING_APPROVAL", "ROLLED_BACK", "SUSPENDED"],
   bad: ["FAILED"],
 };
 

@@ -24,17 +24,32 @@ export class Form {
 
   /** The `env` and `vars` of `SettingsFields`. */
   settings() {
-    return { env: this.optional("env"), vars: this.pairs("vars", parseValue) };
+    return { env: this.optional("env"), vars: this.vars("vars") };
   }
 
   pairs<T>(name: string, parse: (value: string) => T) {
-    const entries = linesOf(this.text(name)).map((line) => {
-      const [key = "", ...value] = line.split("=");
-      return [key.trim(), parse(value.join("=").trim())] as const;
-    });
-    return Object.fromEntries(entries);
+    return parsePairs(this.text(name), parse);
+  }
+
+  vars(name: string) {
+    return parseVars(this.text(name));
+  }
+
+  /** The values of the ticked boxes that share this name. */
+  ticked(name: string) {
+    return this.data.getAll(name).filter((value) => typeof value === "string");
   }
 }
+
+function parsePairs<T>(text: string, parse: (value: string) => T) {
+  const entries = linesOf(text).map((line) => {
+    const [key = "", ...value] = line.split("=");
+    return [key.trim(), parse(value.join("=").trim())] as const;
+  });
+  return Object.fromEntries(entries);
+}
+
+export const parseVars = (text: string) => parsePairs(text, parseValue);
 
 export const linesOf = (text: string) => text.split("\n").filter((line) => line.trim());
 

@@ -1,0 +1,41 @@
+import { api, ifMatch, type Tagged } from "../api/client";
+import type { Tenant } from "../api/types";
+import { Dialog, type Closable } from "../ui/Dialog";
+import { TextField } from "../ui/Field";
+import { useAsOpened, type Form } from "../ui/form";
+import { HoldNotice } from "../ui/HoldNotice";
+import { ChangeDialog } from "./ChangeDialog";
+import { useText } from "./text";
+
+export function SuspensionNotice({ suspension }: Pick<Tenant, "suspension">) {
+  const t = useText();
+  return suspension && <HoldNotice hold={suspension} tone="warn" title={t.suspendedBy(suspension.by)} />;
+}
+
+/** Suspends the tenant, or resumes one that was suspended when it opened. */
+export function SuspensionDialog({ tenant, close }: Closable & { tenant: Tagged<Tenant> }) {
+  const t = useText();
+  const { value, etag } = useAsOpened(tenant);
+  const path = { id: value.id };
+  if (value.suspension)
+    return (
+      <ChangeDialog
+        title={t.resumeTitle(value.id)}
+        submitLabel={t.resume}
+        send={(query) => api.DELETE("/v1/tenants/{id}/suspension", { params: { path, query, header: ifMatch(etag) } })}
+        close={close}
+      >
+        <SuspensionNotice suspension={value.suspension} />
+        <p>{t.resumeHelp}</p>
+      </ChangeDialog>
+    );
+  // No If-Match: as a pin, it must get through while a rollout is changing the tenant.
+  const suspend = (form: Form) =>
+    api.PUT("/v1/tenants/{id}/suspension", { params: { path }, body: { reason: form.text("reason") } });
+  return (
+    <Dialog title={t.suspendTitle(value.id)} submitLabel={t.suspend} submit={suspend} close={close} danger>
+      <p>{t.suspendHelp}</p>
+      <TextField name="reason" label={t.reason} required />
+    </Dialog>
+  );
+}
