@@ -88,7 +88,7 @@ fn has_reached(tag: &Tag, other: &Tag) -> bool {
     let others_release = other.as_str().split('-').next().and_then(numbers);
     let is_later = match (numbers(tag.as_str()), others_release) {
         // 1.4.0-hotfix may well come after 1.4.0, so only a higher number passes it.
-        (Some(release), Some(other)) => release.len() == other.len() && release > other,
+        (Some(release), Some(other)) => (release.len() == 1) == (other.len() == 1) && release > other,
         _ => false,
     };
     tag == other || is_later
@@ -99,7 +99,9 @@ mod tests {
     #[test]
     fn a_tag_is_reached_by_itself_and_by_a_higher_release() {
         let has_reached = |tag: &str, other: &str| super::has_reached(&tag.parse().unwrap(), &other.parse().unwrap());
-        for (tag, other) in [("1.10", "1.9"), ("v1.4.1", "1.4.0-hotfix"), ("42", "41"), ("3fa9c", "3fa9c")] {
+        for (tag, other) in
+            [("1.10", "1.9"), ("v1.4.1", "1.4.0-hotfix"), ("42", "41"), ("2.0.0", "1.10"), ("3fa9c", "3fa9c")]
+        {
             assert!(has_reached(tag, other), "{tag} {other}");
         }
         for (tag, other) in [("1.9", "1.10"), ("1.4.0", "1.4.0-hotfix"), ("2.0-rc", "1.0"), ("2026", "1.0"), ("f", "a")]
