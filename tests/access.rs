@@ -45,6 +45,7 @@ const VIEWER: &str = "viewer/others,tenantry-viewer/tenantry/api";
 const OPERATOR: &str = "operator/tenantry-operator/tenantry/api";
 const ADMIN: &str = "admin/tenantry-admin/tenantry/api";
 const DEPLOYER: &str = "ci//tenantry/deployer";
+const SIGN_UP: &str = "shop//tenantry/sign-up";
 const STRANGER: &str = "stranger/tenantry-admins,not-tenantry-operator/tenantry/api";
 
 fn call(api: &str, token: &str, method: Method, path: &str, body: &Value) -> Reply {
@@ -73,14 +74,14 @@ fn every_operation_is_closed_to_strangers_and_open_to_just_its_roles() {
     let mut operations = 0;
     for (route, item) in world.get("openapi.json")["paths"].as_object().unwrap() {
         let route = &route["/v1/".len()..];
-        for method in [Method::GET, Method::PUT, Method::POST, Method::DELETE] {
+        for method in [Method::GET, Method::PUT, Method::POST, Method::PATCH, Method::DELETE] {
             if item[method.as_str().to_lowercase()].is_null() || ["health", "auth"].contains(&route) {
                 continue;
             }
             operations += 1;
             let path = route.replace(['{', '}'], "");
             Reply::of(http().request(method.clone(), format!("{api}/v1/{path}"))).assert_refused(401, &["login"]);
-            for token in [STRANGER, VIEWER, DEPLOYER, OPERATOR, ADMIN] {
+            for token in [STRANGER, VIEWER, DEPLOYER, SIGN_UP, OPERATOR, ADMIN] {
                 if call(&api, token, method.clone(), &path, &Value::Null).status != 403 {
                     allowed.entry(token).or_default().push(format!("{method} {route}"));
                 }
@@ -88,6 +89,7 @@ fn every_operation_is_closed_to_strangers_and_open_to_just_its_roles() {
         }
     }
     assert_eq!(allowed[STRANGER], ["GET me"]);
+    assert_eq!(allowed[SIGN_UP], ["GET me", "POST tenants"]);
     let deploys = [
         "PUT app-groups/{id}/apps/{app}/tag",
         "POST app-groups/{id}/propagate",

@@ -174,7 +174,7 @@ fn requests_that_are_not_well_formed() {
         world.call(Method::GET, path).assert_refused(404, &[]);
     }
     world.post("app-groups/x/propagate").assert_refused(404, &["app group x"]);
-    world.post("tenants").assert_refused(405, &["POST"]);
+    world.post("app-planes").assert_refused(405, &["POST"]);
     world.call(Method::GET, "tenants?limit=many").assert_refused(400, &["limit"]);
     assert_eq!(world.table(), table);
 }

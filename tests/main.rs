@@ -10,6 +10,7 @@ mod catalogue;
 mod cluster;
 mod command_line;
 mod console;
+mod customers;
 mod docker_infos;
 mod doctor;
 mod fleet;

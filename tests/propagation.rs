@@ -90,7 +90,9 @@ fn a_new_tag_changes_only_its_own_bytes() {
     let sidecar = "  note: |\n    runs 1.0.0\n    since May\n  containers:\n    # 1.0.0 too\n    - {name: proxy, image: 'proxy:1.0.0'}\n";
     world.tenants.replace(path, "  containers:\n", sidecar);
     // Neither new vars nor a newer template come along with a tag.
-    world.put("tenants/a", &json!({ "app_plane": "p", "vars": { "replicas": 7 } })).ok();
+    let mut plane = world.plane("tenants");
+    plane["vars"] = json!({ "replicas": 7 });
+    world.put("app-planes/p", &plane).ok();
     world.template.replace("tenants/default/apps/auth-back/app.yaml", "Deployment", "Rollout");
     let (mut expected, text, commit) =
         (world.tenants.blobs(), world.tenants.read(path), world.get("app-groups/g")["template"].take());
@@ -181,7 +183,9 @@ fn a_tenant_whose_first_onboarding_failed_does_not_take_the_light_route() {
     world.create("a");
     assert_mentions(&world.expect("tenants/a", "FAILED")["error"], &["base/quota.yaml:2", "vars.cpu"]);
 
-    world.put("tenants/a", &json!({ "app_plane": "p", "vars": { "cpu": 4 } })).ok();
+    let mut plane = world.plane("tenants");
+    plane["vars"] = json!({ "cpu": 4 });
+    world.put("app-planes/p", &plane).ok();
     assert_eq!(world.get("app-groups/g/plan")["items"][0]["route"], "onboarding");
     world.roll_out(&["auth"], "SUCCESS");
     world.assert_apps("a", &["auth-back"]);

@@ -89,8 +89,7 @@ fn harmless_edits_start_nothing_and_a_status_makes_no_history() {
     };
     let before = states();
 
-    let edit =
-        json!({ "app_plane": "p", "display_name": "에이", "labels": { "ring": "one" }, "vars": { "replicas": 3 } });
+    let edit = json!({ "app_plane": "p", "display_name": "에이", "labels": { "ring": "one" } });
     assert_eq!(world.put("tenants/a", &edit).ok()["status"], "SUCCESS");
     let mut plane = world.plane("tenants");
     plane["app_group"] = json!("other");
@@ -174,6 +173,7 @@ fn the_openapi_document_covers_the_routes_and_has_no_loose_reference() {
             ("{name}", "tool"),
             ("{tenant}", "a"),
             ("v1/candidates", &format!("v1/candidates?url={}/template.git", world.host.url)),
+            ("v1/fleet", "v1/fleet?at=2026-01-01"),
             ("roles/{id}", "roles/viewer"),
             ("rollouts/{id}", &rollout),
             ("probes/{id}", &probe),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Moment, RUNTIME, World, assert_mentions, column, eventually, run};
+use crate::harness::{Moment, World, assert_mentions, column, eventually, run};
 
 const FIRST_APPS: [&str; 3] = ["auth-back", "billing", "c2c-park-back"];
 
@@ -11,12 +11,9 @@ fn with(mut item: Value, fields: &Value) -> Value {
     item
 }
 
-fn sweep(world: &World) {
-    RUNTIME.block_on(world.sweeper().sweep(jiff::Timestamp::now())).unwrap();
-}
-
 fn edit(world: &World, ring: &str) {
     world.put("tenants/a", &json!({ "app_plane": "p", "labels": { "ring": ring }, "vars": { "ring": ring } })).ok();
+    world.expect("tenants/a", "SUCCESS");
 }
 
 #[track_caller]
@@ -34,7 +31,7 @@ fn a_stale_copy_puts_nothing_back_and_what_it_asks_for_is_done() {
 
     world.put_item(&copy);
     assert_ring(&world, "new");
-    sweep(&world);
+    world.sweep_now();
     assert_eq!(world.current("TENANT#a")["labels"]["ring"], "new");
 
     world.save(&["auth"]);
@@ -109,7 +106,7 @@ fn no_offboarding_outlives_its_tenant_its_refusal_or_being_called_off() {
     run(&world, "tenant keep a --wait").ok();
     world.host.state().is_down = false;
     world.put_item(&offboarding);
-    sweep(&world);
+    world.sweep_now();
     world.assert_apps("a", &FIRST_APPS);
 }
 
@@ -139,7 +136,7 @@ fn a_plane_goes_on_after_a_stale_copy_or_a_refused_offboarding() {
         world.put_item(&with(copy.clone(), &json!({ "status": status })));
         assert_eq!(world.expect("app-planes/p", "SUCCESS")["vars"]["replicas"], 5);
     }
-    sweep(&world);
+    world.sweep_now();
 
     world.put_item(&with(world.current("PLANE#p"), &json!({ "status": "READY", "action": "offboarding" })));
     let plane = world.expect("app-planes/p", "FAILED");

@@ -108,22 +108,22 @@ impl Kubernetes {
         self.phases.lock().unwrap().insert((namespace.to_owned(), rollout.to_owned()), phase);
     }
 
-    /// The cluster has no controller that would start their pods.
-    fn finish_jobs_and_deployments(&self) {
+    /// The cluster has no node to run a pod on, and no volume to bind.
+    fn stand_in_for_nodes(&self) {
         let (since, done) = ("2026-01-01T00:00:00Z", |kind| json!({ "type": kind, "status": "True" }));
-        for (api, kind) in [("apis/batch/v1", "jobs"), ("apis/apps/v1", "deployments")] {
+        for (api, kind) in [("apis/batch/v1", "jobs"), ("api/v1", "pods"), ("api/v1", "persistentvolumeclaims")] {
             for object in self.list(&format!("{api}/{kind}")) {
-                let meta = &object["metadata"];
+                let (meta, is_pending) = (&object["metadata"], object["status"]["phase"] == "Pending");
                 let (namespace, name) = (meta["namespace"].as_str().unwrap(), meta["name"].as_str().unwrap());
                 let status = match name {
                     "orders-migrate" if object["status"]["succeeded"].is_null() => json!({
                         "startTime": since, "completionTime": since, "succeeded": 1,
                         "conditions": [done("SuccessCriteriaMet"), done("Complete")],
                     }),
-                    "redis" if object["status"]["observedGeneration"] != meta["generation"] => json!({
-                        "observedGeneration": meta["generation"],
-                        "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1,
-                    }),
+                    "bound" if is_pending => json!({ "phase": "Bound" }),
+                    _ if is_pending && meta["ownerReferences"][0]["kind"] == "ReplicaSet" => {
+                        json!({ "phase": "Running", "conditions": [done("Ready")] })
+                    }
                     _ => continue,
                 };
                 let path = format!("{api}/namespaces/{namespace}/{kind}/{name}/status");
@@ -133,7 +133,7 @@ impl Kubernetes {
     }
 
     fn report_statuses(&self) {
-        self.finish_jobs_and_deployments();
+        self.stand_in_for_nodes();
         for (api, kind) in WORKLOAD_KINDS {
             for object in self.list(&format!("{api}/{kind}")) {
                 let text = |field: &str| object["metadata"][field].as_str().unwrap().to_owned();

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::attached::Attached;
 use super::kubernetes::{KUBERNETES, kubectl};
-use crate::harness::{assert_mentions, column, run};
+use crate::harness::{assert_mentions, column, eventually, run};
 
 fn password(tenant: &str, app: &str) -> Option<String> {
     let secret = KUBERNETES.find(&format!("api/v1/namespaces/{tenant}/secrets/{app}"))?;
@@ -40,7 +40,7 @@ fn an_app_gets_its_tenants_secret_and_the_groups_only_by_choice() {
     world.roll_out(&["auth", "billing"], "SUCCESS");
     assert_eq!(password("secret-a", "billing-back").as_deref(), Some("s3cret-billing"));
     assert_eq!(password("secret-b", "billing-back").as_deref(), Some("s3cret-shared"));
-    assert_eq!(password("secret-a", "auth-back").as_deref(), Some(own), "a running app's Secret is left alone");
+    eventually("the rotation", || password("secret-a", "auth-back").filter(|it| it == "s3cret-rotated"));
 
     world.roll_out(&["billing"], "SUCCESS");
     assert_eq!(password("secret-a", "auth-back"), None);

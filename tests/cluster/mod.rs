@@ -5,6 +5,7 @@ mod access;
 mod adoption;
 mod apps;
 mod attached;
+mod customers;
 mod diagnosis;
 mod example;
 mod images;

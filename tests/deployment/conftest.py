@@ -5,10 +5,10 @@ import platform
 from pathlib import Path
 
 import pytest
-from installation import CHECKOUT, Installation, free_port, ministack, unpack_layer
+from installation import CHECKOUT, TOOLKIT_BUS, Installation, free_port, ministack, unpack_layer
 from loopback import GitHost, Issuer, Recorder, RefusingCluster
 
-pytest_plugins = ["steps", "checkups"]
+pytest_plugins = ["steps", "checkups", "partners"]
 
 GIT_TOKEN = "only-in-the-secret"
 
@@ -48,7 +48,9 @@ def installation(tmp_path_factory, issuer, git_host, recorder):
     with ministack(folder, recorder.emulator_port, recorder.url), Recorder(recorder.emulator_port) as proxy:
         installation = Installation(folder, recorder.emulator_port, proxy.url)
         installation.bootstrap()
+        installation.aws("events").create_event_bus(Name=TOOLKIT_BUS)
         installation.install(
+            saas_builder_toolkit={"event_bus": TOOLKIT_BUS, "app_plane": "live-plane"},
             package={"directory": str(Path(os.environ["TENANTRY_DIST"]).resolve()), "architecture": architecture},
             oidc={"issuer": issuer.url, "client_id": issuer.CLIENT_ID, "groups_claim": "groups"},
             # MiniStack does not deliver a Pipe to a function.

@@ -24,6 +24,7 @@ NAME = "acme"
 REGION = "us-east-1"
 ACCOUNT = "000000000000"
 SECRET_KEY = "test"
+TOOLKIT_BUS = "sbt"
 FUNCTIONS = [
     "api",
     "console",

@@ -12,10 +12,9 @@ mod waves;
 
 use std::collections::BTreeMap;
 
-use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::harness::{Reply, World};
+use crate::harness::World;
 
 const FIRST_APPS: [&str; 3] = ["auth-back", "billing", "c2c-park-back"];
 const APPS: [&str; 3] = ["auth", "billing", "c2c-park"];
@@ -26,10 +25,6 @@ fn auth_of(tenant: &str) -> String {
 }
 
 impl World {
-    fn post_json(&self, path: &str, body: &Value) -> Reply {
-        Reply::of(self.request(Method::POST, path).json(body))
-    }
-
     /// Returns the rollout's path.
     #[track_caller]
     fn start_waves(&self, apps: &[&str], strategy: &Value) -> String {
@@ -39,19 +34,19 @@ impl World {
         self.propagate()
     }
 
-    fn label(&self, tenant: &str, ring: &str) {
+    pub fn label(&self, tenant: &str, ring: &str) {
         self.put(&format!("tenants/{tenant}"), &json!({ "app_plane": "p", "labels": { "ring": ring } })).ok();
     }
 
     /// The id of each tenant's tree.
-    fn trees(&self) -> BTreeMap<String, String> {
+    pub fn trees(&self) -> BTreeMap<String, String> {
         let listing = self.tenants.git(&["ls-tree", "main", "tenants/"]);
         let tree = |line: &str| line.split_once("\ttenants/").map(|(id, name)| (name.to_owned(), id.to_owned()));
         listing.lines().filter_map(tree).collect()
     }
 
     /// Each tenant's outcome, in the order of their ids.
-    fn outcomes(&self, rollout: &str) -> Value {
+    pub fn outcomes(&self, rollout: &str) -> Value {
         json!(crate::harness::column(&self.get(&format!("{rollout}/tenants"))["items"], "outcome"))
     }
 

@@ -179,7 +179,7 @@ fn tenants_that_are_pinned_offboarded_or_created_during_a_rollout_are_dealt_with
 fn a_strategy_that_cannot_work_is_refused() {
     let world = World::with(&[]);
     for (wave, naming) in [
-        (json!({ "soak_seconds": 60 }), "labels, planes or a percent"),
+        (json!({ "soak_seconds": 60 }), "labels, planes, tiers or a percent"),
         (json!({ "percent": 0 }), "1 to 100"),
         (json!({ "percent": 2.5 }), "percent"),
         (json!({ "percent": 5, "soak": 60 }), "no such field"),

@@ -53,6 +53,11 @@ impl Dev {
         Sweeper { store: self.store(), dispatcher: self.dispatcher(), secrets: self.secrets(), clock: Clock::default() }
     }
 
+    /// It takes over no lease that is still good.
+    pub fn sweep_now(&self) {
+        RUNTIME.block_on(Box::pin(self.sweeper().sweep(jiff::Timestamp::now()))).unwrap();
+    }
+
     /// What the API's Lambda reaches, on this table.
     pub fn ops(&self) -> Ops {
         let git = Git::new(&self.aws(), self.secrets(), self.dir.join("test-scratch"), Paths::Refused).unwrap();

@@ -117,6 +117,14 @@ impl Dev {
         self.call(Method::POST, path)
     }
 
+    pub fn post_json(&self, path: &str, body: &Value) -> Reply {
+        Reply::of(self.request(Method::POST, path).json(body))
+    }
+
+    pub fn patch(&self, path: &str, body: &Value) -> Reply {
+        Reply::of(self.request(Method::PATCH, path).json(body))
+    }
+
     pub fn delete(&self, path: &str) -> Reply {
         self.call(Method::DELETE, path)
     }

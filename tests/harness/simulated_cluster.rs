@@ -67,6 +67,12 @@ impl SimulatedCluster {
         self.folder.path().join("kubeconfig")
     }
 
+    /// An object that was written through the API, or null.
+    pub fn written(&self, kind: &str, namespace: &str, name: &str) -> Value {
+        let key = (kind.to_owned(), namespace.to_owned(), name.to_owned());
+        self.state.lock().unwrap().written.get(&key).cloned().unwrap_or_default()
+    }
+
     /// From now on, an app whose files name a sick tag is Degraded.
     pub fn set_sick(&self, tag: &str, is_sick: bool) {
         let sick_tags = &mut self.state.lock().unwrap().sick_tags;
@@ -118,6 +124,9 @@ impl State {
                 let mut object = body;
                 object["metadata"]["namespace"] = json!(namespace);
                 object["metadata"]["resourceVersion"] = json!("1");
+                if kind == "resourcequotas" {
+                    object["status"] = object["spec"].clone();
+                }
                 self.written.insert(key, object.clone());
                 object
             }

@@ -6,7 +6,7 @@ mod items;
 mod stepper;
 
 use serde_json::{Value, json};
-use stepper::Stepper;
+pub use stepper::Stepper;
 
 use crate::harness::handmade;
 

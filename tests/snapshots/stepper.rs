@@ -27,7 +27,7 @@ pub struct Stepper {
     pub tenants: Repository,
     host: GitHost,
     functions: Arc<Functions>,
-    clock: Clock,
+    pub clock: Clock,
     api: Router,
     table: aws_sdk_dynamodb::Client,
     stream: Stream,
@@ -156,6 +156,10 @@ impl Stepper {
         while let Some(execution) = self.next_execution() {
             self.step(execution);
         }
+    }
+
+    pub fn has_execution(&mut self) -> bool {
+        self.next_execution().map(|execution| self.executions.push_front(execution)).is_some()
     }
 
     /// Goes on until an execution would invoke `function`, and drops that execution.

@@ -10,7 +10,7 @@ impl Installation {
 
     pub fn act(&mut self) {
         let answer = if self.rng.u8(..3) == 0 { Answer::Decline } else { Answer::Confirm };
-        match self.rng.u8(..32) {
+        match self.rng.u8(..42) {
             0 => self.save_at_random(),
             1..=2 => {
                 if self.rng.bool() {
@@ -31,6 +31,8 @@ impl Installation {
             }
             9..=11 => self.roll_back_at_random(answer),
             12..=13 => self.steer_at_random(),
+            14 => self.freeze_for_a_while(answer),
+            15..=16 => self.rotate_secret(),
             _ => self.act_on_tenant(answer),
         }
         self.copy_requests();
@@ -39,7 +41,7 @@ impl Installation {
     fn act_on_tenant(&mut self, answer: Answer) {
         let id = self.rng.choice(TENANTS).unwrap();
         let Some(tenant) = self.model.tenants.get(id) else { return self.onboard(id) };
-        match self.rng.u8(..18) {
+        match self.rng.u8(..27) {
             0..=2 => self.write_stale_copy(id),
             3..=4 if tenant.is_gone => self.call_off_offboarding(id),
             _ if tenant.is_gone => self.onboard(id),
@@ -55,7 +57,13 @@ impl Installation {
             7..=11 => self.set_exception(id, answer),
             12 => self.roll_back_tenant(id, answer),
             13..=14 => self.break_list(id),
-            _ => self.push_by_hand(id),
+            15..=17 => self.push_by_hand(id),
+            18..=24 if tenant.is_suspended => self.resume(id, answer),
+            18..=19 => self.suspend(id),
+            20..=22 => self.set_tier_or_value(id, answer),
+            23..=24 => self.upgrade_tenant(id, answer),
+            _ if tenant.has_window => self.skip_window(id),
+            _ => self.set_window(id, true),
         }
     }
 }

@@ -28,6 +28,7 @@ metadata:
 spec:
   revision: rREVISION
   size: ${{ vars.size }}
+  host: ${{ vars.host }}
   env: ${{ env }}
   probe: /rREVISION
   containers:
@@ -36,7 +37,8 @@ spec:
 ";
 const JOB: &str = "kind: Job\nspec:\n  containers:\n    - name: job\n      image: ${{ images.auth-migrate.image }}\n";
 const DECLARATION: &str = "tenantry.yaml";
-const SETTINGS: &str = "revision: rREVISION\nsize: ${{ vars.size }}\nenv: ${{ env }}\nprobe: /rREVISION\n";
+const SETTINGS: &str =
+    "revision: rREVISION\nsize: ${{ vars.size }}\nhost: ${{ vars.host }}\nenv: ${{ env }}\nprobe: /rREVISION\n";
 
 /// What a folder is rendered from, beside its tag. Saves only ever raise both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -127,6 +129,11 @@ impl Part {
         Some(Inputs { revision, size: self.value("size")?.parse().unwrap() })
     }
 
+    /// `None` for the steady app.
+    pub fn host(&self) -> Option<&str> {
+        self.value("host")
+    }
+
     pub fn claims(&self) -> BTreeSet<&str> {
         let claims = self.files.values().filter(|text| text.starts_with("kind: PersistentVolumeClaim"));
         claims.filter_map(|text| text.split_whitespace().last()).collect()
@@ -165,6 +172,7 @@ impl Part {
             ("images.auth-migrate.image", self.job_image().unwrap_or_default()),
             ("tenant.namespace", tenant),
             ("env", "dev"),
+            ("vars.host", self.host().unwrap_or_default()),
             ("vars.replicas", "2"),
             ("vars.size", &size.to_string()),
         ];

@@ -10,7 +10,10 @@ impl Installation {
     pub fn check_force_push(&mut self) {
         let Some(earlier) = self.before_last_updates() else { return };
         let (had, has) = (self.seen.fleet.clone(), fleet_at(&self.tenants, &earlier));
-        let hit = Vec::from_iter(had.keys().filter(|id| had[*id] != has[*id]).cloned());
+        let changed = self.tenants.git(&["diff", "--name-only", &earlier, "main"]);
+        let hit = Vec::from_iter(
+            had.keys().filter(|id| had[*id] != has[*id] || changed.contains(&format!("/{id}/"))).cloned(),
+        );
         // Which side of a conflict was taken is lost with the commit.
         if hit.iter().any(|id| has[id].values().chain(had[id].values()).any(Part::has_edited_probe)) {
             return;

@@ -36,7 +36,7 @@ pub fn router(signs: Sender<Sign>) -> Router {
 
 impl Call {
     pub fn is_write(&self) -> bool {
-        !["GetItem", "BatchGetItem", "Query", "GetSecretValue"].contains(&self.operation.as_str())
+        !["GetItem", "BatchGetItem", "Query", "GetSecretValue", "ListSecrets"].contains(&self.operation.as_str())
     }
 
     pub fn is_abandoned(&self) -> bool {

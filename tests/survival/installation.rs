@@ -34,7 +34,7 @@ pub struct Installation {
     pub losses: Losses,
     /// Only where the group keeps one strategy with gates. Elsewhere a strategy without any comes and goes.
     pub waves: Option<Waves>,
-    _root: TempDir,
+    pub root: TempDir,
 }
 
 pub fn plane_of(tenant: &str) -> &'static str {
@@ -63,7 +63,7 @@ impl Installation {
             cluster,
             tenants,
             rng,
-            _root: root,
+            root,
         };
         made.save_first_version();
         for plane in PLANES {
@@ -82,9 +82,11 @@ impl Installation {
     /// An `Err` says why it was refused. A write meets faults, and is sent again until it has an answer.
     pub fn call(&mut self, method: &str, path: &str, body: &Value) -> Result<Value, String> {
         let is_read = method == "GET" || path.contains("dry_run=true");
-        let can_be_repeated = (method == "PUT" && !path.contains("/exceptions/")) || path.ends_with("propagate");
+        let can_be_repeated =
+            (method == "PUT" && !path.contains("/exceptions/")) || path.ends_with("propagate") || path == "tenants";
         let mut reply = loop {
             let request = Request::builder().method(method).uri(format!("/v1/{path}"));
+            let request = request.header("idempotency-key", body["id"].to_string());
             let body = if body.is_null() { Body::empty() } else { body.to_string().into() };
             let request = request.header("content-type", "application/json").body(body).unwrap();
             if is_read {

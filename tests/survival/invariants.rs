@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use super::customers::QUOTA;
 use super::files::{BASE, CACHE, MIGRATE, Part, STEADY, folder_of};
 use super::installation::{Installation, PLANES, plane_of};
 use super::model::{Apps, Version, entries_in};
-use super::saves::NOTE;
+use super::saves::{HOST, NOTE};
 use super::table::REQUEST;
 
 impl Installation {
@@ -54,7 +55,7 @@ impl Installation {
         shown.extend(view["images"]["auth"][MIGRATE].as_str().map(|tag| (MIGRATE.to_owned(), tag.to_owned())));
         assert_eq!(shown, in_git);
         in_git.extend(parts.contains_key(CACHE).then(|| (CACHE.to_owned(), String::new())));
-        let mut wanted = self.model.versions[&version].apps_with(&expected.exceptions);
+        let mut wanted = self.model.versions[&version].apps_of(expected);
         // An automatic rollback leaves an app as it is rather than lose something, and says so.
         if self.seen.rollouts.iter().any(|rollout| rollout.is_automatic) {
             let warnings = view["warnings"].to_string();
@@ -69,6 +70,11 @@ impl Installation {
         assert_eq!(in_git, wanted, "{view}");
         let note: Value = serde_saphyr::from_str(&parts[BASE].files["note.yaml"]).unwrap();
         assert_eq!(note, json!({ "note": NOTE }));
+        for (name, host) in parts.iter().filter_map(|(name, part)| Some((name, part.host()?))) {
+            assert_eq!(host, expected.host.as_deref().unwrap_or(HOST), "{name} of {id}");
+        }
+        assert!(!self.has_quota(id), "{id} is still suspended");
+        self.check_secrets_of(id);
         if !expected.is_pinned {
             self.check_upgrade(id, version);
         }
@@ -110,6 +116,7 @@ impl Installation {
                 let line = message.lines().find(|line| line.split(' ').nth(1) == Some(parts[1])).expect(commit);
                 let is_named = match parts[2] {
                     "applicationset.yaml" => true,
+                    QUOTA => line.contains("suspend") || line.contains("resum"),
                     BASE => line.contains(BASE),
                     _ => line.contains(parts[3]) && parts[3] != STEADY,
                 };

@@ -3,6 +3,7 @@
 mod actors;
 mod by_hand;
 mod cloud;
+mod customers;
 mod files;
 mod force_push;
 mod gate;
@@ -14,6 +15,7 @@ mod observer;
 mod rollbacks;
 mod rollouts;
 mod saves;
+mod secrets;
 mod settling;
 mod table;
 mod tenants;
@@ -27,7 +29,7 @@ use std::sync::Mutex;
 use installation::Installation;
 
 const STORMS: usize = 3;
-const ACTS_IN_STORM: usize = 8;
+const ACTS_IN_STORM: usize = 10;
 
 fn survive(seed: u64) {
     let mut installation = Installation::new(seed);
@@ -46,6 +48,7 @@ fn survive(seed: u64) {
         }
     }
     installation.check_rollback();
+    installation.check_window();
     installation.check_failed_soak();
 }
 

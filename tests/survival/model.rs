@@ -16,6 +16,8 @@ pub struct Version {
     pub inputs: Inputs,
     /// What each app renders from that a rollback of that app has given an earlier template.
     pub kept: BTreeMap<String, Inputs>,
+    /// The apps that the lean tier lacks.
+    pub lean_lacks: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -52,13 +54,14 @@ impl Version {
         self.apps.clone().into_iter().filter(|(name, _)| ![WORKER, CACHE].contains(&name.as_str())).collect()
     }
 
-    /// The apps that are on for a tenant with these exceptions.
-    pub fn apps_with(&self, exceptions: &BTreeMap<String, Exception>) -> Apps {
+    /// The apps that are on for a tenant with its tier and its exceptions.
+    pub fn apps_of(&self, Expected { exceptions, is_lean, .. }: &Expected) -> Apps {
         let mut apps = Apps::new();
         for (app, entry) in &self.apps {
             let switch = if app == MIGRATE { "auth" } else { app };
             let image = if app == WORKER { "billing" } else { app };
-            if exceptions.get(switch).and_then(|it| it.is_use).unwrap_or(entry.is_on) {
+            let is_on = entry.is_on && !(*is_lean && self.lean_lacks.contains(switch));
+            if exceptions.get(switch).and_then(|it| it.is_use).unwrap_or(is_on) {
                 apps.insert(
                     app.clone(),
                     exceptions.get(image).and_then(|it| it.tag.clone()).unwrap_or(entry.tag.clone()),
@@ -71,7 +74,13 @@ impl Version {
 
 impl std::fmt::Display for Version {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{:?} from {:?}", self.apps_with(&BTreeMap::new()), self.inputs)
+        write!(
+            formatter,
+            "{:?} from {:?}, lean without {:?}",
+            self.apps_of(&Expected::default()),
+            self.inputs,
+            self.lean_lacks
+        )
     }
 }
 
@@ -87,6 +96,8 @@ pub struct Model {
     pub propagated: Option<u64>,
     /// Each commit that someone else pushed.
     pub rival_commits: Vec<String>,
+    /// The present password in each entry of Secrets Manager, by the entry's name.
+    pub passwords: BTreeMap<String, String>,
     /// The tenants whose ApplicationSet someone has broken, each with its earlier text.
     pub broken_lists: BTreeMap<String, String>,
 }
@@ -97,6 +108,12 @@ pub struct Expected {
     /// An offboarding has taken its folder out of Git.
     pub was_removed: bool,
     pub is_pinned: bool,
+    pub is_suspended: bool,
+    pub is_lean: bool,
+    /// One that stays closed.
+    pub has_window: bool,
+    /// Its own value of `vars.host`.
+    pub host: Option<String>,
     /// `None` allows any.
     pub versions: Option<BTreeSet<u64>>,
     /// It has a request for whichever version is the latest when that runs.
@@ -105,6 +122,16 @@ pub struct Expected {
 }
 
 impl Expected {
+    /// Whether rollouts skip it.
+    pub fn is_held(&self) -> bool {
+        self.is_pinned || self.is_suspended
+    }
+
+    /// Whether it gets all that a rollout brings, in its wave.
+    pub fn simply_follows(&self) -> bool {
+        !self.is_gone && !self.is_held() && !self.is_lean && !self.has_window && self.exceptions.is_empty()
+    }
+
     fn allow(&mut self, version: u64) {
         self.versions.iter_mut().for_each(|versions| _ = versions.insert(version));
     }
@@ -119,8 +146,8 @@ impl Model {
         *self.versions.keys().last().unwrap()
     }
 
-    fn unpinned(&mut self) -> impl Iterator<Item = &mut Expected> {
-        self.tenants.values_mut().filter(|tenant| !tenant.is_pinned)
+    fn following(&mut self) -> impl Iterator<Item = &mut Expected> {
+        self.tenants.values_mut().filter(|tenant| !tenant.is_held())
     }
 
     pub fn tenant(&mut self, id: &str) -> &mut Expected {
@@ -129,21 +156,22 @@ impl Model {
 
     pub fn saved(&mut self, version: u64, content: Version) {
         self.versions.insert(version, content);
-        self.unpinned().filter(|tenant| tenant.follows_latest).for_each(|tenant| tenant.allow(version));
+        self.following().filter(|tenant| tenant.follows_latest).for_each(|tenant| tenant.allow(version));
     }
 
     pub fn propagate(&mut self, version: u64) {
         self.propagated = Some(version);
-        self.unpinned().for_each(|tenant| tenant.versions = Some([version].into()));
+        self.following().for_each(|tenant| tenant.versions = Some([version].into()));
     }
 
     /// After a rollback or a cancel, each tenant is at a version of its own.
     pub fn unsettle(&mut self) {
         self.propagated = Some(self.latest_number());
-        self.unpinned().for_each(|tenant| tenant.versions = None);
+        self.following().for_each(|tenant| tenant.versions = None);
     }
 
-    pub fn roll_back_tenant(&mut self, id: &str, to: u64) {
+    /// By a rollback or an upgrade of its own.
+    pub fn move_tenant(&mut self, id: &str, to: u64) {
         let may_be_taken_on = self.propagated.is_some() && !self.tenant(id).is_pinned;
         self.tenant(id).versions = (!may_be_taken_on).then(|| [to].into());
     }
@@ -171,7 +199,7 @@ impl Model {
     pub fn outside_request(&mut self, id: &str) {
         let (latest, has_had_strategy, tenant) = (self.latest_number(), self.has_had_strategy, self.tenant(id));
         tenant.follows_latest = true;
-        if !tenant.is_pinned {
+        if !tenant.is_held() {
             let lowest = tenant.versions.as_ref().and_then(BTreeSet::first).filter(|_| has_had_strategy);
             (*lowest.unwrap_or(&latest)..=latest).for_each(|version| tenant.allow(version));
         }

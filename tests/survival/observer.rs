@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::files::{CACHE, Fleet, Inputs, WORKER, fleet_at};
 use super::installation::Installation;
 use super::model::{Entry, Version, entries_in};
-use super::saves::digest_of;
+use super::saves::{OPTIONAL, digest_of};
 
 #[derive(Default)]
 pub struct Seen {
@@ -20,6 +20,8 @@ pub struct Seen {
     pub fleet: Fleet,
     /// The oldest first.
     pub rollouts: Vec<Rollout>,
+    /// The newest rollout of a shared secret.
+    pub rotation: Option<String>,
     /// The last request to start one: `propagate`, `upgrade` or `rollback`.
     pub verb: String,
     /// Pushes are making again what a force-push took. They were judged the first time.
@@ -83,7 +85,10 @@ impl Installation {
                 apps.insert(app["name"].as_str().unwrap().to_owned(), Entry { tag, is_on: app["is_use"] == true });
             }
             assert!(apps[CACHE].is_on || !apps["auth"].is_on, "version {number} has auth without the cache");
-            let version = Version { apps, inputs, kept };
+            let lean = group["tiers"]["lean"]["apps"].as_array().unwrap();
+            let lean_lacks =
+                OPTIONAL.into_iter().filter(|app| !lean.contains(&Value::from(*app))).map(str::to_owned).collect();
+            let version = Version { apps, inputs, kept, lean_lacks };
             self.note(format!("version {number} is {version}"));
             self.model.saved(number, version);
         }
@@ -91,6 +96,10 @@ impl Installation {
 
     fn read_rollout(&mut self, id: String) {
         let Ok(view) = self.call("GET", &format!("rollouts/{id}"), &Value::Null) else { return };
+        if view["is_rotation"] == true {
+            self.seen.rotation = Some(id);
+            return;
+        }
         let version = view["version"].as_u64().unwrap();
         let is_automatic = view["started_by"].as_str().unwrap().starts_with("auto_rollback");
         let is_rollback = is_automatic || self.seen.verb == "rollback";

@@ -70,7 +70,7 @@ impl Installation {
     fn bring_to_one_version(&mut self, may_be_behind: bool) -> u64 {
         let rollout = self.newest_rollout().filter(|rollout| rollout["status"] == "SUCCESS");
         let version = rollout.filter(|it| it["is_rollback"] == false).and_then(|it| it["version"].as_u64());
-        let mut unpinned = self.model.tenants.values().filter(|tenant| !tenant.is_gone && !tenant.is_pinned);
+        let mut unpinned = self.model.tenants.values().filter(|tenant| !tenant.is_gone && !tenant.is_held());
         let fits = |held: &u64| Some(*held) == version || (may_be_behind && Some(*held) < version);
         let has_drafts = version != Some(self.model.latest_number());
         if !has_drafts && unpinned.all(|tenant| tenant.versions.iter().flatten().all(fits)) {

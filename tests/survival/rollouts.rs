@@ -89,7 +89,7 @@ impl Installation {
 
     pub fn steer(&mut self, rollout: &Value, verb: &str) -> Result<(), String> {
         let mut path = format!("rollouts/{}/{verb}", rollout["id"].as_str().unwrap());
-        if verb == "approve" {
+        if verb == "approve" && rollout["is_rotation"] == false {
             self.waves.as_mut().expect("a strategy without gates asks for approval").approve(rollout);
             path += &format!("?wave={}", rollout["wave"]);
         }

@@ -1,16 +1,21 @@
 //! New versions of the group: tags, apps that are on or off, template commits and values.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
 use super::files::{APPS, BASE, CACHE, Inputs, MIGRATE, STEADY, WORKER, commit, folder_of, template};
 use super::installation::Installation;
 use super::model::{Entry, Version, complete};
+use super::secrets::SHARED;
 
 /// A value that would change the structure of YAML, if it were pasted in.
 pub const NOTE: &str = "a\nb: c # \"'";
 const TAGS: usize = 200;
+/// The apps that the lean tier may lack.
+pub const OPTIONAL: [&str; 3] = ["billing", "search", WORKER];
+/// The group's value of `vars.host`.
+pub const HOST: &str = "any";
 
 /// What the next save starts from, beside the group's latest version.
 #[derive(Default)]
@@ -53,7 +58,7 @@ impl Installation {
                 Entry { tag: if app == CACHE { String::new() } else { self.drafts.new_tag() }, is_on },
             );
         }
-        self.save(apps);
+        self.save_with(apps, [OPTIONAL[0], WORKER].map(str::to_owned).into());
     }
 
     fn commit_template(&mut self) {
@@ -94,7 +99,11 @@ impl Installation {
                 entry.tag = self.drafts.new_tag();
             }
         }
-        self.save(apps);
+        let mut lean_lacks = self.model.latest().lean_lacks.clone();
+        if let Some(app) = OPTIONAL.get(self.rng.usize(..10)).filter(|app| !lean_lacks.remove(**app)) {
+            lean_lacks.insert((*app).to_owned());
+        }
+        self.save_with(apps, lean_lacks);
     }
 
     /// By folder, or one image's tag. Neither takes up a template that was committed since the last save.
@@ -145,9 +154,15 @@ impl Installation {
         self.save(apps);
     }
 
-    pub fn save(&mut self, mut apps: BTreeMap<String, Entry>) {
+    pub fn save(&mut self, apps: BTreeMap<String, Entry>) {
+        self.save_with(apps, self.model.latest().lean_lacks.clone());
+    }
+
+    fn save_with(&mut self, mut apps: BTreeMap<String, Entry>, lean_lacks: BTreeSet<String>) {
         complete(&mut apps);
-        let version = Version { apps, inputs: self.drafts.inputs(), kept: Default::default() };
+        let version = Version { apps, inputs: self.drafts.inputs(), kept: Default::default(), lean_lacks };
+        let lean =
+            Vec::from_iter(version.apps.keys().filter(|app| *app != MIGRATE && !version.lean_lacks.contains(*app)));
         let info = |(app, entry): (&String, &Entry)| json!({ "repository_name": format!("saas/{app}"), "tag": entry.tag, "is_use": entry.is_on });
         let strategy = match &self.waves {
             Some(waves) => Some(waves.strategy()),
@@ -156,7 +171,9 @@ impl Installation {
         self.model.has_had_strategy |= strategy.is_some();
         let group = json!({
             "env": "dev",
-            "vars": { "replicas": 2, "note": NOTE, "size": version.inputs.size },
+            "vars": { "replicas": 2, "note": NOTE, "size": version.inputs.size, "host": HOST },
+            "tiers": { "lean": { "apps": lean } },
+            "shared_secrets": [SHARED],
             "registry": { "prefix": "saas/" },
             "template": { "url": format!("{}/template.git", self.host.url) },
             "docker_infos": Value::from_iter(version.images().iter().map(info)),

@@ -16,6 +16,12 @@ impl Installation {
     /// `side` is taken in each conflict.
     pub fn settle(&mut self, side: &str) {
         self.calm_down();
+        self.end_suspensions_and_windows();
+        self.mend(side);
+    }
+
+    pub fn mend(&mut self, side: &str) {
+        self.calm_down();
         if !self.sick_apps(CANARY).is_empty() && self.rng.u8(..4) > 0 {
             self.deploy_past_sick_canary();
         }
@@ -32,16 +38,20 @@ impl Installation {
                 self.set_sick(&tag, false);
             }
             failed.iter().for_each(|tenant| self.retry(tenant, side));
-            let verb = match rollouts[0]["status"].as_str() {
-                Some("FAILED") => Some("retry"),
-                Some("PAUSED") => Some("resume"),
-                Some("AWAITING_APPROVAL") => Some("approve"),
-                _ => None,
-            };
-            match verb {
-                Some(verb) => self.steer(&rollouts[0], verb).unwrap(),
-                None if failed.is_empty() => return self.losses.consents.clear(),
-                None => {}
+            let mut is_settled = failed.is_empty();
+            for is_rotation in [false, true] {
+                let newest = rollouts.as_array().unwrap().iter().find(|it| it["is_rotation"] == is_rotation);
+                let verb = match newest.and_then(|rollout| rollout["status"].as_str()) {
+                    Some("FAILED") => "retry",
+                    Some("PAUSED") => "resume",
+                    Some("AWAITING_APPROVAL") => "approve",
+                    _ => continue,
+                };
+                self.steer(newest.unwrap(), verb).unwrap();
+                is_settled = false;
+            }
+            if is_settled {
+                return self.losses.consents.clear();
             }
             self.calm_down();
         }
@@ -51,7 +61,7 @@ impl Installation {
     /// A tag that has failed its soak stays at the canary when another app is deployed. Storms seldom come to this.
     pub fn check_failed_soak(&mut self) {
         let canary = &self.model.tenants[CANARY];
-        let can_try = !canary.is_gone && !canary.is_pinned && canary.exceptions.is_empty();
+        let can_try = canary.simply_follows();
         let Some(waves) = self.waves.as_mut().filter(|waves| can_try && !waves.auto_rollback) else { return };
         let tag = self.drafts.new_tag();
         waves.failing_in_soak = [tag.clone()].into();
@@ -93,7 +103,9 @@ impl Installation {
         let is_sick = !self.sick_apps(id).is_empty() && cause.contains("Degraded");
         let has_conflict = has_conflict(tenant) && parts.iter().copied().any(Part::has_edited_probe);
         let would_lose = needs_confirming(tenant) && parts.iter().copied().any(Part::has_something_to_lose);
-        let is_explained = is_by_fault || is_broken || is_sick || has_conflict || would_lose || is_for_a_need(cause);
+        let met_freeze = tenant["error_code"] == "group_frozen";
+        let is_explained =
+            is_by_fault || met_freeze || is_broken || is_sick || has_conflict || would_lose || is_for_a_need(cause);
         assert!(tenant["status"] == "FAILED" && is_explained && tenant["next_step"].is_string(), "{tenant}");
     }
 

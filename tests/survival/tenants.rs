@@ -17,11 +17,18 @@ impl Installation {
     pub fn onboard(&mut self, id: &str) {
         let path = format!("tenants/{id}");
         let view = self.call("GET", &path, &Value::Null).ok();
-        if view.is_none_or(|view| view["status"] == "DELETED") {
+        if view.as_ref().is_none_or(|view| view["status"] == "DELETED") {
             self.model.onboard(id);
             self.losses.forget(id);
             self.waves.iter_mut().for_each(|waves| waves.forget(id));
-            self.call("PUT", &path, &json!({ "app_plane": plane_of(id), "labels": labels_of(id) })).unwrap();
+            self.model.passwords.retain(|name, _| !name.contains(&format!("/{id}/")));
+            let mut body = json!({ "app_plane": plane_of(id), "labels": labels_of(id) });
+            if view.is_none() && self.rng.bool() {
+                body["id"] = json!(id);
+                self.call("POST", "tenants", &body).unwrap();
+            } else {
+                self.call("PUT", &path, &body).unwrap();
+            }
         }
     }
 
@@ -54,7 +61,7 @@ impl Installation {
     pub fn roll_back_tenant(&mut self, id: &str, answer: Answer) {
         self.set_apart(id);
         if let Ok(view) = self.change_tenant(id, ("POST", "rollback?"), &Value::Null, answer) {
-            self.model.roll_back_tenant(id, view["target_version"].as_u64().unwrap());
+            self.model.move_tenant(id, view["target_version"].as_u64().unwrap());
         }
     }
 
@@ -87,7 +94,7 @@ impl Installation {
     }
 
     /// No rollout that has begun can count on this tenant any more.
-    fn set_apart(&mut self, id: &str) {
+    pub fn set_apart(&mut self, id: &str) {
         self.waves.iter_mut().for_each(|waves| waves.set_apart(id));
     }
 
@@ -100,7 +107,7 @@ impl Installation {
         body: &Value,
         answer: Answer,
     ) -> Result<Value, String> {
-        let path = format!("tenants/{id}/{route}");
+        let path = format!("tenants/{id}/{route}").replace("/?", "?");
         let plan = self.call(method, &format!("{path}dry_run=true"), body).unwrap_or_default()["plan"].take();
         match self.call_with(Consent::to_listed(&plan, Some(id)), (method, &path), body) {
             Err(refusal) if answer.confirms(&refusal) && route.starts_with("rollback") => {

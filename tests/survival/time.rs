@@ -45,18 +45,24 @@ impl Installation {
             return false;
         }
         self.observe();
-        self.end_soak() | self.pass_deadlines()
+        self.end_soaks() | self.pass_deadlines()
     }
 
-    fn end_soak(&mut self) -> bool {
-        let Some(id) = self.seen.rollouts.last().map(|rollout| rollout.id.clone()) else { return false };
+    fn end_soaks(&mut self) -> bool {
+        let newest = self.seen.rollouts.last().map(|rollout| rollout.id.clone()).filter(|id| self.end_soak(id));
+        for tag in
+            newest.iter().flat_map(|id| self.waves.as_mut().unwrap().end_soak(id, &self.seen.fleet)).collect::<Vec<_>>()
+        {
+            self.set_sick(&tag, true);
+        }
+        self.seen.rotation.clone().is_some_and(|id| self.end_soak(&id)) | newest.is_some()
+    }
+
+    fn end_soak(&mut self, id: &str) -> bool {
         let partition = format!("ROLLOUT#{id}");
         let rollout = self.cloud.table.item(&partition, REQUEST);
         if rollout["stage"]["M"]["soaking"]["M"]["until"]["S"].as_str().is_none_or(|until| until == LONG_AGO) {
             return false;
-        }
-        for tag in self.waves.as_mut().unwrap().end_soak(&id, &self.seen.fleet) {
-            self.set_sick(&tag, true);
         }
         self.note(format!("the soak of {id} is over"));
         self.cloud.table.rewrite((&partition, REQUEST), "stage.soaking.until", LONG_AGO);

@@ -114,7 +114,7 @@ impl Waves {
             self.restored.insert(version.inputs);
             return;
         }
-        let followers = model.tenants.iter().filter(|(_, it)| !it.is_gone && !it.is_pinned && it.exceptions.is_empty());
+        let followers = model.tenants.iter().filter(|(_, it)| it.simply_follows());
         let passage = Passage {
             version,
             upgrade: rollout.upgrade,
@@ -145,6 +145,15 @@ impl Waves {
             [app].into_iter().chain((app == "auth").then_some(MIGRATE)).filter(|_| exception.is_use == Some(true))
         {
             self.turned_on.insert((id.to_owned(), app.to_owned()));
+        }
+    }
+
+    /// A person has upgraded this tenant alone.
+    pub fn choose_version(&mut self, id: &str, version: &Version) {
+        let own = self.own.entry(id.to_owned()).or_default();
+        own.extend(version.apps.iter().map(|(app, entry)| Change::Tag { app: app.clone(), tag: entry.tag.clone() }));
+        for inputs in version.kept.values().chain([&version.inputs]) {
+            own.extend([Change::Render(*inputs), Change::Upgrade(*inputs)]);
         }
     }
 

@@ -88,8 +88,10 @@ fn only_what_a_tenant_renders_from_puts_it_behind() {
     world.template.write([("README.md", "Read me."), ("tenants/default/apps/search/more.yaml", "a: b\n")]);
     let mut group = world.group(&APPS);
     group["vars"]["for_terraform"] = json!(true);
+    group["vars"]["replicas"] = json!(5);
     world.put("app-groups/g", &group).ok();
-    world.put("tenants/b", &json!({ "app_plane": "p", "vars": { "replicas": 5 } })).ok();
+    world.put("tenants/a", &json!({ "app_plane": "p", "vars": { "replicas": 2 } })).ok();
+    world.expect("tenants/a", "SUCCESS");
     assert_eq!(world.expect(&world.propagate(), "SUCCESS")["behind"], 1);
 
     // With a new tag at the same time, and a later one from the new render.
