@@ -21,7 +21,7 @@ use tenantry_api::{Api, Gateway};
 use crate::harness::{Moment, Ran, Reply, World, assert_mentions, column, http, serve, tenantry};
 
 /// Serves the API. A token here is its claims in the open: `name`, then `/groups`, then `/scope`.
-fn deploy(world: &World, sign_in: Option<SignIn>) -> String {
+pub fn deploy(world: &World, sign_in: Option<SignIn>) -> String {
     let gateway = Gateway { groups_claim: "cognito:groups".into(), admin_group: "tenantry-admin".into() };
     let authorize = async |mut request: Request| {
         let token =
@@ -42,13 +42,13 @@ fn deploy(world: &World, sign_in: Option<SignIn>) -> String {
 }
 
 const VIEWER: &str = "viewer/others,tenantry-viewer/tenantry/api";
-const OPERATOR: &str = "operator/tenantry-operator/tenantry/api";
-const ADMIN: &str = "admin/tenantry-admin/tenantry/api";
-const DEPLOYER: &str = "ci//tenantry/deployer";
+pub const OPERATOR: &str = "operator/tenantry-operator/tenantry/api";
+pub const ADMIN: &str = "admin/tenantry-admin/tenantry/api";
+pub const DEPLOYER: &str = "ci//tenantry/deployer";
 const SIGN_UP: &str = "shop//tenantry/sign-up";
 const STRANGER: &str = "stranger/tenantry-admins,not-tenantry-operator/tenantry/api";
 
-fn call(api: &str, token: &str, method: Method, path: &str, body: &Value) -> Reply {
+pub fn call(api: &str, token: &str, method: Method, path: &str, body: &Value) -> Reply {
     Reply::of(http().request(method, format!("{api}/v1/{path}")).bearer_auth(token).json(body))
 }
 
@@ -92,6 +92,10 @@ fn every_operation_is_closed_to_strangers_and_open_to_just_its_roles() {
     assert_eq!(allowed[SIGN_UP], ["GET me", "POST tenants"]);
     let deploys = [
         "PUT app-groups/{id}/apps/{app}/tag",
+        "GET app-groups/{id}/deployments",
+        "POST app-groups/{id}/deployments",
+        "GET app-groups/{id}/deployments/{number}",
+        "POST app-groups/{id}/promote",
         "POST app-groups/{id}/propagate",
         "GET me",
         "GET rollouts",

@@ -30,6 +30,7 @@ mod races;
 mod records;
 mod recovery;
 mod released;
+mod releases;
 mod sites;
 mod snapshots;
 mod stale_copies;

@@ -165,12 +165,14 @@ fn the_openapi_document_covers_the_routes_and_has_no_loose_reference() {
     let probe = format!("probes/{}", world.post("probes").ok()["id"].as_str().unwrap());
     let paths = document["paths"].as_object().unwrap();
     assert!(paths["/v1/app-groups/{id}/propagate"]["post"]["responses"]["202"].is_object());
+    world.post_json("app-groups/g/deployments", &json!({ "tags": { "auth": "1.10" } })).ok();
     for (path, item) in paths.iter().filter(|(_, item)| item["get"].is_object()) {
         let known = [
             ("app-groups/{id}", "app-groups/g"),
             ("planes/{id}", "planes/p"),
             ("tenants/{id}", "tenants/a"),
             ("{name}", "tool"),
+            ("{number}", "1"),
             ("{tenant}", "a"),
             ("v1/candidates", &format!("v1/candidates?url={}/template.git", world.host.url)),
             ("v1/fleet", "v1/fleet?at=2026-01-01"),

@@ -20,7 +20,14 @@ pub struct Client {
     base: Url,
     http: reqwest::Client,
     credential: Credential,
-    ignores_freeze: bool,
+    overrides: Overrides,
+}
+
+/// What each request overrides.
+#[derive(Default)]
+pub struct Overrides {
+    pub ignore_freeze: bool,
+    pub hotfix: Option<String>,
 }
 
 pub enum Credential {
@@ -68,12 +75,11 @@ impl Client {
         let advice = || format!("--url {url}: give the API's address, such as https://api.example.com");
         let base = Url::parse(url).with_context(advice)?;
         ensure!(is_private(&base), advice());
-        Ok(Self { http: http_client(&base)?, base, credential, ignores_freeze: false })
+        Ok(Self { http: http_client(&base)?, base, credential, overrides: Overrides::default() })
     }
 
-    /// For each of its writes.
-    pub fn ignoring_freeze(self, ignores_freeze: bool) -> Self {
-        Self { ignores_freeze, ..self }
+    pub fn with(self, overrides: Overrides) -> Self {
+        Self { overrides, ..self }
     }
 
     pub fn base(&self) -> &Url {
@@ -86,10 +92,10 @@ impl Client {
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().push("v1").extend(path);
         }
-        if self.ignores_freeze && !method.is_safe() {
-            url.set_query(Some("ignore_freeze=true"));
-        }
-        self.http.request(method, url)
+        let ignore_freeze = (self.overrides.ignore_freeze && !method.is_safe()).then_some("true");
+        self.http
+            .request(method, url)
+            .query(&[("ignore_freeze", ignore_freeze), ("hotfix", self.overrides.hotfix.as_deref())])
     }
 
     pub async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<Reply<T>> {

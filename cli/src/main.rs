@@ -11,10 +11,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
-use client::{Client, Credential};
+use client::{Client, Credential, Overrides};
 use commands::{
-    Context, access, adopt, apply, backup, check, demo, dev, diagnose, doctor, drift, export, fleet, group, init,
-    login, plan, plane, rollout, sites, tenant,
+    Context, access, adopt, apply, backup, check, demo, deploy, dev, diagnose, doctor, drift, export, fleet, group,
+    init, login, pipeline, plan, plane, rollout, sites, tenant,
 };
 use output::Output;
 use tenantry_api::model::{schema_of_declaration, schema_of_records};
@@ -35,6 +35,9 @@ struct Cli {
     /// Make the change although its group is frozen. The audit log shows that
     #[arg(long, global = true)]
     ignore_freeze: bool,
+    /// Give a group a tag that its promote_from has not released. The audit log shows the reason
+    #[arg(long, global = true, value_name = "REASON")]
+    hotfix: Option<String>,
     #[command(subcommand)]
     command: Command,
 }
@@ -70,6 +73,15 @@ enum Command {
     Plan(plan::PlanArgs),
     /// Carry a group's present version to all its tenants
     Propagate(plan::PropagateArgs),
+    /// Ship tags on top of what a group has released. Deployments queue, and drafts stay behind
+    Deploy(deploy::DeployArgs),
+    /// Deploy the tags and the template commit that another group has released
+    Promote(deploy::PromoteArgs),
+    /// Show what each group has released, and what waits
+    Pipeline,
+    /// List a group's deployments, and withdraw one that waits
+    #[command(subcommand)]
+    Deployment(pipeline::Command),
     /// Propagate, and bring running apps to the group's template and vars. Hand edits are kept
     Upgrade(plan::UpgradeArgs),
     /// Compare the table, the secret, Git and the cluster, and exit 1 if they differ
@@ -136,12 +148,13 @@ async fn main() -> ExitCode {
     }
 }
 
-async fn run(Cli { url, token, json, ignore_freeze, command }: Cli) -> Result<()> {
+async fn run(Cli { url, token, json, ignore_freeze, hotfix, command }: Cli) -> Result<()> {
     let out = if json { Output::Json } else { Output::Text };
     let credential = token
         .filter(|token| !token.is_empty())
         .map_or(Credential::Session, |token| Credential::Token(token.trim().to_owned()));
-    let context = || anyhow::Ok(Context { api: Client::new(&url, credential)?.ignoring_freeze(ignore_freeze), out });
+    let context =
+        || anyhow::Ok(Context { api: Client::new(&url, credential)?.with(Overrides { ignore_freeze, hotfix }), out });
     match command {
         Command::Demo(args) => demo::run(args, out).await,
         Command::Dev(args) => dev::run(args, out).await,
@@ -153,6 +166,10 @@ async fn run(Cli { url, token, json, ignore_freeze, command }: Cli) -> Result<()
         Command::Group(command) => group::run(&context()?, command).await,
         Command::Plan(args) => plan::plan(&context()?, args).await,
         Command::Propagate(args) => plan::propagate(&context()?, args).await,
+        Command::Deploy(args) => deploy::deploy(&context()?, args).await,
+        Command::Promote(args) => deploy::promote(&context()?, args).await,
+        Command::Pipeline => pipeline::show(&context()?).await,
+        Command::Deployment(command) => pipeline::run(&context()?, command).await,
         Command::Upgrade(args) => plan::upgrade(&context()?, args).await,
         Command::Drift(args) => drift::run(&context()?, args).await,
         Command::Adopt(args) => adopt::run(&context()?, args).await,

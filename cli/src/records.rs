@@ -47,6 +47,11 @@ impl Record {
         waves.filter_map(|wave| wave["planes"].as_array()).flatten().any(|name| name == plane)
     }
 
+    /// Whether it refers to a group or a plane with this id.
+    pub fn names(&self, id: &str) -> bool {
+        ["app_group", "app_plane", "promote_from"].iter().any(|field| self.body[field] == id) || self.names_in_wave(id)
+    }
+
     pub fn without_strategy(&self) -> Self {
         let mut body = self.body.clone();
         body["strategy"] = Value::Null;

@@ -78,6 +78,15 @@ resource "aws_cognito_resource_server" "api" {
     scope_name        = "sign-up"
     scope_description = "Create a tenant"
   }
+
+  dynamic "scope" {
+    for_each = var.cognito.ci_groups
+
+    content {
+      scope_name        = "deployer:${scope.value}"
+      scope_description = "Deploy to ${scope.value} alone"
+    }
+  }
 }
 
 # The CLI and the console share this client. The other scopes are roles in themselves, so it cannot ask for them.
@@ -114,6 +123,18 @@ resource "aws_cognito_user_pool_client" "ci" {
   allowed_oauth_flows_user_pool_client = true
   allowed_oauth_flows                  = ["client_credentials"]
   allowed_oauth_scopes                 = [local.scopes.deployer]
+  explicit_auth_flows                  = ["ALLOW_REFRESH_TOKEN_AUTH"]
+}
+
+resource "aws_cognito_user_pool_client" "group_ci" {
+  for_each = local.group_scopes
+
+  name                                 = "ci-${each.key}"
+  user_pool_id                         = aws_cognito_resource_server.api[0].user_pool_id
+  generate_secret                      = true
+  allowed_oauth_flows_user_pool_client = true
+  allowed_oauth_flows                  = ["client_credentials"]
+  allowed_oauth_scopes                 = [each.value]
   explicit_auth_flows                  = ["ALLOW_REFRESH_TOKEN_AUTH"]
 }
 

@@ -1,4 +1,4 @@
-# The router announces each finished change here. Rules on this bus belong to whoever listens.
+# The router announces each finished change, and each step of a rollout, here. Anybody may add rules.
 resource "aws_cloudwatch_event_bus" "changes" {
   name = var.name
 }

@@ -30,6 +30,8 @@ locals {
     git_push        = [{ Action = ["codecommit:GitPush"], Resource = var.codecommit_repository_arns }]
     clusters        = [{ Action = ["eks:DescribeCluster"], Resource = ["${local.arn.eks}:cluster/*"] }]
     app_secrets     = local.reading.apps
+    integrations    = local.reading.integrations
+    metrics         = [{ Action = ["aps:QueryMetrics"], Resource = ["arn:${local.partition}:aps:${var.region}:*:workspace/*"] }]
     toolkit = [
       { Action = ["events:PutEvents"], Resource = local.toolkit_bus_arns },
       { Action = ["sqs:SendMessage"], Resource = [for _ in local.toolkit : aws_sqs_queue.dead_letters["toolkit"].arn] },
@@ -66,8 +68,8 @@ locals {
     provision         = ["table", "keep_off_access", "index", "builds"]
     git-update        = ["table", "keep_off_access", "index", "git_credentials", "git_pull", "git_push"]
     argocd-sync       = ["table", "keep_off_access", "index", "git_credentials", "git_pull", "clusters", "app_secrets"]
-    rollout           = ["table", "keep_off_access", "index"]
-    sweeper           = ["table", "keep_off_access", "index", "start_machines", "docker_infos", "list_secrets"]
+    rollout           = ["table", "keep_off_access", "index", "integrations", "metrics"]
+    sweeper           = ["table", "keep_off_access", "index", "start_machines", "docker_infos", "list_secrets", "registry", "git_credentials", "git_pull", "integrations"]
   }
 
   # Lambda manages a VPC function's interfaces with the function's role. The denial keeps that from its code.

@@ -13,8 +13,8 @@ locals {
     provision         = { memory = 512, timeout = local.step_timeout, in_vpc = false }
     git-update        = { memory = 2048, timeout = local.step_timeout, in_vpc = true }
     argocd-sync       = { memory = 1024, timeout = local.step_timeout, in_vpc = true }
-    rollout           = { memory = 512, timeout = local.step_timeout, in_vpc = false }
-    sweeper           = { memory = 512, timeout = 240, in_vpc = false }
+    rollout           = { memory = 512, timeout = local.step_timeout, in_vpc = true }
+    sweeper           = { memory = 1024, timeout = 240, in_vpc = true }
   }
   vpc_functions = [for name, function in local.functions : name if function.in_vpc && var.vpc != null]
 
@@ -36,7 +36,7 @@ locals {
     provision         = { BUILD_PROJECT = aws_codebuild_project.provision.name }
     git-update        = local.secrets_environment
     argocd-sync       = local.secrets_environment
-    rollout           = {}
+    rollout           = local.secrets_environment
     sweeper           = merge(local.secrets_environment, local.machines_environment)
   }
 }
@@ -44,7 +44,7 @@ locals {
 # Lambda unpacks it at /opt, and has /opt/bin on the PATH.
 resource "aws_lambda_layer_version" "renderers" {
   layer_name               = "${var.name}-renderers"
-  description              = "Helm and Kustomize, with which the API checks templates"
+  description              = "Helm and Kustomize, with which templates are checked"
   license_info             = "Apache-2.0"
   compatible_runtimes      = ["provided.al2023"]
   compatible_architectures = [var.package.architecture]
@@ -68,7 +68,7 @@ resource "aws_lambda_function" "this" {
   architectures    = [var.package.architecture]
   filename         = "${var.package.directory}/${each.key}.zip"
   source_code_hash = filebase64sha256("${var.package.directory}/${each.key}.zip")
-  layers           = each.key == "api" ? [aws_lambda_layer_version.renderers.arn] : []
+  layers           = contains(["api", "sweeper"], each.key) ? [aws_lambda_layer_version.renderers.arn] : []
   memory_size      = each.value.memory
   timeout          = each.value.timeout
 

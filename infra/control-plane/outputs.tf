@@ -18,6 +18,11 @@ output "ci_client_id" {
   value       = one(aws_cognito_user_pool_client.ci[*].id)
 }
 
+output "ci_client_ids" {
+  description = "The Cognito client for each of cognito.ci_groups."
+  value       = { for group, client in aws_cognito_user_pool_client.group_ci : group => client.id }
+}
+
 output "sign_up_client_id" {
   description = "The Cognito client for your sign-up service, if you asked for one."
   value       = one(aws_cognito_user_pool_client.sign_up[*].id)

@@ -10,6 +10,8 @@ locals {
       apps   = local.app_secrets
       git    = [aws_secretsmanager_secret.git_credentials.arn]
       planes = ["${local.arn.secretsmanager}:secret:${var.name}/planes/*"]
+      # Groups' webhook addresses and Prometheus tokens.
+      integrations = ["${local.arn.secretsmanager}:secret:${var.name}/integrations/*"]
     } :
     name => [
       { Action = ["secretsmanager:GetSecretValue"], Resource = secrets },

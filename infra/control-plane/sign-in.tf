@@ -9,7 +9,7 @@ locals {
     issuer          = "https://${aws_cognito_user_pool.operators[0].endpoint}"
     client_id       = aws_cognito_user_pool_client.cli[0].id
     groups_claim    = "cognito:groups"
-    extra_audiences = tolist(concat(aws_cognito_user_pool_client.ci[*].id, aws_cognito_user_pool_client.sign_up[*].id))
+    extra_audiences = tolist(concat(aws_cognito_user_pool_client.ci[*].id, aws_cognito_user_pool_client.sign_up[*].id, values(aws_cognito_user_pool_client.group_ci)[*].id))
     extra_origins   = tolist(local.cognito_origins)
     } : {
     issuer          = var.oidc.issuer
@@ -21,6 +21,7 @@ locals {
   sign_in_origins = distinct(concat([regex("^https?://[^/]+", local.sign_in.issuer)], local.sign_in.extra_origins))
 
   scopes       = { api = "tenantry/api", deployer = "tenantry/deployer", sign_up = "tenantry/sign-up" }
-  api_scopes   = coalesce(try(var.oidc.api_scopes, null), tolist(values(local.scopes)))
+  group_scopes = { for group in var.cognito.ci_groups : group => "${local.scopes.deployer}:${group}" if local.uses_cognito }
+  api_scopes   = coalesce(try(var.oidc.api_scopes, null), tolist(concat(values(local.scopes), values(local.group_scopes))))
   login_scopes = coalesce(try(var.oidc.login_scopes, null), tolist(["openid", "email", local.scopes.api]))
 }

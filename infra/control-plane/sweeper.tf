@@ -1,7 +1,7 @@
 locals {
   sweep_minutes = 5
 
-  # Execution events are best effort. They make a sweep come sooner, and the schedule makes it certain.
+  # Events are best effort. They make work come sooner, and the schedule makes it certain.
   sweeper_rules = {
     schedule = { schedule = "rate(${local.sweep_minutes} minutes)", pattern = null }
     failures = {
@@ -12,6 +12,20 @@ locals {
         detail      = { status = ["FAILED", "TIMED_OUT", "ABORTED"], stateMachineArn = values(local.machine_arns) }
       })
     }
+    # For groups that follow the registry, or wait for a promoted image to be copied.
+    pushes = {
+      schedule = null
+      pattern = jsonencode({
+        source      = ["aws.ecr"]
+        detail-type = ["ECR Image Action", "ECR Replication Action"]
+        detail      = { action-type = ["PUSH", "REPLICATE"], result = ["SUCCESS"] }
+      })
+    }
+    # For the next deployment, and for groups' webhooks.
+    rollouts = {
+      schedule = null
+      pattern  = jsonencode({ source = ["tenantry"], detail = { kind = ["rollout", "rollout_progress"] } })
+    }
   }
 }
 
@@ -19,6 +33,7 @@ resource "aws_cloudwatch_event_rule" "sweeper" {
   for_each = local.sweeper_rules
 
   name                = "${var.name}-sweeper-${each.key}"
+  event_bus_name      = each.key == "rollouts" ? aws_cloudwatch_event_bus.changes.name : "default"
   schedule_expression = each.value.schedule
   event_pattern       = each.value.pattern
   state               = var.triggers_enabled ? "ENABLED" : "DISABLED"
@@ -37,9 +52,10 @@ resource "aws_lambda_permission" "sweeper" {
 resource "aws_cloudwatch_event_target" "sweeper" {
   for_each = local.sweeper_rules
 
-  rule      = aws_cloudwatch_event_rule.sweeper[each.key].name
-  target_id = "sweeper"
-  arn       = aws_lambda_function.this["sweeper"].arn
+  rule           = aws_cloudwatch_event_rule.sweeper[each.key].name
+  event_bus_name = aws_cloudwatch_event_rule.sweeper[each.key].event_bus_name
+  target_id      = "sweeper"
+  arn            = aws_lambda_function.this["sweeper"].arn
 
   retry_policy {
     maximum_retry_attempts       = 3

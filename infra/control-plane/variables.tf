@@ -31,14 +31,20 @@ variable "package" {
 }
 
 variable "cognito" {
-  description = "Options of the default user pool. ci_client adds a client whose tokens have the deployer role, and sign_up_client one with the sign-up role."
+  description = "Options of the default user pool. ci_client adds a client whose tokens have the deployer role, ci_groups one for each app group with that role in it alone, and sign_up_client one with the sign-up role."
   type = object({
     require_mfa    = optional(bool, true)
     ci_client      = optional(bool, false)
     sign_up_client = optional(bool, false)
+    ci_groups      = optional(set(string), [])
   })
   default  = {}
   nullable = false
+
+  validation {
+    condition     = length(var.cognito.ci_groups) <= 7 && alltrue([for it in var.cognito.ci_groups : can(regex("^[a-z][a-z0-9-]{0,39}$", it))])
+    error_message = "ci_groups are the ids of at most 7 app groups, because a route of API Gateway takes 10 scopes."
+  }
 }
 
 variable "oidc" {

@@ -93,7 +93,7 @@ impl Authorizer {
         let gateway = Gateway { groups_claim: "groups".into(), admin_group: "tenantry-admin".into() };
         let identity = gateway.identity(&claims).context("it names nobody")?;
         ensure!(
-            API_SCOPES.iter().any(|scope| identity.scopes.contains(*scope)),
+            identity.scopes.iter().any(|scope| API_SCOPES.contains(&scope.split(':').next().unwrap_or_default())),
             "it lacks the scope {}",
             API_SCOPES[0]
         );

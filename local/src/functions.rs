@@ -17,7 +17,7 @@ use tenantry_lifecycle::Lifecycle;
 use tenantry_ops::Ops;
 use tenantry_provision::Provision;
 use tenantry_registry::Registry;
-use tenantry_rollout::RolloutDriver;
+use tenantry_rollout::{Metrics, RolloutDriver};
 use tenantry_router::{Bus, Router};
 use tenantry_runtime::{Clock, StepError};
 use tenantry_secrets::Secrets;
@@ -51,19 +51,16 @@ impl Functions {
         let git = Git::new(aws, secrets.clone(), folder.scratch(), Paths::Allowed)?;
         let (builds, clusters) = (builds::prepare(folder, aws_endpoint)?, Clusters::Kubeconfig(kubeconfig));
         let dispatcher = Dispatcher::new(aws, store.clone(), state_machines(), clock.clone());
+        let ops = Ops {
+            store: store.clone(),
+            git: git.clone(),
+            secrets: secrets.clone(),
+            clusters: clusters.clone(),
+            registry: Registry::File(folder.registry()),
+            clock: clock.clone(),
+        };
         Ok(Self {
-            api: Api {
-                ops: Ops {
-                    store: store.clone(),
-                    git: git.clone(),
-                    secrets: secrets.clone(),
-                    clusters: clusters.clone(),
-                    registry: Registry::File(folder.registry()),
-                    clock: clock.clone(),
-                },
-                sign_in: None,
-                audit_retention: None,
-            },
+            api: Api { ops: ops.clone(), sign_in: None, audit_retention: None },
             router: Router { dispatcher: dispatcher.clone(), bus: Bus::new(aws, "default".to_owned()), toolkit: None },
             provision: Provision { store: store.clone(), builds, clock: clock.clone() },
             docker_infos_sync: DockerInfosSync { store: store.clone(), secrets: secrets.clone() },
@@ -76,8 +73,8 @@ impl Functions {
                 clusters,
                 clock: clock.clone(),
             },
-            rollout: RolloutDriver { store: store.clone(), clock: clock.clone() },
-            sweeper: Sweeper { store, dispatcher, secrets, clock: clock.clone() },
+            rollout: RolloutDriver { store, metrics: Metrics { secrets, aws: aws.clone() }, clock: clock.clone() },
+            sweeper: Sweeper { ops, dispatcher },
         })
     }
 

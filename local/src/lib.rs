@@ -81,7 +81,7 @@ impl Stack {
         // The folder's lock shows that whoever held a lease is dead. This must come before any new lease is taken.
         triggers::sweep(&functions, jiff::Timestamp::MAX).await;
         tasks.spawn(triggers::deliver_stream(stream, functions.clone()));
-        tasks.spawn(triggers::sweep_on_schedule(functions.clone(), folder.secrets()));
+        tasks.spawn(triggers::sweep_on_schedule(functions.clone(), folder.secrets(), folder.registry()));
 
         let (sign_in, sign_in_origins) = authorizer.as_ref().map(|it| (it.sign_in.clone(), it.origins.clone())).unzip();
         let api = Api { sign_in, ..functions.api.clone() };

@@ -5,8 +5,10 @@ import json
 import policy
 import pytest
 from installation import TOOLKIT_BUS, eventually
+from steps import add_plane, group_body, settled
 
 REGISTRATION = "0b1c2d3e-0000-4000-8000-000000000001"
+PUSHED_TAG = "main-7"
 
 
 @pytest.fixture(scope="session")
@@ -27,3 +29,40 @@ def registered(recovered_table, installation, git_host):
         return json.loads(message["Body"]), git_host.git("tenants", "ls-tree", "--name-only", "main:live-tenants")
 
     return {kind: ask(kind) for kind in ("onboarding", "offboarding")}
+
+
+@pytest.fixture(scope="session")
+def promoted(registered, installation, admin, git_host, issuer):
+    """ECR announces a push, which three groups pass on. Returns who has the tag after no, one and two approvals."""
+    follower = {"auto_promote": True}
+    gate = {"protected": True, "strategy": {"waves": [{"percent": 100, "approvers": 2}]}}
+    stages = {
+        "first": {"follow": {"auth": {"pattern": "main-*"}}},
+        "staging": follower | {"promote_from": "first"},
+        "prod": follower | gate | {"promote_from": "staging"},
+    }
+    for name, fields in stages.items():
+        admin("PUT", f"/v1/app-groups/{name}", group_body(git_host) | fields)
+        add_plane(admin, git_host, name, app_group=name)
+        admin("PUT", f"/v1/tenants/{name}", {"app_plane": f"{name}-plane"})
+        settled(admin, f"/v1/tenants/{name}")
+
+    def holders():
+        files = {it: git_host.git("tenants", "show", f"main:{it}-tenants/{it}/apps/auth-back/rollout.yaml") for it in stages}
+        return [name for name, text in files.items() if PUSHED_TAG in text]
+
+    installation.aws("ecr").put_image(repositoryName="saas/auth", imageTag=PUSHED_TAG, imageManifest='{"pushed": true}')
+    detail = {"action-type": "PUSH", "result": "SUCCESS", "repository-name": "saas/auth", "image-tag": PUSHED_TAG}
+    event = {"Source": "aws.ecr", "DetailType": "ECR Image Action", "Detail": json.dumps(detail)}
+    installation.aws("events").put_events(Entries=[event, event])
+    (rollout,) = eventually(
+        "prod to await approval",
+        lambda: admin("GET", "/v1/rollouts?app_group=prod")["items"],
+        lambda items: [it["status"] for it in items] == ["AWAITING_APPROVAL"],
+    )
+    path, seen = f"/v1/rollouts/{rollout['id']}", [holders()]
+    assert admin("POST", f"{path}/approve")["status"] == "AWAITING_APPROVAL"
+    seen.append(holders())
+    installation.request(issuer.token("second", groups=["tenantry-operator"]), "POST", f"{path}/approve")
+    settled(admin, path)
+    return [*seen, holders()]

@@ -194,7 +194,7 @@ def emptied(recovered, installation, admin, recorder):
 
 
 @pytest.fixture(scope="session")
-def refused(registered, admin, git_host, recorder, cluster):
+def refused(promoted, admin, git_host, recorder, cluster):
     """A tenant on a cluster that grants nothing. It cannot be offboarded, so it comes last, in a group of its own."""
     recorder.faults["DescribeCluster"] = lambda _forward: cluster.description(CLUSTER)
     before = git_host.git("tenants", "rev-parse", "main")

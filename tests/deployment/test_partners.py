@@ -13,3 +13,7 @@ def test_the_toolkit_is_answered_once_git_has_followed(registered, kind, detail_
     assert (answer["detail-type"], answer["detail"]["tenantRegistrationId"]) == (detail_type, REGISTRATION)
     assert answer["detail"]["jobOutput"].keys() >= {"tenantData", "tenantRegistrationData"}
     assert ("t-5f0c9a1e7b2d4c3a" in folders) == has_folder
+
+
+def test_a_push_reaches_staging_by_itself_and_prod_after_two_approvals(promoted):
+    assert promoted == [["first", "staging"], ["first", "staging"], ["first", "staging", "prod"]]

@@ -39,13 +39,13 @@ def test_the_role_allows_each_call_that_the_function_made(needs, installation, f
 @pytest.mark.parametrize(
     ("maker", "action", "allowed"),
     [
-        ("git-update", "secretsmanager:GetSecretValue", {"api", "git-update", "argocd-sync"}),
+        ("git-update", "secretsmanager:GetSecretValue", {"api", "git-update", "argocd-sync", "sweeper"}),
         ("argocd-sync", "eks:DescribeCluster", {"api", "argocd-sync"}),
         ("api", "eks:DescribeCluster", {"api", "argocd-sync"}),
         ("docker-infos-sync", "secretsmanager:PutSecretValue", {"docker-infos-sync", "sweeper"}),
         ("provision", "codebuild:StartBuild", {"provision"}),
         ("router", "states:StartExecution", {"router", "sweeper"}),
-        ("api", "ecr:DescribeImages", {"api"}),
+        ("api", "ecr:DescribeImages", {"api", "sweeper"}),
         ("api", "dynamodb:Scan", {"api"}),
         ("router", "events:PutEvents", {"router"}),
         ("provision", "codebuild:ListBuildsForProject", {"provision"}),

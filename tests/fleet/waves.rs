@@ -1,8 +1,6 @@
 //! Waves, and steering a rollout that is under way.
 
 use serde_json::json;
-use tenantry_rollout::RolloutDriver;
-use tenantry_runtime::Clock;
 
 use super::{FIRST_APPS, gated};
 use crate::harness::{Moment, RUNTIME, World, assert_mentions, column, eventually, run};
@@ -60,7 +58,7 @@ fn auto_rollback_sees_one_failure_among_many_that_are_pending_at_the_next_look()
     push.wait();
     world.put_item(&failed);
     let look = json!({ "step": "judge", "run": { "id": &rollout["rollouts/".len()..], "generation": 1 } });
-    let driver = RolloutDriver { store: world.store(), clock: Clock::default() };
+    let driver = world.rollout_driver();
     RUNTIME.block_on(driver.handle(serde_json::from_value(look).unwrap())).unwrap();
     assert_mentions(&world.get(&rollout)["error"], &["1 of 104 tenants failed"]);
 }

@@ -13,7 +13,7 @@ use tenantry_dispatch::Dispatcher;
 use tenantry_gitops::{Git, Paths};
 use tenantry_ops::Ops;
 use tenantry_registry::Registry;
-use tenantry_rollout::{ROUNDS_PER_EXECUTION, RolloutDriver};
+use tenantry_rollout::{Metrics, ROUNDS_PER_EXECUTION, RolloutDriver};
 use tenantry_runtime::Clock;
 use tenantry_secrets::Secrets;
 use tenantry_store::Store;
@@ -50,7 +50,12 @@ impl Dev {
     }
 
     pub fn sweeper(&self) -> Sweeper {
-        Sweeper { store: self.store(), dispatcher: self.dispatcher(), secrets: self.secrets(), clock: Clock::default() }
+        Sweeper { ops: self.ops(), dispatcher: self.dispatcher() }
+    }
+
+    pub fn rollout_driver(&self) -> RolloutDriver {
+        let metrics = Metrics { secrets: self.secrets(), aws: self.aws() };
+        RolloutDriver { store: self.store(), metrics, clock: Clock::default() }
     }
 
     /// It takes over no lease that is still good.
@@ -73,8 +78,7 @@ impl Dev {
     /// one that sleeps does so in real time.
     pub fn soak_for(&self, rollout: &str, seconds: i64) {
         eventually("the soak", || self.get(rollout)["soak_until"].is_string().then_some(()));
-        let (id, driver) =
-            (&rollout["rollouts/".len()..], RolloutDriver { store: self.store(), clock: Clock::default() });
+        let (id, driver) = (&rollout["rollouts/".len()..], self.rollout_driver());
         driver.clock.advance(seconds);
         let generation = self.current(&format!("ROLLOUT#{id}"))["generation"].take();
         let last_step =

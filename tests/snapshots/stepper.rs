@@ -38,7 +38,8 @@ pub struct Stepper {
     items: Items,
     record: String,
     server: JoinHandle<()>,
-    _keep: (Engines, Folder, TempDir),
+    folder: Folder,
+    _keep: (Engines, TempDir),
 }
 
 impl Stepper {
@@ -81,7 +82,8 @@ impl Stepper {
             executions: VecDeque::new(),
             items: Items::new(),
             record: String::new(),
-            _keep: (engines, folder, root),
+            _keep: (engines, root),
+            folder,
             cluster,
             tenants,
             functions,
@@ -158,6 +160,18 @@ impl Stepper {
         }
     }
 
+    /// Until the executions have slept so long, or have ended.
+    pub fn run_for(&mut self, mut seconds: u32) {
+        while let Some(execution) = (seconds > 0).then(|| self.next_execution()).flatten() {
+            seconds -= u32::from(execution.sleeps);
+            self.step(execution);
+        }
+    }
+
+    pub fn set_registry(&self, images: &Value) {
+        std::fs::write(self.folder.path().join("registry.json"), images.to_string()).unwrap();
+    }
+
     pub fn has_execution(&mut self) -> bool {
         self.next_execution().map(|execution| self.executions.push_front(execution)).is_some()
     }
@@ -171,11 +185,15 @@ impl Stepper {
 
     /// Every lease has expired.
     pub fn sweep(&mut self) {
-        let functions = self.functions.clone();
-        let sweep = async move { Box::pin(functions.sweeper.sweep(Timestamp::MAX)).await.unwrap() };
-        RUNTIME.block_on(RUNTIME.spawn(sweep)).unwrap();
-        self.note("sweeper");
+        self.invoke_sweeper(
+            |functions| async move { Box::pin(functions.sweeper.sweep(Timestamp::MAX)).await.unwrap() },
+        );
         self.run_to_end();
+    }
+
+    fn invoke_sweeper<F: Future<Output = ()> + Send + 'static>(&mut self, run: impl FnOnce(Arc<Functions>) -> F) {
+        RUNTIME.block_on(RUNTIME.spawn(run(self.functions.clone()))).unwrap();
+        self.note("sweeper");
     }
 
     /// The stream goes first, then the pipeline, and a rollout last.
@@ -185,8 +203,11 @@ impl Stepper {
             if records.is_empty() {
                 break;
             }
-            self.invoke("router", json!(records));
+            let events = self.invoke("router", json!(records));
             self.note("router");
+            if events.as_array().unwrap().iter().any(|event| event["kind"] == "rollout") {
+                self.invoke_sweeper(|functions| async move { Box::pin(functions.sweeper.deliver()).await.unwrap() });
+            }
         }
         let starts = self.starts.try_iter().filter(|start| self.started.insert(start["name"].to_string()));
         self.executions.extend(starts.map(|start| Execution::start(&start)));

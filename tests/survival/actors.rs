@@ -10,7 +10,7 @@ impl Installation {
 
     pub fn act(&mut self) {
         let answer = if self.rng.u8(..3) == 0 { Answer::Decline } else { Answer::Confirm };
-        match self.rng.u8(..42) {
+        match self.rng.u8(..48) {
             0 => self.save_at_random(),
             1..=2 => {
                 if self.rng.bool() {
@@ -33,6 +33,9 @@ impl Installation {
             12..=13 => self.steer_at_random(),
             14 => self.freeze_for_a_while(answer),
             15..=16 => self.rotate_secret(),
+            17..=20 => self.deploy(),
+            21 => self.promote(),
+            22 => self.follow_registry(),
             _ => self.act_on_tenant(answer),
         }
         self.copy_requests();

@@ -103,7 +103,10 @@ impl Installation {
             self.observe();
         }
         // These name an app or a version at random.
-        let may_be_invalid = path.contains("/exceptions/") || path.contains("rollback") || path.ends_with("switch");
+        let may_be_invalid = path.contains("/exceptions/")
+            || path.contains("rollback")
+            || path.ends_with("switch")
+            || path.ends_with("promote");
         let is_refusal = [404, 409].contains(&status) || (status == 422 && may_be_invalid);
         assert!(status < 300 || is_refusal, "{method} {path}: {answer}");
         if is_refusal { Err(answer["detail"].as_str().unwrap().to_owned()) } else { Ok(answer) }

@@ -27,6 +27,7 @@ impl Installation {
         }
         self.check_secret();
         self.check_history();
+        self.check_deployments();
         self.model.propagated = None;
     }
 

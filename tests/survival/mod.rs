@@ -4,6 +4,7 @@ mod actors;
 mod by_hand;
 mod cloud;
 mod customers;
+mod deployments;
 mod files;
 mod force_push;
 mod gate;

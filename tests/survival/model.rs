@@ -88,6 +88,8 @@ impl std::fmt::Display for Version {
 pub struct Model {
     pub versions: BTreeMap<u64, Version>,
     pub has_had_strategy: bool,
+    /// Since all was last quiet, so that a rollout may start by itself.
+    pub has_deployed: bool,
     pub pins_digests: bool,
     /// How often a tenant was given the cache, because a change to it had failed for want of that.
     pub caches_given: usize,

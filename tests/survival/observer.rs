@@ -37,6 +37,7 @@ pub struct Rollout {
     pub upgrade: Option<Inputs>,
     pub is_rollback: bool,
     pub is_automatic: bool,
+    pub is_deployment: bool,
 }
 
 pub struct Push<'a> {
@@ -96,19 +97,23 @@ impl Installation {
 
     fn read_rollout(&mut self, id: String) {
         let Ok(view) = self.call("GET", &format!("rollouts/{id}"), &Value::Null) else { return };
+        if view["app_group"] != "g" {
+            return;
+        }
         if view["is_rotation"] == true {
             self.seen.rotation = Some(id);
             return;
         }
         let version = view["version"].as_u64().unwrap();
         let is_automatic = view["started_by"].as_str().unwrap().starts_with("auto_rollback");
-        let is_rollback = is_automatic || self.seen.verb == "rollback";
+        let is_deployment = view["is_deployment"] == true;
+        let is_rollback = is_automatic || (self.seen.verb == "rollback" && !is_deployment);
         let upgrade = match self.seen.verb.as_str() {
             _ if is_rollback || view["is_upgrade"] != true => None,
-            "upgrade" => Some(self.model.versions[&version].inputs),
+            verb if verb == "upgrade" || is_deployment => Some(self.model.versions[&version].inputs),
             _ => self.seen.rollouts.last().and_then(|earlier| earlier.upgrade),
         };
-        let rollout = Rollout { id, version, upgrade, is_rollback, is_automatic };
+        let rollout = Rollout { id, version, upgrade, is_rollback, is_automatic, is_deployment };
         self.note(format!("{} started {} of version {}", view["started_by"], rollout.id, rollout.version));
         if rollout.is_rollback {
             self.model.unsettle();

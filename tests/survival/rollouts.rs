@@ -64,7 +64,8 @@ impl Installation {
         let known = self.seen.rollouts.len();
         let reply = self.call("POST", &format!("app-groups/g/{verb}"), body);
         // A request that was killed may have started a rollout, even if its repeat is refused.
-        let has_started = self.seen.rollouts[known..].iter().any(|rollout| !rollout.is_automatic);
+        let has_started =
+            self.seen.rollouts[known..].iter().any(|rollout| !rollout.is_automatic && !rollout.is_deployment);
         assert!(has_started || reply.is_err(), "{verb} started no rollout");
         if !has_started {
             self.losses.consents.pop();

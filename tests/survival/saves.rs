@@ -22,6 +22,8 @@ pub const HOST: &str = "any";
 pub struct Drafts {
     /// The revision of each commit of the template.
     pub revisions: BTreeMap<String, u64>,
+    /// For the next save alone.
+    pub follow: Option<Value>,
     size: u64,
     tags_used: usize,
 }
@@ -123,13 +125,13 @@ impl Installation {
             (app == CACHE && has_auth).then_some(true)
         );
         complete(&mut expected.apps);
-        // An automatic rollback may have come between.
-        if self.waves.as_ref().is_none_or(|waves| !waves.auto_rollback) {
+        // An automatic rollback or a deployment may have come between.
+        if !self.model.has_deployed && self.waves.as_ref().is_none_or(|waves| !waves.auto_rollback) {
             assert_eq!((&self.model.latest().apps, self.model.latest().inputs), (&expected.apps, expected.inputs));
         }
     }
 
-    fn new_tag_of_any_health(&mut self) -> String {
+    pub fn new_tag_of_any_health(&mut self) -> String {
         let tag = self.drafts.new_tag();
         match (&mut self.waves, self.rng.u8(..10)) {
             (Some(_), 0) => self.set_sick(&tag, true),
@@ -180,6 +182,7 @@ impl Installation {
             "apps": Value::from_iter([CACHE, WORKER].map(|name| json!({ "name": name, "is_use": version.apps[name].is_on }))),
             "pin_digests": self.model.pins_digests,
             "strategy": strategy,
+            "follow": self.drafts.follow.take(),
         });
         let saved = self.call("PUT", "app-groups/g", &group).unwrap();
         assert_eq!(self.model.versions[&saved["version"].as_u64().unwrap()], version);

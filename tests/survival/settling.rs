@@ -29,7 +29,7 @@ impl Installation {
             let mut failed = self.get("tenants")["items"].as_array().unwrap().clone();
             failed.retain(|tenant| tenant["status"] != "SUCCESS" && tenant["status"] != "DELETED");
             failed.iter().for_each(|tenant| self.assert_is_explained(tenant));
-            let rollouts = self.get("rollouts")["items"].take();
+            let rollouts = self.get("rollouts?app_group=g")["items"].take();
             assert!(!column(&rollouts, "status").contains(&&"RUNNING".into()), "{rollouts}");
             rollouts.as_array().unwrap().iter().for_each(|rollout| self.assert_stays_if_over(rollout));
 

@@ -7,10 +7,12 @@ use serde_json::{Value, json};
 
 use tenantry_api::model::Trouble;
 
-use super::{Context, settled};
-use crate::client::{Client, Reply, is_refusal};
+use super::{Context, changes, settled};
+use crate::client::{Client, Refusal, Reply, is_refusal};
 use crate::output::{Output, explain, warn};
 use crate::records::{self, Kind, Record};
+
+const CREATED: &str = "created";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,6 +22,9 @@ pub struct Args {
     /// Wait for the planes and tenants in the files, and exit 1 unless all succeed
     #[arg(long)]
     pub wait: bool,
+    /// Only show what would change
+    #[arg(long, conflicts_with = "wait")]
+    pub dry_run: bool,
 }
 
 #[derive(Serialize)]
@@ -27,19 +32,35 @@ struct Applied<'a> {
     kind: Kind,
     id: &'a str,
     result: &'static str,
+    changes: Vec<String>,
 }
 
 pub async fn run(Context { api, out }: &Context, args: Args) -> Result<()> {
     let records = records::read_all(&args.files)?;
-    let mut applied = Vec::new();
+    let mut applied: Vec<Applied<'_>> = Vec::new();
     let mut refusal = None;
     for (record, is_stand_in) in in_saving_order(api, &records).await? {
         let stand_in = is_stand_in.then(|| record.without_strategy());
-        match save(api, stand_in.as_ref().unwrap_or(record), *out).await {
-            Ok(_) if is_stand_in => {}
-            Ok(result) => {
-                out.say(format!("{:?} {} {result}", record.kind, record.id))?;
-                applied.push(Applied { kind: record.kind, id: &record.id, result });
+        let lacks_new = |error: &anyhow::Error| {
+            args.dry_run
+                && error.is::<Refusal>()
+                && applied.iter().any(|it| it.result == CREATED && record.names(it.id))
+        };
+        let saved = match save(api, stand_in.as_ref().unwrap_or(record), args.dry_run, *out).await {
+            // It cannot be tried before the record that it names exists.
+            Err(error) if lacks_new(&error) => {
+                Ok((if read(api, record).await?.is_some() { "changed" } else { CREATED }, Vec::new()))
+            }
+            saved => saved,
+        };
+        match saved {
+            Ok(_) if is_stand_in && !args.dry_run => {}
+            Ok(_) if applied.iter().any(|it| (it.kind, it.id) == (record.kind, &record.id)) => {}
+            Ok((result, changes)) => {
+                let tense = if args.dry_run && result != "unchanged" { "would be " } else { "" };
+                let lines = String::from_iter(changes.iter().map(|change| format!("\n  {change}")));
+                out.say(format!("{:?} {} {tense}{result}{lines}", record.kind, record.id))?;
+                applied.push(Applied { kind: record.kind, id: &record.id, result, changes });
             }
             Err(error) => {
                 refusal = Some(error.context(format!("{:?} {}", record.kind, record.id)));
@@ -65,6 +86,7 @@ pub async fn run(Context { api, out }: &Context, args: Args) -> Result<()> {
 
 /// A group's waves can name only planes that exist, and a plane needs its group. Such a group is saved after the
 /// planes. If it is new, a stand-in without the strategy, marked `true` here, goes before them.
+/// A group comes after the one that it is promoted from.
 async fn in_saving_order<'a>(api: &Client, records: &'a [Record]) -> Result<Vec<(&'a Record, bool)>> {
     let (planes, mut steps) = (Vec::from_iter(records.iter().filter(|it| it.kind == Kind::AppPlane)), Vec::new());
     for record in records {
@@ -77,7 +99,10 @@ async fn in_saving_order<'a>(api: &Client, records: &'a [Record]) -> Result<Vec<
         }
         steps.push((if awaits_plane { (Kind::AppPlane, true) } else { (record.kind, false) }, record, false));
     }
-    steps.sort_by_key(|(place, ..)| *place);
+    let source_of =
+        |group: &&'a Record| records.iter().find(|it| it.kind == Kind::AppGroup && group.body["promote_from"] == it.id);
+    let depth = |record: &'a Record| std::iter::successors(Some(record), source_of).take(records.len()).count();
+    steps.sort_by_cached_key(|(place, record, _)| (*place, depth(record)));
     Ok(steps.into_iter().map(|(_, record, is_stand_in)| (record, is_stand_in)).collect())
 }
 
@@ -88,15 +113,14 @@ async fn read(api: &Client, record: &Record) -> Result<Option<Reply<Value>>> {
     }
 }
 
-async fn save(api: &Client, record: &Record, out: Output) -> Result<&'static str> {
-    let path = [record.kind.collection(), &record.id];
-    let before = read(api, record).await?.map(|reply| reply.etag);
-    let reply = api.put::<Value>(&path, &record.body).await?;
+async fn save(api: &Client, record: &Record, dry_run: bool, out: Output) -> Result<(&'static str, Vec<String>)> {
+    let before = read(api, record).await?;
+    let query = [("dry_run", dry_run.then_some(true)), ("from_file", (record.kind == Kind::AppGroup).then_some(true))];
+    let request = api.request(Method::PUT, &[record.kind.collection(), &record.id]).query(&query);
+    let reply: Reply<Value> = api.send(request.json(&record.body)).await?;
     let warnings = reply.body["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str);
     warn(warnings.filter(|_| out != Output::Quiet).map(|warning| format!("{}: {warning}", record.id)));
-    Ok(match before {
-        _ if reply.status == StatusCode::CREATED => "created",
-        Some(etag) if etag == reply.etag => "unchanged",
-        _ => "changed",
-    })
+    let Some(before) = before.filter(|_| reply.status != StatusCode::CREATED) else { return Ok((CREATED, Vec::new())) };
+    let changes = changes::between(record.kind, &before.body, &reply.body);
+    Ok((if before.etag == reply.etag && changes.is_empty() { "unchanged" } else { "changed" }, changes))
 }

@@ -83,7 +83,7 @@ pub async fn start(args: &Args) -> Result<(Folder, Stack)> {
             .await?;
     if let Some(records) = records {
         let context = Context { api: Client::new(&stack.endpoints.api, Credential::None)?, out: Output::Quiet };
-        let args = apply::Args { files: vec![records.clone()], wait: true };
+        let args = apply::Args { files: vec![records.clone()], wait: true, dry_run: false };
         apply::run(&context, args).await.with_context(|| format!("cannot load {}", records.display()))?;
     }
     folder.announce(&stack.endpoints)?;

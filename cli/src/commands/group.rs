@@ -3,7 +3,7 @@ use reqwest::Method;
 use serde_json::json;
 use tenantry_api::model::{Candidates, ReleaseLine, Switch, Switched, TagView};
 use tenantry_domain::catalogue::Candidate;
-use tenantry_domain::group::{DockerInfo, Group, GroupHistory, Tier};
+use tenantry_domain::group::{DockerInfo, Follow, Group, GroupHistory, Tier};
 use tenantry_domain::join;
 use tenantry_domain::model::hold::Hold;
 use tenantry_domain::model::ids::{GroupId, Tag, TierName};
@@ -140,7 +140,7 @@ fn report(out: Output, Switched { group, summary, has_new_template }: Switched) 
 
 fn describe(group: &Group) -> String {
     let (content, template) = (&group.content, &group.content.template);
-    let source = &template.source;
+    let (source, delivery) = (&template.source, &content.delivery);
     let tier = |(name, tier): (&TierName, &Tier)| {
         let default = maybe((content.default_tier.as_ref() == Some(name)).then_some(" (default)"));
         let vars = tier.vars.iter().map(|(key, value)| format!("{key}={value}"));
@@ -152,6 +152,20 @@ fn describe(group: &Group) -> String {
         ("Env", maybe(content.settings.env.as_ref())),
         ("Registry prefix", content.registry.prefix.clone()),
         ("Template", format!("{} {} at {} ({:.7})", source.url, source.path, template.reference, source.commit)),
+        (
+            "Promoted from",
+            maybe(delivery.promote_from.as_ref()) + if delivery.auto_promote { ", by itself" } else { "" },
+        ),
+        (
+            "Follows",
+            join(
+                delivery
+                    .follow
+                    .iter()
+                    .map(|(image, Follow::Semver(rule) | Follow::Pattern(rule))| format!("{image} {rule}")),
+            ),
+        ),
+        ("Protected", maybe(delivery.protected.then_some("yes"))),
         ("Deploys by", maybe(content.pin_digests.then_some("digest"))),
         ("Tiers", Vec::from_iter(content.tiers.iter().map(tier)).join("\n")),
         ("Warnings", group.warnings.join("\n")),

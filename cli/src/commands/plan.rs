@@ -66,6 +66,8 @@ pub struct PropagateArgs {
 pub struct Change {
     /// Its command, and its route.
     pub verb: &'static str,
+    /// For a promotion.
+    pub from: Option<GroupId>,
     pub version: Option<u64>,
     pub app: Option<String>,
     pub take: Option<String>,
@@ -73,11 +75,12 @@ pub struct Change {
 
 impl Change {
     fn forward(upgrade: bool, take: Option<String>) -> Self {
-        Self { verb: if upgrade { "upgrade" } else { "propagate" }, version: None, app: None, take }
+        Self { verb: if upgrade { "upgrade" } else { "propagate" }, from: None, version: None, app: None, take }
     }
 
     fn query(&self) -> Vec<(&str, Option<String>)> {
-        let kind = (self.verb, (self.verb != "propagate").then(|| "true".to_owned()));
+        let value = self.from.as_ref().map_or("true", GroupId::as_str);
+        let kind = (self.verb, (self.verb != "propagate").then(|| value.to_owned()));
         vec![
             kind,
             ("version", self.version.map(|it| it.to_string())),
@@ -89,7 +92,13 @@ impl Change {
     fn command(&self, group: &GroupId) -> String {
         let flag = |name: &str, value: Option<String>| maybe(value.map(|value| format!(" --{name} {value}")));
         let to = flag("to", self.version.map(|it| it.to_string()));
-        format!("{} {group}{to}{}{}", self.verb, flag("app", self.app.clone()), flag("take", self.take.clone()))
+        let from = maybe(self.from.as_ref().map(|from| format!(" {from}")));
+        format!(
+            "{}{from} {group}{to}{}{}",
+            self.verb,
+            flag("app", self.app.as_ref().map(|apps| apps.replace(',', " "))),
+            flag("take", self.take.clone())
+        )
     }
 }
 
@@ -175,7 +184,8 @@ fn describe(group: &GroupId, change: &Change, plan: &PlanSummary) -> String {
     let count = |sets: &mut dyn Iterator<Item = &PlanGroup>| sets.map(|set| set.tenants.len()).sum::<usize>();
     let (changing, all) =
         (count(&mut plan.groups.iter().filter(|it| !it.changes.is_empty())), count(&mut plan.groups.iter()));
-    let apply = format!("tenantry {} --plan {}", change.command(group), plan.id);
+    let guard = maybe(change.from.is_none().then(|| format!(" --plan {}", plan.id)));
+    let apply = format!("tenantry {}{guard}", change.command(group));
     sections.push(format!("{changing} of {all} tenants would change. Apply this plan with `{apply}`."));
     sections.join("\n\n")
 }
@@ -230,7 +240,7 @@ pub async fn start<T: DeserializeOwned>(
         Err(error) if is_refusal(&error, StatusCode::FORBIDDEN) => {}
         Err(error) => return Err(error),
     }
-    let Change { verb, version, app, take } = change;
+    let Change { verb, version, app, take, .. } = change;
     let mut body = json!({ "version": version, "app": app, "take": take });
     (body["plan_id"], body["confirm_removal"]) = (json!(args.plan), json!(args.consent.confirm_removal));
     let windows = [("ignore_windows", args.ignore_windows.then_some(true))];

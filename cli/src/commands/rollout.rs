@@ -8,6 +8,7 @@ use tenantry_domain::rollout::{Counts, RolloutStatus};
 
 use super::Context;
 use super::plan::{self, Change, PropagateArgs, SIDES};
+use crate::client::Client;
 use crate::output::{explain, fields, maybe, name};
 
 #[derive(clap::Subcommand)]
@@ -97,7 +98,7 @@ pub async fn roll_back(
     context: &Context,
     RollbackArgs { rollout, to, app, take, dry_run, tenant }: RollbackArgs,
 ) -> Result<()> {
-    let change = Change { verb: "rollback", version: to, app, take };
+    let change = Change { verb: "rollback", from: None, version: to, app, take };
     if dry_run {
         return plan::show(context, &rollout.group, &change, tenant).await;
     }
@@ -105,7 +106,8 @@ pub async fn roll_back(
     if rollout.wait { follow(context, &started.id).await } else { context.out.show(&started, describe) }
 }
 
-pub async fn follow(Context { api, out }: &Context, id: &RolloutId) -> Result<()> {
+/// Shows its progress until it has ended.
+pub async fn watch(api: &Client, id: &RolloutId) -> Result<RolloutView> {
     let bar =
         ProgressBar::new(1).with_style(ProgressStyle::with_template("{bar:40} {pos}/{len} tenants {elapsed} {msg}")?);
     let mut last_told = None;
@@ -124,7 +126,11 @@ pub async fn follow(Context { api, out }: &Context, id: &RolloutId) -> Result<()
     };
     let rollout = api.watch(&["rollouts", id.as_str()], show_progress).await;
     bar.finish_and_clear();
-    let rollout = rollout?;
+    rollout
+}
+
+pub async fn follow(Context { api, out }: &Context, id: &RolloutId) -> Result<()> {
+    let rollout = watch(api, id).await?;
     out.show(&rollout, describe)?;
     match rollout.status {
         RolloutStatus::Success => Ok(()),
@@ -148,7 +154,11 @@ fn holdup(
         }
         (RolloutStatus::Paused, _) => Some(format!("it waits for `tenantry rollout resume {id}`")),
         (RolloutStatus::Running, Some(rollback)) => Some(format!("it is being rolled back by {rollback}")),
-        _ => soak_until.map(|until| format!("wave {wave} soaks until {until:.0}")),
+        _ => {
+            let unread =
+                maybe(waiting_for.as_ref().map(|unread| format!(", and until its metrics have values: {unread}")));
+            soak_until.map(|until| format!("wave {wave} soaks until {until:.0}{unread}"))
+        }
     }
 }
 
@@ -175,10 +185,12 @@ fn tally(counts: Counts) -> String {
 }
 
 fn describe(rollout: &RolloutView) -> String {
-    let waves = (1..)
-        .zip(&rollout.waves)
-        .filter(|_| rollout.waves.len() > 1)
-        .map(|(number, wave)| format!("{number}: {}", tally(wave.counts)));
+    let waves = (1..).zip(&rollout.waves).filter(|_| rollout.waves.len() > 1).map(|(number, wave)| {
+        let needed =
+            maybe(wave.rules.approvers.filter(|count| *count > 1).map(|count| format!("; {count} must approve")));
+        let approved = maybe(wave.approved_by.as_ref().map(|names| format!("; approved by {names}")));
+        format!("{number}: {}{needed}{approved}", tally(wave.counts))
+    });
     let head = fields([
         ("Rollout", rollout.id.to_string()),
         (
@@ -196,6 +208,8 @@ fn describe(rollout: &RolloutView) -> String {
             ),
         ),
         ("Started", format!("by {} at {:.0}", rollout.started_by, rollout.started_at)),
+        ("Changes", rollout.changes.clone()),
+        ("Approved by", join(&rollout.approved_by)),
         ("Status", name(&rollout.status)),
         ("Now", maybe(holdup(rollout))),
         ("Rollback of", maybe(rollout.rollback_of.as_ref())),

@@ -9,8 +9,8 @@ use tenantry_domain::access::{AuditRecord, Identity, Permission};
 use tenantry_domain::{clip, describe};
 use tenantry_ops::Caller;
 
-use crate::extract::{Override, Precondition};
-use crate::{Api, Problem};
+use crate::extract::{Hotfix, Override, Precondition};
+use crate::{Api, Problem, subjects};
 
 enum Need {
     Nothing,
@@ -53,6 +53,10 @@ fn need(method: &Method, route: &str) -> Need {
         ("POST", "rollouts/{id}/pause" | "rollouts/{id}/resume" | "rollouts/{id}/cancel") => &[Propagate],
         ("POST", "app-groups/{id}/upgrade" | "tenants/{id}/upgrade") => &[Propagate],
         ("POST", "app-planes/{id}/drift/fix" | "app-planes/{id}/adopt" | "tenants/{id}/forget") => &[ManageTenants],
+        ("GET", "pipeline") => &[Read],
+        ("GET", "app-groups/{id}/deployments" | "app-groups/{id}/deployments/{number}") => &[Read, ReadRollouts],
+        ("POST", "app-groups/{id}/deployments" | "app-groups/{id}/promote") => &[Propagate, PropagateTags],
+        ("DELETE", "app-groups/{id}/deployments/{number}") => &[Propagate],
         ("PUT" | "DELETE", "app-groups/{id}/freeze") => &[Propagate],
         ("POST", "tenants") => &[CreateTenants, ManageTenants],
         ("GET", "tenants/{id}/changes" | "fleet") => &[Read],
@@ -79,7 +83,7 @@ fn not_signed_in() -> Problem {
 pub async fn guard(
     State(api): State<Api>,
     route: MatchedPath,
-    mut request: Request,
+    request: Request,
     next: Next,
 ) -> Result<Response, Problem> {
     let (method, path) =
@@ -90,8 +94,13 @@ pub async fn guard(
         Need::OneOf(permissions) => Some(permissions),
     };
     let identity = request.extensions().get::<Identity>().cloned().ok_or_else(not_signed_in)?;
+    let grants = api.ops.store.roles().await?.grants_of(&identity);
+    let (permissions, mut request) = Box::pin(subjects::permissions(&api, &grants, route.as_str(), request)).await?;
+    let hotfix = Query::<Hotfix>::try_from_uri(request.uri()).ok().and_then(|query| query.0.hotfix);
     let caller = Caller {
-        permissions: api.ops.store.roles().await?.permissions_of(&identity),
+        permissions,
+        grants,
+        hotfix: hotfix.map(|reason| clip(reason.trim(), 200)).filter(|reason| !reason.is_empty()),
         name: identity.name,
         precondition: Precondition::of(request.headers()).into(),
         ignores_freeze: Query::<Override>::try_from_uri(request.uri()).is_ok_and(|query| query.ignore_freeze),

@@ -12,11 +12,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tenantry_domain::Invalid;
 use tenantry_domain::model::limits::REQUEST_BODY_BYTES;
+use tenantry_ops::Ops;
 use tenantry_store::PageRequest;
 use utoipa::IntoParams;
 
-use crate::Problem;
 use crate::model::Input;
+use crate::{Api, Problem};
 
 /// The path's parameters.
 pub struct Id<T>(pub T);
@@ -76,23 +77,31 @@ impl<S: Send + Sync, T: Input> FromRequest<S> for Body<T> {
     async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
         let is_optional = request.method() == Method::POST;
         let bytes = Bytes::from_request(request, state).await.map_err(|error| match error.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => {
-                Problem::new(error.status(), format!("the body is over the limit of {} MB", REQUEST_BODY_BYTES >> 20))
-            }
+            StatusCode::PAYLOAD_TOO_LARGE => too_large(),
             status => Problem::new(status, error.body_text()),
         })?;
         let bad_request = |detail| Problem::new(StatusCode::BAD_REQUEST, detail);
         if is_optional && matches!(bytes.trim_ascii(), b"" | b"null") {
             return Ok(Self(parse(serde_json::json!({}))?));
         }
-        let body = serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes));
-        match body.map_err(|error| bad_request(format!("the body is not valid JSON: {error}")))? {
+        match json_of(&bytes).map_err(|error| bad_request(format!("the body is not valid JSON: {error}")))? {
             Value::Object(fields) => {
                 Ok(Self(parse(fields.into_iter().filter(|(_, value)| T::KEEPS_NULLS || !value.is_null()).collect())?))
             }
             _ => Err(bad_request("the body must be a JSON object".to_owned())),
         }
     }
+}
+
+pub fn too_large() -> Problem {
+    Problem::new(
+        StatusCode::PAYLOAD_TOO_LARGE,
+        format!("the body is over the limit of {} MB", REQUEST_BODY_BYTES >> 20),
+    )
+}
+
+pub fn json_of(bytes: &[u8]) -> serde_json::Result<Value> {
+    serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
 }
 
 /// DynamoDB gives 1.0 back as 1, so without this the same body would count as a change each time.
@@ -179,6 +188,28 @@ pub struct Override {
     /// Makes the change although the group is frozen.
     #[serde(default)]
     pub ignore_freeze: bool,
+}
+
+/// It is in the query, so that the audit log shows it.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Hotfix {
+    /// The reason for a tag that the group's `promote_from` has not released. It needs the permission `hotfix`.
+    pub hotfix: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Trial {
+    /// Replies as the save would, and changes nothing.
+    #[serde(default)]
+    dry_run: bool,
+}
+
+impl Trial {
+    pub fn ops(&self, api: &Api) -> Ops {
+        if self.dry_run { api.ops.dry() } else { api.ops.clone() }
+    }
 }
 
 /// A resource with its version as the `ETag`.

@@ -12,6 +12,7 @@ mod own_checks;
 mod plane_checks;
 mod problem;
 mod routes;
+mod subjects;
 
 use axum::extract::DefaultBodyLimit;
 use axum::http::{Method, StatusCode, Uri};

@@ -4,7 +4,10 @@
 
 mod closing;
 mod marking;
+mod metrics;
+mod prometheus;
 
+pub use prometheus::Metrics;
 use serde::{Deserialize, Serialize};
 use tenantry_domain::group::Ledger;
 use tenantry_domain::rollout::{Counts, Decision, Outcome, Rollout, RolloutRow, Stage};
@@ -24,6 +27,7 @@ const FULL_LOOK_EVERY: u32 = 8;
 
 pub struct RolloutDriver {
     pub store: Store,
+    pub metrics: Metrics,
     pub clock: Clock,
 }
 
@@ -95,7 +99,8 @@ impl RolloutDriver {
         }
         // Read before the tenants are listed. One that joins later changes it, and the end below then fails.
         let mut ledger = store.ledger(&rollout.terms().app_group).await?;
-        let rows = self.settle_rows(&rollout, run).await?;
+        let mut rows = self.settle_rows(&rollout, run).await?;
+        Box::pin(self.read_metrics(&mut rollout, &mut rows)).await?;
         let decision = match &rollout.progress().rolled_back_by {
             Some(id) => {
                 let rollback = store.rollout(id).await?;

@@ -23,8 +23,8 @@ impl Bus {
     }
 
     /// An event's `id` is the same when a batch is replayed, so that a reader can drop the repeat.
-    pub(crate) async fn publish(&self, events: &[(&str, Event)]) -> Result<(), Error> {
-        let entry = |(id, event): &(&str, Event)| {
+    pub(crate) async fn publish(&self, events: &[(String, Event)]) -> Result<(), Error> {
+        let entry = |(id, event): &(String, Event)| {
             let mut detail = json!(event);
             detail["id"] = json!(id);
             (event.detail_type(), detail)
@@ -50,10 +50,10 @@ impl Bus {
     }
 }
 
-/// Log lines in CloudWatch's embedded metric format, which count `events` by kind and status.
+/// Log lines in CloudWatch's embedded metric format, which count the changes that ended by kind and status.
 pub fn metrics(installation: &str, events: &[Event]) -> Vec<Value> {
     let mut counts: BTreeMap<[String; 2], u64> = BTreeMap::new();
-    for event in events.iter().map(|event| json!(event)) {
+    for event in events.iter().filter(|event| !matches!(event, Event::RolloutProgress(_))).map(|event| json!(event)) {
         *counts
             .entry(["kind", "status"].map(|field| event[field].as_str().unwrap_or_default().to_owned()))
             .or_default() += 1;

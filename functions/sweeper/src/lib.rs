@@ -1,23 +1,25 @@
 //! Sees to it that nothing stays in flight for ever. It trusts no event, and reads the whole table's records.
 
+mod notices;
+
 use jiff::Timestamp;
+pub use notices::Notice;
+use serde::Deserialize;
+use serde_json::Value;
 use tenantry_dispatch::Dispatcher;
 use tenantry_domain::model::entry::Entries;
 use tenantry_domain::model::ids::GroupId;
 use tenantry_domain::rollout::Timing;
 use tenantry_domain::tenant::Fact;
-use tenantry_ops::rotation;
 use tenantry_ops::windows::Waiting;
-use tenantry_runtime::{Clock, StepError};
-use tenantry_secrets::Secrets;
-use tenantry_store::{Error, Store, TENANTS_AT_ONCE};
+use tenantry_ops::{Ops, deployments, rotation};
+use tenantry_runtime::StepError;
+use tenantry_store::{Error, TENANTS_AT_ONCE};
 use tokio::sync::OnceCell;
 
 pub struct Sweeper {
-    pub store: Store,
+    pub ops: Ops,
     pub dispatcher: Dispatcher,
-    pub secrets: Secrets,
-    pub clock: Clock,
 }
 
 /// Keeps the first error, so that one broken record does not stop the rest of a sweep.
@@ -35,9 +37,31 @@ impl Errors {
 }
 
 impl Sweeper {
+    /// A push to the registry and the end of a rollout bring deployments forward. Any other event calls for a sweep.
+    pub async fn handle(&self, event: Value) -> Result<(), StepError> {
+        match event["source"].as_str() {
+            Some("aws.ecr") => self.deliver().await,
+            Some("tenantry") => {
+                let notice = Notice::deserialize(&event["detail"])?;
+                let delivered = if notice.is_end() { self.deliver().await } else { Ok(()) };
+                self.tell(&notice).await.and(delivered)
+            }
+            _ => self.sweep(self.ops.clock.now()).await,
+        }
+    }
+
+    /// For every group, since the end of one's rollout may be what another promotes.
+    pub async fn deliver(&self) -> Result<(), StepError> {
+        let mut errors = Errors::default();
+        for group in self.ops.store.group_ids().await? {
+            errors.note(Box::pin(deployments::deliver(&self.ops, &group)).await);
+        }
+        errors.0.map_or(Ok(()), Err)
+    }
+
     /// Takes over each lease that expires by `cutoff`, then starts whatever waits, for a window too, and has secrets follow.
     pub async fn sweep(&self, cutoff: Timestamp) -> Result<(), StepError> {
-        let store = &self.store;
+        let store = &self.ops.store;
         let (mut errors, mut waiting) = (Errors::default(), Waiting::default());
         let mut wakes = store.all_requests().await?;
 
@@ -51,19 +75,20 @@ impl Sweeper {
         }
         for ids in Vec::from_iter(wakes.tenants.iter().cloned()).chunks(TENANTS_AT_ONCE) {
             let recover = async {
-                store.report(store.tenants(ids).await?, self.clock.now(), || Fact::LeasesExpired(cutoff)).await
+                store.report(store.tenants(ids).await?, self.ops.clock.now(), || Fact::LeasesExpired(cutoff)).await
             };
             let recovered = recover.await;
             recovered.iter().flatten().for_each(|tenant| waiting.add(tenant));
             errors.note(recovered);
         }
         for batch in waiting.batches() {
-            errors.note(Box::pin(batch.go_on(store, Timing::InWindows, self.clock.now())).await);
+            errors.note(Box::pin(batch.go_on(store, Timing::InWindows, self.ops.clock.now())).await);
         }
         for rollout in store.each_rollout().await? {
             match rollout {
                 Ok(rollout) if rollout.has_execution() => {
-                    errors.note(store.update_rollout(rollout.id(), |it| it.recover(cutoff, self.clock.now())).await);
+                    errors
+                        .note(store.update_rollout(rollout.id(), |it| it.recover(cutoff, self.ops.clock.now())).await);
                     wakes.rollouts.insert(rollout.id().clone());
                 }
                 other => errors.note(other),
@@ -75,18 +100,19 @@ impl Sweeper {
         let entries = OnceCell::new();
         for group in store.group_ids().await? {
             errors.note(store.migrate_ledger(&group).await);
-            errors.note(self.secrets.sync_docker_infos(store, &group).await);
+            errors.note(self.ops.secrets.sync_docker_infos(store, &group).await);
             errors.note(Box::pin(self.rotate(&group, &entries)).await);
+            errors.note(Box::pin(deployments::deliver(&self.ops, &group)).await);
         }
         errors.0.map_or(Ok(()), Err)
     }
 
     /// The entries are listed once, and only in an installation that has a cluster.
     async fn rotate(&self, group: &GroupId, entries: &OnceCell<Entries>) -> Result<(), StepError> {
-        let planes = rotation::planes_with_clusters(&self.store, group).await?;
+        let planes = rotation::planes_with_clusters(&self.ops.store, group).await?;
         if !planes.is_empty() {
-            let entries = entries.get_or_try_init(|| self.secrets.entries()).await?;
-            rotation::follow(&self.store, group, planes, entries, self.clock.now()).await?;
+            let entries = entries.get_or_try_init(|| self.ops.secrets.entries()).await?;
+            rotation::follow(&self.ops.store, group, planes, entries, self.ops.clock.now()).await?;
         }
         Ok(())
     }

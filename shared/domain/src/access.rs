@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Invalid;
-use crate::model::ids::RoleId;
+use crate::model::ids::{GroupId, RoleId};
 use crate::model::limits;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
@@ -23,6 +23,10 @@ pub enum Permission {
     Propagate,
     /// Propagate when nothing but tags has changed since the last rollout that succeeded.
     PropagateTags,
+    /// Give a group with `promote_from` a tag that was not released there, with a reason.
+    Hotfix,
+    /// Weaken the gates of a protected group, or lift its protection.
+    ManageProtection,
     /// Let a wave that waits for approval start.
     ApproveRollouts,
     ManageTenants,
@@ -37,7 +41,7 @@ pub enum Permission {
 }
 
 impl Permission {
-    pub const ALL: [Self; 15] = [
+    pub const ALL: [Self; 17] = [
         Self::Read,
         Self::ReadRollouts,
         Self::ReadAudit,
@@ -46,6 +50,8 @@ impl Permission {
         Self::SetTags,
         Self::Propagate,
         Self::PropagateTags,
+        Self::Hotfix,
+        Self::ManageProtection,
         Self::ApproveRollouts,
         Self::ManageTenants,
         Self::CreateTenants,
@@ -54,6 +60,11 @@ impl Permission {
         Self::SetSources,
         Self::ManageRoles,
     ];
+
+    /// Whether it reaches past any one group. A Git URL or a cluster could be another group's.
+    fn is_of_installation(self) -> bool {
+        matches!(self, Self::ReadAudit | Self::SaveImageSettings | Self::SetSources | Self::ManageRoles)
+    }
 }
 
 impl std::fmt::Display for Permission {
@@ -69,6 +80,9 @@ pub struct RoleSpec {
     pub groups: BTreeSet<String>,
     #[serde(default)]
     pub scopes: BTreeSet<String>,
+    /// Limits it to these app groups, with their planes, tenants and rollouts. Empty means all.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub app_groups: BTreeSet<GroupId>,
 }
 
 impl RoleSpec {
@@ -84,7 +98,13 @@ impl RoleSpec {
                 return Err(Invalid::new(field, problem));
             }
         }
-        Ok(())
+        if self.app_groups.len() > limits::NAMES_IN_ROLE {
+            return Err(Invalid::new("app_groups", format!("the limit is {} groups", limits::NAMES_IN_ROLE)));
+        }
+        match self.permissions.iter().find(|it| it.is_of_installation() && !self.app_groups.is_empty()) {
+            Some(wide) => Err(Invalid::new("app_groups", format!("{wide} cannot be limited; give it in another role"))),
+            None => Ok(()),
+        }
     }
 }
 
@@ -135,6 +155,7 @@ impl Roles {
                 permissions: permissions.iter().copied().collect(),
                 groups: names(group),
                 scopes: names(scope),
+                app_groups: BTreeSet::new(),
             };
             let id: RoleId = id.parse().ok()?;
             Some((id.clone(), Role { id, version: 0, spec }))
@@ -142,13 +163,55 @@ impl Roles {
         built_in.into_iter().filter_map(role).chain(self.saved.clone()).collect()
     }
 
-    pub fn permissions_of(&self, identity: &Identity) -> BTreeSet<Permission> {
+    pub fn grants_of(&self, identity: &Identity) -> Grants {
+        let mut grants = Grants::default();
         if identity.is_administrator {
-            return Permission::ALL.into();
+            grants.everywhere = Permission::ALL.into();
+            return grants;
         }
-        let is_held =
-            |spec: &RoleSpec| !spec.groups.is_disjoint(&identity.groups) || !spec.scopes.is_disjoint(&identity.scopes);
-        self.all().into_values().map(|role| role.spec).filter(is_held).flat_map(|spec| spec.permissions).collect()
+        for Role { spec, .. } in self.all().into_values() {
+            let is_held = !spec.groups.is_disjoint(&identity.groups) || !spec.scopes.is_disjoint(&identity.scopes);
+            if is_held && spec.app_groups.is_empty() {
+                grants.everywhere.extend(&spec.permissions);
+            }
+            // The scope `tenantry/deployer:dev` gives the roles of `tenantry/deployer` in `dev` alone.
+            let narrowed = identity.scopes.iter().filter_map(|scope| scope.rsplit_once(':'));
+            let narrowed =
+                narrowed.filter(|(scope, _)| spec.scopes.contains(*scope)).filter_map(|(_, group)| group.parse().ok());
+            let narrowed = narrowed.filter(|group| spec.app_groups.is_empty() || spec.app_groups.contains(group));
+            for group in spec.app_groups.iter().filter(|_| is_held).cloned().chain(narrowed) {
+                grants
+                    .by_group
+                    .entry(group)
+                    .or_default()
+                    .extend(spec.permissions.iter().filter(|it| !it.is_of_installation()));
+            }
+        }
+        grants
+    }
+}
+
+/// What a caller's roles add up to.
+#[derive(Debug, Clone, Default)]
+pub struct Grants {
+    pub everywhere: BTreeSet<Permission>,
+    pub by_group: BTreeMap<GroupId, BTreeSet<Permission>>,
+}
+
+impl Grants {
+    pub fn allows(&self, permission: Permission, group: &GroupId) -> bool {
+        self.everywhere.contains(&permission) || self.by_group.get(group).is_some_and(|it| it.contains(&permission))
+    }
+
+    /// Those that hold in each of `groups`. With none, only those that are not limited.
+    pub fn in_each(&self, groups: &[GroupId]) -> BTreeSet<Permission> {
+        let holds =
+            |permission: &Permission| !groups.is_empty() && groups.iter().all(|group| self.allows(*permission, group));
+        Permission::ALL.into_iter().filter(holds).chain(self.everywhere.iter().copied()).collect()
+    }
+
+    pub fn anywhere(&self) -> BTreeSet<Permission> {
+        self.by_group.values().flatten().chain(&self.everywhere).copied().collect()
     }
 }
 

@@ -1,6 +1,6 @@
-//! What other systems are told when a change has ended.
+//! What other systems are told: that a change has ended, and how a rollout goes on.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::model::failure::{Code, Failure, Kind};
 use crate::model::ids::{CommitId, GroupId, PlaneId, RegistrationId, RolloutId, TenantId};
@@ -41,6 +41,66 @@ pub enum Event {
         #[serde(flatten)]
         error: EventError,
     },
+    RolloutProgress(Progress),
+}
+
+/// It has no `status`, so a rule for failures matches each of those once.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Progress {
+    pub rollout: RolloutId,
+    pub app_group: GroupId,
+    pub group_version: u64,
+    pub step: Step,
+    /// From 1.
+    pub wave: usize,
+    pub changes: String,
+    pub started_by: String,
+    pub approved_by: Vec<String>,
+    pub error: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Step {
+    Started,
+    /// The start of a rollback.
+    RollingBack,
+    WaveFinished,
+    AwaitingApproval,
+    Halted,
+}
+
+impl Progress {
+    pub fn of(rollout: &Rollout, step: Step, wave: usize) -> Self {
+        let terms = rollout.terms();
+        Self {
+            rollout: terms.id.clone(),
+            app_group: terms.app_group.clone(),
+            group_version: terms.version,
+            step,
+            wave,
+            changes: terms.changes.clone(),
+            started_by: terms.started_by.clone(),
+            approved_by: rollout.approvers(),
+            error: rollout.progress().error.as_ref().filter(|_| step == Step::Halted).map(Failure::to_string),
+        }
+    }
+}
+
+/// What happened between two states of a rollout, each with its wave, from 1.
+fn steps(old: Option<&Rollout>, new: &Rollout) -> Vec<(Step, usize)> {
+    let Some(old) = old.map(Rollout::progress) else {
+        return vec![(if new.undo().is_some() { Step::RollingBack } else { Step::Started }, 1)];
+    };
+    let (now, mut steps) = (new.progress(), Vec::new());
+    let has_become = |status| now.status == status && old.status != status;
+    if new.undo().is_none() {
+        let finished = now.wave + usize::from(has_become(RolloutStatus::Success));
+        steps.extend((old.wave + 1..=finished).map(|wave| (Step::WaveFinished, wave)));
+    }
+    steps.extend(has_become(RolloutStatus::AwaitingApproval).then_some((Step::AwaitingApproval, now.wave + 1)));
+    steps.extend((now.error.is_some() && old.error.is_none()).then_some((Step::Halted, now.wave + 1)));
+    steps
 }
 
 /// All are null unless the change failed.
@@ -88,14 +148,17 @@ impl Event {
         Some(Self::Plane { app_plane, status: finished.status, error: new.error.into() })
     }
 
-    pub fn of_rollout(old: &Rollout, new: &Rollout) -> Option<Self> {
-        (old.is_open() && !new.is_open()).then(|| Self::Rollout {
+    pub fn of_rollout(old: Option<&Rollout>, new: &Rollout) -> Vec<Self> {
+        let progress =
+            steps(old, new).into_iter().map(|(step, wave)| Self::RolloutProgress(Progress::of(new, step, wave)));
+        let end = (old.is_some_and(Rollout::is_open) && !new.is_open()).then(|| Self::Rollout {
             rollout: new.id().clone(),
             app_group: new.terms().app_group.clone(),
             group_version: new.terms().version,
             status: new.progress().status,
             error: new.progress().error.clone().into(),
-        })
+        });
+        progress.chain(end).collect()
     }
 
     /// EventBridge's `detail-type`.
@@ -104,6 +167,13 @@ impl Event {
             Self::Tenant { .. } => "Tenant change finished",
             Self::Plane { .. } => "Plane change finished",
             Self::Rollout { .. } => "Rollout finished",
+            Self::RolloutProgress(progress) => match progress.step {
+                Step::Started => "Rollout started",
+                Step::RollingBack => "Rollback started",
+                Step::WaveFinished => "Rollout wave finished",
+                Step::AwaitingApproval => "Rollout awaits approval",
+                Step::Halted => "Rollout halted",
+            },
         }
     }
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each may import those before it.
-const DOMAIN: [&str; 18] = [
+const DOMAIN: [&str; 19] = [
     "model",
     "access",
     "catalogue",
@@ -22,6 +22,7 @@ const DOMAIN: [&str; 18] = [
     "tenant",
     "build_order",
     "rollout",
+    "deployment",
     "event",
 ];
 const MANIFEST: [&str; 11] =

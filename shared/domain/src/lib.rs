@@ -8,6 +8,7 @@ pub mod catalogue;
 pub mod claim;
 pub mod cluster;
 pub mod commit_message;
+pub mod deployment;
 pub mod doctor;
 pub mod event;
 pub mod group;

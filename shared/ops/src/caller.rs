@@ -2,17 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use tenantry_domain::access::Permission;
+use tenantry_domain::access::{Grants, Permission};
+use tenantry_domain::model::ids::GroupId;
 
 use crate::Error;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Caller {
     pub name: String,
+    /// In the groups that the request is about.
     pub permissions: BTreeSet<Permission>,
+    pub grants: Grants,
     pub precondition: Precondition,
     /// The caller overrides a freeze for this request.
     pub ignores_freeze: bool,
+    /// Why it gives a group a tag that was not promoted.
+    pub hotfix: Option<String>,
 }
 
 /// Each is a list of versions or `*`, as in the HTTP header of that name.
@@ -23,6 +28,15 @@ pub struct Precondition {
 }
 
 impl Caller {
+    /// Tenantry itself, which acts on a group's settings and overrides nothing.
+    pub(crate) fn automatic(name: &str) -> Self {
+        Self { name: name.to_owned(), ..Self::default() }
+    }
+
+    pub fn may_read(&self, group: &GroupId) -> bool {
+        self.grants.allows(Permission::Read, group)
+    }
+
     /// For a need that depends on what a request changes, which only its use case can tell.
     pub fn require(&self, permission: Permission, doing: &str) -> Result<(), Error> {
         self.require_one_of(&[permission], doing)
@@ -33,7 +47,10 @@ impl Caller {
             return Ok(());
         }
         let detail = match permissions {
-            [first, ..] => format!("{doing} needs the permission {first}, which no role of {} has", self.name),
+            [first, ..] => {
+                let place = if self.grants.by_group.is_empty() { "" } else { " for all that this concerns" };
+                format!("{doing} needs the permission {first}, which no role of {} has{place}", self.name)
+            }
             [] => format!("nobody is allowed {doing}"),
         };
         Err(Error::Forbidden(detail))

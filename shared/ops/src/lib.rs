@@ -5,6 +5,7 @@
 pub mod adoption;
 pub mod aftermath;
 mod caller;
+pub mod deployments;
 pub mod drift;
 mod error;
 pub mod freeze;
@@ -50,6 +51,11 @@ pub struct Saved<T> {
 impl Ops {
     pub fn sources<'a>(&'a self, plane: &'a Plane) -> Sources<'a> {
         Sources { store: &self.store, git: &self.git, plane }
+    }
+
+    /// The same, where nothing is written.
+    pub fn dry(&self) -> Self {
+        Self { store: self.store.dry(), ..self.clone() }
     }
 
     pub fn ask<'a>(&self, caller: &'a Caller) -> Ask<'a> {

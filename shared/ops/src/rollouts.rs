@@ -132,6 +132,15 @@ pub async fn steer(
         if at_wave.is_some_and(|wave| wave != present) {
             return Err(Error::conflict(format!("wave: rollout {id} is at wave {present}; look at it again")));
         }
+        if command == Command::Approve
+            && rollout.was_asked_for_by(&caller.name)
+            && groups::is_protected(ops, &rollout.terms().app_group).await?
+        {
+            return Err(Error::Forbidden(format!(
+                "{} asked for rollout {id}, so someone else must approve it",
+                caller.name
+            )));
+        }
         let counts = Counts::of(&ops.store.rollout_standing(&rollout).await?);
         let ledger = ops.store.ledger(&rollout.terms().app_group).await?;
         rollout.obey(command, counts, &ledger, ops.ask(caller))?;
@@ -157,6 +166,10 @@ pub async fn delete(ops: &Ops, id: &RolloutId) -> Result<(), Error> {
     let rollout = existing(ops, id).await?;
     if rollout.is_open() {
         return Err(Error::conflict(format!("rollout {id} is still running; cancel it, or wait for it to end")));
+    }
+    let group = &rollout.terms().app_group;
+    if groups::is_protected(ops, group).await? {
+        return Err(Error::conflict(format!("{group} is protected, so the records of its rollouts stay")));
     }
     Ok(ops.store.delete_rollout(&rollout).await?)
 }

@@ -26,6 +26,12 @@ pub fn setting(name: &str) -> Result<String, Error> {
     std::env::var(name).map_err(|_| format!("the environment variable {name} is not set").into())
 }
 
+/// For a service that a group names. It follows no redirect, so that a credential goes only where it is meant to.
+pub fn http_client(url: &reqwest::Url, timeout: std::time::Duration) -> reqwest::Result<reqwest::Client> {
+    let builder = reqwest::Client::builder().timeout(timeout).redirect(reqwest::redirect::Policy::none());
+    if url.scheme() == "http" { builder.no_proxy().tls_certs_only([]) } else { builder }.build()
+}
+
 /// A step that did not finish. Steps can be repeated, so the state machines retry it by its name.
 /// What no retry can mend is mostly not an error: the step records it as the tenant's result.
 #[derive(Debug)]

@@ -70,6 +70,13 @@ impl Secrets {
         self.read_version(name, None).await
     }
 
+    /// A secret that is one line of text, such as a token. The error is the cause, in words.
+    pub async fn text(&self, name: &str) -> Result<String, String> {
+        let value = Box::pin(self.read(name)).await.map_err(|error| describe(&error))?;
+        let text = value.ok_or_else(|| format!("there is no secret {}", self.full_name(name)))?.text;
+        Ok(text.trim_start_matches('\u{feff}').trim().to_owned())
+    }
+
     /// The current version of each of the apps' entries. It reads no value.
     pub async fn entries(&self) -> Result<Entries, Error> {
         let (prefix, mut entries) = (self.full_name(""), Entries::default());

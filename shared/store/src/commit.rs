@@ -192,6 +192,9 @@ impl Store {
 
     /// Makes each change whole or not at all, and returns the positions of those whose conditions failed.
     pub async fn commit_each(&self, changes: Vec<Vec<Write>>) -> Result<HashSet<usize>> {
+        if self.is_dry {
+            return Ok(HashSet::new());
+        }
         let commits = stream::iter(pack(changes)).map(|pack| self.commit_pack(pack));
         Ok(commits.buffer_unordered(PARALLEL_CALLS).try_concat().await?.into_iter().collect())
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use aws_sdk_dynamodb::types::AttributeValue;
 use jiff::SignedDuration;
+use tenantry_domain::deployment::Deployments;
 use tenantry_domain::group::{Group, GroupContent, GroupHistory, Ledger};
 use tenantry_domain::manifest::Library;
 use tenantry_domain::model::ids::{GroupId, InputsId};
@@ -45,6 +46,11 @@ impl Store {
             *ledger = Box::pin(self.completed_ledger(id, LedgerItem::from(&*ledger))).await?;
         }
         Ok(ledger)
+    }
+
+    pub async fn deployments(&self, id: &GroupId) -> Result<Stored<Deployments>> {
+        let key = Kind::Group.key(id, "DEPLOYMENTS");
+        Stored::or_default(key.clone(), self.get(&key).await?)
     }
 
     pub async fn groups(&self, page: &PageRequest) -> Result<Listing<Group>> {

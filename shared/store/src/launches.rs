@@ -91,7 +91,11 @@ impl Store {
         Ok(facts)
     }
 
-    pub async fn launch(&self, GroupRecords { group, ledger, newest }: &GroupRecords, launch: &Launch) -> Result<()> {
+    pub async fn launch(&self, records: &GroupRecords, launch: &Launch) -> Result<()> {
+        self.commit(Self::launch_writes(records, launch)?).await
+    }
+
+    pub fn launch_writes(GroupRecords { group, ledger, newest }: &GroupRecords, launch: &Launch) -> Result<Vec<Write>> {
         let mut writes = vec![ledger.write()?, Write::new_rollout(&launch.rollout)?];
         writes.extend(newest.as_ref().map(Stored::write).transpose()?);
         match launch.saves.split_last() {
@@ -103,6 +107,6 @@ impl Store {
                 }
             }
         }
-        self.commit(writes).await
+        Ok(writes)
     }
 }

@@ -83,10 +83,16 @@ impl Error {
 pub struct Store {
     client: Client,
     table: String,
+    is_dry: bool,
 }
 
 impl Store {
     pub fn new(aws: &aws_types::SdkConfig, table: String) -> Self {
-        Self { client: Client::new(aws), table }
+        Self { client: Client::new(aws), table, is_dry: false }
+    }
+
+    /// The same table, where each write seems to succeed and none is made.
+    pub fn dry(&self) -> Self {
+        Self { is_dry: true, ..self.clone() }
     }
 }

@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use aws_sdk_dynamodb::types::AttributeValue;
 use tenantry_domain::model::ids::{RolloutId, TenantId};
@@ -62,13 +62,18 @@ impl Store {
     /// Gives each pending row the outcome that its tenant has now, and returns those that changed. Nothing is written.
     pub async fn settle_rows(&self, rollout: &Rollout, rows: &mut [RolloutRow]) -> Result<Vec<RolloutRow>> {
         let mut pending: Vec<&mut RolloutRow> = rows.iter_mut().filter(|row| row.outcome == Outcome::Pending).collect();
-        // A large wave is spared the bulk. The last few are read whole, since one may wait only because it is unreadable.
+        // A large wave is spared the bulk. The last few are read whole, since one may wait only because it is unreadable,
+        // and so are the failed, for their apps.
         let ids = Vec::from_iter(pending.iter().map(|row| row.tenant.clone()));
-        let standings = if ids.len() > 100 {
-            self.standings(ids).await?
+        let (mut standings, whole) = if ids.len() > 100 {
+            let standings = self.standings(ids).await?;
+            let failed = standings.iter().filter(|(_, it)| it.work.is_idle() && it.work.failed.is_some());
+            let failed = failed.map(|(id, _)| id.clone()).collect();
+            (standings, failed)
         } else {
-            self.tenant_states(ids).await?.into_iter().map(|(id, state)| (id, state.standing())).collect()
+            (BTreeMap::new(), ids)
         };
+        standings.extend(self.tenant_states(whole).await?.into_iter().map(|(id, state)| (id, state.standing())));
         for row in &mut pending {
             rollout.settle(row, standings.get(&row.tenant));
         }

@@ -41,8 +41,8 @@ fn key_of(record: &EventRecord) -> Key {
     Key::of(&record.change.keys.clone().into())
 }
 
-/// The change that ended with this record, if one did.
-fn event_of(record: &EventRecord) -> Option<Event> {
+/// What this record has to tell.
+fn events_of(record: &EventRecord) -> Option<Vec<Event>> {
     let (key, old, new) = (key_of(record), &record.change.old_image, &record.change.new_image);
     let id = key.id();
     if key.sort == "STATE" && old.get("finished") == new.get("finished") {
@@ -53,20 +53,31 @@ fn event_of(record: &EventRecord) -> Option<Event> {
         None
     } else if key == Kind::Tenant.state(&id) {
         let state = |item| decode_state(&key, item).ok();
-        Event::of_tenant(id.parse().ok()?, &state(&old).unwrap_or_default(), &state(&new)?)
+        Some(vec![Event::of_tenant(id.parse().ok()?, &state(&old).unwrap_or_default(), &state(&new)?)?])
     } else if key == Kind::Plane.state(&id) {
-        Event::of_plane(id.parse().ok()?, decode(&key, old).unwrap_or_default(), decode(&key, new).ok()?)
+        Some(vec![Event::of_plane(id.parse().ok()?, decode(&key, old).unwrap_or_default(), decode(&key, new).ok()?)?])
     } else if key == Kind::Rollout.current(&id) {
-        Event::of_rollout(&decode_record(&key, old).ok()?, &decode_record(&key, new).ok()?)
+        let old = if old.is_empty() { None } else { Some(decode_record(&key, old).ok()?) };
+        Some(Event::of_rollout(old.as_ref(), &decode_record(&key, new).ok()?))
     } else {
         None
     }
 }
 
 impl StreamBatch {
-    /// The changes that ended in this batch, each with the id of its record. Only Tenantry writes these items.
-    pub fn events(&self) -> Vec<(&str, Event)> {
-        self.records().iter().filter_map(|record| Some((record.event_id.as_str(), event_of(record)?))).collect()
+    /// Each with an id that follows from its record. Only Tenantry writes these items.
+    pub fn events(&self) -> Vec<(String, Event)> {
+        let mut all = Vec::new();
+        for record in self.records() {
+            for (index, event) in events_of(record).into_iter().flatten().enumerate() {
+                let is_progress = matches!(event, Event::RolloutProgress(_));
+                all.push((
+                    if is_progress { format!("{}-{index}", record.event_id) } else { record.event_id.clone() },
+                    event,
+                ));
+            }
+        }
+        all
     }
 
     fn records(&self) -> &[EventRecord] {

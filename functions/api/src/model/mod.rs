@@ -1,6 +1,7 @@
 //! The bodies of requests and replies. The CLI reads the same types.
 
 mod cluster;
+mod deployment;
 mod installation;
 mod plan;
 mod rollout;
@@ -11,6 +12,7 @@ mod upkeep;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use cluster::*;
+pub use deployment::*;
 pub use installation::*;
 pub use plan::*;
 pub use rollout::*;
@@ -31,10 +33,10 @@ use tenantry_domain::access::{Permission, RoleSpec};
 use tenantry_domain::catalogue::{Candidate, Catalogue, Excluded, ImageSetting, RegistryScope};
 use tenantry_domain::cluster::Cluster;
 use tenantry_domain::cluster::leftovers::LeftoverRule;
-use tenantry_domain::group::{DockerInfo, DraftApp, DraftEntry, DraftTier, FolderApp, Strategy};
+use tenantry_domain::group::{DockerInfo, DraftApp, DraftEntry, DraftTier, FolderApp, Follow, Notify, Strategy};
 use tenantry_domain::model::failure::{Code, Failure, Kind};
 use tenantry_domain::model::git::{GitLocation, GitUrl, RefName, RepoPath};
-use tenantry_domain::model::ids::{AppDir, Env, GroupId, PlaneId, Tag, TierName};
+use tenantry_domain::model::ids::{AppDir, Env, GroupId, ImageName, PlaneId, Tag, TierName};
 use tenantry_domain::model::inputs::Vars;
 use tenantry_domain::model::request::{Action, Status};
 use tenantry_domain::plane::PlaneSpec;
@@ -135,6 +137,19 @@ pub struct GroupInput {
     pub shared_secrets: Vec<AppDir>,
     /// Without one, a rollout is one wave.
     pub strategy: Option<Strategy>,
+    /// The group takes only the tags that this one has released, and its template's commits by promotion.
+    pub promote_from: Option<GroupId>,
+    /// It takes each release of `promote_from` by itself.
+    #[serde(default)]
+    pub auto_promote: bool,
+    /// By image name, the tags that are deployed when they are pushed.
+    #[serde(default)]
+    #[schema(value_type = BTreeMap<String, Follow>)]
+    pub follow: BTreeMap<ImageName, Follow>,
+    /// Nobody approves their own rollout, and weakening the gates needs `manage_protection`. Left out, it stays as it is.
+    pub protected: Option<bool>,
+    /// Who is told about its rollouts.
+    pub notify: Option<Notify>,
 }
 
 impl Input for GroupInput {
@@ -292,4 +307,8 @@ pub struct SignIn {
 pub struct Me {
     pub name: String,
     pub permissions: BTreeSet<Permission>,
+    /// Those of them that hold only in some app groups, with these.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(value_type = BTreeMap<String, Vec<String>>)]
+    pub limited: BTreeMap<Permission, BTreeSet<GroupId>>,
 }

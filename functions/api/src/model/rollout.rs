@@ -42,8 +42,13 @@ pub struct RolloutView {
     pub waves: Vec<WaveView>,
     #[schema(value_type = Option<String>, format = DateTime)]
     pub soak_until: Option<Timestamp>,
-    /// While it awaits approval of a wave that proves nothing, why that is.
+    /// While it awaits approval of a wave that proves nothing, why that is. During a soak, the metrics with no value.
     pub waiting_for: Option<String>,
+    /// How its version differs from the one before, in one line.
+    pub changes: String,
+    /// Of any wave.
+    pub approved_by: Vec<String>,
+    pub is_deployment: bool,
     pub auto_rollback: bool,
     /// What can be asked of it now.
     pub commands: Vec<Command>,

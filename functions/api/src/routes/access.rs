@@ -1,8 +1,12 @@
+use std::collections::{BTreeMap, BTreeSet};
+
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
 use serde::Deserialize;
+use tenantry_domain::access::Permission;
 use tenantry_domain::access::{AuditRecord, Role, RoleSpec};
+use tenantry_domain::model::ids::GroupId;
 use tenantry_domain::model::ids::RoleId;
 use tenantry_domain::model::moment::Moment;
 use tenantry_ops::{Caller, Saved, roles};
@@ -10,7 +14,7 @@ use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::extract::{Body, Id, Paging, Params, Precondition, Tagged, put_status};
+use crate::extract::{Body, Id, Paging, Params, Precondition, Tagged, Trial, put_status};
 use crate::model::{List, Me, SignIn};
 use crate::{Api, Problem};
 
@@ -33,8 +37,12 @@ async fn get_sign_in(State(api): State<Api>) -> Json<Option<SignIn>> {
 
 /// Show who the caller is, and what they may do
 #[utoipa::path(get, path = "/v1/me", responses((status = OK, body = Me)))]
-async fn get_me(Extension(Caller { name, permissions, .. }): Extension<Caller>) -> Json<Me> {
-    Json(Me { name, permissions })
+async fn get_me(Extension(Caller { name, permissions, grants, .. }): Extension<Caller>) -> Json<Me> {
+    let mut limited = BTreeMap::<Permission, BTreeSet<GroupId>>::new();
+    for (group, own) in &grants.by_group {
+        own.difference(&grants.everywhere).for_each(|it| _ = limited.entry(*it).or_default().insert(group.clone()));
+    }
+    Json(Me { name, permissions, limited })
 }
 
 /// List roles, in one page
@@ -53,15 +61,16 @@ async fn get_role(State(api): State<Api>, Id(id): Id<RoleId>) -> Result<Tagged<R
 /// Save a role
 ///
 /// It holds from the next request on.
-#[utoipa::path(put, path = "/v1/roles/{id}", params(Precondition), request_body = RoleSpec,
+#[utoipa::path(put, path = "/v1/roles/{id}", params(Precondition, Trial), request_body = RoleSpec,
     responses((status = OK, body = Role), (status = CREATED, body = Role)))]
 async fn put_role(
     State(api): State<Api>,
+    Params(trial): Params<Trial>,
     Id(id): Id<RoleId>,
     Extension(caller): Extension<Caller>,
     Body(spec): Body<RoleSpec>,
 ) -> Result<Tagged<Role>, Problem> {
-    let Saved { record, is_new } = roles::save(&api.ops, &id, &spec, &caller).await?;
+    let Saved { record, is_new } = roles::save(&trial.ops(&api), &id, &spec, &caller).await?;
     Ok(Tagged(put_status(is_new), record.version, record))
 }
 

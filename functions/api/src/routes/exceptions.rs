@@ -9,7 +9,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::tenant_changes::Guard;
-use crate::extract::{Body, Id, Override, Params, Precondition, Tagged};
+use crate::extract::{Body, Hotfix, Id, Override, Params, Precondition, Tagged};
 use crate::model::{ExceptionSpec, HoldInput, TenantView};
 use crate::{Api, Problem};
 
@@ -88,7 +88,7 @@ async fn skip_window(
 ///
 /// `app` is a repository name, an image name or a folder in the tenant's version of the group. A tag belongs
 /// to the image, or to the app's first, and holds in each of the tenant's apps that run it.
-#[utoipa::path(put, path = "/v1/tenants/{id}/exceptions/{app}", params(Precondition, Guard, Override), request_body = ExceptionSpec,
+#[utoipa::path(put, path = "/v1/tenants/{id}/exceptions/{app}", params(Precondition, Guard, Override, Hotfix), request_body = ExceptionSpec,
     responses((status = ACCEPTED, body = TenantView)))]
 async fn put_exception(
     State(api): State<Api>,

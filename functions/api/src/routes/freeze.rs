@@ -3,7 +3,7 @@ use axum::http::StatusCode;
 use axum::{Extension, Json};
 use tenantry_domain::model::hold::Hold;
 use tenantry_domain::model::ids::GroupId;
-use tenantry_ops::{Caller, freeze, groups};
+use tenantry_ops::{Caller, deployments, freeze, groups};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -39,7 +39,7 @@ async fn freeze_group(
 
 /// End a group's freeze
 ///
-/// A rollout that the freeze paused goes on.
+/// A rollout that the freeze paused goes on, and so do the deployments that wait.
 #[utoipa::path(delete, path = "/v1/app-groups/{id}/freeze", responses((status = NO_CONTENT)))]
 async fn thaw_group(
     State(api): State<Api>,
@@ -47,5 +47,7 @@ async fn thaw_group(
     Extension(caller): Extension<Caller>,
 ) -> Result<StatusCode, Problem> {
     freeze::thaw(&api.ops, &id, &caller).await?;
+    // The next sweep starts them if this cannot.
+    drop(Box::pin(deployments::deliver(&api.ops, &id)).await);
     Ok(StatusCode::NO_CONTENT)
 }

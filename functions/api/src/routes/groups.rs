@@ -9,13 +9,13 @@ use tenantry_domain::model::git::{GitUrl, RefName, RepoPath};
 use tenantry_domain::model::ids::GroupId;
 use tenantry_domain::model::inputs::Settings;
 use tenantry_domain::release::ReleaseTag;
-use tenantry_ops::groups::{self, Switched, TemplateRef};
+use tenantry_ops::groups::{self, Origin, Switched, TemplateRef};
 use tenantry_ops::{Caller, Saved};
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::extract::{Body, Id, Paging, Params, Precondition, Tagged, put_status};
+use crate::extract::{Body, Hotfix, Id, Paging, Params, Precondition, Tagged, Trial, put_status};
 use crate::model::{Candidates, GroupInput, List, ReleaseLine, SwitchInput, TagInput, TagView};
 use crate::{Api, Problem};
 
@@ -37,8 +37,14 @@ pub fn routes() -> OpenApiRouter<Api> {
 
 /// List app groups
 #[utoipa::path(get, path = "/v1/app-groups", params(Paging), responses((status = OK, body = List<Group>)))]
-async fn list_groups(State(api): State<Api>, Params(paging): Params<Paging>) -> Result<Json<List<Group>>, Problem> {
-    Ok(Json(api.ops.store.groups(&paging.page(PAGE)?).await?.into()))
+async fn list_groups(
+    State(api): State<Api>,
+    Params(paging): Params<Paging>,
+    Extension(caller): Extension<Caller>,
+) -> Result<Json<List<Group>>, Problem> {
+    let mut listing = api.ops.store.groups(&paging.page(PAGE)?).await?;
+    listing.page.items.retain(|group| caller.may_read(&group.id));
+    Ok(Json(listing.into()))
 }
 
 /// Show an app group
@@ -48,13 +54,23 @@ async fn get_group(State(api): State<Api>, Id(id): Id<GroupId>) -> Result<Tagged
     Ok(Tagged(StatusCode::OK, group.version, group))
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Applying {
+    /// Leaves each tag alone that is as in the last save that had this set. `tenantry apply` sets it.
+    #[serde(default)]
+    from_file: bool,
+}
+
 /// Save an app group
 ///
 /// A change makes a new version. Existing tenants get it only when it is propagated.
-#[utoipa::path(put, path = "/v1/app-groups/{id}", params(Precondition), request_body = GroupInput,
+#[utoipa::path(put, path = "/v1/app-groups/{id}", params(Precondition, Trial, Applying, Hotfix), request_body = GroupInput,
     responses((status = OK, body = Group), (status = CREATED, body = Group)))]
 async fn put_group(
     State(api): State<Api>,
+    Params(trial): Params<Trial>,
+    Params(Applying { from_file }): Params<Applying>,
     Id(id): Id<GroupId>,
     Extension(caller): Extension<Caller>,
     Body(input): Body<GroupInput>,
@@ -72,14 +88,30 @@ async fn put_group(
         deadline_seconds,
         shared_secrets,
         strategy,
+        promote_from,
+        auto_promote,
+        follow,
+        protected,
+        notify,
     } = input;
-    let delivery = Delivery { deadline_seconds, shared_secrets, strategy };
+    let delivery = Delivery {
+        deadline_seconds,
+        shared_secrets,
+        strategy,
+        promote_from,
+        auto_promote,
+        follow,
+        protected: false,
+        notify,
+    };
     let tiers = DraftTiers { all: tiers, default: default_tier };
     let draft =
         Draft { settings: Settings { env, vars }, registry, entries: docker_infos, apps, pin_digests, tiers, delivery };
     let path = template.path.unwrap_or_else(RepoPath::default_template);
     let template = TemplateRef { url: template.url, reference: template.reference, path };
-    let Saved { record, is_new } = groups::save(&api.ops, &id, &template, &draft, &caller).await?;
+    let (ops, origin) = (trial.ops(&api), if from_file { Origin::File } else { Origin::Request });
+    let Saved { record, is_new } =
+        Box::pin(groups::save(&ops, &id, (&template, &draft, protected), origin, &caller)).await?;
     Ok(Tagged(put_status(is_new), record.version, record))
 }
 
@@ -87,7 +119,7 @@ async fn put_group(
 ///
 /// The other apps stay as the last save has them. The template stays at its commit. An app whose folder
 /// only the newest commit of `ref` has takes that commit, and no other app does.
-#[utoipa::path(post, path = "/v1/app-groups/{id}/switch", params(Precondition), request_body = SwitchInput,
+#[utoipa::path(post, path = "/v1/app-groups/{id}/switch", params(Precondition, Hotfix), request_body = SwitchInput,
     responses((status = OK, body = Switched)))]
 async fn switch_apps(
     State(api): State<Api>,
@@ -116,7 +148,7 @@ async fn refresh_group(
 ///
 /// Each app that runs the image moves. The template stays at its commit, so that a deployment brings in nothing else.
 /// `app` is a repository name, an image name, or a folder for its first image.
-#[utoipa::path(put, path = "/v1/app-groups/{id}/apps/{app}/tag", params(Precondition), request_body = TagInput,
+#[utoipa::path(put, path = "/v1/app-groups/{id}/apps/{app}/tag", params(Precondition, Hotfix), request_body = TagInput,
     responses((status = OK, body = TagView)))]
 async fn put_tag(
     State(api): State<Api>,

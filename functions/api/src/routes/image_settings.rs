@@ -7,7 +7,7 @@ use tenantry_ops::{Caller, Saved, image_settings};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::extract::{Body, Id, Paging, Params, Precondition, Tagged, put_status};
+use crate::extract::{Body, Id, Paging, Params, Precondition, Tagged, Trial, put_status};
 use crate::model::List;
 use crate::{Api, Problem};
 
@@ -41,15 +41,16 @@ async fn get_image_setting(
 /// Save an image setting
 ///
 /// A group takes it up at its next save.
-#[utoipa::path(put, path = "/v1/image-settings/{name}", params(Precondition), request_body = ImageSetting,
+#[utoipa::path(put, path = "/v1/image-settings/{name}", params(Precondition, Trial), request_body = ImageSetting,
     responses((status = OK, body = ImageSettingRecord), (status = CREATED, body = ImageSettingRecord)))]
 async fn put_image_setting(
     State(api): State<Api>,
+    Params(trial): Params<Trial>,
     Id(name): Id<ImageName>,
     Extension(caller): Extension<Caller>,
     Body(setting): Body<ImageSetting>,
 ) -> Result<Tagged<ImageSettingRecord>, Problem> {
-    let Saved { record, is_new } = image_settings::save(&api.ops, &name, &setting, &caller).await?;
+    let Saved { record, is_new } = image_settings::save(&trial.ops(&api), &name, &setting, &caller).await?;
     Ok(Tagged(put_status(is_new), record.version, record))
 }
 

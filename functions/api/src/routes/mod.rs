@@ -1,5 +1,6 @@
 mod access;
 mod backup;
+mod deployments;
 mod exceptions;
 mod export;
 mod freeze;
@@ -7,6 +8,7 @@ mod groups;
 mod history;
 mod image_settings;
 mod launches;
+mod pipeline;
 mod planes;
 mod plans;
 mod probes;
@@ -33,6 +35,7 @@ pub fn all() -> OpenApiRouter<Api> {
         .merge(plans::routes())
         .merge(rollouts::routes())
         .merge(launches::routes())
+        .merge(deployments::routes())
         .merge(tenant_changes::routes())
         .merge(exceptions::routes())
         .merge(planes::routes())

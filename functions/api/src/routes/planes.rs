@@ -14,7 +14,7 @@ use tenantry_store::Listing;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::extract::{Body, Id, Paging, Params, Precondition, Tagged, put_status};
+use crate::extract::{Body, Id, Paging, Params, Precondition, Tagged, Trial, put_status};
 use crate::model::{Bootstrap, List, PlaneInput, PlaneView};
 use crate::{Api, Problem, bootstrap, plane_checks};
 
@@ -29,9 +29,14 @@ pub fn routes() -> OpenApiRouter<Api> {
 
 /// List planes, without the deleted ones
 #[utoipa::path(get, path = "/v1/app-planes", params(Paging), responses((status = OK, body = List<PlaneView>)))]
-async fn list_planes(State(api): State<Api>, Params(paging): Params<Paging>) -> Result<Json<List<PlaneView>>, Problem> {
+async fn list_planes(
+    State(api): State<Api>,
+    Params(paging): Params<Paging>,
+    Extension(caller): Extension<Caller>,
+) -> Result<Json<List<PlaneView>>, Problem> {
     let Listing { page, unreadable } = api.ops.store.planes(&paging.page(25)?).await?;
-    let living = page.items.iter().filter(|plane| plane.request.status != Status::Deleted);
+    let living =
+        page.items.iter().filter(|plane| plane.request.status != Status::Deleted && caller.may_read(plane.group()));
     Ok(Json(List { items: try_join_all(living.map(|plane| view(&api, plane))).await?, next: page.next, unreadable }))
 }
 
@@ -61,10 +66,11 @@ async fn check_plane(State(api): State<Api>, Id(id): Id<PlaneId>) -> Result<Json
 /// Work starts when it is created, when its `provisioner` changes, and with a `plane_root` when its `git` changes.
 /// With tenants, only the `url` of `git` can change, to a repository that holds them.
 /// After a change of `app_group`, tenants follow at that group's next propagation.
-#[utoipa::path(put, path = "/v1/app-planes/{id}", params(Precondition), request_body = PlaneInput,
+#[utoipa::path(put, path = "/v1/app-planes/{id}", params(Precondition, Trial), request_body = PlaneInput,
     responses((status = OK, body = PlaneView), (status = CREATED, body = PlaneView)))]
 async fn put_plane(
     State(api): State<Api>,
+    Params(trial): Params<Trial>,
     Id(id): Id<PlaneId>,
     Extension(caller): Extension<Caller>,
     Body(input): Body<PlaneInput>,
@@ -72,7 +78,7 @@ async fn put_plane(
     let PlaneInput { app_group, git, env, vars, provisioner, cluster, leftovers } = input;
     let spec = PlaneSpec { app_group, git, settings: Settings { env, vars }, provisioner, cluster, leftovers };
     let Saved { record: SavedPlane { plane, is_renamed }, is_new } =
-        planes::save(&api.ops, &id, &spec, &caller).await?;
+        planes::save(&trial.ops(&api), &id, &spec, &caller).await?;
     let mut reply = reply(&api, put_status(is_new), &plane).await?;
     if is_renamed && spec.cluster.is_some() && spec.plane_root().is_none() {
         reply.2.notes.push(format!("its cluster still reads the earlier URL. {}", bootstrap_advice(&id)));

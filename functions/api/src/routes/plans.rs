@@ -1,4 +1,4 @@
-//! Showing what a propagation, an upgrade or a rollback would do.
+//! Showing what a propagation, an upgrade, a promotion or a rollback would do.
 
 use std::collections::BTreeMap;
 
@@ -12,6 +12,7 @@ use tenantry_domain::model::ids::{GroupId, TenantId};
 use tenantry_domain::model::request::Route;
 use tenantry_domain::rollout::{Entrant, Scope};
 use tenantry_domain::tenant::{Target, Tenant};
+use tenantry_ops::deployments::{self, Promotion, Wish};
 use tenantry_ops::preview::{Depth, Intent, Proposal, Survey};
 use tenantry_ops::{Caller, groups};
 use tenantry_store::StoredTenant;
@@ -42,9 +43,11 @@ struct Kind {
     /// Plans a rollback.
     #[serde(default)]
     rollback: bool,
-    /// For a rollback, the version to go back to.
+    /// For a rollback, the version to go back to. For a promotion, the one that must still be released.
     version: Option<u64>,
-    /// For a rollback, the one app to take back.
+    /// Plans a promotion from this group.
+    promote: Option<GroupId>,
+    /// For a rollback, the one app to take back. For a promotion, the only apps to take, with commas between.
     app: Option<String>,
     /// For an upgrade or a rollback, whose lines to keep in each conflict.
     #[param(inline)]
@@ -53,7 +56,20 @@ struct Kind {
 
 impl Kind {
     async fn propose(self, api: &Api, id: &GroupId, caller: &Caller) -> Result<Proposal, Problem> {
-        let Self { upgrade, rollback, version, app, take } = self;
+        let Self { upgrade, rollback, version, promote, app, take } = self;
+        if let Some(from) = promote {
+            if upgrade || rollback || take.is_some() {
+                return Err(Invalid::new("promote", "leave out upgrade, rollback and take").into());
+            }
+            let apps = app.iter().flat_map(|apps| apps.split(',')).map(str::to_owned).collect();
+            return Ok(Box::pin(deployments::propose(
+                &api.ops,
+                id,
+                &Wish::Promotion(Promotion { from, apps, version }),
+                caller,
+            ))
+            .await?);
+        }
         let intent = match (upgrade, rollback) {
             (true, true) => return Err(Invalid::new("rollback", "plan either an upgrade or a rollback").into()),
             (_, true) => Intent::RollBack(Scope { version, app }, take),

@@ -1,12 +1,13 @@
 //! Watching and steering rollouts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
 use futures::future::try_join_all;
 use serde::Deserialize;
+use tenantry_domain::access::Permission;
 use tenantry_domain::model::ids::{GroupId, RolloutId};
 use tenantry_domain::rollout::{Command, Counts, Outcome, Rollout, RolloutRow, Stage};
 use tenantry_domain::{clip, join};
@@ -47,10 +48,13 @@ async fn list_rollouts(
     State(api): State<Api>,
     Params(paging): Params<Paging>,
     Params(filter): Params<RolloutFilter>,
+    Extension(caller): Extension<Caller>,
 ) -> Result<Json<List<RolloutView>>, Problem> {
     let Listing { mut page, unreadable } = api.ops.store.rollouts(&paging.page(20)?).await?;
     page.items.retain(|rollout| filter.app_group.as_ref().is_none_or(|group| group == &rollout.terms().app_group));
-    let items = try_join_all(page.items.iter().map(|rollout| view(&api, rollout, 20))).await?;
+    let may_read = |group| caller.may_read(group) || caller.grants.allows(Permission::ReadRollouts, group);
+    let readable = page.items.iter().filter(|rollout| may_read(&rollout.terms().app_group));
+    let items = try_join_all(Vec::from_iter(readable.map(|rollout| view(&api, rollout, 20)))).await?;
     Ok(Json(List { items, next: page.next, unreadable }))
 }
 
@@ -159,7 +163,11 @@ pub async fn view(api: &Api, rollout: &Rollout, most_named: usize) -> Result<Rol
     let wave = |wave| WaveView {
         rules: rollout.rules(wave),
         counts: Counts::of_wave(&rows, wave),
-        approved_by: rollout.progress().approvals.iter().find(|it| it.wave == wave).map(|it| it.by.clone()),
+        approved_by: {
+            let names =
+                BTreeSet::from_iter(rollout.progress().approvals.iter().filter(|it| it.wave == wave).map(|it| &it.by));
+            (!names.is_empty()).then(|| join(names))
+        },
     };
     let is_rollback = rollout.undo().is_some() || rollout.progress().rolled_back_by.is_some();
     let mut notes = rollout.terms().notes.clone();
@@ -189,7 +197,14 @@ pub async fn view(api: &Api, rollout: &Rollout, most_named: usize) -> Result<Rol
         } else {
             None
         },
-        waiting_for: rollout.progress().hold.clone(),
+        waiting_for: rollout
+            .progress()
+            .hold
+            .clone()
+            .or(rollout.due_metrics().filter(|_| rollout.is_open()).and(rollout.progress().unread.clone())),
+        changes: rollout.terms().changes.clone(),
+        approved_by: rollout.approvers(),
+        is_deployment: rollout.is_deployment(),
         auto_rollback: rollout.terms().strategy.auto_rollback,
         commands: rollout.commands(Counts::of(&rows), &group),
         can_roll_back: rollout.is_newest(&group) && !is_rollback && rollout.rotation().is_none(),

@@ -1,18 +1,20 @@
 use std::collections::BTreeSet;
 
-use axum::Json;
 use axum::extract::State;
+use axum::{Extension, Json};
 use serde::Deserialize;
 use tenantry_domain::Invalid;
+use tenantry_domain::access::Permission;
 use tenantry_domain::model::ids::{AppDir, PlaneId, Tag, TierName};
 use tenantry_domain::model::request::Status;
+use tenantry_ops::Caller;
 use tenantry_store::Store;
 use utoipa::IntoParams;
 
 use super::tenants::view;
 use crate::extract::{Paging, Params};
 use crate::model::{List, TenantView};
-use crate::{Api, Problem};
+use crate::{Api, Problem, subjects};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -61,6 +63,7 @@ pub async fn list_tenants(
     State(api): State<Api>,
     Params(paging): Params<Paging>,
     Params(filter): Params<TenantFilter>,
+    Extension(caller): Extension<Caller>,
 ) -> Result<Json<List<TenantView>>, Problem> {
     if filter.label.as_ref().is_some_and(|label| !label.contains('=')) {
         return Err(Invalid::new("label", "write it as KEY=VALUE").into());
@@ -69,6 +72,13 @@ pub async fn list_tenants(
     let page = store.tenant_ids(&paging.page(100)?).await?;
     let tenants = store.tenants(&page.items).await?;
     let mut items = Vec::from_iter(tenants.iter().map(|tenant| view(tenant)).filter(|view| filter.admits(view)));
+    if !caller.grants.everywhere.contains(&Permission::Read) {
+        for plane in BTreeSet::from_iter(items.iter().map(|view| view.spec.app_plane.clone())) {
+            if !subjects::of_plane(store, Some(plane.clone())).await?.is_some_and(|group| caller.may_read(&group)) {
+                items.retain(|view| view.spec.app_plane != plane);
+            }
+        }
+    }
     if let Some(tier) = &filter.tier {
         items = in_tier(store, items, tier).await?;
     }

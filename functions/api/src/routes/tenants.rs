@@ -13,7 +13,7 @@ use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::extract::{Body, Id, Override, Paging, Params, Precondition, Tagged, put_status};
+use crate::extract::{Body, Id, Override, Paging, Params, Precondition, Tagged, Trial, put_status};
 use crate::model::{Diagnosis, List, OffboardingPlan, SignUp, TenantHistory, TenantInput, TenantView};
 use crate::{Api, Problem, diagnosis, offboarding};
 
@@ -110,16 +110,18 @@ struct Saving {
 /// Save a tenant
 ///
 /// A new tenant, or one that was deleted, is onboarded. A changed `tier`, `env` or `vars` reaches its files.
-#[utoipa::path(put, path = "/v1/tenants/{id}", params(Precondition, Saving, Override), request_body = TenantInput,
+#[utoipa::path(put, path = "/v1/tenants/{id}", params(Precondition, Trial, Saving, Override), request_body = TenantInput,
     responses((status = OK, body = TenantView), (status = CREATED, body = TenantView)))]
 async fn put_tenant(
     State(api): State<Api>,
+    Params(trial): Params<Trial>,
     Id(id): Id<TenantId>,
     Params(Saving { confirm_removal }): Params<Saving>,
     Extension(caller): Extension<Caller>,
     Body(input): Body<TenantInput>,
 ) -> Result<Tagged<TenantView>, Problem> {
-    let saving = tenants::save(&api.ops, &id, |earlier| input.spec(earlier), confirm_removal, &caller);
+    let ops = trial.ops(&api);
+    let saving = tenants::save(&ops, &id, |earlier| input.spec(earlier), confirm_removal, &caller);
     let Saved { record, is_new } = Box::pin(saving).await?;
     Ok(reply(put_status(is_new), &record))
 }

@@ -1,5 +1,7 @@
 //! What an operator sends to save a group.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -86,6 +88,21 @@ impl Draft {
                 is_use: is_use.unwrap_or(false),
             }),
             None => {}
+        }
+    }
+
+    /// What it says of each tag, by the name that it has for the image.
+    pub fn written_tags(&self) -> BTreeMap<RepositoryName, Tag> {
+        self.entries.iter().filter_map(|entry| Some((entry.repository_name.clone(), entry.tag.clone()?))).collect()
+    }
+
+    /// Leaves each tag as `present` has it, unless the file has changed that since it was `applied`.
+    pub fn keep_unchanged_tags(&mut self, applied: &BTreeMap<RepositoryName, Tag>, present: &GroupContent) {
+        let repository = |name: &RepositoryName| present.find_entry(name.as_str()).map(|info| &info.repository_name);
+        let applied = BTreeMap::from_iter(applied.iter().filter_map(|(name, tag)| Some((repository(name)?, tag))));
+        for entry in self.entries.iter_mut().filter(|_| self.registry == present.registry) {
+            let last = repository(&entry.repository_name).and_then(|name| applied.get(name));
+            entry.tag.take_if(|tag| last.is_some_and(|last| *last == tag));
         }
     }
 

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Copied, Freeze, GroupContent, Lineage, SharedSecrets};
 use crate::model::entry::VersionId;
-use crate::model::ids::{AppDir, PlaneId, RepositoryName, RolloutId, Tag};
+use crate::model::ids::{AppDir, ImageName, PlaneId, RepositoryName, RolloutId, Tag};
+use crate::model::limits::VERSIONS_REMEMBERED;
 use crate::model::version::Upgrade;
 
 /// It outlives the group, so that a group made again under the same id never reuses a version number.
@@ -28,6 +29,8 @@ pub struct Saved {
     pub is_gated: bool,
     /// The tags of the latest version that a deployer set, and so may ship.
     pub deployer_tags: BTreeMap<RepositoryName, Tag>,
+    /// The tags in the file that was last applied.
+    pub applied_tags: BTreeMap<RepositoryName, Tag>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -51,6 +54,8 @@ pub struct Released {
     /// The one before it that had another version.
     pub completed_before: Option<Milestone>,
     pub lineage: Lineage,
+    /// The tags that failed, or were stopped or rolled back, oldest first. Only a person deploys one again.
+    pub rejected: Vec<(ImageName, Tag)>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -158,6 +163,25 @@ impl Ledger {
 
     pub fn add_deployer_tag(&mut self, repository: RepositoryName, tag: Tag) {
         self.saved.deployer_tags.insert(repository, tag);
+    }
+
+    pub fn set_applied_tags(&mut self, tags: BTreeMap<RepositoryName, Tag>) {
+        self.saved.applied_tags = tags;
+    }
+
+    pub fn has_rejected(&self, image: &ImageName, tag: &Tag) -> bool {
+        self.released.rejected.iter().any(|(name, rejected)| (name, rejected) == (image, tag))
+    }
+
+    pub(crate) fn reject(&mut self, image: ImageName, tag: Tag) {
+        self.forgive(&image, &tag);
+        let rejected = &mut self.released.rejected;
+        rejected.push((image, tag));
+        rejected.drain(..rejected.len().saturating_sub(VERSIONS_REMEMBERED));
+    }
+
+    pub fn forgive(&mut self, image: &ImageName, tag: &Tag) {
+        self.released.rejected.retain(|(name, rejected)| (name, rejected) != (image, tag));
     }
 
     /// Until there has been a rollout, what the first tenants got counts as released.

@@ -148,6 +148,11 @@ impl Line<'_> {
         self.ancestors(one).find(|&ancestor| self.includes(other, ancestor)).unwrap_or(0)
     }
 
+    /// The version of the last upgrade that `version` includes.
+    pub fn last_upgrade(self, version: u64) -> Option<u64> {
+        self.lineage.upgrades.iter().rev().find(|upgrade| self.includes(version, upgrade.at)).map(|upgrade| upgrade.to)
+    }
+
     /// The version of the last upgrade that `to` includes and `from` does not.
     pub fn upgrade_between(self, from: u64, to: u64) -> Option<u64> {
         let fork = self.fork(from, to);

@@ -5,13 +5,16 @@ mod delivery;
 mod draft;
 mod exceptions;
 mod freeze;
+mod integrations;
 mod ledger;
 mod lineage;
+mod metrics;
 mod outline;
 mod save;
 mod shared_secrets;
 mod strategy;
 mod summary;
+mod tags;
 mod tiers;
 
 use std::collections::BTreeMap;
@@ -20,16 +23,19 @@ pub use apps::{App, FolderApp};
 pub use delivery::Delivery;
 pub use draft::{Draft, DraftApp, DraftEntry};
 pub use freeze::Freeze;
+pub use integrations::{Follow, Notify, SecretName};
 use jiff::Timestamp;
 pub(crate) use ledger::{Completion, Retreat};
 pub use ledger::{Ledger, Milestone, Planes, Released, Rolling, Saved};
 pub use lineage::{Copied, Line, Lineage};
+pub use metrics::{Metric, Prometheus, TenantField, is_private};
 pub use outline::Outline;
 pub use save::Resolved;
 use serde::{Deserialize, Serialize};
 pub use shared_secrets::SharedSecrets;
 pub use strategy::{Member, Strategy, Wave};
 pub use summary::summarize;
+pub use tags::{ImageTag, ImageTags};
 pub use tiers::{DraftTier, DraftTiers, Shares, Tier, Tiers};
 use utoipa::ToSchema;
 
@@ -47,8 +53,8 @@ use crate::model::version::Version;
 pub struct Group {
     pub id: GroupId,
     pub version: u64,
-    /// A tenant at this version or a later one has all that the group gives. Only the strategy, the deadline and the
-    /// shared secrets have changed since. Null means `version`.
+    /// A tenant at this version or a later one has all that the group gives. Only how changes are
+    /// delivered has changed since, such as the strategy. Null means `version`.
     #[serde(default)]
     pub unchanged_since: Option<u64>,
     #[serde(flatten)]
@@ -223,14 +229,18 @@ impl GroupContent {
     }
 
     fn differs_only_in_delivery(&self, other: &Self) -> bool {
-        self.delivery != other.delivery && &Self { delivery: other.delivery.clone(), ..self.clone() } == other
+        self.delivery != other.delivery && self.gives_same_as(other)
     }
 
     /// The delivery is not compared, because no rollout carries it.
+    pub fn gives_same_as(&self, other: &Self) -> bool {
+        &Self { delivery: other.delivery.clone(), ..self.clone() } == other
+    }
+
     pub fn differs_only_in_tags(&self, other: &Self) -> bool {
-        let mut retagged = Self { delivery: other.delivery.clone(), ..self.clone() };
+        let mut retagged = self.clone();
         retagged.docker_infos.iter_mut().zip(&other.docker_infos).for_each(|(ours, theirs)| ours.take_tag_of(theirs));
-        &retagged == other
+        retagged.gives_same_as(other)
     }
 
     /// The list as JSON text, with the fields that are promised to readers of the secret.

@@ -75,6 +75,9 @@ impl Draft {
             let problem = format!("{dir} is not the template_dir of any entry of docker_infos, nor one of apps");
             return Err(Invalid::new("shared_secrets", problem));
         }
+        if let Some(image) = self.delivery.follow.keys().find(|image| content.entry_of(image).is_none()) {
+            return Err(Invalid::new(format!("follow.{image}"), "docker_infos has no image of that name"));
+        }
         Ok(Resolved { warnings: saving.warnings(&content, &entries), content })
     }
 }

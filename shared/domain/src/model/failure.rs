@@ -54,6 +54,7 @@ pub enum Code {
     UnconfirmedLoss,
     TenantProtected,
     GroupFrozen,
+    NotPromoted,
     ChangeUndone,
     Interrupted,
 
@@ -61,6 +62,8 @@ pub enum Code {
     SyncFailed,
     WrongImage,
     DeadlinePassed,
+    MetricOutOfBounds,
+    MetricMissing,
     TenantsFailed,
 
     // Only the API refuses with these.
@@ -124,13 +127,18 @@ impl Code {
             | Self::UnconfirmedLoss
             | Self::TenantProtected
             | Self::GroupFrozen
+            | Self::NotPromoted
             | Self::ChangeUndone
             | Self::Interrupted
             | Self::Conflict
             | Self::StaleWrite => Kind::Decision,
-            Self::BuildFailed | Self::SyncFailed | Self::WrongImage | Self::DeadlinePassed | Self::TenantsFailed => {
-                Kind::Unhealthy
-            }
+            Self::BuildFailed
+            | Self::SyncFailed
+            | Self::WrongImage
+            | Self::DeadlinePassed
+            | Self::MetricOutOfBounds
+            | Self::MetricMissing
+            | Self::TenantsFailed => Kind::Unhealthy,
             Self::Internal => Kind::Internal,
         }
     }

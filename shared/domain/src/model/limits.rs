@@ -52,3 +52,9 @@ pub const PLANES_IN_WAVE: usize = 100;
 pub const SOAK_SECONDS: u32 = 30 * 24 * 3_600;
 /// Adoption and drift read each tenant's whole folder, within API Gateway's 30 seconds.
 pub const FOLDERS_IN_REQUEST: usize = 200;
+pub const METRICS_IN_WAVE: usize = 10;
+pub const QUERY_BYTES: usize = 1_000;
+pub const APPROVERS: u8 = 10;
+/// A group's deployments are one item. The oldest that have ended make room.
+pub const DEPLOYMENTS_BYTES: usize = 250 << 10;
+pub const DEPLOYMENTS_REMEMBERED: usize = 100;

@@ -78,8 +78,15 @@ impl Rollout {
             Command::Resume => self.go_on(ask.now),
             Command::Approve => {
                 let (wave, waives_proof) = (self.progress.wave, self.progress.hold.is_some());
+                if self.approvers_of_wave(waives_proof).contains(ask.by) {
+                    let problem =
+                        format!("{} has approved wave {} already; it needs someone else too", ask.by, wave + 1);
+                    return Err(Refusal::conflict(problem));
+                }
                 self.progress.approvals.push(Approval { wave, by: ask.by.to_owned(), waives_proof });
-                self.go_on(ask.now);
+                if self.is_approved(waives_proof) {
+                    self.go_on(ask.now);
+                }
             }
             Command::Retry => {
                 if self.progress.stage != Stage::Assigning {

@@ -105,6 +105,7 @@ impl Present<'_> {
         let returning = returning.filter(|dir| content.app(dir).is_some() && !delivery.shared_secrets.contains(dir));
         delivery.shared_secrets.extend(Vec::from_iter(returning.cloned()));
         delivery.shared_secrets.retain(|dir| content.listed_app(dir).is_some());
+        delivery.follow.retain(|image, _| content.entry_of(image).is_some());
         GroupContent { delivery, ..content }
     }
 }

@@ -91,10 +91,12 @@ impl Rollout {
         let soak = SignedDuration::from_secs(self.rules(self.progress.wave).soak_seconds.into());
         match self.progress.stage {
             Stage::Rolling if !soak.is_zero() && wave.succeeded > 0 => {
-                self.progress.stage = Stage::Soaking { until: now + soak };
-                Some(Decision::SleepUntil(now + soak))
+                (self.progress.stage, self.progress.unread) = (Stage::Soaking { until: now + soak }, None);
+                Some(Decision::SleepUntil(self.next_reading(now).unwrap_or(now + soak)))
             }
-            Stage::Soaking { until } if now < until => Some(Decision::SleepUntil(until)),
+            Stage::Soaking { until } if now < until || self.progress.unread.is_some() => {
+                Some(Decision::SleepUntil(self.next_reading(now).unwrap_or(until)))
+            }
             Stage::Soaking { .. } => {
                 self.progress.stage = Stage::Soaked;
                 Some(Decision::Mark)
@@ -106,9 +108,7 @@ impl Rollout {
     /// Why the gate of a wave that has ended would open with nothing proven.
     fn lack_of_proof(&self, rows: &[RolloutRow]) -> Option<String> {
         let (rules, number) = (self.rules(self.progress.wave), self.progress.wave + 1);
-        let is_waived =
-            self.progress.approvals.iter().any(|approval| approval.wave == self.progress.wave && approval.waives_proof);
-        if is_waived || !rules.has_gate() {
+        if self.is_approved(true) || !rules.has_gate() {
             return None;
         }
         // With no soak of its own, a wave that a person has started may rest on the waves before it.

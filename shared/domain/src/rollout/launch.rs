@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::execution::Execution;
 use super::status::{RolloutStatus, Rows};
 use super::{Kind, Progress, Rollout, Stage, Terms, Timing};
-use crate::group::{Group, GroupContent, GroupHistory, Ledger, Resolved, Shares, Strategy};
+use crate::group::{Group, GroupContent, GroupHistory, Ledger, Resolved, Shares, Strategy, summarize};
 use crate::model::consent::{Consent, Listing, Removal, Side};
 use crate::model::history::History;
 use crate::model::ids::{AppDir, GroupId, RepositoryName, RolloutId, Tag, TenantId};
@@ -52,7 +52,7 @@ pub enum Unproven {
 impl Start<'_> {
     /// Of the group's latest version. `versions` has the released one, and that of the newest rollout.
     pub fn propagate(mut self, versions: &BTreeMap<u64, GroupContent>) -> Launch {
-        let (mut rollout, mut notes) = (self.forward(Kind::Propagation, versions), Vec::new());
+        let (mut rollout, mut notes) = (self.forward(Kind::Propagation, &self.group.content, versions), Vec::new());
         if let Some(open) = self.newest.as_deref().filter(|it| it.is_open() && it.progress.rolled_back_by.is_none())
             && let Some(upgrade) = open.upgrade()
         {
@@ -86,18 +86,26 @@ impl Start<'_> {
             saves.push((copy, history));
         }
         let upgrade = Upgrade { version: self.ledger.saved().latest_version };
-        let mut rollout = self.forward(Kind::Upgrade(upgrade), versions);
+        let mut rollout = self.forward(Kind::Upgrade(upgrade), &group.content, versions);
         rollout.terms.consent.take = take;
         self.supersede_newest();
         Launch { rollout, saves, notes: Vec::new() }
     }
 
-    fn forward(&mut self, kind: Kind, versions: &BTreeMap<u64, GroupContent>) -> Rollout {
-        let strategy = self.group.content.delivery.strategy.clone().unwrap_or_default();
+    /// `content` is that of the ledger's latest version.
+    pub(super) fn forward(
+        &mut self,
+        kind: Kind,
+        content: &GroupContent,
+        versions: &BTreeMap<u64, GroupContent>,
+    ) -> Rollout {
+        let strategy = content.delivery.strategy.clone().unwrap_or_default();
         let mut rollout = Rollout::start(self.id.clone(), kind, &self.group.id, strategy, self.ledger, self.ask);
-        rollout.terms.shares = self.group.content.shares();
+        rollout.terms.shares = content.shares();
         if let Some(released) = rollout.terms.released.and_then(|version| versions.get(&version)) {
-            rollout.terms.unproven = unproven(released, &self.group.content);
+            rollout.terms.unproven = unproven(released, content);
+            rollout.terms.changes =
+                summarize(Some(released), &GroupContent { delivery: released.delivery.clone(), ..content.clone() });
         }
         rollout
     }
@@ -159,6 +167,8 @@ impl Rollout {
                 sequence: ledger.rolling().sequence,
                 started_by: ask.by.to_owned(),
                 started_at: ask.now,
+                deployers: BTreeSet::new(),
+                changes: String::new(),
                 strategy,
                 timing: Timing::InWindows,
                 consent: Consent::default(),
@@ -180,6 +190,7 @@ impl Rollout {
                 stage: if needs_assigning { Stage::Assigning } else { Stage::Rolling },
                 approvals: Vec::new(),
                 hold: None,
+                unread: None,
                 rows: Rows::Counting,
                 rolled_back_by: None,
             },

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::{Outcome, Rollout, RolloutRow, Stage, Timing};
 use crate::group::{Ledger, Lineage, Member, Wave};
 use crate::model::consent::{Consent, Removal};
-use crate::model::failure::{Code, Failure};
+use crate::model::failure::{Code, Failure, Kind};
 use crate::model::ids::TenantId;
 use crate::model::request::Ask;
 use crate::model::version::Version;
@@ -39,8 +39,7 @@ impl Rollout {
     }
 
     pub(super) fn is_cleared(&self) -> bool {
-        !self.rules(self.progress.wave).approval
-            || self.progress.approvals.iter().any(|approval| approval.wave == self.progress.wave)
+        self.is_approved(false)
     }
 
     /// Sorts the group's tenants into waves. A rollout of one wave needs no rows ahead of time, and gets none.
@@ -272,6 +271,9 @@ impl Rollout {
     pub fn settle(&self, row: &mut RolloutRow, standing: Option<&Standing>) {
         let Some(standing) = standing else { return row.outcome = Outcome::Skipped };
         row.outcome = self.outcome(standing);
+        if matches!(&row.outcome, Outcome::Failed { error } if error.kind == Kind::Unhealthy) {
+            row.unwell.clone_from(&standing.unseen);
+        }
         if self.terms.consent.removal == Removal::Automatic && row.outcome != Outcome::Pending {
             row.spared = standing.spared.iter().map(|part| part.name().to_owned()).collect();
         }

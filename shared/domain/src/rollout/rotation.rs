@@ -24,6 +24,7 @@ impl Rollout {
         let earlier = ledger.rolling().secrets.clone();
         let mut new = versions.clone();
         new.retain(|app, version| !earlier.is_released(app, version));
+        let changes = format!("shared secrets: {}", join(new.keys()));
         let note = format!("It rotates the shared secrets of {}, and changes no file.", join(new.keys()));
 
         // On a copy, because it takes no place among the rollouts of versions.
@@ -31,6 +32,7 @@ impl Rollout {
         let terms = &mut rollout.terms;
         (terms.version, terms.sequence, terms.baseline) = (ledger.version_for_new_tenant(), 0, None);
         (terms.planes, terms.previous, terms.notes) = (planes, earlier.rollout, vec![note]);
+        terms.changes = changes;
         terms.shares = group.content.shares();
         rollout.progress.stage = Stage::Assigning;
         ledger.add_shared_secrets(versions, Some(id));

@@ -1,5 +1,7 @@
 //! Where a rollout stands.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -22,6 +24,8 @@ pub struct Progress {
     pub approvals: Vec<Approval>,
     /// Why the present wave proves nothing, while it waits for a person to accept that.
     pub hold: Option<String>,
+    /// Which metrics gave no value at the last reading of this soak.
+    pub unread: Option<String>,
     pub rows: Rows,
     pub rolled_back_by: Option<RolloutId>,
 }
@@ -86,6 +90,25 @@ pub struct Approval {
 }
 
 impl Rollout {
+    /// Who has approved any wave, each once.
+    pub fn approvers(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for approval in self.progress.approvals.iter().map(|approval| &approval.by) {
+            names.extend((!names.contains(approval)).then(|| approval.clone()));
+        }
+        names
+    }
+
+    /// Of the present wave. With `waiving`, only those who knew that it proves nothing.
+    pub fn approvers_of_wave(&self, waiving: bool) -> BTreeSet<&str> {
+        let counts = |it: &&Approval| it.wave == self.progress.wave && (it.waives_proof || !waiving);
+        self.progress.approvals.iter().filter(counts).map(|approval| approval.by.as_str()).collect()
+    }
+
+    pub(super) fn is_approved(&self, waiving: bool) -> bool {
+        self.approvers_of_wave(waiving).len() >= self.rules(self.progress.wave).approvals_needed().max(waiving.into())
+    }
+
     pub fn is_running(&self) -> bool {
         self.progress.status == RolloutStatus::Running
     }

@@ -7,7 +7,7 @@ use super::work::Work;
 use super::{Tenant, TenantState};
 use crate::group::Member;
 use crate::model::hold::Hold;
-use crate::model::ids::{PlaneId, TierName};
+use crate::model::ids::{AppDir, PlaneId, TierName};
 use crate::model::part::Part;
 use crate::model::version::Version;
 
@@ -21,6 +21,8 @@ pub struct Standing {
     pub work: Work,
     /// What an automatic rollback left as it was.
     pub spared: BTreeSet<Part>,
+    /// The apps that the cluster has yet to show.
+    pub unseen: Vec<AppDir>,
 }
 
 /// Where a tenant is among its group's versions.
@@ -51,6 +53,7 @@ impl TenantState {
             is_suspended: self.desired.suspension.is_some(),
             work: self.work.clone(),
             spared: self.health.report.spared.clone(),
+            unseen: self.health.unverified.iter().flat_map(|it| it.unseen()).map(|(dir, _)| dir.clone()).collect(),
         }
     }
 

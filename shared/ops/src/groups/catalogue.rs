@@ -39,10 +39,19 @@ impl TemplateRef {
     /// At the commit that the ref points at now.
     pub(super) async fn open(&self, ops: &Ops) -> Result<(GroupTemplate, Snapshot), Error> {
         let (reference, snapshot) = self.fetch(ops).await?;
+        Ok((self.pin(reference, &snapshot), snapshot))
+    }
+
+    pub(super) fn pin(&self, reference: RefName, snapshot: &Snapshot) -> GroupTemplate {
         let (url, path) = (self.url.clone(), self.path.clone());
         let mut source = TemplateSource { url, path, commit: snapshot.commit(), copies_bases: false };
-        source.copies_bases = has_shared_bases(&snapshot, &source);
-        Ok((GroupTemplate { parts: outlines(&snapshot, &source), source, reference }, snapshot))
+        source.copies_bases = has_shared_bases(snapshot, &source);
+        GroupTemplate { parts: outlines(snapshot, &source), source, reference }
+    }
+
+    pub(super) fn is_as(&self, GroupTemplate { source, reference, .. }: &GroupTemplate) -> bool {
+        (&self.url, &self.path) == (&source.url, &source.path)
+            && self.reference.as_ref().is_none_or(|it| it == reference)
     }
 }
 

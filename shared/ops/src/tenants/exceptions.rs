@@ -50,11 +50,37 @@ pub async fn set_exception(
         let (mut tenant, plane) = staying(ops, id, caller).await?;
         let group = target_group(ops, &tenant, &plane).await?;
         let (app, exception) = resolve(ops, &tenant, &group, app, spec).await?;
+        require_promoted(ops, &plane, &group.content, (app.as_str(), &exception), caller).await?;
         tenant
             .request(Change::SetException { group: plane.group(), app, exception: Some(exception) }, ops.ask(caller))?;
         guard.save(ops, tenant, &plane, Beside::default(), caller).await
     })
     .await
+}
+
+/// An exception must not bring a tag past `promote_from`: neither its own, nor that of an app which the group has off.
+async fn require_promoted(
+    ops: &Ops,
+    plane: &Plane,
+    content: &GroupContent,
+    (name, exception): (&str, &Exception),
+    caller: &Caller,
+) -> Result<(), Error> {
+    let turned_on = content.find_app(name).filter(|_| exception.is_use == Some(true));
+    let mut brought = Vec::new();
+    for (image, info) in content.images() {
+        match (exception.tag_for(&info.repository_name), &exception.image) {
+            (Some(tag), Some(own)) => brought
+                .push((image, DockerInfo { tag: tag.clone(), image_digest: own.image_digest.clone(), ..info.clone() })),
+            _ if turned_on.is_some_and(|app| app.runs(info)) && !content.runs(info) => {
+                brought.push((image, info.clone()))
+            }
+            _ => {}
+        }
+    }
+    let source = groups::existing(ops, plane.group()).await?.into_value().content.delivery.promote_from;
+    let brought = brought.iter().map(|(image, info)| (image.clone(), info)).collect();
+    crate::deployments::provenance::require(ops, (plane.group(), source.as_ref()), brought, caller).await
 }
 
 pub async fn remove_exception(

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use tenantry_domain::group::{Freeze, Ledger, Lineage, Milestone, Planes, Released, Rolling, Saved, SharedSecrets};
-use tenantry_domain::model::ids::{PlaneId, RepositoryName, RolloutId, Tag};
+use tenantry_domain::model::ids::{ImageName, PlaneId, RepositoryName, RolloutId, Tag};
 
 use super::Record;
 
@@ -21,6 +21,10 @@ pub struct LedgerItem {
     pub newest_rollout: Option<RolloutId>,
     pub unreleased_rollout: Option<RolloutId>,
     pub deployer_tags: BTreeMap<RepositoryName, Tag>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub applied_tags: BTreeMap<RepositoryName, Tag>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rejected_tags: Vec<(ImageName, Tag)>,
     pub planes: BTreeSet<PlaneId>,
     pub moved_planes: BTreeSet<PlaneId>,
     pub late_joins: u64,
@@ -38,9 +42,9 @@ impl Record for Ledger {
 
 impl From<&Ledger> for LedgerItem {
     fn from(ledger: &Ledger) -> Self {
-        let Saved { latest_version, is_gated, deployer_tags } = ledger.saved().clone();
+        let Saved { latest_version, is_gated, deployer_tags, applied_tags } = ledger.saved().clone();
         let Rolling { sequence, newest, unreleased, late_joins, freeze, secrets } = ledger.rolling().clone();
-        let Released { version, completed, completed_before, lineage } = ledger.released().clone();
+        let Released { version, completed, completed_before, lineage, rejected } = ledger.released().clone();
         let Planes { all, moved } = ledger.planes().clone();
         Self {
             latest_version,
@@ -53,6 +57,8 @@ impl From<&Ledger> for LedgerItem {
             newest_rollout: newest,
             unreleased_rollout: unreleased,
             deployer_tags,
+            applied_tags,
+            rejected_tags: rejected,
             planes: all,
             moved_planes: moved,
             late_joins,
@@ -65,7 +71,12 @@ impl From<&Ledger> for LedgerItem {
 impl From<LedgerItem> for Ledger {
     fn from(item: LedgerItem) -> Self {
         Self::read(
-            Saved { latest_version: item.latest_version, is_gated: item.is_gated, deployer_tags: item.deployer_tags },
+            Saved {
+                latest_version: item.latest_version,
+                is_gated: item.is_gated,
+                deployer_tags: item.deployer_tags,
+                applied_tags: item.applied_tags,
+            },
             Rolling {
                 sequence: item.rollout_sequence,
                 newest: item.newest_rollout,
@@ -79,6 +90,7 @@ impl From<LedgerItem> for Ledger {
                 completed: item.completed,
                 completed_before: item.completed_before,
                 lineage: item.lineage,
+                rejected: item.rejected_tags,
             },
             Planes { all: item.planes, moved: item.moved_planes },
         )

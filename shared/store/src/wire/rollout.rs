@@ -25,6 +25,10 @@ pub struct RolloutItem {
     status: RolloutStatus,
     started_by: String,
     started_at: Timestamp,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    deployers: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    changes: String,
     ended_at: Option<Timestamp>,
     error: Option<Failure>,
     generation: u64,
@@ -41,6 +45,8 @@ pub struct RolloutItem {
     #[serde(default)]
     approvals: Vec<Approval>,
     hold: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    unread: Option<String>,
     #[serde(default)]
     rows: Rows,
     #[serde(default)]
@@ -80,6 +86,8 @@ impl Record for Rollout {
             status: progress.status,
             started_by: terms.started_by,
             started_at: terms.started_at,
+            deployers: terms.deployers,
+            changes: terms.changes,
             ended_at: progress.ended_at,
             error: progress.error,
             generation: execution.generation,
@@ -91,6 +99,7 @@ impl Record for Rollout {
             stage: progress.stage,
             approvals: progress.approvals,
             hold: progress.hold,
+            unread: progress.unread,
             rows: progress.rows,
             consent: terms.consent,
             listed: terms.listed,
@@ -125,6 +134,8 @@ impl From<RolloutItem> for Rollout {
             sequence: item.sequence,
             started_by: item.started_by,
             started_at: item.started_at,
+            deployers: item.deployers,
+            changes: item.changes,
             strategy: item.strategy,
             timing: if item.ignores_windows { Timing::AtOnce } else { Timing::InWindows },
             consent: item.consent,
@@ -146,6 +157,7 @@ impl From<RolloutItem> for Rollout {
             stage: item.stage,
             approvals: item.approvals,
             hold: item.hold,
+            unread: item.unread,
             rows: item.rows,
             rolled_back_by: item.rolled_back_by,
         };

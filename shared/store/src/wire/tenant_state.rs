@@ -88,6 +88,8 @@ impl StateItem<'_> {
 
     pub fn into_standing(mut self) -> Standing {
         Standing {
+            // Only a tenant that has failed needs these, and is read whole for them.
+            unseen: Vec::new(),
             work: self.take_work(),
             is_deleted: self.deleted,
             target: self.target.into_owned(),

@@ -35,7 +35,7 @@ fn start(rules: &str, stage: Stage) -> (Rollout, Ledger) {
         approval: rules.contains("approval"),
         ..Wave::default()
     };
-    let strategy = Strategy { waves: vec![wave], auto_rollback: rules.contains("auto") };
+    let strategy = Strategy { waves: vec![wave], auto_rollback: rules.contains("auto"), prometheus: None };
     let released = Released { version: Some(1), ..Released::default() };
     let saved = Saved { latest_version: 2, ..Saved::default() };
     let mut group = Ledger::read(saved, Rolling::default(), released, Planes::default());

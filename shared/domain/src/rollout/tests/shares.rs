@@ -22,7 +22,7 @@ proptest! {
         percents in prop::collection::vec(1..=100u8, 0..4),
     ) {
         let waves = percents.iter().map(|&percent| Wave { percent: Some(percent), ..Wave::default() }).collect();
-        let strategy = Strategy { waves, auto_rollback: false };
+        let strategy = Strategy { waves, ..Strategy::default() };
         let assigned = strategy.assign(members(count));
         let mut left = count;
         for (index, percent) in percents.into_iter().chain([100]).enumerate() {
