@@ -33,6 +33,7 @@ test("the screens of a change are accessible", async ({ page, open, tenantry }) 
 
   for (const [name, path, text] of [
     ["rollouts", "/rollouts", "3 of 3 finished"],
+    ["pipeline", "/pipeline", "Newest rollout"],
     ["fleet", "/tenants", "3 tenants"],
     ["tenant", "/tenants/tenant-c", "Next step"],
     ["tenant-history", "/tenants/tenant-c/history", "App update"],

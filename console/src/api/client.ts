@@ -1,8 +1,8 @@
 import createClient from "openapi-fetch";
 import { accessToken, dropTokens } from "../auth/tokens";
-import { fetchPastFreeze } from "./freeze";
 import { mayHoldLongInteger, parseExactly } from "./json";
 import type { paths } from "./schema";
+import { fetchWithWaivers } from "./waivers";
 
 /** A refusal by the API, or with status 0 no reply at all. */
 export class ApiError extends Error {
@@ -21,7 +21,7 @@ export function conflictAbout(field: string, error: unknown) {
 }
 
 /** Every call either succeeds or throws. */
-export const api = createClient<paths>({ fetch: fetchPastFreeze });
+export const api = createClient<paths>({ fetch: fetchWithWaivers });
 
 /** The bodies that the client's own parsing would round. */
 const exactBodies = new WeakMap<Response, unknown>();

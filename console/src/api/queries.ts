@@ -57,3 +57,9 @@ export const useTenant = (id: string, enabled = true) =>
     refetchInterval: ({ state }) => pollFor(state.data?.value),
     enabled,
   });
+
+export const useCandidates = (id: string) =>
+  useQuery({
+    queryKey: ["candidates", id],
+    queryFn: () => body(api.GET("/v1/app-groups/{id}/candidates", { params: { path: { id } } })),
+  });

@@ -5,8 +5,12 @@ export type Session = Me & { canSignOut: boolean };
 
 export const SessionContext = createContext<Session>({ name: "", permissions: [], canSignOut: false });
 
-/** Whether the user has any of the permissions. This only hides controls: the API decides. */
-export function useCan() {
-  const { permissions } = use(SessionContext);
-  return (...anyOf: Permission[]) => anyOf.some((permission) => permissions.includes(permission));
+/** Whether the permission holds in this app group, or with none named, in any. */
+export const holds = ({ permissions, limited }: Me, permission: Permission, group?: string) =>
+  permissions.includes(permission) && (!group || (limited?.[permission]?.includes(group) ?? true));
+
+/** Whether the user has any of the permissions, in `group` if it is named. This only hides controls: the API decides. */
+export function useCan(group?: string) {
+  const me = use(SessionContext);
+  return (...anyOf: Permission[]) => anyOf.some((permission) => holds(me, permission, group));
 }

@@ -23,7 +23,7 @@ export function FreezeNotice({ group }: { group: string }) {
 
 export function FreezeButton({ group }: { group: string }) {
   const t = useText();
-  const can = useCan();
+  const can = useCan(group);
   const { data: hold, isPending } = useFreeze(group);
   return (
     <DialogButton

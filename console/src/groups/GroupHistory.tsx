@@ -15,7 +15,7 @@ const entriesBefore = (save: GroupSave) =>
 
 export function GroupHistory({ group }: { group: Group }) {
   const t = useText();
-  const can = useCan();
+  const can = useCan(group.id);
   const { id } = group;
   const history = usePages(["group-history", id, group.version], (query) =>
     api.GET("/v1/app-groups/{id}/history", { params: { path: { id }, query } }),

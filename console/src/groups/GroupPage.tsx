@@ -1,10 +1,9 @@
-import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { useWrite } from "../api/cache";
-import { api, body } from "../api/client";
-import { useGroup } from "../api/queries";
+import { useCandidates, useGroup } from "../api/queries";
 import type { Group } from "../api/types";
 import { useCan } from "../auth/session";
+import { Deployments } from "../pipeline/Deployments";
 import { PlanButtons } from "../plan/PlanDialog";
 import { PlanTab } from "../plan/PlanTab";
 import { RollbackDialog } from "../rollouts/RollbackDialog";
@@ -40,12 +39,9 @@ export function GroupPage({ id, tab }: { id: string; tab?: string }) {
 
 function GroupEditor({ group, refreshError, tab }: { group: Group; refreshError: Error | null; tab?: string }) {
   const t = useText();
-  const can = useCan();
+  const can = useCan(group.id);
   const { id } = group;
-  const candidates = useQuery({
-    queryKey: ["candidates", id],
-    queryFn: () => body(api.GET("/v1/app-groups/{id}/candidates", { params: { path: { id } } })),
-  });
+  const candidates = useCandidates(id);
   const offered = candidates.data?.items ?? [];
   const draft = useDraft(group, offered);
   const [savedVersion, setSavedVersion] = useState<number>();
@@ -115,11 +111,14 @@ function GroupEditor({ group, refreshError, tab }: { group: Group; refreshError:
           [`/groups/${id}`]: t.apps,
           [`/groups/${id}/plan`]: t.plan,
           [`/groups/${id}/checks`]: t.findings,
+          [`/groups/${id}/deployments`]: t.deployments,
           [`/groups/${id}/history`]: t.history,
         }}
       />
       {tab === "history" ? (
         <GroupHistory group={group} />
+      ) : tab === "deployments" ? (
+        <Deployments group={id} />
       ) : tab === "checks" ? (
         <TemplateChecks key={group.version} group={id} />
       ) : tab === "plan" ? (

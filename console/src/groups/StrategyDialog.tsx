@@ -1,9 +1,10 @@
-import { useState } from "react";
 import type { Group, Wave } from "../api/types";
 import { Dialog, type Closable } from "../ui/Dialog";
 import { CheckField, ChoicesField, PairsField, TextField } from "../ui/Field";
 import { formatLabels, useAsOpened, type Form } from "../ui/form";
 import { Icon } from "../ui/Icon";
+import { useRows } from "../ui/useRows";
+import { MetricFields, PrometheusFields, readMetrics, readPrometheus } from "./MetricFields";
 import { saveGroup } from "./saveGroup";
 import { useText } from "./text";
 
@@ -12,31 +13,28 @@ type Props = Closable & { group: Group; onSaved: (version: number) => void };
 export function StrategyDialog({ group, onSaved, close }: Props) {
   const t = useText();
   const base = useAsOpened(group);
-  // A wave's key names its fields, so that what was typed stays with it when another is removed.
-  const [waves, setWaves] = useState(() => (base.strategy?.waves ?? []).map((wave, key) => ({ key, wave })));
+  const { rows: waves, add, remove } = useRows<Wave>(base.strategy?.waves);
 
   async function save(form: Form) {
     const auto_rollback = form.isChecked("auto_rollback");
-    const edited = waves.map(({ key, wave }) => ({ ...wave, ...readWave(form, key) }));
-    const hasOtherFields = Object.keys(base.strategy ?? {}).some((key) => !["waves", "auto_rollback"].includes(key));
-    const isNeeded = edited.length > 0 || auto_rollback || hasOtherFields;
-    const strategy = isNeeded ? { ...base.strategy, waves: edited, auto_rollback } : null;
+    const edited = waves.map(({ key, value }) => readWave(form, key, value));
+    const prometheus = readPrometheus(form, base.strategy?.prometheus);
+    const hasOtherFields = Object.keys(base.strategy ?? {}).some(
+      (key) => !["waves", "auto_rollback", "prometheus"].includes(key),
+    );
+    const isNeeded = edited.length > 0 || auto_rollback || prometheus || hasOtherFields;
+    const strategy = isNeeded ? { ...base.strategy, waves: edited, auto_rollback, prometheus } : null;
     onSaved(await saveGroup(base, { strategy }));
   }
 
-  const add = () => setWaves([...waves, { key: (waves.at(-1)?.key ?? -1) + 1, wave: {} }]);
   return (
     <Dialog title={t.strategyOf(base.id)} submitLabel={t.save} submit={save} close={close} wide>
       <p className="muted">{t.strategyHelp}</p>
-      {waves.map(({ key, wave }, index) => (
+      {waves.map(({ key, value: wave }, index) => (
         <fieldset key={key} className="card stack tight wave" aria-label={t.waveNumber(index + 1)}>
           <div className="row spread">
             <strong>{t.waveNumber(index + 1)}</strong>
-            <button
-              type="button"
-              className="button quiet"
-              onClick={() => setWaves(waves.filter((other) => other.key !== key))}
-            >
+            <button type="button" className="button quiet" onClick={() => remove(key)}>
               {t.removeWave(index + 1)}
             </button>
           </div>
@@ -44,7 +42,7 @@ export function StrategyDialog({ group, onSaved, close }: Props) {
         </fieldset>
       ))}
       <div className="row">
-        <button type="button" className="button" onClick={add}>
+        <button type="button" className="button" onClick={() => add({})}>
           <Icon name="plus" />
           {t.addWave}
         </button>
@@ -56,6 +54,7 @@ export function StrategyDialog({ group, onSaved, close }: Props) {
         help={t.autoRollbackHelp}
         defaultChecked={base.strategy?.auto_rollback}
       />
+      <PrometheusFields of={base.strategy?.prometheus} />
       <p className="muted">{t.saveHelp(base.template.ref)}</p>
     </Dialog>
   );
@@ -64,7 +63,7 @@ export function StrategyDialog({ group, onSaved, close }: Props) {
 function WaveFields({ id, wave, tiers }: { id: number; wave: Wave; tiers: string[] }) {
   const t = useText();
   const offered = [...new Set([...tiers, ...(wave.tiers ?? [])])];
-  const number = (field: "percent" | "soak_seconds" | "max_failures") => ({
+  const number = (field: "percent" | "soak_seconds" | "max_failures" | "approvers") => ({
     name: `${id}.${field}`,
     type: "number",
     defaultValue: wave[field] || "",
@@ -88,12 +87,17 @@ function WaveFields({ id, wave, tiers }: { id: number; wave: Wave; tiers: string
         <TextField {...number("soak_seconds")} label={t.soakSeconds} min={0} placeholder="0" />
         <TextField {...number("max_failures")} label={t.maxFailures} min={0} placeholder="0" />
       </div>
-      <CheckField name={`${id}.approval`} label={t.approval} help={t.approvalHelp} defaultChecked={wave.approval} />
+      <div className="columns">
+        <CheckField name={`${id}.approval`} label={t.approval} help={t.approvalHelp} defaultChecked={wave.approval} />
+        <TextField {...number("approvers")} label={t.approvers} help={t.approversHelp} min={1} />
+      </div>
+      <MetricFields name={`${id}.metrics`} metrics={wave.metrics} />
     </>
   );
 }
 
-const readWave = (form: Form, id: number): Wave => ({
+const readWave = (form: Form, id: number, before: Wave): Wave => ({
+  ...before,
   labels: form.pairs(`${id}.labels`, String),
   planes: form.text(`${id}.planes`).match(/[^\s,]+/g) ?? [],
   tiers: form.ticked(`${id}.tiers`),
@@ -101,4 +105,6 @@ const readWave = (form: Form, id: number): Wave => ({
   soak_seconds: Number(form.text(`${id}.soak_seconds`)),
   max_failures: Number(form.text(`${id}.max_failures`)),
   approval: form.isChecked(`${id}.approval`),
+  approvers: Number(form.text(`${id}.approvers`)) || null,
+  metrics: readMetrics(form, `${id}.metrics`, before.metrics),
 });

@@ -1,5 +1,5 @@
 // A group's list of apps: its rows on screen, the edits to it, and how two lists differ.
-import type { Candidate, DockerInfo, FolderApp } from "../api/types";
+import type { Candidate, DockerInfo, FolderApp, Group } from "../api/types";
 
 /** An image with its tag, an app with its switch, or both where the app's folder is paired with the image. */
 export type Entry = Pick<DockerInfo, "is_use" | "is_required" | "alias" | "template_dir"> & {
@@ -19,6 +19,10 @@ export type AppRow = Entry & { candidate?: Candidate; tags: RowImage[] };
 export type Change = { kind: "on" | "off" | "tag"; entry: Entry; oldTag?: string };
 
 export const folderOf = (entry: Entry) => entry.template_dir ?? entry.key;
+
+/** Its repository's name without the group's prefix. */
+export const imageNameOf = ({ registry }: Group, { repository_name }: Pick<DockerInfo, "repository_name">) =>
+  repository_name.slice(registry.prefix?.length).replace(/^\//, "");
 
 /** No repository's name has a colon. */
 const folderKey = (folder: string) => `app:${folder}`;

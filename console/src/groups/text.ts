@@ -92,6 +92,9 @@ export const useText = dictionary(
     thaw: "Thaw",
     thawTitle: (id: string) => `Thaw ${id}?`,
     thawHelp: "A rollout that the freeze paused goes on, and so do the changes that waited.",
+
+    approvers: "Approvers",
+    approversHelp: "How many different people must approve before the wave starts.",
   },
   {
     groupsHelp: "테넌트에 어떤 앱을 어떤 태그로 제공할지 그룹에서 한 번에 정합니다.",
@@ -182,5 +185,8 @@ export const useText = dictionary(
     thaw: "동결 해제",
     thawTitle: (id) => `${id} 동결을 해제할까요?`,
     thawHelp: "동결로 멈춘 롤아웃과 기다리던 변경이 이어집니다.",
+
+    approvers: "승인자 수",
+    approversHelp: "웨이브를 시작하기 전에 승인해야 하는 서로 다른 사람의 수입니다.",
   },
 );

@@ -3,6 +3,8 @@ export const plural = (count: number, noun: string) => `${count.toLocaleString("
 export const en = {
   fleet: "Fleet",
   groups: "App groups",
+  pipeline: "Pipeline",
+  deployments: "Deployments",
   rollouts: "Rollouts",
   planes: "Planes",
   images: "Image settings",
@@ -105,6 +107,8 @@ export const en = {
 export const ko: typeof en = {
   fleet: "테넌트 현황",
   groups: "앱 그룹",
+  pipeline: "파이프라인",
+  deployments: "배포",
   rollouts: "롤아웃",
   planes: "플레인",
   images: "이미지 설정",

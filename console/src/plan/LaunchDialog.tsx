@@ -28,7 +28,7 @@ type Props = Closable & {
 /** Shows the plan of a propagation, an upgrade or a rollback, and starts the rollout of that plan and no other. */
 export function LaunchDialog({ group, kind, title, submitLabel, start, close, children }: Props) {
   const t = useText();
-  const mayRemove = useCan()("propagate");
+  const mayRemove = useCan(group)("propagate");
   const [, navigate] = useLocation();
   const [wasOutdated, setOutdated] = useState(false);
   const plan = usePlan(group, kind);

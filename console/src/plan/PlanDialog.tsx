@@ -9,7 +9,7 @@ import { useText } from "./text";
 
 export function PlanButtons({ group, disabled }: { group: string; disabled: boolean }) {
   const t = useText();
-  const can = useCan();
+  const can = useCan(group);
   if (!can("propagate", "propagate_tags")) return null;
   return (
     <>

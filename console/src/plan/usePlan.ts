@@ -4,7 +4,14 @@ import { api, body } from "../api/client";
 import type { Side } from "../api/types";
 
 /** Empty for a propagation. */
-export type PlanKind = { upgrade?: boolean; rollback?: boolean; version?: number; app?: string; take?: Side };
+export type PlanKind = {
+  upgrade?: boolean;
+  rollback?: boolean;
+  promote?: string;
+  version?: number;
+  app?: string;
+  take?: Side;
+};
 
 /** A plan is never an old one from the cache, and does not change unannounced while it is being read. */
 export const usePlan = (id: string, query: PlanKind = {}) =>

@@ -14,7 +14,7 @@ import { RolloutTenants } from "./RolloutTenants";
 import { send } from "./send";
 import { Steering } from "./Steering";
 import { useText } from "./text";
-import { Waves } from "./Waves";
+import { Approvals, Waves } from "./Waves";
 
 export function RolloutPage({ id }: { id: string }) {
   const t = useText();
@@ -39,6 +39,14 @@ export function RolloutPage({ id }: { id: string }) {
             <ErrorNotice error={steer.error} />
             <FailureNotice of={rollout} />
             <Circumstances rollout={rollout} />
+            {(rollout.changes || rollout.approved_by.length > 0) && (
+              <Facts
+                facts={[
+                  [t.changes, rollout.changes],
+                  [t.approvers, rollout.approved_by.join(", ")],
+                ]}
+              />
+            )}
             <Progress counts={rollout.counts} />
             <Tally rollout={rollout} />
             <Waves rollout={rollout} />
@@ -69,6 +77,8 @@ function Origin({ rollout }: { rollout: Rollout }) {
 function Circumstances({ rollout }: { rollout: Rollout }) {
   const t = useText();
   const { is_rollback, rollback_of, rolled_back_by, soak_until, waiting_for } = rollout;
+  const awaitsApproval = rollout.status === "AWAITING_APPROVAL";
+  const wave = rollout.waves[rollout.wave - 1];
   const linkTo = (id: string, label: string) => (
     <Link href={`/rollouts/${id}`} className="button">
       {label}
@@ -76,7 +86,21 @@ function Circumstances({ rollout }: { rollout: Rollout }) {
   );
   return (
     <>
-      {waiting_for && <Remarks tone="warn" title={t.whyApproval} items={[waiting_for]} />}
+      {waiting_for && (
+        <Remarks
+          tone="warn"
+          title={soak_until && !awaitsApproval ? t.metricsUnread : t.whyApproval}
+          items={[waiting_for]}
+        />
+      )}
+      {awaitsApproval && wave?.approved_by && (
+        <Notice tone="warn" title={t.stillAwaits(rollout.wave)}>
+          <p>
+            <Approvals wave={wave} />
+          </p>
+        </Notice>
+      )}
+      {rollout.is_deployment && <Notice tone="info" title={t.isDeployment} />}
       {is_rollback && (
         <Notice tone="info" title={t.isRollback} actions={rollback_of && linkTo(rollback_of, t.seeUndone)} />
       )}

@@ -29,6 +29,7 @@ export function RolloutsPage() {
                       {rollout.app_group} v{rollout.version}
                     </Link>
                     {rollout.is_rotation && <small>{t.rotation}</small>}
+                    {rollout.is_deployment && <small>{t.deployment}</small>}
                   </th>
                   <td>
                     <Status value={rollout.status} />

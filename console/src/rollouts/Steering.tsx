@@ -11,7 +11,7 @@ type Props = { rollout: Rollout; steer: UseMutationResult<unknown, Error, Comman
 /** The page owns `steer`, to show a refusal under its header. */
 export function Steering({ rollout, steer }: Props) {
   const t = useText();
-  const can = useCan();
+  const can = useCan(rollout.app_group);
   const offers = (command: Command) =>
     rollout.commands.includes(command) && can(command === "approve" ? "approve_rollouts" : "propagate");
   const labels = { ...t.commands, approve: t.approve(rollout.wave) };

@@ -7,7 +7,7 @@ import { useText } from "./text";
 
 export function Waves({ rollout }: { rollout: Rollout }) {
   const t = useText();
-  if (rollout.waves.length < 2) return null;
+  if (rollout.waves.length < 2 && !rollout.waves.some((wave) => wave.approvers || wave.metrics?.length)) return null;
 
   function takes({ labels = {}, planes = [], tiers = [], percent }: Wave) {
     const selectors = [
@@ -33,11 +33,24 @@ export function Waves({ rollout }: { rollout: Rollout }) {
               <Progress counts={wave.counts} />
             </td>
             <td>{t.budget(wave.counts.failed, wave.max_failures ?? 0)}</td>
-            <td>{wave.soak_seconds ? t.seconds(wave.soak_seconds) : "–"}</td>
-            <td>{wave.approved_by ? t.approvedBy(wave.approved_by) : wave.approval ? t.required : "–"}</td>
+            <td>
+              {wave.soak_seconds ? t.seconds(wave.soak_seconds) : "–"}
+              {!!wave.metrics?.length && <small>{wave.metrics.map(({ name }) => name).join(", ")}</small>}
+            </td>
+            <td className="prose">
+              <Approvals wave={wave} />
+            </td>
           </tr>
         ))}
       </Table>
     </Section>
   );
+}
+
+/** How many must approve a wave, and who has. */
+export function Approvals({ wave: { approval, approvers, approved_by } }: { wave: Rollout["waves"][number] }) {
+  const t = useText();
+  const needed = approvers ?? (approval ? 1 : 0);
+  const parts = [needed > 1 && t.needsApprovers(needed), approved_by && t.approvedBy(approved_by)];
+  return parts.filter(Boolean).join(" · ") || (needed > 0 ? t.required : "–");
 }

@@ -58,6 +58,14 @@ export const useText = dictionary(
     rotation: "Secret rotation",
     isRotation: "This rollout rotates shared secrets",
     rotationHelp: "It makes no commit. The workloads that use those Secrets restart.",
+
+    deployment: "Deployment",
+    isDeployment: "This rollout is a deployment",
+    changes: "What changes",
+    approvers: "Approved by",
+    needsApprovers: (count: number) => `Needs ${count} different people`,
+    stillAwaits: (wave: number) => `Wave ${wave} still awaits approval`,
+    metricsUnread: "The soak goes on until these metrics have a value",
   },
   {
     rolloutsHelp: "롤아웃은 앱 그룹의 한 버전을 테넌트에 반영하는 작업입니다.",
@@ -115,5 +123,13 @@ export const useText = dictionary(
     rotation: "시크릿 교체",
     isRotation: "이 롤아웃은 공유 시크릿을 교체합니다",
     rotationHelp: "커밋은 만들지 않으며, 해당 Secret을 쓰는 워크로드가 재시작됩니다.",
+
+    deployment: "배포",
+    isDeployment: "이 롤아웃은 배포입니다",
+    changes: "변경 내용",
+    approvers: "승인한 사용자",
+    needsApprovers: (count) => `서로 다른 ${count}명의 승인 필요`,
+    stillAwaits: (wave) => `웨이브 ${wave}은(는) 아직 승인을 기다립니다`,
+    metricsUnread: "이 지표에 값이 생길 때까지 관찰이 계속됩니다",
   },
 );

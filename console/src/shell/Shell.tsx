@@ -11,6 +11,7 @@ import { Page } from "../ui/Page";
 import { AREAS, type Area } from "./areas";
 import { Brand } from "./Brand";
 import { FreezeQuestion } from "./FreezeQuestion";
+import { HotfixQuestion } from "./HotfixQuestion";
 import { Preferences } from "./Preferences";
 import { useText } from "./text";
 
@@ -58,6 +59,7 @@ export function Shell() {
         </Drafts>
       </main>
       {can("propagate", "manage_tenants") && <FreezeQuestion />}
+      <HotfixQuestion />
     </div>
   );
 }

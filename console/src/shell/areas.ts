@@ -5,6 +5,7 @@ import { FleetPage } from "../fleet/FleetPage";
 import { GroupPage } from "../groups/GroupPage";
 import { GroupsPage } from "../groups/GroupsPage";
 import { ImagesPage } from "../images/ImagesPage";
+import { PipelinePage } from "../pipeline/PipelinePage";
 import { PlanePage } from "../planes/PlanePage";
 import { PlanesPage } from "../planes/PlanesPage";
 import { RolloutPage } from "../rollouts/RolloutPage";
@@ -13,7 +14,7 @@ import { TenantPage } from "../tenants/TenantPage";
 
 export type Area = {
   /** The key of its label and of its icon. */
-  name: "fleet" | "groups" | "rollouts" | "planes" | "images" | "audit";
+  name: "fleet" | "groups" | "pipeline" | "rollouts" | "planes" | "images" | "audit";
   path: string;
   needsAnyOf: Permission[];
   List: ComponentType;
@@ -25,6 +26,7 @@ export type Area = {
 export const AREAS: Area[] = [
   { name: "fleet", path: "/tenants", needsAnyOf: ["read"], List: FleetPage, Detail: TenantPage },
   { name: "groups", path: "/groups", needsAnyOf: ["read"], List: GroupsPage, Detail: GroupPage },
+  { name: "pipeline", path: "/pipeline", needsAnyOf: ["read"], List: PipelinePage },
   {
     name: "rollouts",
     path: "/rollouts",

@@ -21,6 +21,11 @@ export const useText = dictionary(
     doAnyway: "Do it anyway",
     doAnywayHelp: "The freeze stays for every other change, and the audit log records that you ignored it.",
     respectFreeze: "Leave it",
+
+    notPromoted: "This tag was not promoted",
+    shipHotfix: "Go on as a hotfix",
+    hotfixReason: "Reason for the hotfix",
+    hotfixHelp: "It goes into the audit log and the rollout’s notes.",
   },
   {
     navigation: "주 메뉴",
@@ -42,5 +47,10 @@ export const useText = dictionary(
     doAnyway: "그래도 진행",
     doAnywayHelp: "다른 변경에는 동결이 계속 적용되며, 동결을 무시한 사실이 감사 로그에 남습니다.",
     respectFreeze: "진행하지 않음",
+
+    notPromoted: "승격되지 않은 태그입니다",
+    shipHotfix: "핫픽스로 진행",
+    hotfixReason: "핫픽스 사유",
+    hotfixHelp: "감사 로그와 롤아웃 메모에 남습니다.",
   },
 );

@@ -16,7 +16,7 @@ import { WindowDialog } from "./Window";
 
 export function TenantActions({ tenant, group }: { tenant: Tagged<Tenant>; group?: Group }) {
   const t = useText();
-  const can = useCan();
+  const can = useCan(group?.id);
   const { action, pin, suspension, rollback_to } = tenant.value;
   if (action === "offboarding") return can("manage_tenants") && <CallOffButton tenant={tenant.value} />;
   const upgrade = (

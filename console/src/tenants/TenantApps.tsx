@@ -14,7 +14,7 @@ import { useText } from "./text";
 export function TenantApps({ tenant, plane, group }: { tenant: Tenant; plane?: Plane; group?: Group }) {
   const t = useText();
   const isStaying = tenant.action !== "offboarding";
-  const mayExcept = useCan()("manage_tenants") && isStaying;
+  const mayExcept = useCan(group?.id)("manage_tenants") && isStaying;
   const has = tagsOf(tenant);
   const listed = listedOn(isStaying ? plane : undefined);
   const wanted: Tags = isStaying ? wantedBy(tenant, listed, group) : new Map<string, string>();

@@ -50,6 +50,11 @@ export function SelectField({
   return <Field {...{ label, help, required, control }} />;
 }
 
+export function LinesField({ label, help, required, ...textarea }: Labelled & ComponentProps<"textarea">) {
+  const control = (wiring: Wiring) => <textarea spellCheck={false} {...wiring} {...textarea} />;
+  return <Field {...{ label, help, required, control }} />;
+}
+
 export function PairsField({ label, help, ...textarea }: Labelled & ComponentProps<"textarea">) {
   const t = useCommonText();
   function check({ currentTarget }: FormEvent<HTMLTextAreaElement>) {
@@ -77,16 +82,23 @@ type ChoicesProps = {
   options: string[];
   names?: Record<string, string>;
   ticked?: string[];
+  onTick?: (option: string, isTicked: boolean) => void;
 };
 
 /** Any number of the options, which `Form.ticked` reads. */
-export function ChoicesField({ label, name, options, names = {}, ticked = [] }: ChoicesProps) {
+export function ChoicesField({ label, name, options, names = {}, ticked = [], onTick }: ChoicesProps) {
   return (
     <fieldset className="choices row">
       <legend>{label}</legend>
       {options.map((option) => (
         <label key={option} className="check">
-          <input type="checkbox" name={name} value={option} defaultChecked={ticked.includes(option)} />
+          <input
+            type="checkbox"
+            name={name}
+            value={option}
+            defaultChecked={ticked.includes(option)}
+            onChange={(event) => onTick?.(option, event.target.checked)}
+          />
           {wordFor(names, option)}
         </label>
       ))}

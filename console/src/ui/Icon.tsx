@@ -3,6 +3,7 @@ const CIRCLE = "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18z";
 const PATHS = {
   fleet: "M4 4h6v6H4zM14 4h6v6h-6zM4 14h6v6H4zM14 14h6v6h-6z",
   groups: "M8 6h8a6 6 0 0 1 0 12H8A6 6 0 0 1 8 6zM16 10a2 2 0 1 0 0 4 2 2 0 0 0 0-4z",
+  pipeline: "M4 6l6 6-6 6M13 6l6 6-6 6",
   rollouts: "M21 3 3 10l8 3 3 8zM21 3 11 13",
   planes: "M4 4h16v6H4zM4 14h16v6H4zM8 7h.01M8 17h.01",
   images: "M12 3 4 7v10l8 4 8-4V7zM4 7l8 4 8-4M12 11v10",

@@ -18,8 +18,13 @@ export class Form {
     return this.text(name) || undefined;
   }
 
-  isChecked(name: string) {
+  /** A field that is disabled, or not on screen, is not in the form. */
+  has(name: string) {
     return this.data.has(name);
+  }
+
+  isChecked(name: string) {
+    return this.has(name);
   }
 
   /** The `env` and `vars` of `SettingsFields`. */

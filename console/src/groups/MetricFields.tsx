@@ -1,0 +1,87 @@
+import type { Metric, Prometheus } from "../api/types";
+import { useCan } from "../auth/session";
+import { CheckField, LinesField, TextField } from "../ui/Field";
+import type { Form } from "../ui/form";
+import { Icon } from "../ui/Icon";
+import { useRows } from "../ui/useRows";
+import { useText } from "./deliveryText";
+
+/** A wave's metric gates. */
+export function MetricFields({ name, metrics }: { name: string; metrics?: Metric[] }) {
+  const t = useText();
+  const { rows, add, remove } = useRows(metrics);
+  return (
+    <>
+      {rows.map(({ key, value }, index) => {
+        const field = (field: keyof Metric) => ({ name: `${name}.${key}.${field}`, defaultValue: value[field] ?? "" });
+        return (
+          <fieldset key={key} className="card stack tight wave" aria-label={t.metricNumber(index + 1)}>
+            <input type="hidden" name={name} value={key} />
+            <div className="row spread">
+              <strong>{t.metricNumber(index + 1)}</strong>
+              <button type="button" className="button quiet" onClick={() => remove(key)}>
+                {t.removeMetric(index + 1)}
+              </button>
+            </div>
+            <div className="columns">
+              <TextField {...field("name")} label={t.metricName} required />
+              <TextField {...field("min")} label={t.min} type="number" step="any" />
+              <TextField {...field("max")} label={t.max} type="number" step="any" />
+            </div>
+            <LinesField {...field("query")} label={t.query} help={t.queryHelp} required />
+          </fieldset>
+        );
+      })}
+      <div className="row">
+        <button type="button" className="button" onClick={() => add({ name: "", query: "" })}>
+          <Icon name="plus" />
+          {t.addMetric}
+        </button>
+      </div>
+    </>
+  );
+}
+
+export function readMetrics(form: Form, name: string, before: Metric[] = []): Metric[] {
+  return form.ticked(name).map((key) => {
+    const text = (field: keyof Metric) => form.text(`${name}.${key}.${field}`);
+    const bound = (field: "min" | "max") => (text(field) ? Number(text(field)) : null);
+    const old = before[Number(key)];
+    // A query from YAML often ends in a line break. Trimming it would count as weakening a protected group.
+    const query = old?.query.trim() === text("query") ? old.query : text("query");
+    return { ...old, name: text("name"), query, min: bound("min"), max: bound("max") };
+  });
+}
+
+export function PrometheusFields({ of }: { of?: Prometheus | null }) {
+  const t = useText();
+  const disabled = !useCan()("set_sources");
+  if (disabled && !of) return null;
+  return (
+    <>
+      <div className="columns">
+        <TextField
+          name="prometheus"
+          label={t.prometheus}
+          help={t.prometheusHelp}
+          defaultValue={of?.url}
+          disabled={disabled}
+        />
+        <TextField
+          name="token_secret"
+          label={t.tokenSecret}
+          help={t.secretHelp}
+          defaultValue={of?.token_secret ?? ""}
+          disabled={disabled}
+        />
+      </div>
+      <CheckField name="sigv4" label={t.sigv4} help={t.sigv4Help} defaultChecked={of?.sigv4} disabled={disabled} />
+    </>
+  );
+}
+
+export function readPrometheus(form: Form, before?: Prometheus | null) {
+  if (!form.has("prometheus")) return before;
+  const url = form.text("prometheus");
+  return url ? { ...before, url, token_secret: form.optional("token_secret"), sigv4: form.isChecked("sigv4") } : null;
+}
