@@ -51,3 +51,18 @@ fn it_passes_a_failure_and_a_freeze_and_what_was_rolled_back_meanwhile_goes_when
     world.assert_apps("a", &["auth-back", "c2c-park-back"]);
     assert_eq!(world.image("a", "auth-back"), "saas/dev/auth:1.0.0");
 }
+
+#[test]
+fn a_tenant_that_could_not_be_resumed_shows_as_suspended() {
+    let world = World::with(&["a"]);
+    run(&world, "tenant suspend a --reason unpaid --wait").ok();
+    world.roll_out(&NEWER, "SUCCESS");
+    world.tenants.replace("tenants/a/apps/auth-back/app.yaml", ":1.0.0", ":by-hand");
+    run(&world, "tenant resume a --wait").assert_failed(&["by-hand"]);
+    assert!(world.tenants.blobs().contains_key(QUOTA));
+    assert!(run(&world, "tenant list --suspended").ok().contains("FAILED (suspended)"));
+
+    world.tenants.replace("tenants/a/apps/auth-back/app.yaml", ":by-hand", ":1.0.0");
+    run(&world, "tenant resume a --wait").ok();
+    assert!(!world.tenants.blobs().contains_key(QUOTA) && world.get("tenants/a")["suspension"].is_null());
+}

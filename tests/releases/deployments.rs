@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::gated;
-use crate::harness::{World, assert_mentions, column, run};
+use crate::harness::{World, assert_mentions, column, eventually, run};
 use crate::snapshots::Stepper;
 
 const NONE: Value = Value::Null;
@@ -100,11 +100,63 @@ fn one_tenants_own_trouble_does_not_take_a_tag_back_from_the_others() {
     let world = World::with(&["a", "odd"]);
     world.tenants.replace("tenants/odd/apps/auth-back/app.yaml", ":1.0.0", ":by-hand");
     run(&world, "deploy g auth=2.0.0 --wait").assert_failed(&["1 of 2 tenants failed"]);
-    run(&world, "deploy g billing=2.0.0 --wait");
+    run(&world, "tenant pin odd --reason later").ok();
+    assert_mentions(&run(&world, "deploy g billing=2.0.0 --wait").ok(), &["auth-back 1.0.0 -> 2.0.0"]);
     assert_eq!(
         [world.image("a", "auth-back"), world.image("a", "billing")],
         ["saas/dev/auth:2.0.0", "saas/dev/billing:2.0.0"]
     );
+    eventually("its release", || (world.get("app-groups/g/deployments/1")["status"] == "RELEASED").then_some(()));
+}
+
+#[test]
+fn a_tag_that_no_tenant_took_does_not_ride_along_later() {
+    let world = World::with(&["a"]);
+    world.tenants.replace("tenants/a/apps/auth-back/app.yaml", ":1.0.0", ":by-hand");
+    run(&world, "deploy g auth=2.0.0 --wait").assert_failed(&["1 of 1"]);
+    world.tenants.replace("tenants/a/apps/auth-back/app.yaml", ":by-hand", ":1.0.0");
+    run(&world, "deploy g billing=2.0.0 --wait").ok();
+    assert_eq!(world.image("a", "auth-back"), "saas/dev/auth:1.0.0");
+}
+
+#[test]
+fn what_a_withdrawn_one_replaced_ships_but_not_over_a_later_one_that_passed_a_freeze() {
+    let world = World::with(&["a"]);
+    world.amend("g", &json!({ "strategy": { "waves": [{ "percent": 100, "approval": true }] } })).ok();
+    let approve = |naming| {
+        let rollout = world.rollout_with("g", naming, "AWAITING_APPROVAL");
+        world.post(&format!("{rollout}/approve?ignore_freeze=true")).ok();
+        world.expect(&rollout, "SUCCESS");
+    };
+    world.run_all(&[
+        "deploy g auth=1.10",
+        "deploy g billing=1.10 c2c-park=1.10",
+        "deploy g billing=2.0.0 c2c-park=2.0.0",
+        "deployment withdraw g 3",
+    ]);
+    world.rollout_with("g", "auth-back", "AWAITING_APPROVAL");
+    world.run_all(&["group freeze g --reason sale", "deploy g c2c-park=2.0.0 --ignore-freeze"]);
+    approve("auth-back");
+    approve("c2c-park-back");
+    run(&world, "group thaw g").ok();
+    approve("billing");
+    assert_eq!(
+        [world.image("a", "billing"), world.image("a", "c2c-park-back")],
+        ["saas/dev/billing:1.10", "saas/dev/c2c-park:2.0.0"]
+    );
+}
+
+#[test]
+fn a_plane_leaves_a_frozen_group_only_by_an_override_and_deployments_say_that_they_skip_it() {
+    let world = World::with(&["a"]);
+    world.put("app-groups/other", &world.get("app-groups/g")).ok();
+    run(&world, "group freeze g --reason sale").ok();
+    run(&world, "plane move p other").assert_failed(&["frozen"]);
+    run(&world, "plane move p other --ignore-freeze").ok();
+    assert_mentions(&run(&world, "deploy other auth=2.0.0 --wait").ok(), &["tenants of p", "propagated"]);
+    assert_mentions(&run(&world, "pipeline").ok(), &["tenants of p"]);
+    run(&world, "propagate other --wait").ok();
+    assert_eq!(world.image("a", "auth-back"), "saas/dev/auth:2.0.0");
 }
 
 #[test]

@@ -152,7 +152,7 @@ fn describe(group: &GroupId, change: &Change, plan: &PlanSummary) -> String {
             Some(Skip::Offboarding) => "skipped: being offboarded".to_owned(),
             Some(Skip::Pinned) => "skipped: pinned".to_owned(),
             Some(Skip::Suspended) => "skipped: suspended".to_owned(),
-            Some(Skip::Unaffected) => "skipped: nothing to take back".to_owned(),
+            Some(Skip::Unaffected) => "skipped: not affected".to_owned(),
             None if changes.is_empty() => "none".to_owned(),
             None => changes.to_string(),
         };

@@ -44,12 +44,13 @@ pub enum Event {
     RolloutProgress(Progress),
 }
 
-/// It has no `status`, so a rule for failures matches each of those once.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Progress {
     pub rollout: RolloutId,
     pub app_group: GroupId,
     pub group_version: u64,
+    /// Never an end, which has its own event, so a rule for failures matches each of those once.
+    pub status: RolloutStatus,
     pub step: Step,
     /// From 1.
     pub wave: usize,
@@ -77,6 +78,11 @@ impl Progress {
             rollout: terms.id.clone(),
             app_group: terms.app_group.clone(),
             group_version: terms.version,
+            status: if step == Step::AwaitingApproval {
+                RolloutStatus::AwaitingApproval
+            } else {
+                RolloutStatus::Running
+            },
             step,
             wave,
             changes: terms.changes.clone(),

@@ -63,7 +63,7 @@ async fn stage(ops: &Ops, Group { id, content, .. }: &Group) -> Result<StageView
             .collect(),
         promotable: promotable.map(|(image, theirs)| (image, theirs.tag.clone())).collect(),
         promotable_commit: template.map(|template| template.commit.clone()),
-        holdup: deployments.holdup.clone().filter(|_| follows).or(dropped),
+        holdup: deployments.holdup.clone().filter(|_| follows).or(dropped).or(ledger.planes().awaiting_propagation()),
         released: release.as_ref().map(|Release { version, content, .. }| ReleaseView {
             version: version.version,
             commit: content.template.source.commit.clone(),

@@ -14,7 +14,7 @@ use tenantry_store::Listing;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::extract::{Body, Id, Paging, Params, Precondition, Tagged, Trial, put_status};
+use crate::extract::{Body, Id, Override, Paging, Params, Precondition, Tagged, Trial, put_status};
 use crate::model::{Bootstrap, List, PlaneInput, PlaneView};
 use crate::{Api, Problem, bootstrap, plane_checks};
 
@@ -66,7 +66,7 @@ async fn check_plane(State(api): State<Api>, Id(id): Id<PlaneId>) -> Result<Json
 /// Work starts when it is created, when its `provisioner` changes, and with a `plane_root` when its `git` changes.
 /// With tenants, only the `url` of `git` can change, to a repository that holds them.
 /// After a change of `app_group`, tenants follow at that group's next propagation.
-#[utoipa::path(put, path = "/v1/app-planes/{id}", params(Precondition, Trial), request_body = PlaneInput,
+#[utoipa::path(put, path = "/v1/app-planes/{id}", params(Precondition, Trial, Override), request_body = PlaneInput,
     responses((status = OK, body = PlaneView), (status = CREATED, body = PlaneView)))]
 async fn put_plane(
     State(api): State<Api>,

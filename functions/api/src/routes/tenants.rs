@@ -173,7 +173,7 @@ pub fn view(tenant: &Tenant) -> TenantView {
         apps_in_doubt,
         warnings: doubt.into_iter().chain(unwell).chain(state.health().report.notes.iter().cloned()).collect(),
         pin: state.desired().pin.clone(),
-        suspension: state.desired().suspension.clone(),
+        suspension: tenant.suspension(),
         deferred: deferral.map(Into::into),
         exceptions: ExceptionSpec::of_each(&state.desired().exceptions),
         namespace: tenant.namespace().to_owned(),

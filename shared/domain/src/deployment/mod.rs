@@ -75,6 +75,8 @@ pub struct Deployments {
     reviewed: Option<Timestamp>,
     /// Versions that reached every wave with nothing unwell, and that some tenants failed for reasons of their own.
     sound: BTreeSet<u64>,
+    /// The deployments in those, which are released by the next rollout that succeeds with their tags.
+    carried: BTreeSet<u64>,
 }
 
 impl Order {
@@ -144,6 +146,14 @@ impl Deployments {
     pub fn set_state(&mut self, numbers: &[u64], state: &State) {
         let waiting = self.all.iter_mut().filter(|it| it.state == State::Waiting && numbers.contains(&it.number));
         waiting.for_each(|it| it.state = state.clone());
+        self.revive();
+    }
+
+    /// What was replaced by one that will never start waits again.
+    fn revive(&mut self) {
+        let dropped = self.all.iter().filter(|it| matches!(it.state, State::Dropped(_)));
+        let replaced = Vec::from_iter(dropped.map(|it| State::Replaced(it.number)));
+        self.all.iter_mut().filter(|it| replaced.contains(&it.state)).for_each(|it| it.state = State::Waiting);
     }
 
     /// Drops each that waits with a tag that has failed since it was asked for. `base` is the content of [`Self::base`].
@@ -151,13 +161,15 @@ impl Deployments {
         let is_rejected = |image: &ImageName, tag: &Tag| {
             ledger.has_rejected(image, tag) && base.entry_of(image).is_some_and(|info| &info.tag != tag)
         };
-        for waiting in self.all.iter_mut().filter(|it| it.state == State::Waiting) {
-            let rejected = waiting.order.tags.iter().filter(|(image, it)| is_rejected(image, &it.tag));
+        // The newest first, since dropping it may bring back an older one.
+        for index in (0..self.all.len()).rev() {
+            let Deployment { number, order, .. } = &self.all[index];
+            let rejected = order.tags.iter().filter(|(image, it)| is_rejected(image, &it.tag));
             let rejected = join(rejected.map(|(image, it)| format!("{image}:{}", it.tag)));
             if !rejected.is_empty() {
                 let reason =
                     format!("{rejected} has failed here, or was stopped; deploy or promote it by hand to try again");
-                waiting.state = State::Dropped(crate::clip(&reason, 500));
+                self.set_state(&[*number], &State::Dropped(crate::clip(&reason, 500)));
             }
         }
     }
@@ -165,7 +177,21 @@ impl Deployments {
     /// Those that the next rollout takes, oldest first.
     pub fn due(&self, ledger: &Ledger) -> Vec<Deployment> {
         let may_start = |it: &&Deployment| ledger.freeze().is_none() || it.order.ignores_freeze;
-        self.all.iter().filter(|it| it.state == State::Waiting).filter(may_start).cloned().collect()
+        let waiting = self.all.iter().filter(|it| it.state == State::Waiting);
+        waiting.filter(may_start).map(|it| self.without_outdated(it)).collect()
+    }
+
+    /// A later deployment may have gone first, through a freeze, and is not to be undone.
+    fn without_outdated(&self, deployment: &Deployment) -> Deployment {
+        let mut rest = deployment.clone();
+        let has_gone_first = |it: &&Deployment| {
+            it.number > deployment.number && matches!(it.state, State::Released(_) | State::Unneeded)
+        };
+        for later in self.all.iter().filter(has_gone_first) {
+            rest.order.tags.retain(|image, _| !later.order.tags.contains_key(image));
+            rest.order.template.take_if(|_| later.order.template.is_some());
+        }
+        rest
     }
 
     /// For a group that is deleted.

@@ -24,6 +24,22 @@ impl Deployments {
         }
     }
 
+    pub fn has_carried(&self) -> bool {
+        !self.carried.is_empty()
+    }
+
+    /// For a rollout that has succeeded with `shipped`.
+    pub fn release_carried(&mut self, id: &RolloutId, shipped: &GroupContent) {
+        let carried = std::mem::take(&mut self.carried);
+        for deployment in self.all.iter_mut().filter(|it| carried.contains(&it.number)) {
+            let mut tags = deployment.order.tags.iter();
+            let is_shipped = tags.all(|(image, it)| shipped.entry_of(image).is_some_and(|info| info.tag == it.tag));
+            if is_shipped && matches!(deployment.state, State::Stopped(_)) {
+                deployment.state = State::Released(id.clone());
+            }
+        }
+    }
+
     pub fn needs_review(&self, rollout: &Rollout) -> bool {
         let progress = rollout.progress();
         let has_stopped =
@@ -49,7 +65,10 @@ impl Deployments {
         let released = ledger.released();
         let has_completed =
             released.completed.is_some_and(|it| it.sequence == terms.sequence) && progress.rolled_back_by.is_none();
-        if has_completed && (released.version == Some(terms.version) || !failed.iter().any(is_unhealthy)) {
+        let is_proven = rows.iter().any(|row| row.outcome == Outcome::Succeeded) && !failed.iter().any(is_unhealthy);
+        if has_completed && (released.version == Some(terms.version) || is_proven) {
+            let own = self.all.iter().filter(|it| it.state == State::Rolling(terms.id.clone()));
+            self.carried.extend(own.map(|it| it.number));
             self.sound.insert(terms.version);
             if self.sound.len() > VERSIONS_REMEMBERED {
                 self.sound.pop_first();

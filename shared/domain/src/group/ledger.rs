@@ -65,6 +65,18 @@ pub struct Planes {
     pub moved: BTreeSet<PlaneId>,
 }
 
+impl Planes {
+    /// Taking tenants over changes more than tags, so no deployment does it.
+    pub fn awaiting_propagation(&self) -> Option<String> {
+        let planes = crate::join(&self.moved);
+        (!self.moved.is_empty()).then(|| {
+            format!(
+                "The tenants of {planes} have another group's apps, and get no deployment until this one is propagated."
+            )
+        })
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Milestone {
     pub sequence: u64,

@@ -38,14 +38,16 @@ impl Start<'_> {
             self.ledger.add_copy(Copied { version, of: base, apps: BTreeMap::new(), images: BTreeMap::new() });
             notes.push(format!("Tenants that have changes of rollout {stopped}, which is not released, lose those."));
         }
-        let changes = summarize(Some(&earlier), &content);
+        // The base may have changes that are not released yet, and this rollout releases them too.
+        let released = self.ledger.released().version.and_then(|version| versions.get(&version));
+        let changes = summarize(Some(&released.map_or(earlier, as_now)), &content);
         let version = self.save(&mut saves, content.clone(), format!("deployment: {changes}"));
         let kind = if upgrades { Kind::Upgrade(Upgrade { version }) } else { Kind::Propagation };
         let mut rollout = self.forward(kind, &content, versions);
         let terms = &mut rollout.terms;
         (terms.baseline, terms.deployers, terms.changes) = (Some(base), deployers, changes);
-        // A plane that has moved in waits for someone to propagate.
         terms.planes.retain(|plane| !self.ledger.planes().moved.contains(plane));
+        notes.extend(self.ledger.planes().awaiting_propagation());
 
         if !draft.gives_same_as(&content) {
             let rest = summarize(Some(&content), &as_now(&draft));

@@ -15,6 +15,20 @@ impl Desired {
 }
 
 impl Tenant {
+    /// The one that was asked for, or the one that a failed resumption has left in Git.
+    pub fn suspension(&self) -> Option<Hold> {
+        let is_left = self.work().failed.is_some() && self.git().applied.as_ref().is_some_and(|it| it.is_suspended);
+        let left = || {
+            let reason = "resuming it has failed, so its pods stay stopped".parse().ok()?;
+            Some(Hold {
+                by: self.request.requested_by.clone().unwrap_or_default(),
+                at: self.request.requested_at.unwrap_or_default(),
+                reason,
+            })
+        };
+        self.desired().suspension.clone().or_else(|| left().filter(|_| is_left))
+    }
+
     pub(super) fn pin(&mut self, group: &GroupId, pin: Hold) {
         if self.desired().pin.as_ref().is_none_or(|earlier| earlier.reason != pin.reason) {
             self.stay_at_version(group);
@@ -32,7 +46,8 @@ impl Tenant {
     }
 
     pub(super) fn resume(&mut self, group: &GroupId, ledger: &Ledger, ask: Ask<'_>) {
-        if self.state.desired.suspension.take().is_some() {
+        if self.suspension().is_some() {
+            self.state.desired.suspension = None;
             self.update_apps(group, ask);
             self.catch_up(group, ledger, ask);
         }

@@ -59,7 +59,7 @@ pub async fn propose(ops: &Ops, id: &GroupId, wish: &Wish, caller: &Caller) -> R
     let changes = &launch.rollout.terms().changes;
     launch.notes.insert(
         0,
-        if changes.is_empty() { format!("{id} has all of it already.") } else { format!("It ships {changes}.") },
+        if changes.is_empty() { format!("{id} has all of it already.") } else { format!("Changes: {changes}.") },
     );
     Ok(Proposal { records: queue.records, launch, riders: Vec::new() })
 }

@@ -112,11 +112,11 @@ impl Queue {
             self.deployments.review(rollout, &rows, (&before, &shipped), &mut self.records.ledger);
         } else if has_succeeded
             && rollout.is_newest(&self.records.ledger)
-            && !self.records.ledger.released().rejected.is_empty()
+            && (!self.records.ledger.released().rejected.is_empty() || self.deployments.has_carried())
         {
-            for (image, info) in self.version(ops, terms.version).await?.running_images() {
-                self.records.ledger.forgive(&image, &info.tag);
-            }
+            let shipped = self.version(ops, terms.version).await?;
+            shipped.running_images().for_each(|(image, info)| self.records.ledger.forgive(&image, &info.tag));
+            self.deployments.release_carried(rollout.id(), &shipped);
         }
         self.deployments.end(rollout.id(), has_succeeded);
         Ok(())

@@ -11,7 +11,7 @@ use tenantry_domain::provisioning::Provisioner;
 use tenantry_store::{Members, StoredPlane};
 
 use crate::groups::{self, admit_plane};
-use crate::{Caller, Error, Ops, Saved, atomically};
+use crate::{Caller, Error, Ops, Saved, atomically, freeze};
 
 pub struct SavedPlane {
     pub plane: StoredPlane,
@@ -65,10 +65,12 @@ async fn admit(ops: &Ops, living: Option<&Plane>, spec: &PlaneSpec, caller: &Cal
     if living.is_none_or(|plane| sources(&plane.request.spec) != sources(spec)) {
         caller.require(Permission::SetSources, "setting git, cluster or provisioner")?;
     }
-    if let Some(left) = living.map(Plane::group).filter(|group| *group != &spec.app_group)
-        && groups::is_protected(ops, left).await?
-    {
-        caller.require(Permission::ManageProtection, &format!("moving a plane out of {left}, which is protected,"))?;
+    if let Some(left) = living.map(Plane::group).filter(|group| *group != &spec.app_group) {
+        if groups::is_protected(ops, left).await? {
+            caller
+                .require(Permission::ManageProtection, &format!("moving a plane out of {left}, which is protected,"))?;
+        }
+        freeze::admit_in(ops, left, caller).await?;
     }
     if living.is_none_or(|plane| (plane.group(), plane.git()) != (&spec.app_group, &spec.git)) {
         admit_plane(ops, &spec.app_group, &spec.git).await?;

@@ -33,7 +33,7 @@ pub enum Skip {
     Offboarding,
     Pinned,
     Suspended,
-    /// It has none of what a rollback undoes.
+    /// It has none of what a rollback undoes, or the rollout does not cover its plane.
     Unaffected,
 }
 
