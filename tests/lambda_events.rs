@@ -146,13 +146,14 @@ fn each_finished_change_is_one_event() {
         })
     });
     let column = |field| crate::harness::column(&events, field);
-    assert_eq!(column("kind"), ["plane", "tenant", "tenant", "rollout", "tenant"]);
-    assert_eq!(column("status"), ["SUCCESS", "SUCCESS", "FAILED", "FAILED", "DELETED"]);
+    let progress = "rollout_progress";
+    assert_eq!(column("kind"), ["plane", "tenant", progress, "tenant", progress, "rollout", "tenant"]);
+    assert_eq!(column("status"), ["SUCCESS", "SUCCESS", "RUNNING", "FAILED", "RUNNING", "FAILED", "DELETED"]);
     assert_eq!(
-        [&events[2]["rollout"], &events[2]["route"], &events[4]["app_plane"]],
+        [&events[3]["rollout"], &events[3]["route"], &events[6]["app_plane"]],
         [&rollout["id"], &json!("app-update"), &json!("p")]
     );
-    assert_mentions(&events[2]["error"], &["protected"]);
+    assert_mentions(&events[3]["error"], &["protected"]);
 }
 
 #[test]

@@ -12,7 +12,7 @@ from steps import CLUSTER, TAG
 def test_a_group_is_saved_from_ecr_images_and_gets_its_secret(saved, admin):
     assert saved == {"saas/auth": True, "saas/billing": True}
     candidates = admin("GET", "/v1/app-groups/dev/candidates")["items"]
-    assert {it["dir"]: it["repository_name"] for it in candidates} == {
+    assert {it["template_dir"]: it["repository_name"] for it in candidates} == {
         "auth-back": "saas/auth",
         "billing-back": "saas/billing",
         "redis": None,
