@@ -26,6 +26,7 @@ mod outages;
 mod outside_writers;
 mod propagation;
 mod provisioning;
+mod pull_requests;
 mod races;
 mod records;
 mod recovery;

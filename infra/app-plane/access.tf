@@ -1,4 +1,4 @@
-# charts/root/attach.yaml says what the group may do.
+# charts/root/cluster.yaml says what the group may do.
 resource "aws_eks_access_entry" "control_plane" {
   for_each = var.control_plane_role_arns
 

@@ -20,9 +20,10 @@ locals {
 }
 
 resource "helm_release" "argocd" {
-  name = "argocd"
-  # Tenantry writes each tenant's ApplicationSet for this namespace.
-  namespace        = "argocd"
+  count = local.has_hub ? 0 : 1
+
+  name             = "argocd"
+  namespace        = local.argocd_namespace
   create_namespace = true
   repository       = local.argo_charts
   chart            = "argo-cd"
@@ -66,26 +67,31 @@ data "aws_secretsmanager_secret_version" "repository" {
   secret_id = var.settings.argocd_repository_secret
 }
 
+locals {
+  root_values = {
+    chartDigest = local.chart_digests.root
+    plane       = var.plane_id
+    git         = { url = var.git_url, branch = var.git_branch, path = var.git_path }
+  }
+
+  # The provider prints `values` in a plan and hides these. Base64 gets commas and newlines past Helm's parser.
+  root_credential = [
+    for secret in data.aws_secretsmanager_secret_version.repository :
+    { name = "credential", type = "string", value = base64encode(secret.secret_string) }
+  ]
+}
+
 # A chart, because a Kubernetes manifest resource needs its CRD at plan time, before there is a cluster.
 resource "helm_release" "root" {
   name      = "tenantry-root"
-  namespace = helm_release.argocd.namespace
+  namespace = local.has_hub ? "kube-system" : helm_release.argocd[0].namespace
   chart     = "${path.module}/charts/root"
   version   = local.chart_versions.root
   # Not atomic: undoing a failed install would delete the root, and with it the apps of any tenant that it had found.
   upgrade_install = true
 
-  values = [yamlencode({
-    chartDigest = local.chart_digests.root
-    plane       = var.plane_id
-    git         = { url = var.git_url, branch = var.git_branch, path = var.git_path }
-  })]
-
-  # The provider prints `values` in a plan and hides these. Base64 gets commas and newlines past Helm's parser.
-  set_sensitive = [
-    for secret in data.aws_secretsmanager_secret_version.repository :
-    { name = "credential", type = "string", value = base64encode(secret.secret_string) }
-  ]
+  values        = [yamlencode(local.root_values), yamlencode({ for key, value in { files = ["cluster.yaml"] } : key => value if local.has_hub })]
+  set_sensitive = [for credential in local.root_credential : credential if !local.has_hub]
 
   depends_on = [helm_release.argo_rollouts, helm_release.nodes]
 }

@@ -55,6 +55,34 @@ variable "control_plane_cidrs" {
   default     = []
 }
 
+variable "cluster" {
+  description = "The plane's cluster, if it says where Argo CD runs."
+  type = object({
+    destination = optional(string)
+    argocd = object({
+      eks_name    = optional(string)
+      region      = optional(string)
+      role_arn    = optional(string)
+      namespace   = optional(string, "argocd")
+      destination = optional(string, "https://kubernetes.default.svc")
+    })
+  })
+  default = null
+
+  validation {
+    condition     = try(var.cluster.argocd.eks_name == null, true) || var.settings.argocd_role_arn != null
+    error_message = "With a hub, settings.argocd_role_arn must be the IAM role of its Argo CD."
+  }
+  validation {
+    condition     = try(var.cluster.argocd.role_arn == null, true)
+    error_message = "This root registers only with a hub in its own account, so cluster.argocd cannot have a role_arn."
+  }
+  validation {
+    condition     = try(var.cluster.destination == null, true) || try(var.cluster.argocd.eks_name != null && !can(regex("^(https?://|arn:)", var.cluster.destination)), false)
+    error_message = "cluster.destination must be the name that the cluster is to have at the hub, and is not for a plane with its own Argo CD."
+  }
+}
+
 variable "settings" {
   description = "The plane's provisioner.settings. Keys that are meant for the tenants' root are ignored."
   type = object({
@@ -84,6 +112,8 @@ variable "settings" {
 
     argocd_repository_secret = optional(string)
     argocd_applications      = optional(number, 1000)
+    argocd_role_arn          = optional(string)
+    argocd_is_managed        = optional(bool, false)
 
     argocd_values        = optional(any, {})
     argo_rollouts_values = optional(any, {})

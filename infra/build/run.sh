@@ -77,6 +77,7 @@ text() {
   text permissions_boundary_arn "${PERMISSIONS_BOUNDARY_ARN:-}"
   json vars "$(whole VARS '{}')"
   json settings "$(whole SETTINGS '{}')"
+  json cluster "${CLUSTER:-null}"
   json docker_infos "$(whole DOCKER_INFOS '[]')"
   json control_plane_role_arns "${CONTROL_PLANE_ROLE_ARNS:-[]}"
   json control_plane_cidrs "${CONTROL_PLANE_CIDRS:-[]}"

@@ -112,6 +112,8 @@ locals {
       # These have no ARN before they are made.
       { Action = ["eks:CreateCluster", "kms:CreateKey", "kms:TagResource"], Resource = ["*"], Condition = local.tagging_ours },
       { Action = ["eks:DescribeAddonVersions", "logs:DescribeLogGroups"], Resource = ["*"] },
+      # A plane registers with a hub of any name. What a build may do there is up to the hub's access entries.
+      { Action = ["eks:DescribeCluster"], Resource = [local.any_cluster] },
       # EKS tries a node group's launch template as the caller.
       { Action = ["ec2:RunInstances"], Resource = ["*"], Condition = { ArnLike = { "ec2:LaunchTemplate" = "${local.arn.ec2}:launch-template/*" } } },
       {

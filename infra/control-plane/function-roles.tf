@@ -1,4 +1,6 @@
 locals {
+  any_cluster = "arn:${local.partition}:eks:*:${local.account}:cluster/*"
+
   # IAM sees a transaction as its parts, so no action is named after it.
   table_reads  = ["dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:Query"]
   table_writes = ["dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:DeleteItem", "dynamodb:ConditionCheckItem"]
@@ -28,7 +30,10 @@ locals {
     git_credentials = local.reading.git
     git_pull        = [{ Action = ["codecommit:GitPull"], Resource = var.codecommit_repository_arns }]
     git_push        = [{ Action = ["codecommit:GitPush"], Resource = var.codecommit_repository_arns }]
-    clusters        = [{ Action = ["eks:DescribeCluster"], Resource = ["${local.arn.eks}:cluster/*"] }]
+    clusters = [
+      { Action = ["eks:DescribeCluster"], Resource = [local.any_cluster] },
+      { Action = ["sts:AssumeRole"], Resource = var.cluster_role_arns },
+    ]
     app_secrets     = local.reading.apps
     integrations    = local.reading.integrations
     metrics         = [{ Action = ["aps:QueryMetrics"], Resource = ["arn:${local.partition}:aps:${var.region}:*:workspace/*"] }]

@@ -45,8 +45,8 @@ resource "aws_apigatewayv2_route" "signed_in" {
 }
 
 resource "aws_apigatewayv2_route" "open" {
-  #checkov:skip=CKV_AWS_309:These say that the API is up and where to sign in, to callers who have no token yet.
-  for_each = toset(["GET /v1/health", "GET /v1/auth"])
+  #checkov:skip=CKV_AWS_309:Two say that the API is up and where to sign in. The API checks the webhook's signature.
+  for_each = toset(["GET /v1/health", "GET /v1/auth", "POST /v1/app-planes/{id}/webhook"])
 
   api_id             = aws_apigatewayv2_api.this.id
   route_key          = each.key

@@ -115,6 +115,12 @@ variable "codecommit_repository_arns" {
   default     = []
 }
 
+variable "cluster_role_arns" {
+  description = "The roles that planes name as role_arn, to reach clusters in other accounts."
+  type        = list(string)
+  default     = []
+}
+
 variable "builds" {
   description = <<-EOT
     The program that builds run, and what your own roots need: more policies for the build role, more actions inside

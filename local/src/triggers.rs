@@ -34,7 +34,7 @@ pub async fn deliver_stream(stream: Stream, functions: Arc<Functions>) -> Result
     tasks.spawn(async move {
         loop {
             ended.notified().await;
-            note(Box::pin(deliverer.sweeper.deliver()).await);
+            note(Box::pin(deliverer.sweeper.go_on()).await);
         }
     });
     read_stream(stream, &functions, |notice| {

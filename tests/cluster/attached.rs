@@ -30,7 +30,13 @@ fn write_kubeconfig(folder: &Path, token: &str) {
     let mut kubeconfig = KUBERNETES.kubeconfig.clone();
     let cluster = kubeconfig["clusters"][0]["name"].clone();
     kubeconfig["users"] = json!([{ "name": "it", "user": { "token": token } }]);
-    kubeconfig["contexts"] = json!([{ "name": "test", "context": { "cluster": cluster, "user": "it" } }]);
+    let mut spoke = kubeconfig["clusters"][0].clone();
+    (spoke["name"], spoke["cluster"]["server"]) = (json!("spoke"), json!(super::hub::SPOKE));
+    kubeconfig["clusters"].as_array_mut().unwrap().push(spoke);
+    kubeconfig["contexts"] = json!([
+        { "name": "test", "context": { "cluster": cluster, "user": "it" } },
+        { "name": "spoke", "context": { "cluster": "spoke", "user": "it" } },
+    ]);
     fs::write(folder.join("kubeconfig.new"), kubeconfig.to_string()).unwrap();
     fs::rename(folder.join("kubeconfig.new"), folder.join("kubeconfig")).unwrap();
 }

@@ -8,6 +8,7 @@ mod attached;
 mod customers;
 mod diagnosis;
 mod example;
+mod hub;
 mod images;
 mod kubernetes;
 mod leftovers;

@@ -18,7 +18,7 @@ use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::crypto::aws_lc_rs;
 
 use super::repository::git_command;
-use super::{PATIENCE, RUNTIME, serve};
+use super::{Forge, PATIENCE, RUNTIME, Repository, forge, serve};
 
 pub struct GitHost {
     pub url: String,
@@ -41,6 +41,7 @@ pub struct State {
     /// When each request came that `refusal` answered.
     pub refused: Vec<Instant>,
     pub redirect_to: Option<String>,
+    pub forge: Option<Forge>,
     hold: Option<(Moment, Sender<()>, Receiver<bool>)>,
 }
 
@@ -103,6 +104,17 @@ impl GitHost {
         self.state.lock().unwrap()
     }
 
+    /// Gives the repository `tenants.git` pull requests, and returns the URL under which it has them.
+    pub fn add_forge(&self, tenants: &Repository) -> String {
+        std::os::unix::fs::symlink(".", tenants.path.with_file_name("acme")).unwrap();
+        self.state().forge = Some(Forge::new(tenants));
+        format!("{}/{}.git", self.url, forge::PROJECT)
+    }
+
+    pub fn forge<T>(&self, act: impl FnOnce(&mut Forge) -> T) -> T {
+        act(self.state().forge.as_mut().unwrap())
+    }
+
     pub fn hold_next_push(&self, moment: Moment) -> Held {
         let ((announce, arrived), (release, released)) = (channel(), channel());
         self.state().hold = Some((moment, announce, released));
@@ -148,6 +160,9 @@ impl Request {
         }
         if let Some(other) = &state.redirect_to {
             return Redirect::temporary(&format!("{other}{}", self.uri)).into_response();
+        }
+        if let Some(forge) = state.forge.as_mut().filter(|_| self.uri.path().starts_with("/api/")) {
+            return forge.answer(&self.method, &self.uri, &serde_json::from_slice(&self.body).unwrap_or_default());
         }
         if state.required.as_ref().is_some_and(|required| !sent.is_some_and(|sent| sent.starts_with(required))) {
             return StatusCode::UNAUTHORIZED.into_response();

@@ -1,6 +1,7 @@
 mod aws;
 mod dev;
 mod execution;
+mod forge;
 mod git_host;
 mod handmade;
 mod program;
@@ -16,6 +17,7 @@ use axum::body::{Body, to_bytes};
 use axum::http::Request;
 pub use dev::{Dev, Reply, tenantry};
 pub use execution::Execution;
+pub use forge::Forge;
 pub use git_host::{GitHost, Moment, Refusal};
 pub use handmade::handmade;
 pub use program::{Ran, run};

@@ -30,6 +30,7 @@ struct State {
     /// The text of each app's files at that revision, by tenant and app.
     tenants: BTreeMap<String, BTreeMap<String, String>>,
     sick_tags: BTreeSet<String>,
+    has_hub: bool,
     /// What was written through the API, by kind, namespace and name.
     written: BTreeMap<(String, String, String), Value>,
 }
@@ -37,6 +38,8 @@ struct State {
 impl SimulatedCluster {
     /// For a plane's `cluster.context`.
     pub const CONTEXT: &str = "simulated";
+    /// For `cluster.argocd.context`, after [`Self::add_hub`].
+    pub const HUB: &str = "hub";
 
     /// `path` is the plane's `git.path`, on the branch `main`.
     pub fn start(repository: &Repository, path: &str) -> Self {
@@ -46,6 +49,7 @@ impl SimulatedCluster {
             revision: String::new(),
             tenants: BTreeMap::new(),
             sick_tags: BTreeSet::new(),
+            has_hub: false,
             written: BTreeMap::new(),
         }));
         let served = state.clone();
@@ -65,6 +69,11 @@ impl SimulatedCluster {
     /// The file for `tenantry dev --kubeconfig`.
     pub fn kubeconfig(&self) -> PathBuf {
         self.folder.path().join("kubeconfig")
+    }
+
+    /// From now on Argo CD is in the namespace `gitops` of another cluster, and neither serves the other's kinds.
+    pub fn add_hub(&self) {
+        self.state.lock().unwrap().has_hub = true;
     }
 
     /// An object that was written through the API, or null.
@@ -98,10 +107,15 @@ fn kubeconfig_for(url: &str) -> Value {
         BASE64_STANDARD.encode(certificate.der())
     );
     let cluster = json!({ "server": url, "certificate-authority-data": BASE64_STANDARD.encode(pem) });
+    let mut hub = cluster.clone();
+    hub["server"] = json!(format!("{url}/hub"));
     json!({
-        "clusters": [{ "name": "it", "cluster": cluster }],
+        "clusters": [{ "name": "it", "cluster": cluster }, { "name": "hub", "cluster": hub }],
         "users": [{ "name": "it", "user": {} }],
-        "contexts": [{ "name": SimulatedCluster::CONTEXT, "context": { "cluster": "it", "user": "it" } }],
+        "contexts": [
+            { "name": SimulatedCluster::CONTEXT, "context": { "cluster": "it", "user": "it" } },
+            { "name": SimulatedCluster::HUB, "context": { "cluster": "hub", "user": "it" } },
+        ],
     })
 }
 
@@ -109,7 +123,11 @@ impl State {
     /// Selectors are ignored, so a list may hold more than was asked for.
     fn answer(&mut self, method: &Method, path: &str, body: Value) -> (StatusCode, Value) {
         self.sync();
-        let (kind, namespace, name) = address(path);
+        let (kind, namespace, name) = address(path.trim_start_matches("/hub"));
+        let is_of_argocd = kind.starts_with("application") || kind == "appprojects";
+        if kind != "selfsubjectaccessreviews" && path.starts_with("/hub") != (self.has_hub && is_of_argocd) {
+            return refusal(StatusCode::FORBIDDEN, "Forbidden", kind);
+        }
         let name = name.or(body["metadata"]["name"].as_str()).unwrap_or_default().to_owned();
         let key = (kind.to_owned(), namespace.to_owned(), name.clone());
         let mut objects = self.objects(kind);
@@ -160,7 +178,8 @@ impl State {
         let mut objects = Vec::from_iter(written.map(|(_, object)| object.clone()));
         for (tenant, apps) in &self.tenants {
             if kind == "applications" {
-                objects.push(self.parent(tenant));
+                objects.push(self.parent(tenant, tenant));
+                objects.extend(self.has_hub.then(|| self.parent(tenant, &format!("{tenant}---list"))));
                 objects.extend(apps.iter().map(|(app, text)| self.application(tenant, app, text)));
             } else if kind == "persistentvolumeclaims" {
                 for (app, text) in apps {
@@ -171,14 +190,19 @@ impl State {
         objects
     }
 
-    fn parent(&self, tenant: &str) -> Value {
+    fn argo_namespace(&self) -> &'static str {
+        if self.has_hub { "gitops" } else { "argocd" }
+    }
+
+    fn parent(&self, tenant: &str, name: &str) -> Value {
+        let has_set = self.has_hub == (name != tenant);
         json!({
-            "metadata": { "name": tenant, "namespace": "argocd", "labels": { "tenantry.io/tenant": tenant } },
+            "metadata": { "name": name, "namespace": self.argo_namespace(), "labels": { "tenantry.io/tenant": tenant } },
             "spec": { "source": { "path": format!("{}/{tenant}", self.path) } },
             "status": {
                 "sync": { "status": "Synced", "revision": self.revision },
                 "health": { "status": "Healthy" },
-                "resources": [{ "kind": "ApplicationSet", "name": tenant, "status": "Synced" }],
+                "resources": Value::from_iter(has_set.then(|| json!({ "kind": "ApplicationSet", "name": tenant, "status": "Synced" }))),
             },
         })
     }
@@ -189,7 +213,7 @@ impl State {
         json!({
             "metadata": {
                 "name": format!("{tenant}--{app}"),
-                "namespace": "argocd",
+                "namespace": self.argo_namespace(),
                 "labels": { "tenantry.io/tenant": tenant, "tenantry.io/app": app },
             },
             "spec": { "source": { "path": format!("{}/{tenant}/apps/{app}", self.path) } },

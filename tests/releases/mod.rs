@@ -20,7 +20,7 @@ fn gated() -> Value {
 
 impl World {
     /// Changes some fields of a group as it is.
-    fn amend(&self, group: &str, fields: &Value) -> Reply {
+    pub fn amend(&self, group: &str, fields: &Value) -> Reply {
         let path = format!("app-groups/{group}");
         let mut body = self.get(&path);
         body.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());

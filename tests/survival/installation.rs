@@ -66,17 +66,33 @@ impl Installation {
             root,
         };
         made.save_first_version();
-        for plane in PLANES {
-            let git = json!({ "url": format!("{}/tenants.git", made.host.url), "branch": "main", "path": plane });
-            let cluster = (plane == PLANES[0]).then(|| json!({ "context": SimulatedCluster::CONTEXT }));
-            let body = json!({ "app_group": "g", "git": git, "cluster": cluster });
-            made.call("PUT", &format!("app-planes/{plane}"), &body).unwrap();
-        }
+        made.save_planes(seed);
         let first_tenants = ["a", "b", "d"];
         first_tenants.into_iter().for_each(|tenant| made.onboard(tenant));
         made.calm_down();
         first_tenants.into_iter().for_each(|tenant| made.push_by_hand(tenant));
         made
+    }
+
+    /// One seed in three has a hub, and another publishes by pull requests, which its host merges when it is asked to.
+    fn save_planes(&mut self, seed: u64) {
+        let mut git = json!({ "url": format!("{}/tenants.git", self.host.url), "branch": "main" });
+        let mut cluster = json!({ "context": SimulatedCluster::CONTEXT });
+        if seed % 3 == 1 {
+            self.cluster.add_hub();
+            cluster["argocd"] = json!({ "context": SimulatedCluster::HUB, "namespace": "gitops" });
+            cluster["destination"] = json!("spoke");
+        } else if seed % 3 == 2 {
+            let (url, host) =
+                (self.host.add_forge(&self.tenants), if seed.is_multiple_of(2) { "github" } else { "gitlab" });
+            git = json!({ "url": url, "mode": "pull_request", "host": host, "auto_merge": true });
+            self.host.forge(|forge| forge.has_no_checks = true);
+        }
+        for plane in PLANES {
+            git["path"] = json!(plane);
+            let body = json!({ "app_group": "g", "git": git, "cluster": (plane == PLANES[0]).then_some(&cluster) });
+            self.call("PUT", &format!("app-planes/{plane}"), &body).unwrap();
+        }
     }
 
     /// An `Err` says why it was refused. A write meets faults, and is sent again until it has an answer.

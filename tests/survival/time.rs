@@ -30,8 +30,10 @@ impl Installation {
         for _ in 0..30 {
             self.cloud.work_while_it_helps();
             if !self.end_waits() {
+                let has_open_request =
+                    self.host.state().forge.as_ref().is_some_and(|it| !it.numbers("open").is_empty());
                 self.cloud.let_time_pass();
-                if self.cloud.is_idle() {
+                if self.cloud.is_idle() && !has_open_request {
                     return self.observe();
                 }
             }

@@ -1,7 +1,8 @@
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use reqwest::Method;
 use reqwest::header::IF_MATCH;
 use tenantry_api::model::{Bootstrap, PlaneView};
+use tenantry_domain::cluster::{Cluster, ContextName};
 use tenantry_domain::join;
 use tenantry_domain::model::ids::{GroupId, PlaneId};
 
@@ -16,7 +17,12 @@ pub enum Command {
     #[command(alias = "get")]
     Show { plane: PlaneId },
     /// Print the manifests that attach a cluster: the root, the AppProject and Tenantry's RBAC
-    Bootstrap { plane: PlaneId },
+    Bootstrap {
+        plane: PlaneId,
+        /// For a plane whose Argo CD runs on a hub, the cluster to print them for
+        #[arg(long)]
+        side: Option<Side>,
+    },
     /// Test the plane's access to Git, its cluster and Argo CD, and exit 1 if any fails
     Check { plane: PlaneId },
     /// Point a plane at another group. Its tenants follow at that group's next propagation
@@ -25,6 +31,12 @@ pub enum Command {
     Delete(Work),
     /// Run a plane's last request again
     Retry(Work),
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Side {
+    Hub,
+    Spoke,
 }
 
 #[derive(clap::Args)]
@@ -46,10 +58,18 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             })
         }
         Command::Show { plane } => out.show(&api.get(&["app-planes", plane.as_str()]).await?, describe),
-        Command::Bootstrap { plane } => {
+        Command::Bootstrap { plane, side } => {
             let bootstrap: Bootstrap = api.get(&["app-planes", plane.as_str(), "bootstrap"]).await?;
             warn(&bootstrap.warnings);
-            out.show(&bootstrap, |it| it.manifests.clone())
+            let manifests = match (side, &bootstrap.hub_manifests) {
+                (Some(Side::Hub), Some(at_hub)) => at_hub,
+                (Some(Side::Hub), None) => bail!("{plane} has no hub; leave out --side"),
+                (None, Some(_)) => {
+                    bail!("{plane} has a hub; apply --side hub there, and --side spoke on its own cluster")
+                }
+                (Some(Side::Spoke), _) | (None, None) => &bootstrap.manifests,
+            };
+            out.show(&bootstrap, |_| manifests.clone())
         }
         Command::Check { plane } => {
             super::doctor::report(*out, &api.list(&["app-planes", plane.as_str(), "check"], &[]).await?)
@@ -82,7 +102,14 @@ async fn report(Context { api, out }: &Context, accepted: PlaneView, wait: bool)
 
 fn git(plane: &PlaneView) -> String {
     let git = &plane.spec.git;
-    format!("{} {} on {}", git.url, git.path, git.branch)
+    let way = maybe(git.review_rules().map(|_| ", by pull request"));
+    format!("{} {} on {}{way}", git.url, git.path, git.branch)
+}
+
+fn hub(cluster: &Cluster) -> Option<String> {
+    let (hub, site) = (cluster.hub()?, cluster.site());
+    let name = hub.eks_name.or(hub.context.map(ContextName::as_str))?;
+    Some(format!("{name}, whose Argo CD in {} knows the cluster as {}", site.namespace, site.destination))
 }
 
 fn describe(plane: &PlaneView) -> String {
@@ -98,6 +125,7 @@ fn describe(plane: &PlaneView) -> String {
         ),
         ("Apps", join(apps)),
         ("Git", git(plane)),
+        ("Hub", maybe(plane.spec.cluster.as_ref().and_then(hub))),
         ("Tenants", plane.tenants.to_string()),
         ("Notes", plane.notes.join("\n")),
     ])

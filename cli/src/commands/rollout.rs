@@ -145,7 +145,7 @@ pub async fn follow(Context { api, out }: &Context, id: &RolloutId) -> Result<()
 
 /// What the rollout waits for, if that is not its tenants.
 fn holdup(
-    RolloutView { id, status, wave, soak_until, rolled_back_by, waiting_for, .. }: &RolloutView,
+    RolloutView { id, status, wave, soak_until, rolled_back_by, waiting_for, pull_requests, .. }: &RolloutView,
 ) -> Option<String> {
     match (status, rolled_back_by) {
         (RolloutStatus::AwaitingApproval, _) => {
@@ -154,6 +154,7 @@ fn holdup(
         }
         (RolloutStatus::Paused, _) => Some(format!("it waits for `tenantry rollout resume {id}`")),
         (RolloutStatus::Running, Some(rollback)) => Some(format!("it is being rolled back by {rollback}")),
+        _ if !pull_requests.is_empty() => Some(format!("wave {wave} waits for {}", pull_requests.join(", "))),
         _ => {
             let unread =
                 maybe(waiting_for.as_ref().map(|unread| format!(", and until its metrics have values: {unread}")));

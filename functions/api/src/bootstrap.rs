@@ -1,22 +1,25 @@
-//! The manifests that attach a cluster to a plane. `infra/app-plane` applies the same file.
+//! The manifests that attach a cluster to a plane. `infra/app-plane` applies the same files.
 
 use std::collections::BTreeSet;
 
 use tenantry_domain::describe;
 use tenantry_domain::model::ids::TenantId;
-use tenantry_domain::model::kubernetes::{project_name, root_name};
+use tenantry_domain::model::kubernetes::{lists_root_name, project_name, root_name};
 use tenantry_domain::plane::Plane;
 use tenantry_domain::tenant::TenantState;
 
 use crate::model::Bootstrap;
 use crate::{Api, Problem};
 
-const MANIFESTS: &str = include_str!("../../../infra/app-plane/charts/root/attach.yaml");
+const ARGOCD: &str = include_str!("../../../infra/app-plane/charts/root/argocd.yaml");
+const HUB: &str = include_str!("../../../infra/app-plane/charts/root/hub.yaml");
+const CLUSTER: &str = include_str!("../../../infra/app-plane/charts/root/cluster.yaml");
 
 const LAST_EXCLUSION: &str = "          - {path: $HELD_FOLDERS, exclude: true}\n";
 
 /// The root is kept off the folders that people made, which have parent Applications of their own.
 pub async fn of(api: &Api, plane: &Plane) -> Result<Bootstrap, Problem> {
+    let at_argocd = if plane.hub().is_some() { format!("{ARGOCD}---\n{HUB}") } else { ARGOCD.to_owned() };
     let members = api.ops.store.member_states(&plane.id).await?;
     let has_foreign_set =
         |state: &TenantState| state.git().applied.as_ref().is_some_and(|it| it.applicationset.foreign.is_some());
@@ -37,7 +40,7 @@ pub async fn of(api: &Api, plane: &Plane) -> Result<Bootstrap, Problem> {
                 .first()
                 .map(|id| format!("the root will also deploy the folders that have no record, such as {id}")),
         );
-        return Ok(Bootstrap { manifests: fill(MANIFESTS, plane), warnings });
+        return Ok(by_side(&at_argocd, plane, warnings));
     }
 
     // Argo CD deletes the apps of a folder that the root gives up, so only the cluster can say what is safe to exclude.
@@ -53,7 +56,7 @@ pub async fn of(api: &Api, plane: &Plane) -> Result<Bootstrap, Problem> {
             let foreign = unknown.iter().filter(|id| deployed.contains(id.as_str())).chain(adopted);
             let line = |id| LAST_EXCLUSION.replace("$HELD_FOLDERS", &format!("'{}'", plane.git().tenant_folder(id)));
             let exclusions: String = foreign.filter(|id| !held.contains(id.as_str())).map(line).collect();
-            MANIFESTS.replace(LAST_EXCLUSION, &format!("{LAST_EXCLUSION}{exclusions}"))
+            at_argocd.replace(LAST_EXCLUSION, &format!("{LAST_EXCLUSION}{exclusions}"))
         }
         Err(error) => {
             warnings.push(format!(
@@ -61,15 +64,38 @@ pub async fn of(api: &Api, plane: &Plane) -> Result<Bootstrap, Problem> {
                  ({}); apply this, then run it again",
                 describe(&error)
             ));
-            MANIFESTS.split("---\n").filter(|document| !document.contains("$ROOT")).collect::<Vec<_>>().join("---\n")
+            let documents = at_argocd.split("\n---\n").filter(|document| !document.contains("$TENANT_FOLDERS"));
+            Vec::from_iter(documents).join("\n---\n") + "\n"
         }
     };
-    Ok(Bootstrap { manifests: fill(&text, plane), warnings })
+    Ok(by_side(&text, plane, warnings))
+}
+
+fn by_side(at_argocd: &str, plane: &Plane, warnings: Vec<String>) -> Bootstrap {
+    let at_argocd = fill(at_argocd, plane);
+    match plane.hub() {
+        Some(_) => Bootstrap { manifests: CLUSTER.to_owned(), hub_manifests: Some(at_argocd), warnings },
+        None => Bootstrap { manifests: format!("{at_argocd}---\n{CLUSTER}"), hub_manifests: None, warnings },
+    }
 }
 
 fn fill(text: &str, plane: &Plane) -> String {
-    let git = plane.git();
+    let (git, site) = (plane.git(), plane.argo_site());
+    let (role, not_base) = match site.hub {
+        // Planes that share a hub share no object there, so removing one leaves the others whole.
+        Some(_) => (project_name(&plane.id), "{apps/*,applicationset.yaml}"),
+        None => ("tenantry".to_owned(), "apps/*"),
+    };
+    let hub = site.hub.unwrap_or_default();
     let values = [
+        ("$LISTS", lists_root_name(&plane.id)),
+        ("$ROLE", role),
+        ("$NOT_BASE", not_base.to_owned()),
+        ("$ARGOCD_NAMESPACE", site.namespace.to_string()),
+        ("$DESTINATION_KEY", site.destination.key().to_owned()),
+        ("$DESTINATION_VALUE", site.destination.to_string()),
+        ("$HUB_KEY", hub.key().to_owned()),
+        ("$HUB_VALUE", hub.to_string()),
         ("$PROJECT", project_name(&plane.id)),
         ("$ROOT", root_name(&plane.id)),
         ("$GIT_URL", git.url.to_string()),

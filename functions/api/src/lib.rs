@@ -13,11 +13,12 @@ mod plane_checks;
 mod problem;
 mod routes;
 mod subjects;
+mod webhook;
 
 use axum::extract::DefaultBodyLimit;
 use axum::http::{Method, StatusCode, Uri};
 use axum::middleware::from_fn_with_state;
-use axum::routing::get;
+use axum::routing::{get, post};
 use axum::{Json, Router};
 pub use gateway::Gateway;
 use jiff::SignedDuration;
@@ -51,6 +52,7 @@ impl Api {
         router
             .route("/v1/openapi.json", get(Json(openapi::complete(document))))
             .route_layer(from_fn_with_state(self.clone(), access::guard))
+            .route(webhook::ROUTE, post(webhook::receive))
             .fallback(no_route)
             .method_not_allowed_fallback(wrong_method)
             .layer(DefaultBodyLimit::max(REQUEST_BODY_BYTES))

@@ -3,7 +3,8 @@
 use tenantry_cluster::Cluster;
 use tenantry_domain::cluster::bootstrap_advice;
 use tenantry_domain::doctor::{Check, Defect};
-use tenantry_domain::model::kubernetes::{project_name, root_name};
+use tenantry_domain::model::argocd::Destination;
+use tenantry_domain::model::kubernetes::{lists_root_name, project_name, root_name};
 use tenantry_domain::plane::Plane;
 use tenantry_planner::{Trial, try_branch};
 
@@ -22,11 +23,22 @@ async fn cluster(api: &Api, plane: &Plane, is_git_empty: bool) -> Vec<Check> {
         return skip(&["cluster", "argocd project", "argocd root"], reason);
     }
     match api.ops.clusters.connect_with_rights(plane).await {
-        Ok(cluster) => vec![
-            Check::of("cluster", Ok("the API can reach it, and has the rights that Tenantry needs".to_owned())),
-            Check::of("argocd project", project(&cluster, plane).await),
-            Check::of("argocd root", root(&cluster, plane, is_git_empty).await),
-        ],
+        Ok(cluster) => {
+            let reached = if plane.hub().is_some() { "it and the hub" } else { "it" };
+            let mut checks = vec![
+                Check::of(
+                    "cluster",
+                    Ok(format!("the API can reach {reached}, and has the rights that Tenantry needs")),
+                ),
+                Check::of("argocd project", project(&cluster, plane).await),
+                Check::of("argocd root", root(&cluster, plane, root_name(&plane.id), is_git_empty).await),
+            ];
+            if plane.hub().is_some() {
+                let name = lists_root_name(&plane.id);
+                checks.push(Check::of("argocd lists", root(&cluster, plane, name, is_git_empty).await));
+            }
+            checks
+        }
         Err(defect) => {
             let rest = skip(&["argocd project", "argocd root"], "the cluster check failed");
             [Check::of("cluster", Err(defect))].into_iter().chain(rest).collect()
@@ -36,18 +48,30 @@ async fn cluster(api: &Api, plane: &Plane, is_git_empty: bool) -> Vec<Check> {
 
 async fn project(cluster: &Cluster, plane: &Plane) -> Result<String, Defect> {
     let (name, url) = (project_name(&plane.id), plane.git().url.as_str());
+    let destination = plane.argo_site().destination;
     let defect = |detail| Err(Defect::new(detail, bootstrap_advice(&plane.id)));
     match cluster.project(&name).await.map_err(|error| error.defect(&plane.id))? {
         None => defect(format!("there is no AppProject {name}")),
         Some(project) if project["spec"]["sourceRepos"].as_array().is_none_or(|it| !it.contains(&url.into())) => {
             defect(format!("AppProject {name} does not list {url}"))
         }
+        Some(project) if !lists(&project["spec"]["destinations"], &destination) => {
+            defect(format!("AppProject {name} does not list the destination {destination}"))
+        }
         Some(_) => Ok(format!("AppProject {name} allows the repository")),
     }
 }
 
-async fn root(cluster: &Cluster, plane: &Plane, is_git_empty: bool) -> Result<String, Defect> {
-    let (name, git) = (root_name(&plane.id), plane.git());
+fn lists(destinations: &serde_json::Value, wanted: &Destination) -> bool {
+    destinations
+        .as_array()
+        .into_iter()
+        .flatten()
+        .any(|it| it[wanted.key()] == wanted.as_str() || it[wanted.key()] == "*")
+}
+
+async fn root(cluster: &Cluster, plane: &Plane, name: String, is_git_empty: bool) -> Result<String, Defect> {
+    let git = plane.git();
     let Some(root) = cluster.application_set(&name).await.map_err(|error| error.defect(&plane.id))? else {
         return Err(Defect::new(format!("there is no ApplicationSet {name}"), bootstrap_advice(&plane.id)));
     };
@@ -66,8 +90,7 @@ async fn root(cluster: &Cluster, plane: &Plane, is_git_empty: bool) -> Result<St
             Ok(format!("ApplicationSet {name} reaches the repository, which is empty"))
         }
         Some(error) => {
-            let fix =
-                "See that Argo CD can reach the repository, and has a repository Secret for it in the namespace argocd";
+            let fix = "See that Argo CD can reach the repository, and has a repository Secret for it in its namespace";
             Err(Defect::new(format!("ApplicationSet {name}: {error}"), fix))
         }
         None if root.was_reconciled() => Ok(format!("ApplicationSet {name} reads the repository")),

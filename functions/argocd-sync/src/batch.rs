@@ -8,7 +8,7 @@ use tenantry_domain::cluster::workload::Workloads;
 use tenantry_domain::cluster::{ApplicationSet, Finding, Object};
 use tenantry_domain::model::failure::{Code, Failure};
 use tenantry_domain::model::ids::TenantId;
-use tenantry_domain::model::kubernetes::root_name;
+use tenantry_domain::model::kubernetes::{lists_root_name, root_name};
 use tenantry_domain::tenant::Tenant;
 use tokio::sync::OnceCell;
 
@@ -49,14 +49,14 @@ pub struct Batch<'a> {
     views: Shared<BTreeMap<TenantId, View>>,
     workloads: Shared<Workloads>,
     remains: Shared<Remains>,
-    root: Shared<Option<ApplicationSet>>,
+    roots: Shared<Vec<(String, Option<ApplicationSet>)>>,
     root_refresh: Shared<()>,
 }
 
 impl<'a> Batch<'a> {
     pub fn new(round: &'a Round<'a>, tenants: Vec<&'a Tenant>) -> Self {
-        let (views, workloads, remains, root, root_refresh) = Default::default();
-        Self { round, tenants, views, workloads, remains, root, root_refresh }
+        let (views, workloads, remains, roots, root_refresh) = Default::default();
+        Self { round, tenants, views, workloads, remains, roots, root_refresh }
     }
 
     pub async fn view(&self, tenant: &TenantId) -> Result<&View, Trouble> {
@@ -108,15 +108,31 @@ impl<'a> Batch<'a> {
         self.remains.get(read).await
     }
 
-    pub async fn root(&self) -> Result<Option<&ApplicationSet>, Trouble> {
-        let read = async { Ok(self.round.cluster().await?.application_set(&root_name(&self.round.plane.id)).await?) };
-        Ok(self.root.get(read).await?.as_ref())
+    /// The plane's root ApplicationSet, and on a hub its second, each with its name.
+    pub async fn roots(&self) -> Result<&[(String, Option<ApplicationSet>)], Trouble> {
+        let read = async {
+            let (plane, cluster, mut roots) = (self.round.plane, self.round.cluster().await?, Vec::new());
+            for name in
+                [Some(root_name(&plane.id)), plane.hub().map(|_| lists_root_name(&plane.id))].into_iter().flatten()
+            {
+                roots.push((name.clone(), cluster.application_set(&name).await?));
+            }
+            Ok(roots)
+        };
+        Ok(self.roots.get(read).await?)
     }
 
-    /// Has the root look at Git again, for tenants that came or went.
-    pub async fn refresh_root(&self, root: &ApplicationSet) -> Result<(), Trouble> {
-        let refresh = async { Ok(self.round.cluster().await?.refresh_set(&root.metadata.name).await?) };
-        if root.awaits_refresh() { Ok(()) } else { self.root_refresh.get(refresh).await.copied() }
+    /// Has the roots look at Git again, for tenants that came or went.
+    pub async fn refresh_roots(&self) -> Result<(), Trouble> {
+        let refresh = async {
+            for (name, root) in self.roots().await? {
+                if root.as_ref().is_some_and(|root| !root.awaits_refresh()) {
+                    self.round.cluster().await?.refresh_set(name).await?;
+                }
+            }
+            Ok(())
+        };
+        self.root_refresh.get(refresh).await.copied()
     }
 
     /// The failure of a tenant whose deadline has passed, with the deepest cause that can be found.

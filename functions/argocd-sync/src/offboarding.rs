@@ -45,7 +45,7 @@ impl Batch<'_> {
         }
         let is_first_look = tenant.work().claim.as_ref().is_some_and(|claim| claim.watch.is_none());
         // A parent that people made is theirs to delete, and other tenants may share it.
-        let ArgoState { applications, foreign_parent, .. } = &view.argo;
+        let ArgoState { applications, foreign_parent, list, .. } = &view.argo;
         let staying = join(applications.keys().filter(|name| Some(*name) != foreign_parent.as_ref()));
         if !staying.is_empty() {
             if tenant.health().unverified.is_none() {
@@ -59,15 +59,17 @@ impl Batch<'_> {
                 ));
                 return if is_first_look { Ok(self.round.cluster().await?.refresh(parent).await?) } else { Ok(()) };
             }
-            let is_noticed = applications.get(tenant.id().as_str()).is_none_or(|parent| parent.metadata.is_deleting());
+            let parents = [Some(tenant.id().as_str()), list.as_deref()];
+            let is_noticed =
+                parents.iter().filter_map(|name| applications.get((*name)?)).all(|it| it.metadata.is_deleting());
             return if is_noticed { Ok(()) } else { self.wake_root(look).await };
         }
         // A root that is working on an earlier commit may be about to make the tenant's parent Application.
-        if let Some(root) = self.root().await?.filter(|_| tenant.health().unverified.is_some())
-            && (is_first_look || root.awaits_refresh())
-        {
+        let mut roots = self.roots().await?.iter().filter_map(|(_, root)| root.as_ref());
+        let behind = roots.find(|root| is_first_look || root.awaits_refresh());
+        if let Some(root) = behind.filter(|_| tenant.health().unverified.is_some()) {
             look.wait(format!("ApplicationSet {} has not looked at Git again", root.metadata.name));
-            return self.refresh_root(root).await;
+            return if is_first_look { self.refresh_roots().await } else { Ok(()) };
         }
 
         let cluster = self.round.cluster().await?;

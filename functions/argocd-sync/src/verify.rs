@@ -5,7 +5,6 @@ use tenantry_domain::cluster::{Finding, bootstrap_advice};
 use tenantry_domain::join;
 use tenantry_domain::model::failure::{Code, Failure};
 use tenantry_domain::model::ids::AppDir;
-use tenantry_domain::model::kubernetes::root_name;
 use tenantry_domain::tenant::{Look, Tenant};
 
 use crate::batch::Batch;
@@ -92,20 +91,17 @@ impl Batch<'_> {
 
     /// For a tenant whose parent Application is yet to come, or to go.
     pub async fn wake_root(&self, look: &mut Look) -> Result<(), Trouble> {
-        let plane = &self.round.plane.id;
-        let name = root_name(plane);
-        let Some(root) = self.root().await? else {
-            let cause = format!("the cluster has no root ApplicationSet {name}");
-            look.findings.push(Finding::Fault(Failure::new(
-                Code::ClusterAccess,
-                cause,
-                format!("{}. Then retry.", bootstrap_advice(plane)),
-            )));
-            return Ok(());
-        };
-        if let Some(error) = root.error() {
-            look.wait(format!("ApplicationSet {name}: {error}"));
+        for (name, root) in self.roots().await? {
+            let Some(root) = root else {
+                let cause = format!("the cluster has no root ApplicationSet {name}");
+                let next_step = format!("{}. Then retry.", bootstrap_advice(&self.round.plane.id));
+                look.findings.push(Finding::Fault(Failure::new(Code::ClusterAccess, cause, next_step)));
+                return Ok(());
+            };
+            if let Some(error) = root.error() {
+                look.wait(format!("ApplicationSet {name}: {error}"));
+            }
         }
-        self.refresh_root(root).await
+        self.refresh_roots().await
     }
 }

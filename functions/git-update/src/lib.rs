@@ -1,11 +1,14 @@
-//! The plane's Git writer. It takes every tenant that waits, and pushes all their changes as one commit.
+//! The plane's Git writer. It takes every tenant that waits, and publishes all their changes as one commit.
 
 mod probe;
+mod publishing;
+mod reviews;
 mod staging;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use reviews::Reviews;
 use staging::Contributions;
 use tenantry_domain::claim::outage::Setback;
 use tenantry_domain::claim::{Claim, Phase};
@@ -89,8 +92,18 @@ impl GitUpdate {
         if tenants.is_empty() {
             return Ok(Turn::Used);
         }
-        match staging::stage(self, &plane, &tenants).await.map_err(Error::from) {
-            Ok((branch, contributions)) => self.push(run, &plane, tenants, branch, &contributions).await,
+        // The host is asked before the fetch, so that the branch holds each request that it calls merged.
+        let read = async {
+            let reviews = Reviews::read(self, &plane, &tenants).await?;
+            Ok((reviews, Box::pin(staging::stage(self, &plane, &tenants)).await?))
+        };
+        match read.await {
+            Ok((None, (branch, contributions))) => self.push(run, &plane, tenants, branch, &contributions).await,
+            Ok((Some(_), _)) if !self.renew_turn(run).await? => Ok(Turn::Lost),
+            Ok((Some(reviews), (mut branch, mut contributions))) => {
+                let others = Box::pin(reviews.propose(tenants, &mut branch, &mut contributions)).await?;
+                self.push(run, &plane, others, branch, &contributions).await
+            }
             Err(Error::Git(error)) => {
                 let setback = Setback { failure: Failure::from(&error), patience: self.store.patience(&plane).await? };
                 tracing::warn!(plane = %run.plane, execution = %run.id, cause = setback.failure.cause, "Git cannot be read");

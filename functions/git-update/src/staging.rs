@@ -12,7 +12,7 @@ use tenantry_domain::model::failure::Failure;
 use tenantry_domain::model::ids::{RolloutId, TenantId};
 use tenantry_domain::model::request::Route;
 use tenantry_domain::plane::Plane;
-use tenantry_domain::tenant::{Planned, Staged, Tenant};
+use tenantry_domain::tenant::{Planned, Reviewing, Staged, Tenant};
 use tenantry_gitops::Branch;
 use tenantry_planner::{Plan, Planner, Sources, open_branch};
 use tenantry_store::StoredTenant;
@@ -53,6 +53,7 @@ pub async fn stage(
             is_first_write: tenant.git().applied.is_none(),
             has_cluster: plane.has_cluster(),
             planned: planned.unwrap_or_else(Planned::Failed),
+            reviewing: Reviewing::Unchanged,
         };
         (tenant.id().clone(), Contribution { staged, route: claim.route, operator: claim.operator.clone(), rollout })
     };

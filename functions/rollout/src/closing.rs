@@ -27,9 +27,9 @@ pub async fn close(store: &Store, clock: &Clock, rollout: &mut Stored<Rollout>) 
 /// Once a newer rollout has marked a tenant, its state no longer tells how the one before ended for it.
 pub async fn settle_previous(store: &Store, rollout: &Rollout) -> Result<(), Error> {
     let (Some(id), 0) = (&rollout.terms().previous, rollout.progress().wave) else { return Ok(()) };
-    if let Some(previous) =
-        store.rollout(id).await?.filter(|previous| previous.has_execution() && previous.progress().rows != Rows::Final)
-    {
+    if let Some(previous) = store.rollout(id).await?.filter(|previous| {
+        (previous.has_execution() || previous.awaits_reviews()) && previous.progress().rows != Rows::Final
+    }) {
         store.write_settled_rows(&previous, &mut store.rollout_rows(id).await?).await?;
     }
     Ok(())

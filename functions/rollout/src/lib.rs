@@ -95,7 +95,8 @@ impl RolloutDriver {
         if rollout.is_closing() {
             let decision =
                 if closing::close(store, &self.clock, &mut rollout).await? { Decision::Stop } else { Decision::Poll };
-            return self.go_on(rollout, decision, run).await;
+            let rows = if decision == Decision::Poll { store.rollout_rows(&run.id).await? } else { Vec::new() };
+            return self.go_on(rollout, decision, &rows, run).await;
         }
         // Read before the tenants are listed. One that joins later changes it, and the end below then fails.
         let mut ledger = store.ledger(&rollout.terms().app_group).await?;
@@ -124,13 +125,14 @@ impl RolloutDriver {
             tracing::info!(rollout = %run.id, status = %rollout.progress().status, tenants = rows.len(), "rollout stopped");
             return Ok((Next::Stop, 0));
         }
-        self.go_on(rollout, decision, run).await
+        self.go_on(rollout, decision, &rows, run).await
     }
 
     async fn go_on(
         &self,
         mut rollout: Stored<Rollout>,
         decision: Decision,
+        rows: &[RolloutRow],
         run: &RolloutRun,
     ) -> Result<(Next, i64), Error> {
         let now = self.clock.now();
@@ -143,7 +145,13 @@ impl RolloutDriver {
             }
         };
         rollout.show_life(now + jiff::SignedDuration::from_secs(wait_seconds));
-        if run.rounds >= ROUNDS_PER_EXECUTION {
+        // One that is being rolled back waits for its rollback, and not for its own tenants.
+        if decision == Decision::Poll && rollout.progress().rolled_back_by.is_none() {
+            rollout.await_reviews(self.store.awaited_reviews(rows).await?);
+        }
+        if rollout.awaits_reviews() {
+            next = Next::Stop;
+        } else if run.rounds >= ROUNDS_PER_EXECUTION {
             rollout.renew_execution(now);
             next = Next::Stop;
         }

@@ -12,9 +12,9 @@ use tenantry_domain::model::ids::GroupId;
 use tenantry_domain::rollout::Timing;
 use tenantry_domain::tenant::Fact;
 use tenantry_ops::windows::Waiting;
-use tenantry_ops::{Ops, deployments, rotation};
+use tenantry_ops::{Ops, deployments, reviews, rotation};
 use tenantry_runtime::StepError;
-use tenantry_store::{Error, TENANTS_AT_ONCE};
+use tenantry_store::{Error, PageRequest, TENANTS_AT_ONCE};
 use tokio::sync::OnceCell;
 
 pub struct Sweeper {
@@ -43,11 +43,25 @@ impl Sweeper {
             Some("aws.ecr") => self.deliver().await,
             Some("tenantry") => {
                 let notice = Notice::deserialize(&event["detail"])?;
-                let delivered = if notice.is_end() { self.deliver().await } else { Ok(()) };
+                let delivered = if notice.is_end() { self.go_on().await } else { Ok(()) };
                 self.tell(&notice).await.and(delivered)
             }
             _ => self.sweep(self.ops.clock.now()).await,
         }
+    }
+
+    /// After the end of a rollout, whose changes may be in pull requests if it was cancelled.
+    pub async fn go_on(&self) -> Result<(), StepError> {
+        let followed = self.follow_reviews().await;
+        self.deliver().await.and(followed)
+    }
+
+    async fn follow_reviews(&self) -> Result<(), StepError> {
+        let mut errors = Errors::default();
+        for plane in self.ops.store.planes(&PageRequest::ALL).await?.page.items {
+            errors.note(Box::pin(reviews::follow(&self.ops, &plane)).await);
+        }
+        errors.0.map_or(Ok(()), Err)
     }
 
     /// For every group, since the end of one's rollout may be what another promotes.
@@ -84,12 +98,16 @@ impl Sweeper {
         for batch in waiting.batches() {
             errors.note(Box::pin(batch.go_on(store, Timing::InWindows, self.ops.clock.now())).await);
         }
+        errors.note(self.follow_reviews().await);
         for rollout in store.each_rollout().await? {
             match rollout {
                 Ok(rollout) if rollout.has_execution() => {
                     errors
                         .note(store.update_rollout(rollout.id(), |it| it.recover(cutoff, self.ops.clock.now())).await);
                     wakes.rollouts.insert(rollout.id().clone());
+                }
+                Ok(rollout) if rollout.awaits_reviews() => {
+                    errors.note(reviews::wake_rollout(&self.ops, rollout.id()).await)
                 }
                 other => errors.note(other),
             }

@@ -159,7 +159,7 @@ run "the_defaults_are_locked_down" {
   }
   assert {
     condition = local.chart_digests.root == sha256(join("", [
-      for file in ["Chart.yaml", "attach.yaml", "templates/attach.yaml", "templates/repository.yaml"] : filesha256("charts/root/${file}")
+      for file in ["Chart.yaml", "argocd.yaml", "cluster.yaml", "hub.yaml", "templates/attach.yaml", "templates/registration.yaml", "templates/repository.yaml", "values.yaml"] : filesha256("charts/root/${file}")
     ]))
     error_message = "An edit to any file of the root chart must upgrade it."
   }
@@ -201,7 +201,7 @@ run "argo_cd_is_sized_and_takes_values" {
     error_message = "Argo CD must grow with its Applications."
   }
   assert {
-    condition     = yamldecode(reverse(helm_release.argocd.values)[0]) == { controller = { replicas = 2 } }
+    condition     = yamldecode(reverse(helm_release.argocd[0].values)[0]) == { controller = { replicas = 2 } }
     error_message = "The plane's own values must come last, and so win."
   }
 }

@@ -49,14 +49,30 @@ def test_each_tenant_folder_gets_a_parent_in_the_planes_project():
     assert "Secret" not in objects
 
 
-def test_the_root_is_all_of_attach_yaml_with_no_token_left():
+def test_the_root_is_all_of_both_files_with_no_token_left():
     def names(text):
         return sorted((it["kind"], it["metadata"]["name"]) for it in yaml.safe_load_all(text) if it)
 
-    source = (TESTS.parent / "charts/root/attach.yaml").read_text()
+    source = "---\n".join((TESTS.parent / "charts/root" / it).read_text() for it in ("argocd.yaml", "cluster.yaml"))
+    source = source.replace("$ROLE", "tenantry")
     rendered = helm(["template"], "root").stdout
     assert names(rendered) == names(source.replace("$PROJECT", "tenantry-seoul").replace("$ROOT", "tenantry--seoul"))
     assert not re.findall(r"\$[A-Z_]+", rendered)
+
+
+def test_two_planes_share_no_object_on_a_hub_and_send_only_their_lists_there():
+    def on_hub(plane):
+        values = f"plane={plane},destination={plane},hub=in-cluster,registration.name={plane}"
+        arguments = ["template", "--set", values, "--set", "files={argocd.yaml,hub.yaml}"]
+        objects = filter(None, yaml.safe_load_all(helm(arguments, "root", '{"password": "x"}').stdout))
+        return {(it["kind"], it["metadata"]["name"]): it for it in objects}
+
+    seoul = on_hub("seoul")
+    assert len(seoul) == 8
+    assert not seoul.keys() & on_hub("busan").keys()
+    parent, lists = (seoul["ApplicationSet", it]["spec"]["template"]["spec"] for it in ("tenantry--seoul", "tenantry--seoul--lists"))
+    assert (parent["destination"]["name"], lists["destination"]["name"]) == ("seoul", "in-cluster")
+    assert parent["source"]["directory"]["exclude"] == "{apps/*,applicationset.yaml}"
 
 
 def test_a_value_that_looks_like_a_token_is_kept():

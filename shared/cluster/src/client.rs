@@ -9,6 +9,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 use tenantry_domain::clip;
 use tenantry_domain::cluster::{Meta, Object};
+use tenantry_domain::model::argocd::ArgoNamespace;
 use tenantry_domain::model::kubernetes::Kind;
 
 use crate::Error;
@@ -21,6 +22,9 @@ const PAGE_ITEMS: u32 = 500;
 #[derive(Clone)]
 pub struct Cluster {
     client: kube::Client,
+    /// Where Argo CD runs, if that is another cluster.
+    hub: Option<kube::Client>,
+    pub(crate) argo_namespace: ArgoNamespace,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -61,21 +65,45 @@ fn is_missing(status: &Status, name: &str) -> bool {
     status.code == 404 && status.details.as_ref().is_some_and(|details| details.name == name)
 }
 
+fn client(mut config: kube::Config) -> Result<kube::Client, Error> {
+    config.connect_timeout = Some(CONNECT_TIMEOUT);
+    config.try_into().map_err(|error| Error::Unusable(format!("the cluster's settings cannot be used: {error}")))
+}
+
 impl Cluster {
-    pub(crate) fn new(mut config: kube::Config) -> Result<Self, Error> {
-        config.connect_timeout = Some(CONNECT_TIMEOUT);
-        let unusable = |error| Error::Unusable(format!("the cluster's settings cannot be used: {error}"));
-        Ok(Self { client: config.try_into().map_err(unusable)? })
+    pub(crate) fn new(
+        own: kube::Config,
+        hub: Option<kube::Config>,
+        argo_namespace: ArgoNamespace,
+    ) -> Result<Self, Error> {
+        Ok(Self { client: client(own)?, hub: hub.map(client).transpose()?, argo_namespace })
+    }
+
+    pub(crate) fn has_hub(&self) -> bool {
+        self.hub.is_some()
+    }
+
+    pub(crate) fn argocd(&self) -> Scope<'_> {
+        Scope::Namespace(self.argo_namespace.as_str())
+    }
+
+    /// The cluster that Argo CD runs in, for a request that is not about its own kinds.
+    pub(crate) fn at_argocd(&self) -> Self {
+        Self { client: self.hub.clone().unwrap_or_else(|| self.client.clone()), ..self.clone() }
     }
 
     /// `None` if the cluster refuses in a way that `is_expected`.
     async fn call<T: DeserializeOwned>(
         &self,
-        doing: String,
+        (kind, doing): (Kind, String),
         request: Call,
         is_expected: impl Fn(&Status) -> bool,
     ) -> Result<Option<T>, Error> {
-        let send = async { self.client.request_text(request.map_err(kube::Error::BuildRequest)?).await };
+        let (client, doing) = match self.hub.as_ref().filter(|_| kind.is_of_argocd()) {
+            Some(hub) => (hub, format!("{doing} at the hub")),
+            None => (&self.client, doing),
+        };
+        let send = async { client.request_text(request.map_err(kube::Error::BuildRequest)?).await };
         let source = match tokio::time::timeout(CALL_TIMEOUT, Box::pin(send)).await {
             // Parsed here, because kube logs a reply that it cannot parse, and that may be a Secret.
             Ok(Ok(text)) => match serde_json::from_str(&text) {
@@ -94,7 +122,7 @@ impl Cluster {
 
     pub async fn get<T: DeserializeOwned>(&self, kind: Kind, scope: Scope<'_>, name: &str) -> Result<Option<T>, Error> {
         let request = collection(kind, scope).get(name, &GetParams::default());
-        self.call(format!("get {} {name}", kind.name), request, |status| is_missing(status, name)).await
+        self.call((kind, format!("get {} {name}", kind.name)), request, |status| is_missing(status, name)).await
     }
 
     pub async fn list<T: DeserializeOwned>(&self, kind: Kind, scope: Scope<'_>) -> Result<Vec<T>, Error> {
@@ -126,7 +154,7 @@ impl Cluster {
         let (mut items, mut params) = (Vec::new(), selectors.limit(PAGE_ITEMS));
         let is_not_installed = |status: &Status| status.code == 404 && kind.is_optional();
         while let Some(page) =
-            self.call::<Page<T>>(format!("list {}", kind.plural), request(&params), is_not_installed).await?
+            self.call::<Page<T>>((kind, format!("list {}", kind.plural)), request(&params), is_not_installed).await?
         {
             items.extend(page.items.into_iter().flatten());
             if page.metadata.next.is_empty() {
@@ -151,7 +179,7 @@ impl Cluster {
             true => collection(kind, scope).replace(name, &params, body),
             false => collection(kind, scope).create(&params, body),
         };
-        self.call(format!("write {} {name}", kind.name), request, Status::is_already_exists).await
+        self.call((kind, format!("write {} {name}", kind.name)), request, Status::is_already_exists).await
     }
 
     pub(crate) async fn annotate(
@@ -165,14 +193,15 @@ impl Cluster {
     /// An object that is gone is left at that.
     pub async fn patch(&self, (kind, scope, name): (Kind, Scope<'_>, &str), patch: Value) -> Result<(), Error> {
         let request = collection(kind, scope).patch_metadata(name, &PatchParams::default(), &Patch::Merge(patch));
-        let reply = self.call::<IgnoredAny>(format!("patch {} {name}", kind.name), request, |it| is_missing(it, name));
+        let reply =
+            self.call::<IgnoredAny>((kind, format!("patch {} {name}", kind.name)), request, |it| is_missing(it, name));
         reply.await.map(drop)
     }
 
     /// Whatever has become of it since it was read.
     pub async fn delete_by_name(&self, kind: Kind, scope: Scope<'_>, name: &str) -> Result<(), Error> {
         let request = collection(kind, scope).delete(name, &DeleteParams::default());
-        self.call::<IgnoredAny>(format!("delete {} {name}", kind.name), request, |it| is_missing(it, name))
+        self.call::<IgnoredAny>((kind, format!("delete {} {name}", kind.name)), request, |it| is_missing(it, name))
             .await
             .map(drop)
     }
@@ -183,6 +212,8 @@ impl Cluster {
         let scope = if namespace.is_empty() { Scope::Cluster } else { Scope::Namespace(namespace) };
         let as_read = Preconditions { uid: Some(uid.clone()), resource_version: Some(resource_version.clone()) };
         let request = collection(object.kind, scope).delete(name, &DeleteParams::default().preconditions(as_read));
-        self.call::<IgnoredAny>(format!("delete {object}"), request, |it| is_missing(it, name)).await.map(drop)
+        self.call::<IgnoredAny>((object.kind, format!("delete {object}")), request, |it| is_missing(it, name))
+            .await
+            .map(drop)
     }
 }

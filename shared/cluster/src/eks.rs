@@ -1,21 +1,45 @@
-//! Reaching an EKS cluster as the function's role.
+//! Reaching an EKS cluster as the function's role, or as one that it assumes.
 
 use std::time::{Duration, SystemTime};
 
+use aws_config::sts::AssumeRoleProvider;
 use aws_credential_types::Credentials;
-use aws_credential_types::provider::ProvideCredentials;
+use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
 use aws_sdk_eks::error::ProvideErrorMetadata;
 use aws_sigv4::http_request::{SignableBody, SignableRequest, SignatureLocation, SigningSettings, sign};
 use aws_sigv4::sign::v4::SigningParams;
 use aws_types::SdkConfig;
+use aws_types::region::Region;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use kube::Config;
+use tenantry_domain::cluster::Address;
+use tenantry_domain::describe;
 
 use crate::Error;
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
-pub async fn config(aws: &SdkConfig, name: &str) -> Result<Config, Error> {
+/// The function's settings, with the cluster's region and role.
+async fn settings(own: &SdkConfig, address: Address<'_>) -> Result<SdkConfig, Error> {
+    let mut settings = own.to_builder();
+    if let Some(region) = address.region {
+        settings.set_region(Region::new(region.to_string()));
+    }
+    if let Some(role) = address.role_arn {
+        let provider = AssumeRoleProvider::builder(role.as_str()).session_name("tenantry").configure(own).build().await;
+        let keys = provider.provide_credentials().await.map_err(|error| match describe(&error) {
+            cause if cause.contains("AccessDenied") => Error::Unusable(format!(
+                "the role {role} cannot be assumed; it must be in cluster_role_arns, and trust the roles of api and argocd-sync"
+            )),
+            _ => Error::Unreachable { doing: format!("assume {role}"), source: error.into() },
+        })?;
+        settings.set_credentials_provider(Some(SharedCredentialsProvider::new(keys)));
+    }
+    Ok(settings.build())
+}
+
+pub async fn config(own: &SdkConfig, name: &str, address: Address<'_>) -> Result<Config, Error> {
+    let aws = &Box::pin(settings(own, address)).await?;
     let unreachable = |source: Cause| Error::Unreachable { doing: format!("look up {name} in EKS"), source };
     let reply = match aws_sdk_eks::Client::new(aws).describe_cluster().name(name).send().await {
         Err(error) if matches!(error.code(), Some("ResourceNotFoundException" | "AccessDeniedException")) => {

@@ -36,7 +36,10 @@ impl Error {
             }
             Self::Refused { status: 403, .. } => rights_advice(plane),
             Self::Refused { status: 404, .. } => {
-                format!("Install Argo CD in the namespace argocd. {}", bootstrap_advice(plane))
+                format!(
+                    "Install Argo CD, in the namespace argocd unless cluster.argocd names another. {}",
+                    bootstrap_advice(plane)
+                )
             }
             Self::Refused { .. } => "Mend what the cluster names".into(),
             Self::Unreachable { .. } => "Check the API server, and the network between it and Tenantry".into(),

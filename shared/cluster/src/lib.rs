@@ -14,7 +14,7 @@ pub use error::Error;
 use kube::config::{Config, KubeConfigOptions, Kubeconfig};
 pub use reads::Holdup;
 use tenantry_domain::Invalid;
-use tenantry_domain::cluster::ContextName;
+use tenantry_domain::cluster::{Address, ContextName};
 use tenantry_domain::model::git::is_loopback;
 use tenantry_domain::model::request::Status;
 use tenantry_domain::plane::Plane;
@@ -30,9 +30,18 @@ pub enum Clusters {
 
 impl Clusters {
     /// Refuses a cluster that this installation could not use.
-    pub fn admit(&self, cluster: &tenantry_domain::cluster::Cluster) -> Result<(), Invalid> {
-        cluster.check()?;
-        let problem = match (self, &cluster.context) {
+    pub fn admit(&self, cluster: &tenantry_domain::cluster::Cluster, is_built: bool) -> Result<(), Invalid> {
+        cluster.check(is_built)?;
+        self.admit_context("cluster.context", cluster.address())?;
+        let Some(hub) = cluster.hub() else { return Ok(()) };
+        if cluster.context.is_some() && hub.context.is_none() {
+            return Err(Invalid::new("cluster.argocd.context", "local mode reaches the hub only by a context"));
+        }
+        self.admit_context("cluster.argocd.context", hub)
+    }
+
+    fn admit_context(&self, field: &str, address: Address<'_>) -> Result<(), Invalid> {
+        let problem = match (self, address.context) {
             (_, None) => return Ok(()),
             (Self::Eks(_), Some(_)) => "it works only in local mode; give the cluster's eks_name".to_owned(),
             (Self::Kubeconfig(_), Some(context)) => match self.kubeconfig(context) {
@@ -40,7 +49,7 @@ impl Clusters {
                 Err(error) => error.to_string(),
             },
         };
-        Err(Invalid::new("cluster.context", problem))
+        Err(Invalid::new(field, problem))
     }
 
     /// Why the plane's changes are not verified, if they are not.
@@ -48,7 +57,7 @@ impl Clusters {
         let is_building = plane.request.status != Status::Success;
         match self {
             _ if !plane.has_cluster() => Some("no cluster"),
-            _ if context_of(plane).is_some() => None,
+            _ if plane.address().context.is_some() => None,
             Self::Kubeconfig(_) => Some("local mode reaches a cluster only by cluster.context"),
             Self::Eks(_) if plane.cluster_name().is_some() || is_building => None,
             Self::Eks(_) => Some("the plane's root has no output cluster_name"),
@@ -57,8 +66,16 @@ impl Clusters {
 
     /// Makes no call to the cluster. The connection is good for one invocation.
     pub async fn connect(&self, plane: &Plane) -> Result<Cluster, Error> {
-        let mut config = match (self, context_of(plane), plane.cluster_name()) {
-            (Self::Eks(aws), _, Some(name)) => Box::pin(eks::config(aws, name)).await?,
+        let hub = match plane.hub() {
+            Some(hub) => Some(Box::pin(self.config(plane, hub)).await?),
+            None => None,
+        };
+        Cluster::new(Box::pin(self.config(plane, plane.address())).await?, hub, plane.argo_site().namespace)
+    }
+
+    async fn config(&self, plane: &Plane, address: Address<'_>) -> Result<Config, Error> {
+        let mut config = match (self, address.context, address.eks_name) {
+            (Self::Eks(aws), _, Some(name)) => Box::pin(eks::config(aws, name, address)).await?,
             (_, Some(context), _) => {
                 let options = KubeConfigOptions { context: Some(context.to_string()), ..Default::default() };
                 let config = Config::from_custom_kubeconfig(self.kubeconfig(context)?, &options).await;
@@ -69,7 +86,7 @@ impl Clusters {
         if config.cluster_url.to_string().parse().is_ok_and(|url| is_loopback(&url)) {
             config.proxy_url = None;
         }
-        Cluster::new(config)
+        Ok(config)
     }
 
     /// Read each time, so that a renewed credential needs no restart.
@@ -88,8 +105,4 @@ impl Clusters {
         }
         Ok(kubeconfig)
     }
-}
-
-fn context_of(plane: &Plane) -> Option<&ContextName> {
-    plane.request.spec.cluster.as_ref()?.context.as_ref()
 }

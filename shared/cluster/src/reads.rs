@@ -10,13 +10,12 @@ use tenantry_domain::cluster::verify::ArgoState;
 use tenantry_domain::cluster::workload::{Workload, WorkloadId, Workloads};
 use tenantry_domain::cluster::{Application, ApplicationSet, Namespace, Object, blockers, without_values};
 use tenantry_domain::model::ids::{AppDir, TenantId};
-use tenantry_domain::model::kubernetes::{ARGOCD_NAMESPACE, AppVolumes, Kind, TENANT_LABEL};
+use tenantry_domain::model::kubernetes::{AppVolumes, Kind, TENANT_LABEL, list_name};
 use tenantry_domain::tenant::Tenant;
 use tenantry_domain::{describe, join};
 
 use crate::{Cluster, Error, Scope};
 
-pub(crate) const ARGOCD: Scope<'static> = Scope::Namespace(ARGOCD_NAMESPACE);
 /// Keeps a selector well within the length of a URL.
 const TENANTS_IN_SELECTOR: usize = 100;
 
@@ -31,10 +30,10 @@ pub struct Holdup {
 
 /// A verb on a kind, or on one object of it.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Right {
+pub(crate) struct Right<'a> {
     pub verb: &'static str,
     pub kind: Kind,
-    pub scope: Scope<'static>,
+    pub scope: Scope<'a>,
     pub name: Option<&'static str>,
 }
 
@@ -50,7 +49,11 @@ impl Cluster {
             _ => ListParams::default().labels(TENANT_LABEL),
         };
         let names = Vec::from_iter(tenants.iter().map(|tenant| tenant.cluster_names()));
-        Ok(ArgoState::of_each(&names, &self.select(Kind::APPLICATION, ARGOCD, selection).await?))
+        let mut states = ArgoState::of_each(&names, &self.select(Kind::APPLICATION, self.argocd(), selection).await?);
+        for tenant in tenants.iter().filter(|tenant| self.has_hub() && tenant.foreign_set().is_none()) {
+            states.entry(tenant.id().clone()).or_default().list = Some(list_name(tenant.id()));
+        }
+        Ok(states)
     }
 
     /// The volume claims of some apps of each tenant, with two lists for any number.
@@ -76,23 +79,23 @@ impl Cluster {
 
     /// Whatever their labels say.
     pub async fn application_names(&self) -> Result<Vec<String>, Error> {
-        Ok(self.objects(Kind::APPLICATION, ARGOCD).await?.into_iter().map(|object| object.meta.name).collect())
+        Ok(self.objects(Kind::APPLICATION, self.argocd()).await?.into_iter().map(|object| object.meta.name).collect())
     }
 
     pub async fn all_applications(&self) -> Result<Vec<Application>, Error> {
-        self.list(Kind::APPLICATION, ARGOCD).await
+        self.list(Kind::APPLICATION, self.argocd()).await
     }
 
     pub async fn application(&self, name: &str) -> Result<Option<Application>, Error> {
-        self.get(Kind::APPLICATION, ARGOCD, name).await
+        self.get(Kind::APPLICATION, self.argocd(), name).await
     }
 
     pub async fn application_set(&self, name: &str) -> Result<Option<ApplicationSet>, Error> {
-        self.get(Kind::APPLICATION_SET, ARGOCD, name).await
+        self.get(Kind::APPLICATION_SET, self.argocd(), name).await
     }
 
     pub async fn project(&self, name: &str) -> Result<Option<Value>, Error> {
-        self.get(Kind::APP_PROJECT, ARGOCD, name).await
+        self.get(Kind::APP_PROJECT, self.argocd(), name).await
     }
 
     pub async fn namespace(&self, name: &str) -> Result<Option<Namespace>, Error> {
@@ -151,12 +154,13 @@ impl Cluster {
     }
 
     /// Asks the cluster's authorizer, and does nothing.
-    pub(crate) async fn may(&self, Right { verb, kind, scope, name }: Right) -> Result<bool, Error> {
+    pub(crate) async fn may(&self, Right { verb, kind, scope, name }: Right<'_>) -> Result<bool, Error> {
         let namespace = if let Scope::Namespace(name) = scope { name } else { "" };
         let (group, resource) = (kind.group(), kind.plural);
         let asked = json!({ "verb": verb, "group": group, "resource": resource, "namespace": namespace, "name": name });
         let review = json!({ "spec": { "resourceAttributes": asked } });
-        let reply: Option<Value> = self.save(Kind::ACCESS_REVIEW, Scope::Cluster, review).await?;
+        let asked = if kind.is_of_argocd() { &self.at_argocd() } else { self };
+        let reply: Option<Value> = asked.save(Kind::ACCESS_REVIEW, Scope::Cluster, review).await?;
         Ok(reply.is_some_and(|reply| reply["status"]["allowed"] == true))
     }
 }

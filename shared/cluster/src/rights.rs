@@ -4,7 +4,7 @@ use futures::future::try_join_all;
 use tenantry_domain::cluster::rights_advice;
 use tenantry_domain::doctor::Defect;
 use tenantry_domain::join;
-use tenantry_domain::model::kubernetes::{ARGOCD_NAMESPACE, Kind, TENANT_ROLE};
+use tenantry_domain::model::kubernetes::{Kind, TENANT_ROLE};
 use tenantry_domain::plane::Plane;
 
 use crate::reads::Right;
@@ -19,7 +19,7 @@ impl Clusters {
 
 async fn rights(cluster: &Cluster, plane: &Plane) -> Result<(), Defect> {
     let right = |verb, kind, scope| Right { verb, kind, scope, name: None };
-    let argocd = Scope::Namespace(ARGOCD_NAMESPACE);
+    let argocd = cluster.argocd();
     let mut needed = vec![
         right("get", Kind::APP_PROJECT, argocd),
         right("get", Kind::VOLUME, Scope::Cluster),
@@ -34,7 +34,8 @@ async fn rights(cluster: &Cluster, plane: &Plane) -> Result<(), Defect> {
 
     let answers = try_join_all(needed.iter().map(|&right| cluster.may(right))).await;
     let lacking = needed.iter().zip(answers.map_err(|error| error.defect(&plane.id))?).filter(|(_, may)| !may);
-    let lacking = join(lacking.map(|(right, _)| format!("{} {}", right.verb, right.kind.plural)));
+    let place = |kind: Kind| if kind.is_of_argocd() && cluster.has_hub() { " at the hub" } else { "" };
+    let lacking = join(lacking.map(|(it, _)| format!("{} {}{}", it.verb, it.kind.plural, place(it.kind))));
     if lacking.is_empty() {
         return Ok(());
     }

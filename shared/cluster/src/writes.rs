@@ -8,19 +8,18 @@ use tenantry_domain::cluster::suspension::Quota;
 use tenantry_domain::model::ids::{PlaneId, TenantId};
 use tenantry_domain::model::kubernetes::{Kind, OWNER_LABEL, TENANT_LABEL, TENANT_ROLE};
 
-use crate::reads::ARGOCD;
 use crate::{Cluster, Error, Scope};
 
 impl Cluster {
     /// Without this, Argo CD finds a commit only at its next poll, minutes later.
     pub async fn refresh(&self, application: &str) -> Result<(), Error> {
         let request = ("argocd.argoproj.io/refresh", "normal");
-        self.annotate((Kind::APPLICATION, ARGOCD, application), request).await
+        self.annotate((Kind::APPLICATION, self.argocd(), application), request).await
     }
 
     pub async fn refresh_set(&self, name: &str) -> Result<(), Error> {
         let request = ("argocd.argoproj.io/application-set-refresh", "true");
-        self.annotate((Kind::APPLICATION_SET, ARGOCD, name), request).await
+        self.annotate((Kind::APPLICATION_SET, self.argocd(), name), request).await
     }
 
     /// Returns whether it made the namespace. One that exists is left as it is.

@@ -77,6 +77,8 @@ impl Order {
             ("PURGE", purges.to_string()),
             ("MAY_DESTROY", (provisioner.allow_destroy || !is_in_use).to_string()),
         ]);
+        let argocd = plane.request.spec.cluster.as_ref().filter(|cluster| cluster.argocd.is_some());
+        variables.extend(argocd.map(|cluster| ("CLUSTER", json!(cluster).to_string())));
         variables.extend(state_key.map(|key| ("STATE_KEY", key.to_string())));
         variables.extend(tier.map(|(name, _)| ("TIER", name.to_string())));
         let timeout_seconds = provisioner.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);

@@ -1,10 +1,15 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::clip;
 use crate::model::app_changes::AppChanges;
-use crate::model::ids::{RolloutId, TenantId};
+use crate::model::ids::{PlaneId, RolloutId, TenantId};
 use crate::model::part::Part;
 use crate::model::request::Route;
+
+const OPERATOR: &str = "Operator: ";
+const ROLLOUT: &str = "Rollout: ";
+/// GitHub takes 65,536.
+const DESCRIPTION_CHARS: usize = 60_000;
 
 /// One tenant's part in a commit.
 pub struct Entry<'a> {
@@ -29,12 +34,41 @@ impl Entry<'_> {
 
 /// A line for each tenant, which for a single tenant is the subject, then trailers for operators and rollouts.
 pub fn commit_message(entries: &[Entry<'_>]) -> String {
-    let lines = entries.iter().map(Entry::line).collect::<Vec<_>>().join("\n");
-    let subject = if entries.len() > 1 { format!("Change {} tenants\n\n", entries.len()) } else { String::new() };
-    let operators = entries.iter().map(|entry| format!("Operator: {}\n", one_line(entry.operator)));
-    let rollouts = entries.iter().filter_map(|entry| Some(format!("Rollout: {}\n", entry.rollout?)));
-    let trailers: String = operators.chain(rollouts).collect::<BTreeSet<_>>().into_iter().collect();
-    format!("{subject}{lines}\n\n{trailers}")
+    revised_message("", entries, &[]).unwrap_or_default()
+}
+
+/// An `earlier` message, with new lines for `entries` and none for the tenants that have `left`. `None` if no line stays.
+pub fn revised_message(earlier: &str, entries: &[Entry<'_>], left: &[TenantId]) -> Option<String> {
+    let mut lines =
+        BTreeMap::from_iter(earlier.lines().filter_map(|line| Some((Line::parse(line)?.tenant, line.to_owned()))));
+    lines.retain(|tenant, _| !left.contains(tenant));
+    lines.extend(entries.iter().map(|entry| (entry.tenant.clone(), entry.line())));
+    let subject = match lines.len() {
+        0 => return None,
+        1 => String::new(),
+        count => format!("Change {count} tenants\n\n"),
+    };
+    let kept = earlier.lines().filter(|line| line.starts_with(OPERATOR) || line.starts_with(ROLLOUT));
+    let operators = entries.iter().map(|entry| format!("{OPERATOR}{}\n", one_line(entry.operator)));
+    let rollouts = entries.iter().filter_map(|entry| Some(format!("{ROLLOUT}{}\n", entry.rollout?)));
+    let trailers = BTreeSet::from_iter(kept.map(|line| format!("{line}\n")).chain(operators).chain(rollouts));
+    Some(format!("{subject}{}\n\n{}", Vec::from_iter(lines.into_values()).join("\n"), String::from_iter(trailers)))
+}
+
+/// Whether Tenantry could have written it for a change of tenants.
+pub fn is_of_a_change(message: &str) -> bool {
+    message.lines().any(|line| line.starts_with(OPERATOR))
+}
+
+/// The title and the description of the pull request for a commit's `message`.
+pub fn request_text(plane: &PlaneId, message: &str) -> (String, String) {
+    // Inside a fence nothing is a mention, a link or a command. No line starts with a user's text, so none can end it.
+    let description = format!(
+        "Tenantry has planned this for the plane `{plane}`. Merging it deploys it, and closing it fails these tenants. \
+         Commits that you add stay.\n\n```text\n{}\n```\n",
+        clip(message.trim_end(), DESCRIPTION_CHARS)
+    );
+    (format!("{} on {plane}", clip(message.lines().next().unwrap_or_default(), 190)), description)
 }
 
 /// A tenant's line, read back from a message.

@@ -8,14 +8,16 @@ use utoipa::ToSchema;
 
 use crate::claim::outage::Setback;
 use crate::claim::{Claim, Finished, Phase};
-use crate::cluster::Cluster;
 use crate::cluster::leftovers::LeftoverRule;
+use crate::cluster::{Address, Cluster};
+use crate::model::argocd::ArgoSite;
 use crate::model::failure::Failure;
 use crate::model::git::{GitLocation, GitUrl, RepoPath};
 use crate::model::ids::{GroupId, PlaneId, RunId};
 use crate::model::inputs::Settings;
 use crate::model::lease::MOST_TAKEOVERS;
 use crate::model::request::{Action, Route, Status};
+use crate::model::review::ReviewRules;
 use crate::provisioning::{BuildReport, Infra, Provisioner, TerraformRoot};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -94,6 +96,10 @@ pub struct Plane {
 }
 
 impl PlaneSpec {
+    pub fn argo_site(&self) -> ArgoSite {
+        self.cluster.as_ref().map(Cluster::site).unwrap_or_default()
+    }
+
     pub fn tenant_root(&self) -> Option<&TerraformRoot> {
         self.provisioner.as_ref()?.tenant_root.as_ref()
     }
@@ -142,10 +148,29 @@ impl Plane {
         self.state.links.as_ref().map_or(&self.request.spec.git, |links| &links.git)
     }
 
+    /// `None` if its changes are pushed.
+    pub fn review_rules(&self) -> Option<ReviewRules> {
+        self.request.spec.git.review_rules()
+    }
+
     /// The cluster that the plane adopted, or else the one that its root made.
     pub fn cluster_name(&self) -> Option<&str> {
         let adopted = self.request.spec.cluster.as_ref().and_then(|cluster| Some(cluster.eks_name.as_ref()?.as_str()));
         adopted.or_else(|| self.state.infra.outputs.get("cluster_name")?.as_str())
+    }
+
+    pub fn address(&self) -> Address<'_> {
+        let given = self.request.spec.cluster.as_ref().map(Cluster::address).unwrap_or_default();
+        Address { eks_name: self.cluster_name(), ..given }
+    }
+
+    /// The cluster that its Argo CD runs in, if that is another.
+    pub fn hub(&self) -> Option<Address<'_>> {
+        self.request.spec.cluster.as_ref()?.hub()
+    }
+
+    pub fn argo_site(&self) -> ArgoSite {
+        self.request.spec.argo_site()
     }
 
     /// Whether the plane has a cluster, or is to make one.
@@ -162,7 +187,7 @@ impl Plane {
     pub fn wanted_links(&self) -> Option<PlaneLinks> {
         let spec = &self.request.spec;
         (self.request.action == Action::Onboarding)
-            .then(|| PlaneLinks { group: spec.app_group.clone(), git: spec.git.clone() })
+            .then(|| PlaneLinks { group: spec.app_group.clone(), git: spec.git.place() })
     }
 
     /// Its repository is about to be called `url`.

@@ -65,7 +65,7 @@ impl Next {
         let due = |claim: &Claim| {
             let step = match claim.phase {
                 Phase::Git => Step::UpdateGit,
-                Phase::Done | Phase::Failed(_) | Phase::Overtaken => Step::Finish,
+                Phase::Done | Phase::Failed(_) | Phase::Overtaken | Phase::Proposed => Step::Finish,
                 Phase::Prepare | Phase::Verify => Step::SyncCluster,
                 Phase::Build => Step::Provision,
             };

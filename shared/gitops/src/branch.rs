@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use git2::{FileMode, Oid, Signature};
+use git2::{FileMode, Oid, Repository, Signature};
 use tenantry_domain::manifest::{FileEdit, FileKind, Folder, Place};
 use tenantry_domain::model::git::GitLocation;
 use tenantry_domain::model::ids::{CommitId, TenantId};
@@ -150,6 +150,13 @@ impl Branch {
             self.staged.insert(tenant.clone(), folder);
         }
         is_change
+    }
+
+    /// Gives `to` the folder that is staged for the tenant, and returns its tree.
+    pub(crate) fn copy_staged(&self, tenant: &TenantId, to: &Repository) -> Result<Option<Oid>, Fault> {
+        let folder = self.staged.get(tenant).copied().flatten();
+        folder.map(|folder| tree::copy(&self.remote.repository, folder, to)).transpose()?;
+        Ok(folder)
     }
 
     pub fn unstage(&mut self, tenant: &TenantId) {

@@ -35,6 +35,8 @@ pub struct Access {
     /// The host's certificate authority in PEM form, in place of the public ones.
     pub authority: Option<String>,
     pub author: Author,
+    /// What the host signs its webhooks with.
+    pub webhook_secret: Option<String>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -54,6 +56,7 @@ impl Default for Author {
 #[derive(Deserialize)]
 struct Entry {
     ca_pem: Option<String>,
+    webhook_secret: Option<String>,
     #[serde(default)]
     author: Author,
     #[serde(flatten)]
@@ -91,10 +94,10 @@ fn parse(secrets: &Secrets, host: &str, entry: Value) -> Result<(Access, Option<
     let misshapen = |_| {
         refuse(
             "an entry of type token (token, username), github_app (app_id, installation_id, private_key, api_url) or \
-             codecommit. Any may have ca_pem and author (name, email)",
+             codecommit. Any may have ca_pem, webhook_secret and author (name, email)",
         )
     };
-    let Entry { ca_pem, author, login } = serde_json::from_value(entry).map_err(misshapen)?;
+    let Entry { ca_pem, webhook_secret, author, login } = serde_json::from_value(entry).map_err(misshapen)?;
     let login = if login.is_empty() { None } else { Some(serde_json::from_value(login.into()).map_err(misshapen)?) };
     if ca_pem.as_deref().is_some_and(|pem| http::certificates(pem).is_empty()) {
         return Err(refuse("a ca_pem that is the text of a certificate, from -----BEGIN CERTIFICATE----- on"));
@@ -103,7 +106,7 @@ fn parse(secrets: &Secrets, host: &str, entry: Value) -> Result<(Access, Option<
     if has_line_break || git2::Signature::now(&author.name, &author.email).is_err() {
         return Err(refuse("an author whose name and email are each one line, without < or >"));
     }
-    Ok((Access { credential: None, authority: ca_pem, author }, login))
+    Ok((Access { credential: None, authority: ca_pem, author, webhook_secret }, login))
 }
 
 /// The hosts that have an entry, if every entry is well formed.
@@ -124,17 +127,24 @@ fn is_only_host(url: &Url, text: &str) -> bool {
     host_of(url).eq_ignore_ascii_case(text)
 }
 
+async fn entry(url: &Url, secrets: &Secrets) -> Result<(Access, Option<Login>), Fault> {
+    match entries(secrets).await?.into_iter().find(|(key, _)| is_only_host(url, key)) {
+        Some((_, entry)) => parse(secrets, &host_of(url), entry),
+        None => Ok(Default::default()),
+    }
+}
+
+pub async fn webhook_secret(url: &Url, secrets: &Secrets) -> Result<Option<String>, Fault> {
+    Ok(entry(url, secrets).await?.0.webhook_secret.filter(|secret| !secret.is_empty()))
+}
+
 pub async fn for_url(
     url: &Url,
     secrets: &Secrets,
     role: Option<&SharedCredentialsProvider>,
     tokens: &Tokens,
 ) -> Result<Access, Fault> {
-    let host = host_of(url);
-    let Some((_, entry)) = entries(secrets).await?.into_iter().find(|(key, _)| is_only_host(url, key)) else {
-        return Ok(Access::default());
-    };
-    let (access, login) = parse(secrets, &host, entry)?;
+    let (host, (access, login)) = (host_of(url), entry(url, secrets).await?);
     let credential = match login {
         None => return Ok(access),
         Some(Login::Token { token, username }) => Credential {

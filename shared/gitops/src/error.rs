@@ -54,6 +54,8 @@ pub enum Fault {
     NewToken(StatusCode),
     #[error("the host answered {0}")]
     Declined(StatusCode),
+    #[error("the host's API answered {status}: {message}")]
+    Api { status: StatusCode, message: String },
     #[error("the Git credential could not be read")]
     Secret(#[source] Box<tenantry_secrets::Error>),
 }
@@ -70,6 +72,7 @@ impl Fault {
             | Self::CredentialUnusable(_)
             | Self::Untrusted(_)
             | Self::Forbidden(_)
+            | Self::Api { .. }
             | Self::Declined(_) => Code::GitAccess,
             Self::NoRepository | Self::Redirected(_) | Self::PathRefused => Code::RepositoryMissing,
             Self::NoRevision(_) | Self::NoCommit(_) => Code::RevisionMissing,
@@ -102,11 +105,14 @@ impl Fault {
             Self::Forbidden(_) => {
                 "Let the credential read the repository's contents, and write those of a tenants repository"
             }
+            Self::Api { .. } => "Check git.host, and let the credential read and write the repository's pull requests",
             Self::NoRepository | Self::Redirected(_) => "Save the repository's present URL",
             Self::PathRefused => "Use the repository's https:// URL",
             Self::NoRevision(_) | Self::NoBranch(_) => "Push it, or name one that exists",
             Self::NoCommit(_) => "Push it again under any tag, or save the group at a commit that exists",
-            Self::Rejected { .. } => "Allow Tenantry's credential to push to the branch",
+            Self::Rejected { .. } => {
+                "Allow Tenantry's credential to push to the branch, or give the plane git.mode: pull_request"
+            }
             Self::Content(_) => "Mend that in the repository",
             Self::Moved | Self::Unreachable(_) | Self::Busy { .. } | Self::Declined(_) => "Check the Git host",
             Self::NewToken(_) => "If that lasts, install the GitHub App on the repository",

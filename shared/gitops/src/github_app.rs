@@ -75,7 +75,7 @@ fn plain(id: &Value) -> String {
     id.as_str().map_or_else(|| id.to_string(), str::to_owned)
 }
 
-fn default_api(url: &Url) -> String {
+pub fn default_api(url: &Url) -> String {
     match host_of(url).as_str() {
         "github.com" => "https://api.github.com".into(),
         host => format!("{}://{host}/api/v3", url.scheme()),

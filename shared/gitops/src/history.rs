@@ -172,6 +172,12 @@ impl History {
         })
     }
 
+    /// Whether two commits within reach have different folders of the tenant.
+    pub fn differs(&self, tenant: &TenantId, one: &CommitId, other: &CommitId) -> bool {
+        let folder = |id: &CommitId| self.folder(&self.commit(id.as_str())?, tenant).ok().flatten();
+        folder(one) != folder(other)
+    }
+
     /// Whether `revision` is `ours`, or is later and has the same `path` of the tenant as the tip or as `ours`.
     /// `path` is from the top of the repository. Whether the tip still holds the change is for the caller to say.
     pub fn carries(&self, revision: &str, ours: &CommitId, tenant: &TenantId, path: &str) -> Result<bool, Error> {

@@ -4,12 +4,15 @@ mod archive;
 mod branch;
 mod credentials;
 mod error;
+mod forge;
 mod github_app;
 mod history;
 mod http;
+mod proposal;
 mod remote;
 mod snapshot;
 mod tree;
+mod webhook;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -19,12 +22,16 @@ pub use archive::Archive;
 use aws_credential_types::provider::SharedCredentialsProvider;
 pub use branch::Branch;
 pub use error::{Error, Fault};
+pub use forge::{ForgeApi, Found};
 pub use history::{History, LogEntry};
+pub use proposal::{Conflict, Proposal};
 use remote::Remote;
+use reqwest::header::HeaderMap;
 pub use snapshot::{Snapshot, TemplateError};
 use tenantry_domain::doctor::{Check, Defect};
 use tenantry_domain::model::git::{GitLocation, GitUrl, RefName, Transport};
 use tenantry_domain::model::ids::CommitId;
+use tenantry_domain::model::review::{Forge, PullRequest};
 use tenantry_domain::{describe, join};
 use tenantry_secrets::Secrets;
 use url::Url;
@@ -87,6 +94,73 @@ impl Git {
     pub async fn open_branch(&self, location: &GitLocation) -> Result<Branch, Error> {
         let owned = location.clone();
         self.read(&location.url, move |remote| Branch::open(remote, owned)).await
+    }
+
+    /// The commit that a plane's branch is at.
+    pub async fn tip(&self, location: &GitLocation) -> Result<Option<CommitId>, Error> {
+        let tips = self.read(&location.url, |remote| Ok(remote.refs()?.tips)).await?;
+        Ok(tips.get(&format!("refs/heads/{}", location.branch)).copied().map(snapshot::commit_id))
+    }
+
+    /// The `branch` of a pull request, for changes that were planned on the commit `base`.
+    pub async fn open_proposal(
+        &self,
+        location: &GitLocation,
+        branch: &RefName,
+        base: &CommitId,
+    ) -> Result<Proposal, Error> {
+        let (owned, branch, base) = (location.clone(), branch.clone(), base.clone());
+        self.read(&location.url, move |remote| Proposal::open(remote, owned, &branch, &base)).await
+    }
+
+    /// Calls the API of the host of a plane's repository.
+    pub async fn ask<T: Send + 'static>(
+        &self,
+        (location, forge): (&GitLocation, Forge),
+        call: impl FnOnce(&ForgeApi) -> Result<T, Fault> + Send + 'static,
+    ) -> Result<T, Error> {
+        let Transport::Http(url) = location.url.transport() else { return Err(Fault::PathRefused.at(&location.url)) };
+        let ask = async {
+            let access = credentials::for_url(&url, &self.secrets, self.role.as_ref(), &self.tokens).await?;
+            let (url, base) = (url.clone(), location.branch.clone());
+            blocking(move || call(&ForgeApi::new(forge, &url, base, access)?)).await
+        };
+        let answer = ask.await;
+        if matches!(answer, Err(Fault::CredentialRefused)) {
+            self.tokens.forget(&url).await;
+        }
+        answer.map_err(|fault| fault.at(&location.url))
+    }
+
+    /// The request from `branch`, if there is one. It is looked for unless it is `known`.
+    pub async fn pull_request(
+        &self,
+        place: (&GitLocation, Forge),
+        branch: &RefName,
+        known: Option<PullRequest>,
+    ) -> Result<Option<Found>, Error> {
+        let branch = branch.clone();
+        self.ask(place, move |api| known.map_or_else(|| api.find(&branch), |request| api.get(&request).map(Some))).await
+    }
+
+    /// A refusal leaves the request to people, and each sweep asks again.
+    pub async fn ask_to_merge(&self, place: (&GitLocation, Forge), found: Found) {
+        let link = found.request.url.clone();
+        if let Err(error) = self.ask(place, move |api| api.ask_to_merge(&found)).await {
+            tracing::warn!(link, error = describe(&error), "the host did not take auto_merge");
+        }
+    }
+
+    /// Whether the host of a plane's repository has sent this. Without a `webhook_secret`, it has sent nothing.
+    pub async fn has_sent(
+        &self,
+        (location, forge): (&GitLocation, Forge),
+        headers: &HeaderMap,
+        body: &[u8],
+    ) -> Result<bool, Error> {
+        let Transport::Http(url) = location.url.transport() else { return Ok(false) };
+        let secret = credentials::webhook_secret(&url, &self.secrets).await.map_err(|fault| fault.at(&location.url))?;
+        Ok(secret.is_some_and(|secret| webhook::is_genuine(forge, &secret, headers, body)))
     }
 
     /// A plane's branch, back as far as the `wanted` commits if they are recent.

@@ -36,13 +36,13 @@ pub enum Depth {
     History,
 }
 
-fn is_lost_race(reason: &str) -> bool {
+pub fn is_lost_race(reason: &str) -> bool {
     ["cannot lock ref", "incorrect old value", "but expected"].iter().any(|words| reason.contains(words))
 }
 
 impl Remote {
     pub fn open(url: GitUrl, access: Access, scratch: &Path) -> Result<Self, Fault> {
-        let Access { credential, authority, author } = access;
+        let Access { credential, authority, author, .. } = access;
         match url.transport() {
             Transport::Path(path) => match Repository::open(path) {
                 Ok(repository) => Ok(Self { url, repository, author, http: None }),
@@ -139,14 +139,14 @@ impl Remote {
                 // A push that lost a race passes the rules first, and then fails without a webhook or an entry in a feed.
                 if let Some(parent) = self.parent_of(tip)? {
                     session.misstate_tip(parent);
-                    match self.push_over_http(session, name, Some(tip), tip) {
+                    match self.push_over_http(session, name, Some(tip), &tip.to_string()) {
                         Err(Fault::Rejected { reason, .. }) if is_lost_race(&reason) => return Ok(()),
                         // The host may only word that otherwise, which an honest push tells.
                         Err(Fault::Rejected { .. }) => {}
                         result => return result,
                     }
                 }
-                self.push_over_http(session, name, Some(tip), tip)
+                self.push_over_http(session, name, Some(tip), &tip.to_string())
             }
             (Some((session, _)), None) => {
                 session.run(|| self.repository.remote_anonymous(self.url.as_str())?.connect(Direction::Push))
@@ -167,10 +167,18 @@ impl Remote {
         }
     }
 
+    /// Moves a pull request's branch to `commit`, whatever that descends from, if it is still at `old`.
+    pub fn replace(&self, name: &str, old: Option<Oid>, commit: Oid) -> Result<(), Fault> {
+        match &self.http {
+            Some((session, _)) => self.push_over_http(session, name, old, &format!("+{commit}")),
+            None => self.push_in_place(name, old, commit),
+        }
+    }
+
     /// Moves the branch `name` from `parent` to `commit`, and never by force.
     pub fn push(&self, name: &str, parent: Option<Oid>, commit: Oid) -> Result<(), Fault> {
         match &self.http {
-            Some((session, _)) => self.push_over_http(session, name, parent, commit),
+            Some((session, _)) => self.push_over_http(session, name, parent, &commit.to_string()),
             None => self.push_in_place(name, parent, commit),
         }
     }
@@ -180,7 +188,7 @@ impl Remote {
         session: &Arc<Session>,
         name: &str,
         parent: Option<Oid>,
-        commit: Oid,
+        source: &str,
     ) -> Result<(), Fault> {
         // A lost race or a declining hook is reported only through these callbacks.
         let (refusal, said) = (RefCell::new(None), RefCell::new(Vec::new()));
@@ -202,7 +210,7 @@ impl Remote {
         let pushed = session.run(|| {
             let mut remote = self.repository.remote_anonymous(self.url.as_str())?;
             remote.push(
-                &[format!("{commit}:{name}")],
+                &[format!("{source}:{name}")],
                 Some(PushOptions::new().packbuilder_parallelism(0).remote_callbacks(callbacks)),
             )
         });

@@ -150,8 +150,11 @@ async fn survey(ops: &Ops, plane: &Plane, scope: Scope<'_>, by: &Caller) -> Resu
         let inputs = tenant.inputs(plane, group.as_version(), &group.content);
         let inputs = survey.inputs.entry(inputs.id()).or_insert(inputs);
         let files = branch.read_whole(&id).map_err(|error| describe(&error))?;
-        let found =
-            Found::in_folder((&id, plane.git()), &files, (&group.content.in_tier(tenant.desired().tier()), inputs))?;
+        let found = Found::in_folder(
+            (&id, plane.git(), &plane.argo_site()),
+            &files,
+            (&group.content.in_tier(tenant.desired().tier()), inputs),
+        )?;
         let claims = found.applied.exclusive_names(&id);
         if let Some((claim, holder)) = claims.iter().find_map(|claim| taken.get_key_value(claim)) {
             return Err(format!("{holder} has its {claim}"));

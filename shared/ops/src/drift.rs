@@ -168,10 +168,10 @@ async fn compare_cluster(ops: &Ops, plane: &Plane, tenants: &[Tenant], page: &mu
     };
     for tenant in tenants {
         let (id, state) = (tenant.id(), tenant.state());
-        let ArgoState { applications, foreign_parent, .. } = &argo_states[id];
+        let ArgoState { applications, foreign_parent, list, .. } = &argo_states[id];
         let apps =
             state.git().applied.iter().flat_map(|applied| applied.apps.values()).map(|app| app.application.as_str());
-        for name in apps.chain([foreign_parent.as_deref().unwrap_or(id.as_str())]) {
+        for name in apps.chain([foreign_parent.as_deref().unwrap_or(id.as_str())]).chain(list.as_deref()) {
             let detail = match applications.get(name) {
                 None if name == id.as_str() => "the tenant has no parent Application".to_owned(),
                 None => "there is no such Application".to_owned(),

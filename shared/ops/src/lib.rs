@@ -13,6 +13,7 @@ pub mod groups;
 pub mod image_settings;
 pub mod planes;
 pub mod preview;
+pub mod reviews;
 pub mod roles;
 pub mod rollouts;
 pub mod rotation;

@@ -38,7 +38,15 @@ impl Planner {
         self.each_job(|id, job, library| {
             let Some(parent) = job.pending().map(|pending| pending.parent.clone()) else { return Ok(()) };
             let paths = job.pending_paths();
-            let next = line.array_windows().find(|[_, earlier]| Some(earlier) == parent.as_ref()).map(|[next, _]| next);
+            let later =
+                line.iter().position(|commit| Some(commit) == parent.as_ref()).map_or(&[][..], |at| &line[..=at]);
+            // Other commits may come between a pull request's base and its merge.
+            let mut steps = later.array_windows().rev();
+            let next = match (plane.review_rules(), &history) {
+                (Some(_), Some(history)) => steps.find(|[next, earlier]| history.differs(id, next, earlier)),
+                _ => steps.next(),
+            };
+            let next = next.map(|[next, _]| next);
             let sequel = match history.as_ref().zip(next) {
                 Some((history, next)) => {
                     history.read(next, id, &paths).map_err(failure)?.map(|then| (next.clone(), then))

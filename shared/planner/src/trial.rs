@@ -2,7 +2,7 @@
 
 use tenantry_domain::doctor::{Check, Defect};
 use tenantry_domain::model::failure::Failure;
-use tenantry_gitops::Fault;
+use tenantry_gitops::{Fault, ForgeApi};
 
 use crate::{Error, Sources, open_branch};
 
@@ -40,6 +40,18 @@ pub async fn try_branch(Sources { store, git, plane }: Sources<'_>, no_push: Opt
             ),
         };
         tries += 1;
+        if let Some(rules) = plane.review_rules() {
+            let listed = match &tip {
+                Some(_) => git.ask((plane.git(), rules.forge), ForgeApi::check).await,
+                None => Err(Fault::NoBranch(name.clone()).at(&plane.git().url)),
+            };
+            if listed.is_err() || !rules.push_rollbacks {
+                let listed = listed
+                    .map(|()| "the credential may list them; its right to open one shows with the first".to_owned());
+                let push = Check::of("git pull requests", listed.map_err(Defect::from));
+                return Trial { read: Check::of("git read", Ok(read)), push, is_empty: tip.is_none() };
+            }
+        }
         let push = match no_push {
             Some(reason) => Check::skipped("git push", reason),
             None => match branch.try_push().await {

@@ -90,6 +90,24 @@ impl Store {
         self.commit_each(settled.iter().map(write).collect::<Result<_>>()?).await.map(drop)
     }
 
+    /// The links of the pull requests that the pending rows wait for. It is empty unless each of them waits for one.
+    pub async fn awaited_reviews(&self, rows: &[RolloutRow]) -> Result<BTreeSet<String>> {
+        let pending =
+            Vec::from_iter(rows.iter().filter(|row| row.outcome == Outcome::Pending).map(|row| row.tenant.clone()));
+        let mut links = BTreeSet::new();
+        // On most planes the first tenant tells.
+        for ids in <[_; 2]>::from(pending.split_at(pending.len().min(1))) {
+            let standings = self.standings(ids.to_vec()).await?;
+            for id in ids {
+                match standings.get(id).and_then(|standing| standing.work.awaited()) {
+                    Some(link) => links.insert(link.to_owned()),
+                    None => return Ok(BTreeSet::new()),
+                };
+            }
+        }
+        Ok(links)
+    }
+
     /// Rows for the tenants that the rollout stopped before. Nothing is written.
     pub async fn unreached_rows(&self, rollout: &Rollout, rows: &[RolloutRow]) -> Result<Vec<RolloutRow>> {
         let (known, mut unreached) = (BTreeSet::from_iter(rows.iter().map(|row| &row.tenant)), Vec::new());

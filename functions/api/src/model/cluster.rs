@@ -10,8 +10,10 @@ use utoipa::ToSchema;
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Bootstrap {
-    /// YAML for `kubectl apply`.
+    /// YAML for `kubectl apply`, on the plane's cluster.
     pub manifests: String,
+    /// For the cluster that Argo CD runs in, if that is another.
+    pub hub_manifests: Option<String>,
     pub warnings: Vec<String>,
 }
 

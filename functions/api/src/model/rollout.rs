@@ -44,6 +44,8 @@ pub struct RolloutView {
     pub soak_until: Option<Timestamp>,
     /// While it awaits approval of a wave that proves nothing, why that is. During a soak, the metrics with no value.
     pub waiting_for: Option<String>,
+    /// The links of the pull requests that are all it waits for.
+    pub pull_requests: Vec<String>,
     /// How its version differs from the one before, in one line.
     pub changes: String,
     /// Of any wave.

@@ -10,6 +10,7 @@ use tenantry_domain::model::ids::{
 };
 use tenantry_domain::model::inputs::{Settings, Vars};
 use tenantry_domain::model::request::{Action, Status};
+use tenantry_domain::model::review::PullRequest;
 use tenantry_domain::model::version::Version;
 use tenantry_domain::model::window::Window;
 use tenantry_domain::tenant::{Deferral, Deletion, StateKey, TenantSpec, Until};
@@ -114,6 +115,7 @@ impl Input for TenantInput {
         "pin",
         "suspension",
         "deferred",
+        "pull_request",
         "exceptions",
         "rollback_to",
         "namespace",
@@ -166,6 +168,8 @@ pub struct TenantView {
     pub suspension: Option<Hold>,
     /// A rollout's change that waits for the tenant's window.
     pub deferred: Option<DeferredChange>,
+    /// The one that its change is in.
+    pub pull_request: Option<PullRequest>,
     /// By folder, or by the name of an image that has none.
     pub exceptions: BTreeMap<AppOrImage, ExceptionSpec>,
     /// Where a rollback that names no version would take it.

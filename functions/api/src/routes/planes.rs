@@ -4,6 +4,7 @@ use axum::{Extension, Json};
 use futures::future::try_join_all;
 use tenantry_domain::cluster::bootstrap_advice;
 use tenantry_domain::doctor::Check;
+use tenantry_domain::model::git::GitLocation;
 use tenantry_domain::model::ids::PlaneId;
 use tenantry_domain::model::inputs::Settings;
 use tenantry_domain::model::request::{Action, Status};
@@ -64,7 +65,7 @@ async fn check_plane(State(api): State<Api>, Id(id): Id<PlaneId>) -> Result<Json
 /// Save a plane
 ///
 /// Work starts when it is created, when its `provisioner` changes, and with a `plane_root` when its `git` changes.
-/// With tenants, only the `url` of `git` can change, to a repository that holds them.
+/// With tenants, `git` keeps its `branch` and `path`, and its `url` can change only to a repository that holds them.
 /// After a change of `app_group`, tenants follow at that group's next propagation.
 #[utoipa::path(put, path = "/v1/app-planes/{id}", params(Precondition, Trial, Override), request_body = PlaneInput,
     responses((status = OK, body = PlaneView), (status = CREATED, body = PlaneView)))]
@@ -123,9 +124,11 @@ async fn view(api: &Api, plane: &Plane) -> Result<PlaneView, Problem> {
             .why_detached(plane)
             .map(|reason| format!("{reason}: changes are pushed to Git and not verified")),
     ];
+    let GitLocation { url, branch, path, .. } = plane.git().clone();
+    let git = GitLocation { url, branch, path, ..plane.request.spec.git.clone() };
     Ok(PlaneView {
         id: plane.id.clone(),
-        spec: PlaneSpec { app_group: plane.group().clone(), git: plane.git().clone(), ..plane.request.spec.clone() },
+        spec: PlaneSpec { app_group: plane.group().clone(), git, ..plane.request.spec.clone() },
         status: plane.request.status,
         action: plane.request.action,
         trouble: plane.state.error.as_ref().filter(|_| plane.request.status == Status::Failed).into(),

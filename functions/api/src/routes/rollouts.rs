@@ -202,6 +202,7 @@ pub async fn view(api: &Api, rollout: &Rollout, most_named: usize) -> Result<Rol
             .hold
             .clone()
             .or(rollout.due_metrics().filter(|_| rollout.is_open()).and(rollout.progress().unread.clone())),
+        pull_requests: rollout.execution().awaits.iter().filter(|_| rollout.awaits_reviews()).cloned().collect(),
         changes: rollout.terms().changes.clone(),
         approved_by: rollout.approvers(),
         is_deployment: rollout.is_deployment(),

@@ -155,6 +155,7 @@ pub fn view(tenant: &Tenant) -> TenantView {
     let unwell = state.health().report.unwell.iter().map(|(app, condition)| format!("{app} is {condition}"));
     let (waiting_for, deadline) = state.work().claim.as_ref().and_then(|claim| claim.wait()).unzip();
     let deferral = state.desired().deferral.as_ref().filter(|_| !tenant.is_leaving());
+    let review = state.work().awaited().map(|link| format!("the pull request {link} is not merged yet"));
     let apps_in_doubt = state.git().apps_in_doubt();
     let is_pushing = state.work().claim.as_ref().is_some_and(|claim| claim.outage.is_none());
     let doubt = (!apps_in_doubt.is_empty() && !is_pushing)
@@ -168,13 +169,14 @@ pub fn view(tenant: &Tenant) -> TenantView {
         change_spec: request.change_spec.clone(),
         trouble: state.work().failed.as_ref().filter(|_| status == Status::Failed).map(|failed| &failed.error).into(),
         verified: state.health().verified,
-        waiting_for: waiting_for.into_iter().flatten().chain(deferral.map(ToString::to_string)).collect(),
+        waiting_for: waiting_for.into_iter().flatten().chain(review).chain(deferral.map(ToString::to_string)).collect(),
         deadline,
         apps_in_doubt,
         warnings: doubt.into_iter().chain(unwell).chain(state.health().report.notes.iter().cloned()).collect(),
         pin: state.desired().pin.clone(),
         suspension: tenant.suspension(),
         deferred: deferral.map(Into::into),
+        pull_request: state.git().review.as_ref().and_then(|review| review.request().cloned()),
         exceptions: ExceptionSpec::of_each(&state.desired().exceptions),
         namespace: tenant.namespace().to_owned(),
         adopted: state.life().adoption.is_some(),

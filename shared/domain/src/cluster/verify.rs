@@ -18,6 +18,8 @@ pub struct ArgoState {
     pub freshness: BTreeMap<String, Freshness>,
     /// Among the Applications, the one that syncs an ApplicationSet which people wrote. Tenants may share it.
     pub foreign_parent: Option<String>,
+    /// On a hub, the one that syncs Tenantry's own ApplicationSet in the parent's place, whether or not it exists.
+    pub list: Option<String>,
 }
 
 impl ArgoState {
@@ -68,7 +70,7 @@ impl Judgement {
         let set = applied.applicationset.foreign.as_ref().map(|set| set.name.as_str());
         let demand =
             if unverified.whole { Some(Demand::Synced) } else { changes_list.then_some(Demand::ListSynced(set)) };
-        let parent = argo.foreign_parent.as_deref().unwrap_or(tenant.as_str());
+        let parent = argo.foreign_parent.as_deref().or(argo.list.as_deref()).unwrap_or(tenant.as_str());
         let is_orphaned = !argo.applications.contains_key(parent);
         let is_list_current = match (demand, set) {
             (None, _) => true,
@@ -79,6 +81,10 @@ impl Judgement {
             (Some(demand), _) => judgement.require(parent, demand, argo),
         };
         judgement.refresh_root = demand.is_some() && is_orphaned && set.is_none();
+        if unverified.whole && argo.list.is_some() {
+            judgement.require(tenant.as_str(), Demand::Synced, argo);
+            judgement.refresh_root |= !argo.applications.contains_key(tenant.as_str());
+        }
 
         for (dir, touched) in unverified.unseen() {
             let name = &touched.application;

@@ -56,6 +56,7 @@ pub enum Code {
     GroupFrozen,
     NotPromoted,
     ChangeUndone,
+    PullRequestClosed,
     Interrupted,
 
     BuildFailed,
@@ -129,6 +130,7 @@ impl Code {
             | Self::GroupFrozen
             | Self::NotPromoted
             | Self::ChangeUndone
+            | Self::PullRequestClosed
             | Self::Interrupted
             | Self::Conflict
             | Self::StaleWrite => Kind::Decision,

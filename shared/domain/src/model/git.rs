@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 use utoipa::ToSchema;
 
-use super::ids::{BadName, CommitId, TenantId, checked_string, is_word, require};
+use super::ids::{BadName, CommitId, PlaneId, TenantId, checked_string, is_word, require};
+use super::invalid::Invalid;
+use super::review::{Forge, ReviewRules};
 
 checked_string!(
     /// An HTTPS URL without credentials. Local mode also takes an absolute path.
@@ -101,6 +103,13 @@ checked_string!(
     }
 );
 
+impl RefName {
+    /// The branch of a new pull request.
+    pub fn for_review(plane: &PlaneId, random: u32) -> Self {
+        Self(format!("tenantry/{plane}/{random:08x}"))
+    }
+}
+
 checked_string!(
     /// A folder inside a repository.
     RepoPath,
@@ -130,6 +139,26 @@ pub struct GitLocation {
     pub branch: RefName,
     #[serde(default = "tenants_path")]
     pub path: RepoPath,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode: Option<Mode>,
+    /// Whose API opens the pull requests.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<Forge>,
+    /// Asks the host to merge each request once its checks pass.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub auto_merge: bool,
+    /// A rollback is pushed to the branch, with no request.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub push_rollbacks: bool,
+}
+
+/// How changes get to the branch. By default they are pushed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = GitMode)]
+pub enum Mode {
+    Push,
+    PullRequest,
 }
 
 fn main_branch() -> RefName {
@@ -141,6 +170,33 @@ fn tenants_path() -> RepoPath {
 }
 
 impl GitLocation {
+    /// The place alone, without how it is written to.
+    pub fn place(&self) -> Self {
+        Self { mode: None, host: None, auto_merge: false, push_rollbacks: false, ..self.clone() }
+    }
+
+    /// `None` if changes are pushed.
+    pub fn review_rules(&self) -> Option<ReviewRules> {
+        // Another program's request may lack the host, and must not be pushed for that.
+        let Self { host, auto_merge, push_rollbacks, .. } = *self;
+        let rules = ReviewRules { forge: host.unwrap_or(Forge::Github), auto_merge, push_rollbacks };
+        (self.mode == Some(Mode::PullRequest)).then_some(rules)
+    }
+
+    pub fn check(&self) -> Result<(), Invalid> {
+        let (field, problem) = match (self.mode, self.url.transport()) {
+            (Some(Mode::PullRequest), _) if self.host.is_none() => {
+                ("git.host", "pull requests need it: github, gitlab or gitea")
+            }
+            (Some(Mode::PullRequest), Transport::Path(_)) => ("git.url", "pull requests need a host, and it is a path"),
+            (None | Some(Mode::Push), _) if self.auto_merge || self.push_rollbacks => {
+                ("git.mode", "auto_merge and push_rollbacks need it to be pull_request")
+            }
+            _ => return Ok(()),
+        };
+        Err(Invalid::new(field, problem))
+    }
+
     pub fn tenant_folder(&self, tenant: &TenantId) -> String {
         format!("{}/{tenant}", self.path)
     }

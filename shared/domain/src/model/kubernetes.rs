@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::ids::{AppDir, PlaneId};
+use super::ids::{AppDir, PlaneId, TenantId};
 
-pub const ARGOCD_NAMESPACE: &str = "argocd";
 pub const TENANT_LABEL: &str = "tenantry.io/tenant";
 pub const APP_LABEL: &str = "tenantry.io/app";
 /// Marks a namespace as the plane's. Tenantry sets it only on one that it creates; a person sets it to hand one over.
@@ -22,6 +21,17 @@ pub fn project_name(plane: &PlaneId) -> String {
 /// The plane's root ApplicationSet. A tenant's is named by its id, which never holds two hyphens in a row.
 pub fn root_name(plane: &PlaneId) -> String {
     format!("tenantry--{plane}")
+}
+
+/// On a hub, the root that makes each tenant's [`list_name`], and its AppProject.
+pub fn lists_root_name(plane: &PlaneId) -> String {
+    format!("tenantry--{plane}--lists")
+}
+
+/// An Application has one destination. So on a hub this one syncs the tenant's ApplicationSet, and the parent takes the
+/// rest of the folder to the spoke. No app's folder starts with a hyphen.
+pub fn list_name(tenant: &TenantId) -> String {
+    format!("{tenant}---list")
 }
 
 /// Whether `name` is that of the tenant's parent Application, or of one of its apps.
@@ -86,6 +96,11 @@ impl Kind {
         kind("Ingress", "networking.k8s.io/v1", "ingresses"),
         kind("TargetGroupBinding", "elbv2.k8s.aws/v1beta1", "targetgroupbindings"),
     ];
+
+    /// Whether its objects live where Argo CD runs.
+    pub fn is_of_argocd(self) -> bool {
+        [Self::APPLICATION, Self::APPLICATION_SET, Self::APP_PROJECT].contains(&self)
+    }
 
     /// The kinds whose objects run containers.
     pub fn with_pods() -> impl Iterator<Item = Self> {

@@ -3,12 +3,16 @@
 //! Nothing stays in flight unexplained. An execution shows life at each step, and one that shows none is replaced. The
 //! third that dies in a row fails the rollout.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 
 use super::Rollout;
 use super::status::RolloutStatus;
 use crate::model::failure::Failure;
 use crate::model::lease::{MOST_TAKEOVERS, STEP_LEASE};
+
+const LINKS_KEPT: usize = 20;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Execution {
@@ -17,6 +21,8 @@ pub struct Execution {
     /// When it counts as dead, unless it shows life before.
     pub expires_at: Timestamp,
     pub takeovers: u32,
+    /// The links of the pull requests that are all it waits for. It has no execution meanwhile.
+    pub awaits: BTreeSet<String>,
 }
 
 impl Rollout {
@@ -36,8 +42,18 @@ impl Rollout {
     }
 
     pub fn renew_execution(&mut self, now: Timestamp) {
+        self.execution.awaits.clear();
         self.execution.generation += 1;
         self.execution.expires_at = now + STEP_LEASE;
+    }
+
+    /// Ends the execution, since each tenant that is under way waits for one of these.
+    pub fn await_reviews(&mut self, links: BTreeSet<String>) {
+        self.execution.awaits = links.into_iter().take(LINKS_KEPT).collect();
+    }
+
+    pub fn awaits_reviews(&self) -> bool {
+        (self.is_running() || self.is_closing()) && !self.execution.awaits.is_empty()
     }
 
     /// Restarts a rollout whose execution showed no life by `cutoff`.

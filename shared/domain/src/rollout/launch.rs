@@ -194,7 +194,12 @@ impl Rollout {
                 rows: Rows::Counting,
                 rolled_back_by: None,
             },
-            execution: Execution { generation: 1, expires_at: ask.now + STEP_LEASE, takeovers: 0 },
+            execution: Execution {
+                generation: 1,
+                expires_at: ask.now + STEP_LEASE,
+                takeovers: 0,
+                awaits: BTreeSet::new(),
+            },
         }
     }
 

@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use jiff::Timestamp;
 
-use super::{Outcome, Rollout, RolloutRow, Stage, Timing};
+use super::{Outcome, Rollout, RolloutRow, RolloutStatus, Stage, Timing};
 use crate::group::{Ledger, Lineage, Member, Wave};
 use crate::model::consent::{Consent, Removal};
 use crate::model::failure::{Code, Failure, Kind};
@@ -262,6 +262,12 @@ impl Rollout {
             && target.is_some_and(|target| target.sequence_in(&self.terms.app_group) > self.terms.sequence)
     }
 
+    /// A cancellation has taken its change out of a pull request.
+    fn was_called_off(&self, tenant: &Standing) -> bool {
+        let has_left = tenant.pin.is_none() && tenant.target.as_ref().is_some_and(|target| target.rollout.is_none());
+        self.progress.status == RolloutStatus::Cancelled && self.rotation().is_none() && has_left
+    }
+
     fn was_turned_back(&self, target: Option<&Target>) -> bool {
         let is_earlier = |target: &Target| target.group != self.terms.app_group || target.version < self.terms.version;
         self.rotation().is_none() && target.is_some_and(|target| target.rollout.is_none() && is_earlier(target))
@@ -286,6 +292,8 @@ impl Rollout {
             Outcome::Superseded
         } else if tenant.is_suspended {
             Outcome::Suspended
+        } else if self.was_called_off(tenant) {
+            if tenant.work.is_idle() { Outcome::Skipped } else { Outcome::Pending }
         } else if self.was_turned_back(tenant.target.as_ref()) {
             tenant.pin.clone().map_or_else(Self::turned_back, |pin| Outcome::Pinned { pin })
         } else if tenant.is_leaving() {

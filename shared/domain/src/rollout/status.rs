@@ -123,9 +123,9 @@ impl Rollout {
         self.is_running() || !(self.is_open() || self.is_closing())
     }
 
-    /// One that is paused or awaits approval has none.
+    /// One that is paused, or awaits approval or pull requests, has none.
     pub fn has_execution(&self) -> bool {
-        self.is_running() || self.is_closing()
+        (self.is_running() || self.is_closing()) && !self.awaits_reviews()
     }
 
     pub fn is_open(&self) -> bool {

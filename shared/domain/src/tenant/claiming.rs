@@ -32,7 +32,7 @@ impl Tenant {
         if self.work().claim.is_some() {
             return None;
         }
-        self.queued().map(|queued| self.route_for(queued.task.route()))
+        self.queued().filter(|queued| queued.awaits.is_none()).map(|queued| self.route_for(queued.task.route()))
     }
 
     /// Starts the waiting work, if it is for `route`.
@@ -43,7 +43,9 @@ impl Tenant {
         self.take_in();
         // The API has refused what people asked for during the freeze.
         let is_from_outside = self.work().queued.as_ref().is_some_and(|queued| queued.operator == ANOTHER_PROGRAM);
-        if let Some(freeze) = ledger.freeze().filter(|_| is_from_outside && !self.passes_freeze()) {
+        if let Some(freeze) =
+            ledger.freeze().filter(|_| is_from_outside && !self.passes_freeze() && !self.has_proposed(route))
+        {
             return self.fail_queued(freeze.failure(plane.group()));
         }
         let Some(queued) = self.state.work.queued.take() else { return };
@@ -120,6 +122,10 @@ impl Tenant {
         self.state.life.infra.forget_ended_build();
         if claim.phase == Phase::Overtaken {
             self.queue_again(claim);
+        } else if claim.phase == Phase::Proposed {
+            let is_newest = self.queued().is_none();
+            self.queue_again(claim);
+            self.await_review(is_newest);
         } else {
             self.state.note_end(Some(claim.route), claim.into_error(otherwise));
         }

@@ -5,13 +5,15 @@ use jiff::{SignedDuration, Timestamp};
 use super::look::Observation;
 use super::push::Staged;
 use super::restored::Aftermath;
-use super::{Tenant, TenantState};
+use super::{ReviewNews, Tenant, TenantState};
 use crate::claim::Phase;
 use crate::claim::outage::Setback;
 use crate::group::Ledger;
 use crate::model::failure::Failure;
+use crate::model::git::RefName;
 use crate::model::ids::{CommitId, RunId};
 use crate::model::request::Route;
+use crate::model::review::Published;
 use crate::plane::Plane;
 use crate::provisioning::BuildReport;
 
@@ -40,6 +42,8 @@ pub enum Fact<'a> {
     Restored,
     /// What Git shows of it after that backup.
     FoundAfterBackup(Aftermath),
+    /// How the pull request from this branch stands.
+    Review(&'a RefName, &'a ReviewNews),
     Step(StepResult<'a>),
 }
 
@@ -63,6 +67,11 @@ pub enum StepResult<'a> {
         staged: &'a Staged,
         parent: Option<&'a CommitId>,
         patience: SignedDuration,
+    },
+    /// Its part is in a pull request.
+    Proposed {
+        staged: &'a Staged,
+        published: &'a Published,
     },
     PushFailed {
         staged: &'a Staged,
@@ -94,6 +103,7 @@ impl Tenant {
             Fact::LeasesExpired(cutoff) => self.recover(cutoff),
             Fact::Restored => self.interrupt(),
             Fact::FoundAfterBackup(aftermath) => return self.face(aftermath),
+            Fact::Review(branch, news) => self.follow_review(branch, news),
             Fact::Step(result) => self.state.apply(result, now),
         }
         // Work that is queued again has not ended, and gets no entry.
@@ -119,6 +129,7 @@ impl TenantState {
                 }
             }
             StepResult::Planned { staged, parent, patience } => self.record_plan(staged, parent, patience, now),
+            StepResult::Proposed { staged, published } => self.record_proposal(staged, published),
             StepResult::PushFailed { staged, setback } => self.record_failed_push(staged, setback, now),
             StepResult::Pushed { staged, parent, commit } => self.record_push(staged, parent, commit, now),
         }

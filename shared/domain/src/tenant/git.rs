@@ -9,6 +9,7 @@ use crate::model::applied::{Applied, AppliedApp, Commit, Pending};
 use crate::model::history::{History, Step};
 use crate::model::ids::{AppDir, InputsId};
 use crate::model::part::Part;
+use crate::model::review::Review;
 use crate::model::version::Version;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -16,6 +17,8 @@ pub struct GitState {
     pub applied: Option<Applied>,
     /// A push that was about to be made, and may or may not have landed.
     pub pending: Option<Pending>,
+    /// The pull request that `pending` is in.
+    pub review: Option<Review>,
     pub last_commit: Option<Commit>,
     pub history: History,
     /// The [`Applied::seal`] of the last tree that was seen to hold what is applied.
@@ -40,6 +43,7 @@ impl GitState {
     /// The apps that a push which was cut off may have added, changed or removed. Only Git can tell.
     pub fn apps_in_doubt(&self) -> Vec<AppDir> {
         match &self.pending {
+            _ if self.review.is_some() => Vec::new(),
             Some(pending) if pending.is_removal => {
                 BTreeSet::from_iter(self.apps().map(|(dir, _)| dir.clone())).into_iter().collect()
             }

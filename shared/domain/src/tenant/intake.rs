@@ -103,6 +103,7 @@ impl Tenant {
             // `requested_by` is not used, because a copied request still names whoever wrote the original.
             operator: ANOTHER_PROGRAM.to_owned(),
             request: self.request.fingerprint(),
+            awaits: None,
         })
     }
 
@@ -156,10 +157,10 @@ impl Tenant {
         if !self.state.is_leaving() {
             (self.request.action, self.request.purge) = (Action::Onboarding, false);
         }
+        self.request.queued = (self.request.status == Status::Ready).then(|| self.request.fingerprint());
         if let Some(queued) = &mut self.state.work.queued {
-            queued.request = self.request.fingerprint();
+            queued.request = self.request.queued.clone().unwrap_or_default();
         }
-        self.request.queued = self.state.work.queued.as_ref().map(|queued| queued.request.clone());
         self.accept();
     }
 

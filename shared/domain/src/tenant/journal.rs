@@ -47,7 +47,7 @@ impl TenantState {
                 Phase::Prepare => (Some(claim.route), Stage::Prepare),
                 Phase::Git => (Some(claim.route), Stage::Git),
                 Phase::Verify => (Some(claim.route), Stage::Verify),
-                Phase::Done | Phase::Failed(_) | Phase::Overtaken => return,
+                Phase::Done | Phase::Failed(_) | Phase::Overtaken | Phase::Proposed => return,
             },
             (None, Some(end)) => {
                 (end.route, if end.status == Status::Failed { Stage::Failed } else { Stage::Succeeded })

@@ -109,7 +109,7 @@ impl TenantState {
                 self.work.enter(Phase::Git);
             }
             Phase::Verify => self.leave_verification(false),
-            Phase::Build | Phase::Git | Phase::Done | Phase::Failed(_) | Phase::Overtaken => {}
+            Phase::Build | Phase::Git | Phase::Done | Phase::Failed(_) | Phase::Overtaken | Phase::Proposed => {}
         }
     }
 

@@ -107,6 +107,7 @@ impl Tenant {
         life.is_onboarded()
             && git.version() == Some(target.version())
             && git.pending.is_none()
+            && git.review.is_none()
             && health.unverified.is_none()
             && target.upgrade.is_none()
             && applied.is_suspended == desired.suspension.is_some()

@@ -44,6 +44,7 @@ impl Tenant {
             tenant: self.id.clone(),
             plane: plane.id.clone(),
             git: plane.git().clone(),
+            argo: plane.argo_site(),
             former_urls: plane.state.former_urls.clone(),
             place,
         };

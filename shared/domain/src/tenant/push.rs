@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::TenantState;
 use super::work::Work;
+use super::{Reviewing, TenantState};
 use crate::claim::Phase;
 use crate::claim::outage::Setback;
 use crate::manifest::TenantEdit;
@@ -29,6 +29,7 @@ pub struct Staged {
     pub is_first_write: bool,
     pub has_cluster: bool,
     pub planned: Planned,
+    pub reviewing: Reviewing,
 }
 
 pub enum Planned {
@@ -55,13 +56,25 @@ impl Staged {
         }
     }
 
+    pub fn changes_git(&self) -> bool {
+        matches!(self.planned, Planned::Edit { changes_git: true, .. } | Planned::Removal { changes_git: true })
+    }
+
+    /// Whether it is planned again before anything is decided.
+    pub fn is_undecided(&self) -> bool {
+        match &self.planned {
+            Planned::Failed(failure) => failure.may_pass(),
+            other => matches!(other, Planned::Overtaken),
+        }
+    }
+
     /// Once the plan has been reported.
     pub fn is_to_be_pushed(&self, work: &Work) -> bool {
         matches!(self.planned, Planned::Edit { .. } | Planned::Removal { .. }) && self.is_current(work)
     }
 
     /// Whether the tenant still waits for Git under the claim that this was staged for.
-    fn is_current(&self, work: &Work) -> bool {
+    pub(super) fn is_current(&self, work: &Work) -> bool {
         work.claim_of(&self.run).is_some_and(|claim| claim.phase == Phase::Git)
     }
 }
@@ -77,6 +90,7 @@ impl TenantState {
         if !staged.is_current(&self.work) {
             return;
         }
+        self.note_review(staged);
         match &staged.planned {
             Planned::Failed(failure) => self.work.meet(&Setback { failure: failure.clone(), patience }, now),
             Planned::Overtaken => self.work.enter(Phase::Overtaken),

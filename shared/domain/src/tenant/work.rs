@@ -43,6 +43,8 @@ pub struct Queued {
     pub operator: String,
     /// A fingerprint of the request. A READY request that does not match it was written by another program.
     pub request: String,
+    /// The link of the pull request that it waits for. No run claims it meanwhile, and any newer request ends the wait.
+    pub awaits: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -73,13 +75,18 @@ impl Task {
 
 impl Queued {
     pub(super) fn new(task: Task, operator: String) -> Self {
-        Self { task, to_latest: false, operator, request: String::new() }
+        Self { task, to_latest: false, operator, request: String::new(), awaits: None }
     }
 }
 
 impl Work {
     pub fn is_idle(&self) -> bool {
         self.queued.is_none() && self.claim.is_none()
+    }
+
+    /// The link of the pull request that is all it waits for.
+    pub fn awaited(&self) -> Option<&str> {
+        self.queued.as_ref()?.awaits.as_deref()
     }
 
     pub fn claim_of(&self, run: &RunId) -> Option<&Claim> {
@@ -96,8 +103,8 @@ impl Work {
 
     pub(super) fn status(&self) -> Status {
         match self {
-            Self { queued: Some(_), .. } => Status::Ready,
-            Self { claim: Some(_), .. } => Status::InProgress,
+            Self { queued: Some(Queued { awaits: None, .. }), .. } => Status::Ready,
+            Self { queued: Some(_), .. } | Self { claim: Some(_), .. } => Status::InProgress,
             Self { failed: Some(_), .. } => Status::Failed,
             Self { queued: None, claim: None, failed: None, .. } => Status::Success,
         }

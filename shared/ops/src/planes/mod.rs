@@ -4,6 +4,7 @@ mod relocation;
 
 use tenantry_domain::access::Permission;
 use tenantry_domain::cluster::leftovers::LeftoverRule;
+use tenantry_domain::model::git::GitLocation;
 use tenantry_domain::model::ids::PlaneId;
 use tenantry_domain::model::request::{Action, Status};
 use tenantry_domain::plane::{Plane, PlaneRequest, PlaneSpec};
@@ -21,8 +22,9 @@ pub struct SavedPlane {
 
 pub async fn save(ops: &Ops, id: &PlaneId, spec: &PlaneSpec, caller: &Caller) -> Result<Saved<SavedPlane>, Error> {
     ops.git.admit(&spec.git.url).map_err(|error| Error::git("git.url", error))?;
+    spec.git.check()?;
     spec.settings.check()?;
-    spec.cluster.iter().try_for_each(|cluster| ops.clusters.admit(cluster))?;
+    spec.cluster.iter().try_for_each(|cluster| ops.clusters.admit(cluster, spec.plane_root().is_some()))?;
     spec.leftovers.iter().try_for_each(|rules| LeftoverRule::check_all(rules))?;
     spec.provisioner.iter().try_for_each(Provisioner::check)?;
     atomically(|| async {
@@ -72,7 +74,7 @@ async fn admit(ops: &Ops, living: Option<&Plane>, spec: &PlaneSpec, caller: &Cal
         }
         freeze::admit_in(ops, left, caller).await?;
     }
-    if living.is_none_or(|plane| (plane.group(), plane.git()) != (&spec.app_group, &spec.git)) {
+    if living.is_none_or(|plane| (plane.group(), plane.git()) != (&spec.app_group, &spec.git.place())) {
         admit_plane(ops, &spec.app_group, &spec.git).await?;
     }
     Ok(())
@@ -95,11 +97,26 @@ async fn check_edit(ops: &Ops, plane: &Plane, spec: &PlaneSpec) -> Result<bool, 
     {
         return Err(Error::conflict("provisioner.tenant_root: it is needed to offboard the plane's tenants"));
     }
+    let way = |git: &GitLocation| git.review_rules().map(|rules| (rules.forge, git.url.clone()));
+    if plane.review_rules().is_some() && way(&plane.request.spec.git) != way(&spec.git) {
+        let members = ops.store.member_states(id).await?;
+        if let Some((tenant, _)) = members.iter().find(|(_, state)| state.git().review.is_some()) {
+            return Err(Error::conflict(format!("git: {tenant} has a pull request; merge or close each one first")));
+        }
+    }
+    let moves_site = plane.argo_site() != spec.argo_site();
+    if moves_site && ops.store.member_count(id).await? > 0 {
+        return Err(Error::conflict(
+            "cluster: its tenants' files name Argo CD's namespace and destination, so those and the hub cannot change; \
+             forget the tenants, edit their ApplicationSets, and adopt them again",
+        ));
+    }
     // A failed deletion stays one, so that its provisioner can be mended for the retry.
     let is_being_deleted = plane.is_retired();
     let is_revived = plane.request.action == Action::Offboarding;
+    let moves_hub = plane.hub() != spec.cluster.as_ref().and_then(|cluster| cluster.hub());
     // The plane's root points Argo CD at the plane's place in Git.
-    let moves_argo = spec.plane_root().is_some() && plane.git() != &spec.git;
+    let moves_argo = spec.plane_root().is_some() && (plane.git() != &spec.git.place() || moves_site || moves_hub);
     Ok(!is_being_deleted && (is_revived || moves_argo || plane.request.spec.provisioner != spec.provisioner))
 }
 

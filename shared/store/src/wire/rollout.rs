@@ -34,6 +34,8 @@ pub struct RolloutItem {
     generation: u64,
     expires_at: Timestamp,
     takeovers: u32,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    awaits: BTreeSet<String>,
     #[serde(default)]
     strategy: Strategy,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -93,6 +95,7 @@ impl Record for Rollout {
             generation: execution.generation,
             expires_at: execution.expires_at,
             takeovers: execution.takeovers,
+            awaits: execution.awaits.clone(),
             strategy: terms.strategy,
             ignores_windows: terms.timing == Timing::AtOnce,
             wave: progress.wave,
@@ -161,8 +164,12 @@ impl From<RolloutItem> for Rollout {
             rows: item.rows,
             rolled_back_by: item.rolled_back_by,
         };
-        let execution =
-            Execution { generation: item.generation, expires_at: item.expires_at, takeovers: item.takeovers };
+        let execution = Execution {
+            generation: item.generation,
+            expires_at: item.expires_at,
+            takeovers: item.takeovers,
+            awaits: item.awaits,
+        };
         Self::read(terms, progress, execution)
     }
 }

@@ -13,6 +13,7 @@ use tenantry_domain::model::hold::Hold;
 use tenantry_domain::model::ids::{AppDir, PlaneId, RegistrationId};
 use tenantry_domain::model::part::Part;
 use tenantry_domain::model::request::Route;
+use tenantry_domain::model::review::Review;
 use tenantry_domain::model::revisions::Revisions;
 use tenantry_domain::model::unverified::Unverified;
 use tenantry_domain::provisioning::Infra;
@@ -53,6 +54,7 @@ pub struct StateItem<'a> {
     failed: Cow<'a, Option<Failed>>,
     applied: Cow<'a, Option<Applied>>,
     pending: Cow<'a, Option<Pending>>,
+    review: Cow<'a, Option<Review>>,
     last_commit: Cow<'a, Option<Commit>>,
     history: Cow<'a, History>,
     seal: Cow<'a, Option<String>>,
@@ -74,6 +76,8 @@ struct QueuedItem {
     request: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_only_recheck: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    awaits: Option<String>,
 }
 
 impl StateItem<'_> {
@@ -143,6 +147,7 @@ impl Record for TenantState {
             failed: Borrowed(&work.failed),
             applied: Borrowed(&git.applied),
             pending: Borrowed(&git.pending),
+            review: Borrowed(&git.review),
             last_commit: Borrowed(&git.last_commit),
             history: Borrowed(&git.history),
             seal: Borrowed(&git.seal),
@@ -193,6 +198,7 @@ impl From<StateItem<'_>> for TenantState {
         let git = GitState {
             applied: item.applied.into_owned(),
             pending: item.pending.into_owned(),
+            review: item.review.into_owned(),
             last_commit: item.last_commit.into_owned(),
             history: item.history.into_owned(),
             seal: item.seal.into_owned(),
@@ -210,14 +216,14 @@ impl From<StateItem<'_>> for TenantState {
 
 impl From<&Queued> for QueuedItem {
     fn from(queued: &Queued) -> Self {
-        let Queued { task, to_latest, operator, request } = queued.clone();
-        Self { route: task.route(), to_latest, operator, request, is_only_recheck: task == Task::Recheck }
+        let Queued { task, to_latest, operator, request, awaits } = queued.clone();
+        Self { route: task.route(), to_latest, operator, request, awaits, is_only_recheck: task == Task::Recheck }
     }
 }
 
 impl From<QueuedItem> for Queued {
-    fn from(QueuedItem { route, to_latest, operator, request, is_only_recheck }: QueuedItem) -> Self {
+    fn from(QueuedItem { route, to_latest, operator, request, awaits, is_only_recheck }: QueuedItem) -> Self {
         let task = if is_only_recheck && route == Route::AppUpdate { Task::Recheck } else { Task::of(route) };
-        Self { task, to_latest, operator, request }
+        Self { task, to_latest, operator, request, awaits }
     }
 }

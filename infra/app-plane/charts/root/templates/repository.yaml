@@ -6,7 +6,7 @@
 apiVersion: v1
 kind: Secret
 metadata:
-  name: tenantry-repository
+  name: {{ empty .Values.hub | ternary "tenantry-repository" (printf "tenantry-%s--repository" .Values.plane) }}
   namespace: {{ .Release.Namespace }}
   labels:
     argocd.argoproj.io/secret-type: repository

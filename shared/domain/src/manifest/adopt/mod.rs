@@ -16,11 +16,12 @@ use super::yaml::{Node, Yaml};
 use crate::group::GroupContent;
 use crate::join;
 use crate::model::applied::{Applied, ForeignSet, ListLocation};
+use crate::model::argocd::ArgoSite;
 use crate::model::exception::Exceptions;
 use crate::model::git::GitLocation;
 use crate::model::ids::{AppDir, TenantId, is_dns_label};
 use crate::model::inputs::Inputs;
-use crate::model::kubernetes::{ARGOCD_NAMESPACE, TENANT_LABEL};
+use crate::model::kubernetes::TENANT_LABEL;
 use crate::model::part::Part;
 
 /// The records that adopting a folder would write.
@@ -44,11 +45,11 @@ struct Listing {
 impl Found {
     /// `files` are the whole folder, and `inputs` are of `group`. An error says why it cannot be adopted.
     pub fn in_folder(
-        (tenant, git): (&TenantId, &GitLocation),
+        (tenant, git, argo): (&TenantId, &GitLocation, &ArgoSite),
         files: &Folder,
         (group, inputs): (&GroupContent, &Inputs),
     ) -> Result<Self, String> {
-        let Listing { location, namespace, applications, mut notes } = listing(tenant, git, files)?;
+        let Listing { location, namespace, applications, mut notes } = listing(tenant, git, argo, files)?;
         let mut found = Apps::new(group, inputs.id());
         for (dir, application) in applications {
             let source = Source::of(tenant, &location, &dir, files);
@@ -72,7 +73,7 @@ impl Found {
     }
 }
 
-fn listing(tenant: &TenantId, git: &GitLocation, files: &Folder) -> Result<Listing, String> {
+fn listing(tenant: &TenantId, git: &GitLocation, argo: &ArgoSite, files: &Folder) -> Result<Listing, String> {
     let mut found = Vec::new();
     for (path, file) in files.iter().filter(|(path, _)| is_yaml(path) && !path.starts_with("apps/")) {
         let Some(text) = file.text().filter(|text| text.contains("ApplicationSet")) else { continue };
@@ -82,7 +83,9 @@ fn listing(tenant: &TenantId, git: &GitLocation, files: &Folder) -> Result<Listi
                 let sets =
                     yaml.documents.iter().filter(|it| it.get("kind").and_then(Node::text) == Some("ApplicationSet"));
                 found.extend(
-                    sets.map(|set| read_set((tenant, git), (path, text), set).map_err(|it| format!("{path}: {it}"))),
+                    sets.map(|set| {
+                        read_set((tenant, git, argo), (path, text), set).map_err(|it| format!("{path}: {it}"))
+                    }),
                 );
             }
         }
@@ -96,7 +99,7 @@ fn listing(tenant: &TenantId, git: &GitLocation, files: &Folder) -> Result<Listi
 }
 
 fn read_set(
-    (tenant, git): (&TenantId, &GitLocation),
+    (tenant, git, argo): (&TenantId, &GitLocation, &ArgoSite),
     (path, text): (&str, &str),
     set: &Node,
 ) -> Result<Listing, String> {
@@ -135,6 +138,12 @@ fn read_set(
         return Err(format!("its apps must go to one namespace, and go to {}", crate::clip(&join(&namespaces), 200)));
     }
 
+    // Tenantry would verify the plane's cluster, and the apps would run on the hub.
+    let targets = ["server", "name"].map(|key| each(&["spec", "destination", key]).unwrap_or_default()).concat();
+    if let Some(target) = targets.iter().find(|target| argo.is_hub(target)) {
+        return Err(format!("its apps go to {target}, which is the hub and not the plane's cluster"));
+    }
+
     let (urls, revisions) = (each(&["spec", "source", "repoURL"])?, each(&["spec", "source", "targetRevision"])?);
     for (index, url) in urls.iter().enumerate() {
         if let Some(reason) = misses_commits(Some(url), revisions.get(index).map(String::as_str), git) {
@@ -164,9 +173,10 @@ fn read_set(
     if named.len() < all.len() {
         notes.push(format!("{} elements name no folder in apps/, and are left alone", all.len() - named.len()));
     }
-    if metadata("namespace").and_then(Node::text).is_some_and(|namespace| namespace != ARGOCD_NAMESPACE) {
+    if metadata("namespace").and_then(Node::text).is_some_and(|namespace| namespace != argo.namespace.as_str()) {
         notes.push(format!(
-            "its ApplicationSet is outside the namespace {ARGOCD_NAMESPACE}, so no change can be verified"
+            "its ApplicationSet is outside the namespace {}, so no change can be verified",
+            argo.namespace
         ));
     }
     Ok(Listing {

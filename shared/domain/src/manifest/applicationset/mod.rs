@@ -10,6 +10,7 @@ use super::files::Problem;
 use super::text::{Splice, line_break, line_end, line_start, splice};
 use super::yaml::{Node, Value, Yaml, scalar};
 use crate::model::applied::{ForeignSet, ListLocation};
+use crate::model::argocd::{ArgoSite, Destination};
 use crate::model::git::GitLocation;
 use crate::model::ids::{AppDir, PlaneId, TenantId};
 use crate::model::limits::APPLICATION_NAME_CHARS;
@@ -29,7 +30,7 @@ pub fn application_name(tenant: &TenantId, dir: &AppDir) -> String {
 }
 
 /// An ApplicationSet with an empty list. `docs/templates.md` says why it has no `manifest-generate-paths`.
-pub fn new(tenant: &TenantId, namespace: &str, plane: &PlaneId, git: &GitLocation) -> String {
+pub fn new(tenant: &TenantId, namespace: &str, plane: &PlaneId, git: &GitLocation, argo: &ArgoSite) -> String {
     format!(
         "\
 # Tenantry adds and removes the elements of the list below. It keeps every other edit.
@@ -37,7 +38,7 @@ apiVersion: argoproj.io/v1alpha1
 kind: ApplicationSet
 metadata:
   name: {tenant}
-  namespace: argocd
+  namespace: {argo_namespace}
   labels:
     tenantry.io/tenant: {tenant}
 spec:
@@ -61,7 +62,7 @@ spec:
         targetRevision: {branch}
         path: '{folder}/apps/{{{{ .app }}}}'
       destination:
-        server: https://kubernetes.default.svc
+        {destination_key}: {destination}
         namespace: {namespace}
       syncPolicy:
         automated:
@@ -72,6 +73,13 @@ spec:
         retry:
           limit: 5
 ",
+        argo_namespace = scalar::string(argo.namespace.as_str()),
+        destination_key = argo.destination.key(),
+        destination = match &argo.destination {
+            // Tenants' files are compared with this text, and the default has always been unquoted.
+            usual if usual == &Destination::default() => usual.to_string(),
+            other => scalar::string(other.as_str()),
+        },
         folder = git.tenant_folder(tenant),
         project = crate::model::kubernetes::project_name(plane),
         tenant = scalar::string(tenant.as_str()),

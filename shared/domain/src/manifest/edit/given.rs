@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::place::Place;
 use crate::model::applied::{Applied, Pending};
+use crate::model::argocd::ArgoSite;
 use crate::model::consent::Consent;
 use crate::model::exception::Exceptions;
 use crate::model::git::{GitLocation, GitUrl};
@@ -19,6 +20,7 @@ pub struct Site {
     pub tenant: TenantId,
     pub plane: PlaneId,
     pub git: GitLocation,
+    pub argo: ArgoSite,
     /// What the repository was called before.
     pub former_urls: BTreeSet<GitUrl>,
     pub place: Place,

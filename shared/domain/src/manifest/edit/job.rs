@@ -20,6 +20,7 @@ use crate::manifest::render::library::Library;
 use crate::manifest::render::placeholder::Values;
 use crate::model::app_changes::AppChanges;
 use crate::model::applied::{Applied, Held, ListLocation, Pending};
+use crate::model::argocd::ArgoSite;
 use crate::model::consent::Consent;
 use crate::model::exception::Exceptions;
 use crate::model::failure::{Code, Failure};
@@ -39,6 +40,7 @@ pub struct Job {
     pub(super) route: Route,
     pub(super) plane: PlaneId,
     pub(super) git: GitLocation,
+    pub(super) argo: ArgoSite,
     pub(super) is_adopted: bool,
     pub(super) has_base: bool,
     pub(super) has_written_before: bool,
@@ -126,6 +128,7 @@ impl Job {
             route: wanted.route,
             plane: site.plane,
             git: site.git,
+            argo: site.argo,
             is_adopted: recorded.is_adopted,
             has_base: recorded.has_base,
             has_written_before,

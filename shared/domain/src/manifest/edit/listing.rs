@@ -59,7 +59,7 @@ impl Job {
     }
 
     fn empty_list(&self) -> File {
-        let text = applicationset::new(&self.tenant, &self.applied.namespace, &self.plane, &self.git);
+        let text = applicationset::new(&self.tenant, &self.applied.namespace, &self.plane, &self.git, &self.argo);
         File { kind: FileKind::Regular, bytes: text.into() }
     }
 

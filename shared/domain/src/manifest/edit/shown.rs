@@ -50,7 +50,7 @@ impl Job {
         let apps = edit.before.apps.iter().chain(&edit.after.apps);
         let names = apps.flat_map(|(dir, app)| [dir.to_string(), app.application.clone(), crate::join(&app.path)]);
         rendered.list = (path.clone(), names.collect());
-        let plain = applicationset::new(&self.tenant, &self.applied.namespace, &self.plane, &self.git);
+        let plain = applicationset::new(&self.tenant, &self.applied.namespace, &self.plane, &self.git, &self.argo);
         let with_action = plain.replace("/apps/{{ .app }}", &format!("/apps/{{{{ .app }}}}{ACTION}"));
         let lists = [plain, with_action].map(|text| File { kind: FileKind::Regular, bytes: text.into() });
         rendered.files.insert(path.clone(), lists.into());

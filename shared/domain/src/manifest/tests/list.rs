@@ -86,7 +86,7 @@ proptest! {
 #[test]
 fn off_and_on_again_restores_the_same_bytes() {
     let git = serde_json::from_value(json!({"url": "https://example.com/r.git"})).unwrap();
-    let empty = applicationset::new(&"no".parse().unwrap(), "no", &"p".parse().unwrap(), &git);
+    let empty = applicationset::new(&"no".parse().unwrap(), "no", &"p".parse().unwrap(), &git, &Default::default());
     assert_eq!(read(&empty)["metadata"]["name"], "no");
     let full = ["c", "a", "b"].into_iter().fold(empty.clone(), |text, dir| add(&text, dir));
     for dir in ["a", "b", "c"] {

@@ -238,7 +238,13 @@ impl Fleet {
         }
         let (parent, commit) = (Some(&parent), &commit(files));
         let planned = Planned::Edit { edit: edit.into(), changes_git: true, seal: None };
-        let staged = &Staged { run: run.clone(), is_first_write: false, has_cluster: false, planned };
+        let staged = &Staged {
+            run: run.clone(),
+            is_first_write: false,
+            has_cluster: false,
+            planned,
+            reviewing: Default::default(),
+        };
         tenant.apply(Fact::Step(StepResult::Pushed { staged, parent, commit }), NOW);
         tenant.apply(Fact::RunFinishing { run: &run, setback: None }, NOW);
         Ok(())
