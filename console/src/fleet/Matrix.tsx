@@ -1,5 +1,6 @@
 import { memo } from "react";
 import { Link } from "wouter";
+import { PullRequestLink } from "../ui/PullRequestLink";
 import { Status } from "../ui/Status";
 import { LongTable } from "../ui/Table";
 import { hasException, type FleetRow } from "./standing";
@@ -37,6 +38,7 @@ const Cells = memo(function Cells({ row, apps, hasTiers }: Columns & { row: Flee
       <td title={tenant.pin ? `${t.pinnedBy(tenant.pin.by)}: ${tenant.pin.reason}` : undefined}>
         <div className="row unbroken">
           {[...new Set([standing, ...marks])].map((mark) => mark && <Status key={mark} value={mark} />)}
+          {tenant.pull_request && <PullRequestLink {...tenant.pull_request} />}
         </div>
       </td>
       <td>

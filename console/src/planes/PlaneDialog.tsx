@@ -4,10 +4,12 @@ import { useGroups } from "../api/queries";
 import type { Plane } from "../api/types";
 import { useCan } from "../auth/session";
 import { Dialog, DialogButton, type Closable } from "../ui/Dialog";
-import { IdField, SelectField, SettingsFields, TextField } from "../ui/Field";
+import { IdField, SelectField, SettingsFields } from "../ui/Field";
 import { useAsOpened, type Form } from "../ui/form";
 import { Loaded } from "../ui/Loaded";
 import { Notice } from "../ui/Notice";
+import { ClusterFields, clusterOf } from "./ClusterFields";
+import { GitFields, gitOf } from "./GitFields";
 import { useText } from "./text";
 
 export function NewPlaneButton() {
@@ -28,7 +30,6 @@ export function PlaneDialog({ plane, close }: Closable & { plane?: Tagged<Plane>
   const old = opened?.value;
 
   async function save(form: Form) {
-    const [eks_name, context] = [form.optional("eks_name"), form.optional("context")];
     const app_group = form.text("app_group");
     await api.PUT("/v1/app-planes/{id}", {
       params: { path: { id: old?.id ?? form.text("id") }, header: opened ? ifMatch(opened.etag) : ifAbsent },
@@ -36,8 +37,8 @@ export function PlaneDialog({ plane, close }: Closable & { plane?: Tagged<Plane>
         ...old,
         ...form.settings(),
         app_group,
-        git: { ...old?.git, url: form.text("url"), branch: form.optional("branch"), path: form.optional("path") },
-        cluster: eks_name || context ? { ...old?.cluster, eks_name, context } : null,
+        git: gitOf(form, old?.git),
+        cluster: clusterOf(form, old?.cluster),
       },
     });
     // Moving changes no tenant. They follow the new group's next rollout.
@@ -68,46 +69,9 @@ export function PlaneDialog({ plane, close }: Closable & { plane?: Tagged<Plane>
           )
         }
       </Loaded>
-      <PlaceFields of={old} />
+      <GitFields of={old} />
+      <ClusterFields of={old?.cluster} />
       <SettingsFields of={old} />
     </Dialog>
-  );
-}
-
-function PlaceFields({ of }: { of?: Plane }) {
-  const t = useText();
-  const readOnly = !useCan()("set_sources");
-  const git = { readOnly: readOnly || !!of?.tenants };
-  return (
-    <>
-      <TextField
-        name="url"
-        label={t.repository}
-        defaultValue={of?.git.url}
-        placeholder="https://git.example.com/saas/tenants.git"
-        required
-        {...git}
-      />
-      <div className="columns">
-        <TextField name="branch" label={t.branch} defaultValue={of?.git.branch} placeholder="main" {...git} />
-        <TextField name="path" label={t.path} defaultValue={of?.git.path} placeholder="tenants" {...git} />
-      </div>
-      <div className="columns">
-        <TextField
-          name="eks_name"
-          label={t.eksName}
-          help={t.eksNameHelp}
-          defaultValue={of?.cluster?.eks_name ?? ""}
-          readOnly={readOnly}
-        />
-        <TextField
-          name="context"
-          label={t.context}
-          help={t.contextHelp}
-          defaultValue={of?.cluster?.context ?? ""}
-          readOnly={readOnly}
-        />
-      </div>
-    </>
   );
 }

@@ -7,6 +7,7 @@ import type { Plane } from "../api/types";
 import { useCan } from "../auth/session";
 import { appRows, entriesOf } from "../groups/appList";
 import { AppTable } from "../groups/AppTable";
+import { wordFor } from "../i18n/dictionary";
 import { DialogButton } from "../ui/Dialog";
 import { formatVars } from "../ui/form";
 import { Loaded } from "../ui/Loaded";
@@ -16,6 +17,7 @@ import { Status } from "../ui/Status";
 import { Table } from "../ui/Table";
 import { Adoption } from "../upkeep/Adoption";
 import { Drift } from "../upkeep/Drift";
+import { HOSTS } from "./GitFields";
 import { PlaneDialog } from "./PlaneDialog";
 import { useText } from "./text";
 
@@ -79,15 +81,31 @@ export function PlanePage({ id, tab }: { id: string; tab?: string }) {
 
 function PlaneFacts({ plane }: { plane: Plane }) {
   const t = useText();
+  const { git, cluster } = plane;
+  const argocd = cluster?.argocd;
+  const isReviewed = git.mode === "pull_request";
   return (
     <Facts
       facts={[
         [t.group, <Link href={`/groups/${plane.app_group}`}>{plane.app_group}</Link>],
         [t.tenants, <Link href={`/tenants?plane=${plane.id}`}>{plane.tenants}</Link>],
-        [t.repository, lines(plane.git.url)],
-        [t.branch, plane.git.branch],
-        [t.path, plane.git.path],
-        [t.cluster, plane.cluster?.eks_name ?? plane.cluster?.context],
+        [t.repository, lines(git.url)],
+        [t.branch, git.branch],
+        [t.path, git.path],
+        [t.mode, wordFor(t.modes, git.mode ?? "push")],
+        [t.host, isReviewed && git.host && wordFor(HOSTS, git.host)],
+        [t.autoMerge, isReviewed && (git.auto_merge ? t.yes : t.no)],
+        [t.pushRollbacks, isReviewed && (git.push_rollbacks ? t.yes : t.no)],
+        [t.webhook, isReviewed && lines(`${location.origin}/v1/app-planes/${plane.id}/webhook`)],
+        [t.cluster, cluster?.eks_name ?? cluster?.context],
+        [t.region, cluster?.region],
+        [t.role, lines(cluster?.role_arn ?? "")],
+        [t.destination, lines(cluster?.destination ?? "")],
+        [t.argoNamespace, argocd?.namespace],
+        [t.hub, argocd?.eks_name ?? argocd?.context],
+        [t.hubRegion, argocd?.region],
+        [t.hubRole, lines(argocd?.role_arn ?? "")],
+        [t.hubDestination, lines(argocd?.destination ?? "")],
         [t.env, plane.env],
         [t.vars, lines(formatVars(plane.vars))],
         [t.infra, lines(formatVars(plane.infra))],

@@ -7,6 +7,7 @@ import type { Command, Rollout } from "../api/types";
 import { Loaded } from "../ui/Loaded";
 import { ErrorNotice, FailureNotice, Notice, Remarks } from "../ui/Notice";
 import { Facts, Page } from "../ui/Page";
+import { PullRequestLink } from "../ui/PullRequestLink";
 import { Status } from "../ui/Status";
 import { Time } from "../ui/Time";
 import { Progress } from "./Progress";
@@ -98,6 +99,15 @@ function Circumstances({ rollout }: { rollout: Rollout }) {
           <p>
             <Approvals wave={wave} />
           </p>
+        </Notice>
+      )}
+      {!!rollout.pull_requests?.length && (
+        <Notice tone="info" title={t.awaitsMerge}>
+          {rollout.pull_requests.map((url) => (
+            <p key={url}>
+              <PullRequestLink url={url} />
+            </p>
+          ))}
         </Notice>
       )}
       {rollout.is_deployment && <Notice tone="info" title={t.isDeployment} />}

@@ -5,8 +5,9 @@ import { standingOf } from "../fleet/standing";
 import { FreezeNotice } from "../groups/Freeze";
 import { formatLabels, formatVars } from "../ui/form";
 import { Loaded, together } from "../ui/Loaded";
-import { FailureNotice, Remarks } from "../ui/Notice";
+import { FailureNotice, Notice, Remarks } from "../ui/Notice";
 import { Facts, lines, Page, Tabs } from "../ui/Page";
+import { PullRequestLink } from "../ui/PullRequestLink";
 import { Status } from "../ui/Status";
 import { Time } from "../ui/Time";
 import { DeferredNotice } from "./DeferredNotice";
@@ -44,6 +45,13 @@ export function TenantPage({ id, tab }: { id: string; tab?: string }) {
             <SuspensionNotice suspension={tenant.suspension} />
             <PinNotice pin={tenant.pin} />
             <DeferredNotice tenant={tenant} />
+            {tenant.pull_request && (
+              <Notice tone="info" title={t.awaitsMerge}>
+                <p>
+                  <PullRequestLink {...tenant.pull_request} />
+                </p>
+              </Notice>
+            )}
             <Remarks tone="info" title={t.waitingFor} items={tenant.waiting_for} />
             <Remarks tone="warn" items={tenant.warnings} />
             <TenantFacts tenant={tenant} plane={plane} defaultTier={group?.default_tier} />

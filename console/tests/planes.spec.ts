@@ -1,0 +1,157 @@
+import { expect, type Page } from "@playwright/test";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Plane, Rollout } from "../src/api/types";
+import { test as base, button, link, pageStatus, row } from "./support/fixtures";
+import { Gitea } from "./support/gitea";
+import { inspect } from "./support/inspect";
+
+const SECRET = "a-webhook-secret-for-this-test";
+
+const test = base.extend<{ gitea: Gitea }>({
+  gitea: async ({ tenantry }, use) => {
+    const gitea = new Gitea();
+    try {
+      await gitea.start();
+      const login = { type: "token", token: gitea.token, webhook_secret: SECRET };
+      const secrets = { "tenantry/git-credentials": { [gitea.host]: login } };
+      writeFileSync(join(tenantry.exampleDir, "secrets.json"), JSON.stringify(secrets));
+      await use(gitea);
+    } finally {
+      await gitea.remove();
+    }
+  },
+});
+
+const field = (page: Page, label: string) => page.getByLabel(label, { exact: true });
+const fact = (page: Page, label: string) => page.locator(`dt:text-is("${label}") + dd`);
+
+async function submit(page: Page, label = "Save") {
+  await button(page, label).click();
+  await expect(page.getByRole("dialog")).toBeHidden();
+}
+
+test("a plane's pull requests are set in its form, and linked wherever they are awaited", async ({
+  page,
+  open,
+  tenantry,
+  gitea,
+}) => {
+  const git = async () => (await tenantry.api<Plane>("GET", "/app-planes/busan")).git;
+  const pulls = `http://${gitea.host}/bot/tenants/pulls`;
+  await open("/planes");
+  await button(page, "New plane").click();
+  await field(page, "ID").fill("busan");
+  await field(page, "Tenants repository").fill(`http://${gitea.host}/bot/tenants.git`);
+  await expect(field(page, "Git host")).toBeHidden();
+  await field(page, "Publishing").selectOption("Pull requests");
+  await field(page, "Git host").selectOption("Gitea");
+  await field(page, "Push rollbacks").check();
+  await submit(page, "Create");
+  await link(page, "busan").click();
+  await expect(fact(page, "Git host")).toHaveText("Gitea");
+  await expect(fact(page, "Push rollbacks")).toHaveText("Yes");
+  await expect(fact(page, "Merge automatically")).toHaveText("No");
+
+  const config = { url: await fact(page, "Webhook").innerText(), content_type: "json", secret: SECRET };
+  expect(config.url).toBe(`${tenantry.url}/v1/app-planes/busan/webhook`);
+  const events = ["push", "pull_request"];
+  await gitea.api("POST", "repos/bot/tenants/hooks", { type: "gitea", active: true, events, config });
+
+  await tenantry.api("PUT", "/tenants/reviewed", { app_plane: "busan" });
+  await open("/tenants");
+  await expect(row(page, "reviewed").getByRole("link", { name: "Pull request #1" })).toBeVisible();
+  await link(page, "reviewed").click();
+  await expect(pageStatus(page)).toHaveText("In progress");
+  await expect(link(page, "Pull request #1")).toHaveAttribute("href", `${pulls}/1`);
+  await inspect(page, "tenant-pull-request");
+  const [popup] = await Promise.all([page.context().waitForEvent("page"), link(page, "Pull request #1").click()]);
+  await expect(popup).toHaveURL(`${pulls}/1`);
+  expect(await popup.evaluate(() => [document.referrer, window.opener === null])).toEqual(["", true]);
+  await popup.close();
+  await gitea.merge(1);
+  await expect(pageStatus(page)).toHaveText("Up to date");
+  await expect(link(page, "Pull request #1")).toBeHidden();
+
+  await tenantry.saveApp("c2c-park", { is_use: false });
+  await open(`/rollouts/${(await tenantry.api<Rollout>("POST", "/app-groups/dev/propagate", {})).id}`);
+  await expect(link(page, `${pulls}/2`)).toHaveAttribute("href", `${pulls}/2`);
+  await inspect(page, "rollout-pull-request");
+  await gitea.api("PATCH", "repos/bot/tenants/pulls/2", { state: "closed" });
+  await expect(pageStatus(page)).toHaveText("Failed");
+  await expect(link(page, `${pulls}/2`)).toBeHidden();
+
+  await open("/planes/busan");
+  const before = await git();
+  await button(page, "Edit").click();
+  await field(page, "Merge automatically").check();
+  await submit(page);
+  await expect(fact(page, "Merge automatically")).toHaveText("Yes");
+  expect(await git()).toEqual({ ...before, auto_merge: true });
+
+  await page.reload();
+  await button(page, "Edit").click();
+  await field(page, "Publishing").selectOption("Push");
+  await submit(page);
+  await expect(fact(page, "Publishing")).toHaveText("Push");
+  const { mode, host, auto_merge, push_rollbacks } = await git();
+  expect([mode, host, auto_merge, push_rollbacks].filter(Boolean)).toEqual(["push"]);
+});
+
+test("a pull request's address is a link only if it is a web address", async ({ page, open, tenantry }) => {
+  const tenant = { ...(await tenantry.tenant("tenant-a")), pull_request: { number: 7, url: "javascript:void 0" } };
+  await page.route("**/v1/tenants", (route) => route.fulfill({ json: { items: [tenant] } }));
+  await open("/tenants");
+  await expect(row(page, "tenant-a")).toContainText("Pull request #7");
+  await expect(link(page, "Pull request #7")).toBeHidden();
+});
+
+test("a hub is set in the form, shown, and kept by an edit of something else", async ({ page, open, tenantry }) => {
+  const plane = () => tenantry.api<Plane>("GET", "/app-planes/busan");
+  const role = (name: string) => `arn:aws:iam::111122223333:role/${name}`;
+  const values = {
+    "Cluster’s region": "ap-northeast-2",
+    "Cluster’s role": role("spoke"),
+    "Argo CD destination": "busan-spoke",
+    "Argo CD namespace": "gitops",
+    "Hub’s region": "us-east-1",
+    "Hub’s role": role("hub"),
+    "Hub’s destination": "the-hub",
+  };
+  await open("/planes");
+  await button(page, "New plane").click();
+  await field(page, "ID").fill("busan");
+  await field(page, "Tenants repository").fill(join(tenantry.exampleDir, "tenants.git"));
+  await field(page, "Path in the repository").fill("busan");
+  await field(page, "EKS cluster").fill("busan");
+  await page.getByText("Region, account and Argo CD").click();
+  await field(page, "Hub’s EKS cluster").fill("central");
+  for (const [label, value] of Object.entries(values)) await field(page, label).fill(value);
+  await inspect(page, "new-plane-hub");
+  await submit(page, "Create");
+  const cluster = {
+    eks_name: "busan",
+    region: "ap-northeast-2",
+    role_arn: role("spoke"),
+    destination: "busan-spoke",
+    argocd: {
+      eks_name: "central",
+      namespace: "gitops",
+      region: "us-east-1",
+      role_arn: role("hub"),
+      destination: "the-hub",
+    },
+  };
+  const before = await plane();
+  expect(before.cluster).toMatchObject(cluster);
+
+  await link(page, "busan").click();
+  await expect(fact(page, "Hub")).toHaveText("central");
+  for (const [label, value] of Object.entries(values)) await expect(fact(page, label)).toHaveText(value);
+  await inspect(page, "plane-hub");
+  await button(page, "Edit").click();
+  await field(page, "Environment").fill("prod");
+  await submit(page);
+  const after = await plane();
+  expect([after.env, after.git, after.cluster]).toEqual(["prod", before.git, before.cluster]);
+});
