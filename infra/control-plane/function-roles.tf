@@ -34,9 +34,9 @@ locals {
       { Action = ["eks:DescribeCluster"], Resource = [local.any_cluster] },
       { Action = ["sts:AssumeRole"], Resource = var.cluster_role_arns },
     ]
-    app_secrets     = local.reading.apps
-    integrations    = local.reading.integrations
-    metrics         = [{ Action = ["aps:QueryMetrics"], Resource = ["arn:${local.partition}:aps:${var.region}:*:workspace/*"] }]
+    app_secrets  = local.reading.apps
+    integrations = local.reading.integrations
+    metrics      = [{ Action = ["aps:QueryMetrics"], Resource = ["arn:${local.partition}:aps:${var.region}:*:workspace/*"] }]
     toolkit = [
       { Action = ["events:PutEvents"], Resource = local.toolkit_bus_arns },
       { Action = ["sqs:SendMessage"], Resource = [for _ in local.toolkit : aws_sqs_queue.dead_letters["toolkit"].arn] },

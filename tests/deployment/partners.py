@@ -48,7 +48,9 @@ def promoted(registered, installation, admin, git_host, issuer):
         settled(admin, f"/v1/tenants/{name}")
 
     def holders():
-        files = {it: git_host.git("tenants", "show", f"main:{it}-tenants/{it}/apps/auth-back/rollout.yaml") for it in stages}
+        files = {
+            it: git_host.git("tenants", "show", f"main:{it}-tenants/{it}/apps/auth-back/rollout.yaml") for it in stages
+        }
         return [name for name, text in files.items() if PUSHED_TAG in text]
 
     installation.aws("ecr").put_image(repositoryName="saas/auth", imageTag=PUSHED_TAG, imageManifest='{"pushed": true}')

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{AUTH, Reviewed, SECRET, resting};
-use crate::harness::{assert_mentions, eventually, run};
+use crate::harness::{Refusal, assert_mentions, eventually, run};
 
 #[test]
 fn a_reviewers_commit_outlives_a_moved_base_and_a_newer_change_and_then_a_rollback() {
@@ -137,4 +137,62 @@ fn a_plane_may_push_rollbacks_but_nothing_unreviewed_rides_along() {
         [world.image("b", "auth-back"), world.image("b", "billing")],
         ["saas/dev/auth:2.0.0", "saas/dev/billing:1.0.0"]
     );
+}
+
+#[test]
+fn a_tenant_that_fails_before_its_newer_change_gets_there_is_taken_out_of_the_request() {
+    let world = Reviewed::with("github", &["a", "b"]);
+    world.save(&["auth:2.0.0", "billing"]);
+    resting(&world, &world.propagate());
+    let number = world.request_of("a");
+    world.world.host.state().refusal = Some(Refusal { path: "tenants.git", status: 404, retry_after: None });
+    run(&world, "tenant except a auth --tag 1.10 --wait").assert_failed(&["no Git repository"]);
+    world.world.host.state().refusal = None;
+
+    world.send_webhook(SECRET).ok();
+    world.proposed(number, AUTH, "auth:1.0.0");
+    assert_mentions(&world.expect("tenants/a", "FAILED")["error"], &["no Git repository"]);
+    world.merge(number);
+    world.expect("tenants/b", "SUCCESS");
+    assert_eq!(["a", "b"].map(|id| world.image(id, "auth-back")), ["saas/dev/auth:1.0.0", "saas/dev/auth:2.0.0"]);
+}
+
+#[test]
+fn a_rollback_that_would_bring_what_was_never_merged_is_not_pushed() {
+    for rollback in ["--app billing", "--to 3"] {
+        let world = Reviewed::with("github", &["a"]);
+        world.set_git("push_rollbacks", true).ok();
+        world.tenants.hook("pre-receive", "exit 0");
+        world.save(&["auth", "billing:2.0.0"]);
+        let rollout = world.propagate();
+        world.merge(world.request_of("a"));
+        world.expect(&rollout, "SUCCESS");
+        let head = world.tenants.head();
+        for auth in ["auth:1.10", "auth:2.0.0"] {
+            world.save(&[auth, "billing:2.0.0"]);
+            resting(&world, &world.propagate());
+        }
+
+        let started = run(&world, &format!("rollback g {rollback} --json")).json();
+        resting(&world, &format!("rollouts/{}", started["id"].as_str().unwrap()));
+        assert_eq!((world.tenants.head(), world.numbers("open").len()), (head, 1));
+    }
+}
+
+#[test]
+fn an_amendment_is_not_overwritten_and_a_pin_takes_a_change_out_for_good() {
+    let world = Reviewed::with("github", &["a"]);
+    world.save(&["auth:2.0.0", "billing"]);
+    resting(&world, &world.propagate());
+    let amended = world.request_of("a");
+    world.commit_as(&["--amend", "--no-edit"], amended, AUTH, ("replicas: 2", "replicas: 7"));
+    run(&world, "tenant except a billing --tag 1.10 --wait").assert_failed(&["amended"]);
+    world.proposed(amended, AUTH, "replicas: 7");
+
+    run(&world, "tenant except a billing --clear").ok();
+    let branch = world.branch(world.request_of("a"));
+    run(&world, "tenant pin a --reason audit").ok();
+    world.expect("tenants/a", "SUCCESS");
+    assert_eq!((world.numbers("open"), world.image("a", "auth-back")), (vec![], json!("saas/dev/auth:1.0.0")));
+    assert!(!world.tenants.git(&["branch"]).contains(&branch));
 }

@@ -100,13 +100,17 @@ impl Reviewed {
     }
 
     /// A reviewer's commit on the request's branch.
-    fn review(&self, number: usize, path: &str, (from, to): (&str, &str)) {
+    fn review(&self, number: usize, path: &str, edit: (&str, &str)) {
+        self.commit_as(&["--message", "Review"], number, path, edit);
+    }
+
+    fn commit_as(&self, options: &[&str], number: usize, path: &str, (from, to): (&str, &str)) {
         let (checkout, branch) = (tempfile::tempdir().unwrap(), self.branch(number));
         git(checkout.path(), &["clone", "--quiet", "--branch", &branch, self.tenants.path.to_str().unwrap(), "."]);
         let file = checkout.path().join(path);
         std::fs::write(&file, std::fs::read_to_string(&file).unwrap().replace(from, to)).unwrap();
-        git(checkout.path(), &["commit", "--all", "--message", "Review"]);
-        git(checkout.path(), &["push"]);
+        git(checkout.path(), &[&["commit", "--all"], options].concat());
+        git(checkout.path(), &["push", "--force"]);
     }
 }
 

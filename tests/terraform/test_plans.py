@@ -1,5 +1,6 @@
 """Every root can be planned with its default settings, before anything that it makes exists."""
 
+import json
 import re
 
 from installation import NAME, REGION, Installation
@@ -35,6 +36,15 @@ def test_app_plane(builds):
     assert {"aws_eks_cluster.this", "helm_release.nodes", "helm_release.root"} <= planned(
         builds.run("probe", "app-plane")
     )
+
+
+def test_app_plane_with_a_hub(builds):
+    role = "arn:aws:iam::000000000000:role/argocd"
+    builds.installation.aws("eks").create_cluster(name="hub", roleArn=role, resourcesVpcConfig={})
+    cluster = {"destination": "seoul", "argocd": {"eks_name": "hub"}}
+    log = builds.run("probe", "app-plane", CLUSTER=json.dumps(cluster), SETTINGS=json.dumps({"argocd_role_arn": role}))
+    assert {"helm_release.hub[0]", "aws_eks_access_entry.hub[0]"} <= planned(log)
+    assert "helm_release.argocd[0]" not in planned(log)
 
 
 def test_a_chart_that_asks_the_cluster_too_early_is_noticed(builds):

@@ -57,7 +57,7 @@ impl Reviews<'_> {
             // What is there already is left alone, with whatever a reviewer has made of it.
             let published = tenant.git().review.as_ref().and_then(|review| review.published.as_ref());
             if !proposal.exists() || published.is_none_or(|it| it.folder != branch.tree_id(tenant.id())) {
-                proposal.set_folder(branch, tenant.id())?;
+                proposal.set_folder(branch, tenant.id(), published)?;
             }
         }
         let left = Vec::from_iter(party.leaving.iter().map(|tenant| tenant.id().clone()));
@@ -66,16 +66,16 @@ impl Reviews<'_> {
         let (earlier, ids) = (proposal.message()?, party.proposing.iter().map(|tenant| tenant.id()));
         let entries = Vec::from_iter(ids.map(|id| contributions[id].entry(id)));
         let Some(message) = revised_message(&earlier, &entries, &left) else {
-            return self.close(known).await.map(|()| Outcome::Ended(None));
+            return self.close(name, known).await.map(|()| Outcome::Ended(None));
         };
         let text = request_text(&self.plane.id, &message);
         if let Err(Conflict(cause)) = proposal.push(message).await? {
-            let what = format!("was closed, because {cause}; the branch {name} keeps what people added");
+            let what = format!("was closed, because {cause}; whatever people have added stays on the branch {name}");
             let failure = match &known {
                 Some(found) => found.request.failure(&what),
                 None => Failure::new(Code::PullRequestClosed, format!("its pull request {what}"), "Retry."),
             };
-            return self.close(known).await.map(|()| Outcome::Ended(Some(failure)));
+            return self.close(name, known).await.map(|()| Outcome::Ended(Some(failure)));
         }
         let name = name.clone();
         let found = match known {
@@ -87,8 +87,10 @@ impl Reviews<'_> {
         Ok(Outcome::Open { found, base })
     }
 
-    async fn close(&self, known: Option<Found>) -> Result<(), Error> {
+    async fn close(&self, name: &RefName, known: Option<Found>) -> Result<(), Error> {
         let Some(found) = known else { return Ok(()) };
-        self.update.git.ask(self.place(), move |api| api.close(&found.request)).await.map(drop)
+        self.update.git.ask(self.place(), move |api| api.close(&found.request)).await?;
+        self.update.git.discard(self.place(), name).await;
+        Ok(())
     }
 }

@@ -64,8 +64,10 @@ impl<'a> Reviews<'a> {
         branch: &mut Branch,
         contributions: &mut Contributions,
     ) -> Result<Vec<StoredTenant>, Error> {
-        let (pushed, fresh) =
-            (self.may_be_pushed(&tenants).await?, RefName::for_review(&self.plane.id, fastrand::u32(..)));
+        let (pushed, fresh) = (
+            self.may_be_pushed(&tenants, contributions).await?,
+            RefName::for_review(&self.plane.id, fastrand::u32(..)),
+        );
         let (mut parties, mut others) = (BTreeMap::<RefName, Party>::new(), Vec::new());
         for tenant in tenants {
             let Some(staged) = contributions.get_mut(tenant.id()).map(|it| &mut it.staged) else { continue };
@@ -88,14 +90,20 @@ impl<'a> Reviews<'a> {
     }
 
     /// Those whose rollbacks need no request.
-    async fn may_be_pushed(&self, tenants: &[StoredTenant]) -> Result<BTreeSet<TenantId>, Error> {
+    async fn may_be_pushed(
+        &self,
+        tenants: &[StoredTenant],
+        contributions: &Contributions,
+    ) -> Result<BTreeSet<TenantId>, Error> {
         let going_back = tenants.iter().filter(|tenant| self.rules.push_rollbacks && tenant.is_rolling_back());
         let held =
             Vec::from_iter(going_back.filter_map(|it| it.git().version().map(|held| (it, (held.group, held.version)))));
         let wanted = Vec::from_iter(BTreeSet::from_iter(held.iter().map(|(_, version)| version.clone())));
         let versions = self.update.store.group_versions(&wanted).await?;
-        let pure =
-            held.iter().filter(|(tenant, version)| versions.get(version).is_some_and(|it| tenant.only_goes_back(it)));
+        let pure = held.iter().filter(|(tenant, version)| {
+            let planned = contributions[tenant.id()].staged.edit().zip(versions.get(version));
+            planned.is_some_and(|(edit, held)| tenant.only_goes_back(edit, held))
+        });
         Ok(pure.map(|(tenant, _)| tenant.id().clone()).collect())
     }
 
@@ -105,7 +113,9 @@ impl<'a> Reviews<'a> {
         let (reviewing, end) = match self.requests.get(&review.branch).map(|found| found.state) {
             None | Some(RequestState::Open) => return Some(review.branch.clone()),
             Some(_) if staged.is_undecided() => return None,
-            Some(RequestState::Merged) => (Reviewing::Merged, "was merged without this tenant's change"),
+            Some(RequestState::Merged) => {
+                (Reviewing::Merged, "was merged without this tenant's change, or a part of it")
+            }
             Some(RequestState::Closed) => (Reviewing::Withdrawn, "was closed"),
         };
         staged.reviewing = reviewing;

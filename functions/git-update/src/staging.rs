@@ -42,7 +42,9 @@ pub async fn stage(
     let planner = Planner::read(sources, &mut branch, &staying, Library::default()).await?;
 
     let stage_one = |(tenant, claim): (&Tenant, &Claim)| {
-        let (planned, rollout) = if claim.route == Route::Offboarding {
+        let (planned, rollout) = if let Some(failure) = tenant.work().error() {
+            (Ok(Planned::Withdrawal(failure.clone())), None)
+        } else if claim.route == Route::Offboarding {
             (remove(tenant, &mut branch), None)
         } else {
             let rollout = tenant.desired().target.as_ref().and_then(|target| target.rollout.clone());

@@ -1,4 +1,5 @@
 mock_provider "helm" {}
+mock_provider "helm" { alias = "hub" }
 mock_provider "time" {}
 
 mock_provider "aws" {
@@ -13,6 +14,9 @@ mock_provider "aws" {
   }
   mock_data "aws_availability_zones" {
     defaults = { names = ["eu-west-1a", "eu-west-1b", "eu-west-1c"] }
+  }
+  mock_data "aws_eks_cluster" {
+    defaults = { certificate_authority = [{ data = "bW9jaw==" }] }
   }
   mock_data "aws_eks_addon_version" {
     defaults = { version = "v1.0.0-eksbuild.1" }
@@ -258,4 +262,34 @@ run "a_tenants_build_is_refused" {
     tenant_id = "acme"
   }
   expect_failures = [var.tenant_id]
+}
+
+run "a_hub_gets_the_cluster_and_the_credential_and_no_argo_cd_is_installed" {
+  variables {
+    cluster  = { destination = "seoul", argocd = { eks_name = "hub", namespace = "gitops" } }
+    settings = { argocd_role_arn = "arn:aws:iam::111122223333:role/argocd", argocd_repository_secret = "saas/planes/seoul" }
+  }
+
+  assert {
+    condition     = length(helm_release.argocd) == 0 && yamldecode(helm_release.root.values[1]).files == ["cluster.yaml"]
+    error_message = "The spoke gets only Tenantry's rights."
+  }
+  assert {
+    condition     = length(helm_release.root.set_sensitive) == 0 && length(helm_release.hub[0].set_sensitive) == 1
+    error_message = "The credential goes to the hub alone."
+  }
+  assert {
+    condition     = helm_release.hub[0].namespace == "gitops" && yamldecode(helm_release.hub[0].values[0]).registration.name == "seoul"
+    error_message = "The hub knows the cluster by the plane's destination."
+  }
+}
+
+run "a_hub_needs_its_role" {
+  command = plan
+
+  variables {
+    cluster = { destination = "seoul", argocd = { eks_name = "hub" } }
+  }
+
+  expect_failures = [var.cluster]
 }

@@ -70,7 +70,9 @@ def test_two_planes_share_no_object_on_a_hub_and_send_only_their_lists_there():
     seoul = on_hub("seoul")
     assert len(seoul) == 8
     assert not seoul.keys() & on_hub("busan").keys()
-    parent, lists = (seoul["ApplicationSet", it]["spec"]["template"]["spec"] for it in ("tenantry--seoul", "tenantry--seoul--lists"))
+    parent, lists = (
+        seoul["ApplicationSet", it]["spec"]["template"]["spec"] for it in ("tenantry--seoul", "tenantry--seoul--lists")
+    )
     assert (parent["destination"]["name"], lists["destination"]["name"]) == ("seoul", "in-cluster")
     assert parent["source"]["directory"]["exclude"] == "{apps/*,applicationset.yaml}"
 

@@ -65,10 +65,10 @@ run "the_table_survives_mistakes" {
   }
 }
 
-run "only_the_api_has_helm_and_kustomize" {
+run "only_what_saves_groups_has_helm_and_kustomize" {
   assert {
-    condition     = [for name, it in aws_lambda_function.this : name if contains(it.layers, aws_lambda_layer_version.renderers.arn)] == ["api"]
-    error_message = "The API needs the layer, and no other function does."
+    condition     = [for name, it in aws_lambda_function.this : name if contains(it.layers, aws_lambda_layer_version.renderers.arn)] == ["api", "sweeper"]
+    error_message = "The API needs the layer, and the sweeper for promotions. No other function does."
   }
   assert {
     condition     = one(aws_lambda_layer_version.renderers.compatible_architectures) == one(aws_lambda_function.this["api"].architectures)
@@ -133,8 +133,8 @@ run "nothing_stays_in_flight" {
     error_message = "An execution of either machine that dies must wake the sweeper."
   }
   assert {
-    condition     = [for it in aws_cloudwatch_event_target.sweeper : length(it.dead_letter_config)] == [1, 1]
-    error_message = "Both rules need a dead-letter queue."
+    condition     = [for it in aws_cloudwatch_event_target.sweeper : length(it.dead_letter_config)] == [1, 1, 1, 1]
+    error_message = "Each rule needs a dead-letter queue."
   }
   assert {
     condition = alltrue([for queue in aws_sqs_queue.dead_letters :
@@ -150,7 +150,7 @@ run "functions_have_only_their_own_rights" {
     error_message = "No function may have a wildcard action."
   }
   assert {
-    condition     = toset(flatten([for it in aws_iam_role_policy.function : [for s in jsondecode(it.policy).Statement : s.Action if contains(s.Resource, "*")]])) == toset(["dynamodb:ListStreams"])
+    condition     = toset(flatten([for it in aws_iam_role_policy.function : [for s in jsondecode(it.policy).Statement : s.Action if contains(s.Resource, "*")]])) == toset(["dynamodb:ListStreams", "secretsmanager:ListSecrets"])
     error_message = "Only an action that takes no resource may be on every resource."
   }
   assert {
@@ -166,10 +166,10 @@ run "functions_have_only_their_own_rights" {
 run "two_functions_reach_clusters" {
   assert {
     condition = { for name, it in aws_iam_role_policy.function : name => flatten([for s in jsondecode(it.policy).Statement : s.Resource if contains(s.Action, "eks:DescribeCluster")]) if strcontains(it.policy, "eks:") } == {
-      api         = ["arn:aws:eks:eu-west-1:111122223333:cluster/*"]
-      argocd-sync = ["arn:aws:eks:eu-west-1:111122223333:cluster/*"]
+      api         = ["arn:aws:eks:*:111122223333:cluster/*"]
+      argocd-sync = ["arn:aws:eks:*:111122223333:cluster/*"]
     }
-    error_message = "Only api and argocd-sync may look a cluster up, and only in this account and region."
+    error_message = "Only api and argocd-sync may look a cluster up, and only in this account."
   }
   assert {
     condition = alltrue([for folder in ["tenant-secrets", "group-secrets"] :
@@ -258,8 +258,8 @@ run "cognito_is_the_default_issuer" {
     error_message = "A client with a secret must be asked for."
   }
   assert {
-    condition     = keys(aws_apigatewayv2_route.open) == ["GET /v1/auth", "GET /v1/health"]
-    error_message = "Only two routes of the API are open."
+    condition     = keys(aws_apigatewayv2_route.open) == ["GET /v1/auth", "GET /v1/health", "POST /v1/app-planes/{id}/webhook"]
+    error_message = "Only three routes of the API are open."
   }
   assert {
     condition     = aws_apigatewayv2_route.signed_in.authorization_type == "JWT" && aws_apigatewayv2_route.signed_in.authorization_scopes == toset(["tenantry/api", "tenantry/deployer", "tenantry/sign-up"])
@@ -390,11 +390,11 @@ run "a_vpc_and_the_longest_names" {
   }
 
   assert {
-    condition     = [for name, it in aws_lambda_function.this : name if length(it.vpc_config) == 1] == ["api", "argocd-sync", "git-update"] && one(aws_codebuild_project.provision.vpc_config).vpc_id == var.vpc.id
-    error_message = "What reaches Git or a cluster must join the VPC."
+    condition     = [for name, it in aws_lambda_function.this : name if length(it.vpc_config) == 1] == ["api", "argocd-sync", "git-update", "rollout", "sweeper"] && one(aws_codebuild_project.provision.vpc_config).vpc_id == var.vpc.id
+    error_message = "What reaches Git, a cluster or Prometheus must join the VPC."
   }
   assert {
-    condition     = toset([for name, it in aws_iam_role_policy.function : name if contains(flatten(jsondecode(it.policy).Statement[*].Action), "ec2:CreateNetworkInterface")]) == toset(["api", "argocd-sync", "git-update"])
+    condition     = toset([for name, it in aws_iam_role_policy.function : name if contains(flatten(jsondecode(it.policy).Statement[*].Action), "ec2:CreateNetworkInterface")]) == toset(["api", "argocd-sync", "git-update", "rollout", "sweeper"])
     error_message = "Only those functions need interfaces."
   }
   assert {
@@ -406,6 +406,7 @@ run "a_vpc_and_the_longest_names" {
 run "extras_reach_only_whom_they_are_for" {
   variables {
     codecommit_repository_arns = ["arn:aws:codecommit:eu-west-1:111122223333:tenants"]
+    cluster_role_arns          = ["arn:aws:iam::444455556666:role/tenantry"]
     retention_days             = { logs = 7, audit = 30 }
     extra_environment          = { TENANTRY_LOG = "debug", TABLE_NAME = "another" }
     builds = {
@@ -416,8 +417,12 @@ run "extras_reach_only_whom_they_are_for" {
   }
 
   assert {
-    condition     = toset([for name, it in aws_iam_role_policy.function : name if contains(flatten(jsondecode(it.policy).Statement[*].Action), "codecommit:GitPull")]) == toset(["api", "argocd-sync", "git-update"]) && toset([for name, it in aws_iam_role_policy.function : name if contains(flatten(jsondecode(it.policy).Statement[*].Action), "codecommit:GitPush")]) == toset(["git-update"])
+    condition     = toset([for name, it in aws_iam_role_policy.function : name if contains(flatten(jsondecode(it.policy).Statement[*].Action), "codecommit:GitPull")]) == toset(["api", "argocd-sync", "git-update", "sweeper"]) && toset([for name, it in aws_iam_role_policy.function : name if contains(flatten(jsondecode(it.policy).Statement[*].Action), "codecommit:GitPush")]) == toset(["git-update"])
     error_message = "Only git-update may push."
+  }
+  assert {
+    condition     = [for name, it in aws_iam_role_policy.function : name if strcontains(it.policy, "444455556666:role/tenantry")] == ["api", "argocd-sync"]
+    error_message = "Only what reaches clusters may assume their roles."
   }
   assert {
     condition     = [for name, it in aws_iam_role_policy.function : name if strcontains(it.policy, "project/own")] == ["provision"]

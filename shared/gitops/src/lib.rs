@@ -143,6 +143,22 @@ impl Git {
         self.ask(place, move |api| known.map_or_else(|| api.find(&branch), |request| api.get(&request).map(Some))).await
     }
 
+    /// Deletes the branch of a request that is closed, so that it cannot be opened again, unless people have added to it.
+    /// Nothing depends on that, so a failure is only logged.
+    pub async fn discard(&self, place: (&GitLocation, Forge), branch: &RefName) {
+        let discard = async {
+            let Some(tip) = self.tip(place.0).await? else { return Ok(()) };
+            if !self.open_proposal(place.0, branch, &tip).await?.is_only_ours() {
+                return Ok(());
+            }
+            let branch = branch.clone();
+            self.ask(place, move |api| api.delete_branch(&branch)).await
+        };
+        if let Err(error) = discard.await {
+            tracing::warn!(%branch, error = describe(&error), "the branch of a closed pull request stays");
+        }
+    }
+
     /// A refusal leaves the request to people, and each sweep asks again.
     pub async fn ask_to_merge(&self, place: (&GitLocation, Forge), found: Found) {
         let link = found.request.url.clone();

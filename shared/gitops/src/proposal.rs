@@ -7,6 +7,7 @@ use git2::{Commit, FileMode, Index, Oid, Signature, Sort, Tree};
 use tenantry_domain::commit_message::is_of_a_change;
 use tenantry_domain::model::git::{GitLocation, RefName};
 use tenantry_domain::model::ids::{CommitId, TenantId};
+use tenantry_domain::model::review::Published;
 
 use crate::remote::{Depth, Remote, is_lost_race};
 use crate::{Branch, Error, Fault, blocking, tree};
@@ -26,6 +27,8 @@ pub struct Proposal {
     base: Oid,
     /// By path. `None` has a folder removed.
     folders: Vec<(String, Option<Oid>)>,
+    /// For those that are planned again, the tree that Tenantry proposed last.
+    earlier: Vec<(String, Option<Oid>)>,
 }
 
 /// The branch cannot take the change. It says why, and is left as it is.
@@ -37,6 +40,14 @@ struct Standing<'a> {
     /// The last of Tenantry's own line.
     ours: Commit<'a>,
     fork: Commit<'a>,
+    /// Someone else has amended or rebased a commit of that line, so it may hold their edits.
+    was_rewritten: bool,
+}
+
+impl Standing<'_> {
+    fn is_only_ours(&self) -> bool {
+        self.head.id() == self.ours.id() && self.ours.parent_ids().eq([self.fork.id()]) && !self.was_rewritten
+    }
 }
 
 fn folder_in(root: &Tree<'_>, path: &str) -> Result<Option<Oid>, Fault> {
@@ -60,11 +71,18 @@ impl Proposal {
         let head = exists.then(|| remote.repository.refname_to_id(&name)).transpose()?;
         let base = remote.repository.find_commit(base.as_str().parse()?).map_err(|_| Fault::Moved)?.id();
         remote.repository.odb()?.add_new_mempack_backend(1_000)?;
-        Ok(Self { remote, location, name, head, base, folders: Vec::new() })
+        Ok(Self { remote, location, name, head, base, folders: Vec::new(), earlier: Vec::new() })
     }
 
     /// Proposes the tenant's folder as it is staged in `planned`, in place of whatever Tenantry has proposed for it.
-    pub fn set_folder(&mut self, planned: &Branch, tenant: &TenantId) -> Result<(), Error> {
+    pub fn set_folder(
+        &mut self,
+        planned: &Branch,
+        tenant: &TenantId,
+        published: Option<&Published>,
+    ) -> Result<(), Error> {
+        let tree = |published: &Published| published.folder.as_ref().and_then(|id| id.parse().ok());
+        self.earlier.extend(published.map(|it| (self.location.tenant_folder(tenant), tree(it))));
         let folder =
             planned.copy_staged(tenant, &self.remote.repository).map_err(|fault| fault.at(&self.location.url))?;
         self.folders.push((self.location.tenant_folder(tenant), folder));
@@ -85,6 +103,11 @@ impl Proposal {
         let standing = self.head.map(|head| self.standing(head)).transpose();
         let standing = standing.map_err(|fault| fault.at(&self.location.url))?.flatten();
         Ok(standing.map(|it| String::from_utf8_lossy(it.ours.message_bytes()).into_owned()).unwrap_or_default())
+    }
+
+    /// Whether deleting the branch would lose nobody's work.
+    pub fn is_only_ours(&self) -> bool {
+        self.head.and_then(|head| self.standing(head).ok()?).is_some_and(|standing| standing.is_only_ours())
     }
 
     /// Whether the host has the branch.
@@ -117,17 +140,13 @@ impl Proposal {
         walk.set_sorting(Sort::TOPOLOGICAL)?;
         walk.push(head)?;
         walk.hide(self.base)?;
-        for id in walk {
-            let ours = repository.find_commit(id?)?;
-            if self.is_tenantry(&ours.author()) && is_of_a_change(&String::from_utf8_lossy(ours.message_bytes())) {
-                return Ok(Some(Standing {
-                    head: repository.find_commit(head)?,
-                    ours,
-                    fork: repository.find_commit(fork)?,
-                }));
-            }
-        }
-        Ok(None)
+        let mut line = walk.map(|id| repository.find_commit(id?)).collect::<Result<Vec<_>, _>>()?;
+        line.retain(|it| {
+            self.is_tenantry(&it.author()) && is_of_a_change(&String::from_utf8_lossy(it.message_bytes()))
+        });
+        let was_rewritten = line.iter().any(|commit| !self.is_tenantry(&commit.committer()));
+        let (head, fork) = (repository.find_commit(head)?, repository.find_commit(fork)?);
+        Ok(line.into_iter().next().map(|ours| Standing { head, ours, fork, was_rewritten }))
     }
 
     fn is_tenantry(&self, who: &Signature<'_>) -> bool {
@@ -144,10 +163,17 @@ impl Proposal {
         let Some(standing) = self.standing(head)? else {
             return Ok(Err(Conflict("its branch was rewritten, and no longer shows Tenantry's commit".to_owned())));
         };
-        let Standing { head, ours, fork } = &standing;
-        let is_only_ours =
-            head.id() == ours.id() && ours.parent_ids().eq([fork.id()]) && self.is_tenantry(&ours.committer());
-        if is_only_ours { self.replace(&standing, &base, message) } else { self.add_to(&standing, &base, message) }
+        if standing.is_only_ours() {
+            return self.replace(&standing, &base, message);
+        }
+        // An amended commit does not show which lines are a person's, so a new plan would overwrite them.
+        for (path, proposed) in self.earlier.iter().filter(|_| standing.was_rewritten) {
+            let found = folder_in(&standing.ours.tree()?, path)?;
+            if found != *proposed && !self.folders.contains(&(path.clone(), found)) {
+                return Ok(Err(Conflict(format!("{path} was amended in Tenantry's own commit, and has a newer plan"))));
+            }
+        }
+        self.add_to(&standing, &base, message)
     }
 
     fn replace(

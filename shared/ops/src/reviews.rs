@@ -77,6 +77,7 @@ async fn follow_one(
             let branch = branch.clone();
             drop(ops.git.ask(place, move |api| api.delete_branch(&branch)).await);
         }
+        Some(found) if found.state == RequestState::Closed => ops.git.discard(place, branch).await,
         Some(found) if rules.auto_merge && tenants.iter().all(|it| it.work().awaited() == Some(&found.request.url)) => {
             ops.git.ask_to_merge(place, found).await;
         }

@@ -158,8 +158,12 @@ pub fn view(tenant: &Tenant) -> TenantView {
     let review = state.work().awaited().map(|link| format!("the pull request {link} is not merged yet"));
     let apps_in_doubt = state.git().apps_in_doubt();
     let is_pushing = state.work().claim.as_ref().is_some_and(|claim| claim.outage.is_none());
-    let doubt = (!apps_in_doubt.is_empty() && !is_pushing)
-        .then(|| format!("a push was cut off, so what Git holds of {} is not known yet", join(&apps_in_doubt)));
+    let doubt = (!apps_in_doubt.is_empty() && !is_pushing).then(|| {
+        format!(
+            "a push was cut off, or a pull request was edited, so what Git holds of {} is not known yet",
+            join(&apps_in_doubt)
+        )
+    });
     let apps = || applied.into_iter().flat_map(|applied| &applied.apps);
     TenantView {
         id: id.clone(),

@@ -104,9 +104,9 @@ checked_string!(
 );
 
 impl RefName {
-    /// The branch of a new pull request.
+    /// The branch of a new pull request. With a slash in it, a branch called `tenantry` would stand in its way.
     pub fn for_review(plane: &PlaneId, random: u32) -> Self {
-        Self(format!("tenantry/{plane}/{random:08x}"))
+        Self(format!("tenantry-{plane}-{random:08x}"))
     }
 }
 

@@ -158,7 +158,7 @@ impl Tenant {
                 let target = self.state.advance(to.clone(), &to.group, false);
                 (target.upgrade, target.consent.take) = (Some(Upgrade { version: to.version }), take);
             }
-            Change::Pin { group, hold } => self.pin(group, hold),
+            Change::Pin { group, hold } => self.pin(group, hold, ask),
             Change::Suspend { group, hold } => self.suspend(group, hold, ask),
             Change::Resume { group, ledger } => self.resume(group, ledger, ask),
             Change::Unpin { group, ledger } => {

@@ -49,6 +49,10 @@ impl Tenant {
             return self.fail_queued(freeze.failure(plane.group()));
         }
         let Some(queued) = self.state.work.queued.take() else { return };
+        if queued.task == Task::Withdraw {
+            self.state.work.claim = Some(Claim::new(run, route, queued.operator, Phase::Git, now));
+            return self.show_status();
+        }
         let version = match &self.desired().target {
             None => Some(ledger.version_for_new_tenant()),
             Some(_) if queued.to_latest && !self.desired().is_held() && ledger.freeze().is_none() => {
@@ -158,7 +162,11 @@ impl Tenant {
     /// Adds what is left of a claim's work to the work that waits.
     fn queue_again(&mut self, claim: Claim) {
         // Asking for an onboarding would mean a build. One that has not finished takes that route anyway.
-        let task = if self.work().build_is_done { Task::UpdateApps } else { Task::of(claim.route) };
+        let task = match self.work() {
+            Work { failed: Some(_), .. } => Task::Withdraw,
+            Work { build_is_done: true, .. } => Task::UpdateApps,
+            _ => Task::of(claim.route),
+        };
         let mut queued = self.queued().unwrap_or(Queued::new(task, claim.operator));
         queued.task = queued.task.max(task);
         self.state.work.queued = Some(queued);

@@ -29,10 +29,14 @@ impl Tenant {
         self.desired().suspension.clone().or_else(|| left().filter(|_| is_left))
     }
 
-    pub(super) fn pin(&mut self, group: &GroupId, pin: Hold) {
+    pub(super) fn pin(&mut self, group: &GroupId, pin: Hold, ask: Ask<'_>) {
         if self.desired().pin.as_ref().is_none_or(|earlier| earlier.reason != pin.reason) {
+            let target = self.desired().target.clone();
             self.stay_at_version(group);
             self.state.desired.pin = Some(pin);
+            if self.git().review.is_some() && self.desired().target != target {
+                self.update_apps(group, ask);
+            }
         }
     }
 
@@ -53,16 +57,17 @@ impl Tenant {
         }
     }
 
-    /// Drops a version that is not being pushed yet, unless a rollback has asked for it.
+    /// Drops a version that is not being pushed yet, or only waits in a pull request, unless a rollback has asked for it.
     fn stay_at_version(&mut self, group: &GroupId) {
         self.take_in();
         self.state.desired.deferral = None;
         let TenantState { desired, work, git, .. } = &self.state;
+        let is_proposed = git.review.is_some();
         let may_be_pushing = git.pending.is_some() || (work.claim.is_some() && !work.is_in(&Phase::Verify));
         if let (Some(held), Some(target)) = (git.version(), &desired.target)
-            && target.version() != held
+            && (target.version() != held || (is_proposed && target.upgrade.is_some()))
             && !target.restores
-            && !may_be_pushing
+            && (is_proposed || !may_be_pushing)
         {
             self.state.aim(held, group);
         }

@@ -46,13 +46,15 @@ pub enum Planned {
     Failed(Failure),
     /// A newer request removes an app that the cluster was not asked about, so the work starts over.
     Overtaken,
+    /// It has failed before, and only leaves its pull request.
+    Withdrawal(Failure),
 }
 
 impl Staged {
     pub fn edit(&self) -> Option<&TenantEdit> {
         match &self.planned {
             Planned::Edit { edit, .. } => Some(edit),
-            Planned::Removal { .. } | Planned::Failed(_) | Planned::Overtaken => None,
+            Planned::Removal { .. } | Planned::Failed(_) | Planned::Overtaken | Planned::Withdrawal(_) => None,
         }
     }
 
@@ -94,6 +96,7 @@ impl TenantState {
         match &staged.planned {
             Planned::Failed(failure) => self.work.meet(&Setback { failure: failure.clone(), patience }, now),
             Planned::Overtaken => self.work.enter(Phase::Overtaken),
+            Planned::Withdrawal(failure) => self.work.enter(Phase::Failed(failure.clone())),
             Planned::Edit { changes_git: false, .. } | Planned::Removal { changes_git: false } => {
                 self.go_on_without_push(staged, parent, now)
             }

@@ -11,8 +11,11 @@ use super::work::{Queued, Task};
 use super::{Planned, Staged, Tenant, TenantState};
 use crate::claim::Phase;
 use crate::group::GroupContent;
+use crate::manifest::TenantEdit;
+use crate::model::applied::{Applied, Held};
 use crate::model::git::RefName;
 use crate::model::ids::{CommitId, GroupId, RolloutId};
+use crate::model::part::Part;
 use crate::model::request::Route;
 use crate::model::review::{Published, Review};
 
@@ -41,13 +44,20 @@ pub enum ReviewNews {
     Closed,
 }
 
+fn is_same(one: &Option<Held>, other: &Option<Held>) -> bool {
+    let [one, other] = [one, other].map(|held| held.as_ref().map(|held| (held.inputs(), held.images())));
+    one == other
+}
+
 impl TenantState {
     pub(super) fn note_review(&mut self, staged: &Staged) {
         match &staged.reviewing {
             Reviewing::Unchanged => {}
             Reviewing::On(branch) if self.git.review.as_ref().is_some_and(|review| &review.branch == branch) => {}
             Reviewing::On(branch) => self.git.review = Some(Review { branch: branch.clone(), published: None }),
-            Reviewing::Withdrawn if matches!(staged.planned, Planned::Failed(_)) => self.forget_proposal(),
+            Reviewing::Withdrawn if matches!(staged.planned, Planned::Failed(_) | Planned::Withdrawal(_)) => {
+                self.forget_proposal()
+            }
             Reviewing::Withdrawn | Reviewing::Merged => self.git.review = None,
         }
     }
@@ -85,14 +95,25 @@ impl Tenant {
         self.git().review.is_some() && is_removal == (route == Route::Offboarding)
     }
 
-    /// Whether its change is a rollback, with no value or exception that has yet to be reviewed. `held` is the content
-    /// of the version that is in Git.
-    pub fn only_goes_back(&self, held: &GroupContent) -> bool {
-        let (desired, Some(applied)) = (self.desired(), &self.git().applied) else { return false };
+    /// Whether `edit` is a rollback with nothing in it that has yet to be reviewed. `held` is the content of the version
+    /// that is in Git.
+    pub fn only_goes_back(&self, edit: &TenantEdit, held: &GroupContent) -> bool {
+        let (desired, TenantEdit { before, after, .. }) = (self.desired(), edit);
+        let parts = before.parts().chain(after.parts()).map(|(part, _)| part);
+        let mut changed = parts.filter(|part| !is_same(&before.held(part), &after.held(part)));
         self.is_rolling_back()
-            && applied.revision == desired.revisions.latest()
-            && applied.is_suspended == desired.suspension.is_some()
-            && desired.share_of(held).changes_from(&applied.apps).is_empty()
+            && before.revision == desired.revisions.latest()
+            && before.is_suspended == desired.suspension.is_some()
+            && desired.share_of(held).changes_from(&before.apps).is_empty()
+            && changed.all(|part| self.has_had(&part, &after.held(&part), before))
+    }
+
+    /// Whether the branch has held the part like that, and no open request is about to make it so.
+    fn has_had(&self, part: &Part, wanted: &Option<Held>, applied: &Applied) -> bool {
+        let pending = self.git().pending.as_ref().filter(|_| self.git().review.is_some());
+        let proposed = pending.zip(part.dir()).and_then(|(pending, dir)| pending.apps.get(dir));
+        let is_proposed = proposed.is_some_and(|app| is_same(&app.clone().map(Held::App), wanted));
+        !is_proposed && self.git().history.steps(part, applied).iter().any(|step| is_same(&step.before, wanted))
     }
 
     /// A change that follows a failed rollback still restores, and has a version to fall back to.
@@ -124,17 +145,19 @@ impl Tenant {
         }
     }
 
-    /// A newer change has failed before it reached the request, which still holds the earlier one.
+    /// A newer change has failed before it reached the request, which still holds an earlier one that may not be wanted.
     fn follow_review_after_failure(&mut self, news: &ReviewNews) {
-        match news {
-            ReviewNews::Open { .. } => {}
-            ReviewNews::Closed => self.state.forget_proposal(),
+        let task = match news {
+            ReviewNews::Closed => return self.state.forget_proposal(),
+            ReviewNews::Open { .. } if self.work().failed.is_some() => Task::Withdraw,
+            ReviewNews::Open { .. } => Task::UpdateApps,
             ReviewNews::Merged => {
                 self.state.git.review = None;
-                self.state.work.queued = Some(Queued::new(Task::UpdateApps, "a merged pull request".to_owned()));
-                self.show_status();
+                Task::UpdateApps
             }
-        }
+        };
+        self.state.work.queued = Some(Queued::new(task, "its pull request".to_owned()));
+        self.show_status();
     }
 
     /// Drops the version of a rollout that was cancelled after it was `proposed`. Returns whether there was one.

@@ -27,6 +27,8 @@ pub struct Work {
 /// When two merge, the later one in this list wins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Task {
+    /// Only takes a failed tenant's part out of a pull request. Its failure stays.
+    Withdraw,
     /// Only asks the cluster again after a soak, and needs no Git.
     Recheck,
     UpdateApps,
@@ -57,7 +59,7 @@ pub struct Failed {
 impl Task {
     pub fn route(self) -> Route {
         match self {
-            Self::Recheck | Self::UpdateApps => Route::AppUpdate,
+            Self::Withdraw | Self::Recheck | Self::UpdateApps => Route::AppUpdate,
             Self::Onboard => Route::Onboarding,
             Self::Offboard => Route::Offboarding,
         }

@@ -76,6 +76,8 @@ struct QueuedItem {
     request: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_only_recheck: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_only_withdrawal: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     awaits: Option<String>,
 }
@@ -217,13 +219,26 @@ impl From<StateItem<'_>> for TenantState {
 impl From<&Queued> for QueuedItem {
     fn from(queued: &Queued) -> Self {
         let Queued { task, to_latest, operator, request, awaits } = queued.clone();
-        Self { route: task.route(), to_latest, operator, request, awaits, is_only_recheck: task == Task::Recheck }
+        Self {
+            route: task.route(),
+            to_latest,
+            operator,
+            request,
+            awaits,
+            is_only_recheck: task == Task::Recheck,
+            is_only_withdrawal: task == Task::Withdraw,
+        }
     }
 }
 
 impl From<QueuedItem> for Queued {
-    fn from(QueuedItem { route, to_latest, operator, request, awaits, is_only_recheck }: QueuedItem) -> Self {
-        let task = if is_only_recheck && route == Route::AppUpdate { Task::Recheck } else { Task::of(route) };
+    fn from(item: QueuedItem) -> Self {
+        let QueuedItem { route, to_latest, operator, request, awaits, is_only_recheck, is_only_withdrawal } = item;
+        let task = match route {
+            Route::AppUpdate if is_only_withdrawal => Task::Withdraw,
+            Route::AppUpdate if is_only_recheck => Task::Recheck,
+            route => Task::of(route),
+        };
         Self { task, to_latest, operator, request, awaits }
     }
 }
