@@ -56,7 +56,11 @@ class Server:
 
             do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = serve
 
-        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        class Listener(ThreadingHTTPServer):
+            # Terraform opens 30 connections at once, and the default is 5.
+            request_queue_size = 128
+
+        self.server = Listener(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server.server_port}"
 
     def __enter__(self):

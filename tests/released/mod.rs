@@ -48,7 +48,6 @@ fn a_table_of_schema_version_2_goes_on_with_the_work_that_was_in_flight() {
     world.dev = Dev::start(&world.root.path().join("attached"), |dev| {
         dev.args(["--empty", "--kubeconfig"]).arg(cluster.kubeconfig());
     });
-    world.set_registry(&["auth", "billing", "search"]);
     let mut items = import(&world, "2");
     // These start work, which must find the rest in place.
     items.sort_by_key(|item| ["READY", "RUNNING"].iter().any(|status| item["status"]["S"] == *status));
@@ -61,6 +60,8 @@ fn a_table_of_schema_version_2_goes_on_with_the_work_that_was_in_flight() {
     }
     // A start takes over every lease.
     world.dev.kill();
+    // Any sooner, and this would wake the sweeper on a table that is half there.
+    world.set_registry(&["auth", "billing", "search"]);
     world.dev.start_again();
     let newest = |group: &str| {
         format!("rollouts/{}", world.get(&format!("rollouts?app_group={group}"))["items"][0]["id"].as_str().unwrap())

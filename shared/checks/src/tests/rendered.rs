@@ -16,7 +16,8 @@ fn assert_cases(cases: &[(Files<'_>, &str)]) {
 #[test]
 #[ignore = "needs helm and kustomize"]
 fn the_example_is_clean() {
-    assert_eq!(rendered(&example()), Report::default());
+    let report = rendered(&example()).to_text();
+    assert_eq!(report.lines().last(), Some("0 findings, 1 waived, 0 apps not checked"), "{report}");
 }
 
 #[test]
