@@ -60,6 +60,8 @@ def needs(request, secret_arns):
         case "dynamodb", "Query" | "Scan":
             index = f"/index/{call['IndexName']}" if "IndexName" in call else ""
             resources = [arn(service, f"table/{call['TableName']}{index}")]
+        case "secretsmanager", "ListSecrets":
+            resources = ["*"]
         case "secretsmanager", _:
             name = call.get("SecretId") or call["Name"]
             resources = [secret_arns.get(name, arn(service, f"secret:{name}-AbCdEf"))]
