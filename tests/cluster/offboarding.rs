@@ -18,10 +18,13 @@ fn a_finalizer_that_never_clears_fails_offboarding_and_is_named_and_left() {
         json!([{ "apiVersion": api_version, "kind": kind, "name": name, "uid": uid, "blockOwnerDeletion": true }])
     };
     let rollout = KUBERNETES.find(&format!("{ARGO}/namespaces/stuck-a/rollouts/auth-back")).unwrap();
-    let (labels, spec) = (json!({ "it": "is" }), json!({ "containers": [{ "name": "app", "image": "none" }] }));
+    // The example's quota asks for them.
+    let resources = json!({ "requests": { "cpu": "1m", "memory": "1Mi" } });
+    let (labels, spec) =
+        (json!({ "it": "is" }), json!({ "containers": [{ "name": "app", "image": "none", "resources": resources }] }));
     let replica_set = json!({
         "metadata": { "name": "auth-back-1", "ownerReferences": owned_by("argoproj.io/v1alpha1", "Rollout", &rollout) },
-        "spec": { "selector": { "matchLabels": labels }, "template": { "metadata": { "labels": labels }, "spec": spec } },
+        "spec": { "replicas": 0, "selector": { "matchLabels": labels }, "template": { "metadata": { "labels": labels }, "spec": spec } },
     });
     let replica_set = KUBERNETES.create("apis/apps/v1/namespaces/stuck-a/replicasets", &replica_set);
     let owners = owned_by("apps/v1", "ReplicaSet", &replica_set);

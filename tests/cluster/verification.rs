@@ -66,12 +66,13 @@ fn a_revert_is_named_and_a_retry_makes_the_change_again() {
 #[test]
 #[ignore = "needs a cluster"]
 fn a_revert_of_an_upgrade_is_noticed_in_base_too() {
-    let world = Attached::with("unbase", &["reports"], &["unbase-a"]);
+    let mut world = Attached::with("unbase", &["reports"], &["unbase-a"]);
     freeze(&world, "unbase-a", "reports");
     let limits = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: limits\n";
     world.template.write([("tenants/default/base/limits.yaml", limits)]);
+    world.group_extras["vars"] = world.get("app-groups/g")["vars"].take();
+    world.group_extras["vars"]["currency"] = json!("EUR");
     world.save(&["reports"]);
-    world.put("tenants/unbase-a", &json!({ "app_plane": "unbase", "vars": { "currency": "EUR" } })).ok();
     world.post("app-groups/g/upgrade").ok();
     world.waiting_for("unbase-a", "does not hold the change");
     world.tenants.change(|checkout| drop(git(checkout, &["revert", "--no-commit", "HEAD"])));
