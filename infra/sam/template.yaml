@@ -129,6 +129,9 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       CodeUri: ../../dist/rollout.zip
+      Environment:
+        Variables:
+          SECRET_PREFIX: !Ref SecretPrefix
   Router:
     Type: AWS::Serverless::Function
     Properties:
