@@ -7,6 +7,7 @@ pub use notices::Notice;
 use serde::Deserialize;
 use serde_json::Value;
 use tenantry_dispatch::Dispatcher;
+use tenantry_domain::describe;
 use tenantry_domain::model::entry::Entries;
 use tenantry_domain::model::ids::GroupId;
 use tenantry_domain::rollout::Timing;
@@ -59,7 +60,13 @@ impl Sweeper {
     async fn follow_reviews(&self) -> Result<(), StepError> {
         let mut errors = Errors::default();
         for plane in self.ops.store.planes(&PageRequest::ALL).await?.page.items {
-            errors.note(Box::pin(reviews::follow(&self.ops, &plane)).await);
+            match Box::pin(reviews::follow(&self.ops, &plane)).await {
+                // Its tenants only wait a sweep longer.
+                Err(tenantry_ops::Error::Git { source, .. }) if source.fault.may_pass() => {
+                    tracing::warn!(plane = %plane.id, error = describe(&*source), "pull requests could not be read");
+                }
+                followed => errors.note(followed),
+            }
         }
         errors.0.map_or(Ok(()), Err)
     }
