@@ -293,9 +293,8 @@ impl TenantState {
             unverified.commit = tip.cloned();
         }
         self.work.build_is_done |= route == Route::Onboarding;
-        let must_verify = self.health.unverified.is_some()
-            || self.desired.due_rotations().next().is_some()
-            || route == Route::Offboarding;
+        let must_verify =
+            self.health.unverified.is_some() || self.desired.has_open_rotations() || route == Route::Offboarding;
         self.work.enter(if must_verify { Phase::Verify } else { Phase::Done });
     }
 

@@ -35,6 +35,11 @@ impl Desired {
         self.rotations.iter().filter(|(_, it)| it.stage == Stage::Due).map(|(dir, it)| (dir, &it.version))
     }
 
+    /// A run may have died between writing a Secret and the end of its verification.
+    pub(super) fn has_open_rotations(&self) -> bool {
+        self.rotations.values().any(|it| it.stage != Stage::Failed)
+    }
+
     pub(super) fn retry_rotations(&mut self) {
         self.restage(Stage::Failed, Stage::Due);
     }
