@@ -1,4 +1,4 @@
-//! The pull requests of GitHub and of GitLab, as their API references describe them, over a real bare repository.
+//! The pull request APIs of GitHub and of GitLab, over a real bare repository.
 
 use axum::Json;
 use axum::http::{Method, StatusCode, Uri};
