@@ -4,7 +4,7 @@ import json
 
 import policy
 import pytest
-from installation import TOOLKIT_BUS, eventually
+from installation import ACCOUNT, NAME, REGION, TOOLKIT_BUS, eventually
 from steps import add_plane, group_body, settled
 
 REGISTRATION = "0b1c2d3e-0000-4000-8000-000000000001"
@@ -31,9 +31,29 @@ def registered(recovered_table, installation, git_host):
     return {kind: ask(kind) for kind in ("onboarding", "offboarding")}
 
 
+def announce_push(installation):
+    """Only AWS may put an event from `aws.ecr` on a bus, so this does the bus's part, by the deployed rules."""
+    events = installation.aws("events")
+    detail = {"action-type": "PUSH", "result": "SUCCESS", "repository-name": "saas/auth", "image-tag": PUSHED_TAG}
+    envelope = {
+        "id": REGISTRATION,
+        "account": ACCOUNT,
+        "region": REGION,
+        "time": "2026-01-01T00:00:00Z",
+        "resources": [],
+    }
+    event = json.dumps(envelope | {"source": "aws.ecr", "detail-type": "ECR Image Action", "detail": detail})
+    rules = [it for it in events.list_rules()["Rules"] if it["State"] == "ENABLED" and it.get("EventPattern")]
+    (rule,) = [it for it in rules if events.test_event_pattern(EventPattern=it["EventPattern"], Event=event)["Result"]]
+    (target,) = events.list_targets_by_rule(Rule=rule["Name"])["Targets"]
+    installation.aws("lambda").invoke(FunctionName=target["Arn"], InvocationType="Event", Payload=event)
+
+
 @pytest.fixture(scope="session")
 def promoted(registered, installation, admin, git_host, issuer):
     """ECR announces a push, which three groups pass on. Returns who has the tag after no, one and two approvals."""
+    # A sweep would find the image too, and hide an event that starts nothing.
+    installation.aws("events").disable_rule(Name=f"{NAME}-sweeper-schedule")
     follower = {"auto_promote": True}
     gate = {"protected": True, "strategy": {"waves": [{"percent": 100, "approvers": 2}]}}
     stages = {
@@ -54,9 +74,9 @@ def promoted(registered, installation, admin, git_host, issuer):
         return [name for name, text in files.items() if PUSHED_TAG in text]
 
     installation.aws("ecr").put_image(repositoryName="saas/auth", imageTag=PUSHED_TAG, imageManifest='{"pushed": true}')
-    detail = {"action-type": "PUSH", "result": "SUCCESS", "repository-name": "saas/auth", "image-tag": PUSHED_TAG}
-    event = {"Source": "aws.ecr", "DetailType": "ECR Image Action", "Detail": json.dumps(detail)}
-    installation.aws("events").put_events(Entries=[event, event])
+    # A bus may deliver an event twice.
+    announce_push(installation)
+    announce_push(installation)
     (rollout,) = eventually(
         "prod to await approval",
         lambda: admin("GET", "/v1/rollouts?app_group=prod")["items"],
@@ -67,4 +87,5 @@ def promoted(registered, installation, admin, git_host, issuer):
     seen.append(holders())
     installation.request(issuer.token("second", groups=["tenantry-operator"]), "POST", f"{path}/approve")
     settled(admin, path)
+    installation.aws("events").enable_rule(Name=f"{NAME}-sweeper-schedule")
     return [*seen, holders()]
