@@ -118,7 +118,7 @@ class Installation:
 
     def terraform(self, root, *arguments):
         command = [os.environ.get("TERRAFORM", "tofu"), f"-chdir={self.folder}/infra/{root}", *arguments]
-        settings = environment(self.folder, self.endpoint) | {"TF_INPUT": "0", "TF_CLI_ARGS": "-no-color"}
+        settings = environment(self.folder, self.proxy) | {"TF_INPUT": "0", "TF_CLI_ARGS": "-no-color"}
         # S3 Control puts the account's id before the endpoint's host. A proxy needs no address for that name.
         settings["HTTP_PROXY"] = self.proxy
         # By default the provider retries an emulator's fault for an hour.

@@ -209,6 +209,7 @@ class Recorder(Server):
         self.emulator_port = emulator_port
         self.requests = []
         self.faults = {}
+        self.answered = {}
 
     def answer(self, method, url, headers, body):
         operation = operation_of(method, url.path, headers)
@@ -217,6 +218,14 @@ class Recorder(Server):
         return fault(lambda: self.forward(method, url, headers, body))
 
     def forward(self, method, url, headers, body):
+        """On a busy machine a client can drop a reply and ask again, and a second `Create…` would then be refused."""
+        call = headers.get("amz-sdk-invocation-id")
+        answer = self.answered.get(call) or self.ask_emulator(method, url, headers, body)
+        if call and answer[0] < 300:
+            self.answered[call] = answer
+        return answer
+
+    def ask_emulator(self, method, url, headers, body):
         connection = http.client.HTTPConnection("127.0.0.1", self.emulator_port, timeout=60)
         try:
             target = f"{url.path}?{url.query}" if url.query else url.path
