@@ -9,11 +9,10 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::extract::Request;
 use axum::response::IntoResponse;
-use axum::{Extension, Json, Router};
+use axum::{Json, Router};
 use fastrand::Rng;
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use tenantry_domain::access::Identity;
 use tenantry_local::{Engines, Folder, Functions, Stream};
 use tenantry_runtime::Clock;
 use tokio::net::TcpListener;
@@ -52,12 +51,6 @@ enum Work {
     Request {
         may_fail: bool,
     },
-}
-
-/// The API as an administrator sees it. It is slow to build.
-fn api_of(functions: &Functions) -> Router {
-    let operator = Identity { name: "operator".into(), is_administrator: true, ..Identity::default() };
-    functions.api.clone().router().layer(Extension(operator))
 }
 
 pub struct Cloud {
@@ -105,8 +98,8 @@ impl Cloud {
         let table = Table { engines: engines.router() };
         let slots = Vec::from_iter((0..=API).map(slot));
         Self {
-            api: api_of(&direct),
-            gated_api: api_of(&slots[API].functions),
+            api: direct.api.clone().router(),
+            gated_api: slots[API].functions.api.clone().router(),
             slots,
             writes: 0,
             watch: Watch::new(&endpoint, table.clone()),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::files::APPS;
-use super::installation::{Installation, TENANTS, plane_of};
+use super::installation::{Installation, PLANES, TENANTS, plane_of};
 use super::losses::Answer;
 use super::tenants::is_for_a_need;
 use crate::customers::window_in;
@@ -36,7 +36,12 @@ impl Installation {
 
     pub fn suspend(&mut self, id: &str) {
         self.set_apart(id);
-        self.call("PUT", &format!("tenants/{id}/suspension"), &json!({ "reason": "unpaid" })).unwrap();
+        self.call(
+            "PUT",
+            &format!("tenants/{id}/suspension"),
+            &json!({ "reason": "unpaid", "leave_pods": plane_of(id) != PLANES[0] }),
+        )
+        .unwrap();
         (self.model.tenant(id).is_suspended, self.model.tenant(id).versions) = (true, None);
     }
 

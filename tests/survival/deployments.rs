@@ -12,10 +12,33 @@ impl Installation {
         // No canary runs an app that is off, yet an exception may turn it on elsewhere.
         let is_always_on = self.model.versions.values().all(|version| version.apps[image].is_on);
         let tag = if is_always_on { self.new_tag_of_any_health() } else { self.drafts.new_tag() };
-        let queued = self.call("POST", "app-groups/g/deployments", &json!({ "tags": { image: tag } })).unwrap();
-        if self.rng.u8(..6) == 0 {
-            drop(self.call("DELETE", &format!("app-groups/g/deployments/{}", queued["number"]), &Value::Null));
+        let queued = self.call("POST", "app-groups/g/deployments", &json!({ "tags": { image: &tag } })).unwrap();
+        if self.rng.u8(..3) == 0 {
+            let path = format!("app-groups/g/deployments/{}", queued["number"]);
+            if self.call("DELETE", &path, &Value::Null).is_ok() {
+                self.model.withdrawn.insert(tag);
+            }
         }
+    }
+
+    /// A file that is applied again and again, with a new tag in it now and then, while CI moves the group's tags.
+    pub fn apply_file(&mut self) {
+        // Nothing else may save between the reading and the applying.
+        self.calm_down();
+        let (mut file, mut expected) = (self.get("app-groups/g"), self.model.latest().images());
+        let retagged = self.rng.choice(APPS).filter(|_| self.rng.bool());
+        for info in file["docker_infos"].as_array_mut().unwrap() {
+            let app = info["repository_name"].as_str().unwrap().replace("saas/", "");
+            let entry = expected.get_mut(&app).unwrap();
+            if retagged == Some(&app) {
+                entry.tag = self.drafts.new_tag();
+                self.drafts.applied.remove(&app);
+            }
+            info["tag"] = json!(self.drafts.applied.entry(app).or_insert(entry.tag.clone()));
+        }
+        let saved = self.call("PUT", "app-groups/g?from_file=true", &file).unwrap();
+        assert_eq!(self.model.versions[&saved["version"].as_u64().unwrap()].images(), expected);
+        self.start_storm();
     }
 
     /// Staging has the newest template, and new tags.
@@ -49,10 +72,13 @@ impl Installation {
         self.observe();
     }
 
-    /// When all is quiet, none is left in the queue.
+    /// When all is quiet, none is left in the queue, and none that was withdrawn has started.
     pub fn check_deployments(&mut self) {
         for deployment in self.get("app-groups/g/deployments")["items"].as_array().unwrap() {
             assert!(deployment["status"] != "WAITING" && deployment["status"] != "ROLLING", "{deployment}");
+        }
+        for entry in self.model.versions.values().flat_map(|version| version.apps.values()) {
+            assert!(!self.model.withdrawn.contains(&entry.tag), "{} was withdrawn, and is in a version", entry.tag);
         }
         self.model.has_deployed = false;
     }

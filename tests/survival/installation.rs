@@ -5,6 +5,7 @@ use axum::http::Request;
 use fastrand::Rng;
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use tenantry_domain::access::Identity;
 
 use super::cloud::Cloud;
 use super::files::{APPS, MIGRATE, STEADY, commit_file};
@@ -18,6 +19,7 @@ use crate::harness::{GitHost, RUNTIME, Repository, SimulatedCluster, ask};
 pub const TENANTS: [&str; 5] = ["a", "b", "c", "d", "e"];
 /// They share a branch, so each one's push is the other's rival. Only the first has a cluster.
 pub const PLANES: [&str; 2] = ["p", "q"];
+pub const PEOPLE: [&str; 2] = ["operator", "colleague"];
 
 pub struct Installation {
     pub cloud: Cloud,
@@ -27,6 +29,8 @@ pub struct Installation {
     pub tenants: Repository,
     pub rng: Rng,
     pub drafts: Drafts,
+    /// Who makes the next request.
+    pub person: &'static str,
     /// Requests as another program once read them.
     pub copies: Vec<(&'static str, Value)>,
     pub seen: Seen,
@@ -54,10 +58,11 @@ impl Installation {
             template: Repository::create(root.path().join("template.git")),
             seen: Seen { commit: commit_file(&tenants, "README.md", "Tenants.\n"), ..Seen::default() },
             drafts: Drafts::default(),
+            person: PEOPLE[0],
             copies: Vec::new(),
             model: Model { pins_digests: seed % 4 == 1, ..Model::default() },
             losses: Losses::default(),
-            waves: (!seed.is_multiple_of(3)).then(|| Waves::new(&mut rng)),
+            waves: (!seed.is_multiple_of(3)).then(|| Waves::new(&mut rng, &tenants)),
             host: GitHost::http(root.path()),
             cloud,
             cluster,
@@ -102,7 +107,8 @@ impl Installation {
             (method == "PUT" && !path.contains("/exceptions/")) || path.ends_with("propagate") || path == "tenants";
         let mut reply = loop {
             let request = Request::builder().method(method).uri(format!("/v1/{path}"));
-            let request = request.header("idempotency-key", body["id"].to_string());
+            let person = Identity { name: self.person.into(), is_administrator: true, ..Identity::default() };
+            let request = request.extension(person).header("idempotency-key", body["id"].to_string());
             let body = if body.is_null() { Body::empty() } else { body.to_string().into() };
             let request = request.header("content-type", "application/json").body(body).unwrap();
             if is_read {

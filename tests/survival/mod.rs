@@ -11,6 +11,7 @@ mod gate;
 mod installation;
 mod invariants;
 mod losses;
+mod metrics;
 mod model;
 mod observer;
 mod rollbacks;

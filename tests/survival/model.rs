@@ -90,6 +90,8 @@ pub struct Model {
     pub has_had_strategy: bool,
     /// Since all was last quiet, so that a rollout may start by itself.
     pub has_deployed: bool,
+    /// The tags of the deployments that were withdrawn.
+    pub withdrawn: BTreeSet<String>,
     pub pins_digests: bool,
     /// How often a tenant was given the cache, because a change to it had failed for want of that.
     pub caches_given: usize,

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::files::{APPS, CACHE, MIGRATE, WORKER};
-use super::installation::Installation;
+use super::installation::{Installation, PEOPLE};
 use super::losses::{Answer, Consent};
 
 impl Installation {
@@ -88,13 +88,25 @@ impl Installation {
         drop(self.steer(&rollout, verb.unwrap()));
     }
 
-    pub fn steer(&mut self, rollout: &Value, verb: &str) -> Result<(), String> {
-        let mut path = format!("rollouts/{}/{verb}", rollout["id"].as_str().unwrap());
-        if verb == "approve" && rollout["is_rotation"] == false {
-            self.waves.as_mut().expect("a strategy without gates asks for approval").approve(rollout);
+    fn approve(&mut self, rollout: &Value, person: &'static str) -> Result<(), String> {
+        let mut path = format!("rollouts/{}/approve", rollout["id"].as_str().unwrap());
+        if rollout["is_rotation"] == false {
+            self.waves.as_mut().expect("a strategy without gates asks for approval").approve(rollout, person);
             path += &format!("?wave={}", rollout["wave"]);
         }
-        self.call("POST", &path, &Value::Null)?;
+        self.person = person;
+        let reply = self.call("POST", &path, &Value::Null);
+        self.person = PEOPLE[0];
+        reply.map(drop)
+    }
+
+    pub fn steer(&mut self, rollout: &Value, verb: &str) -> Result<(), String> {
+        if verb == "approve" {
+            // One of them may have approved already, and must then be refused.
+            let first = self.rng.usize(..2);
+            return self.approve(rollout, PEOPLE[first]).or_else(|_| self.approve(rollout, PEOPLE[1 - first]));
+        }
+        self.call("POST", &format!("rollouts/{}/{verb}", rollout["id"].as_str().unwrap()), &Value::Null)?;
         if verb == "cancel" {
             self.model.unsettle();
         }

@@ -24,6 +24,8 @@ pub struct Drafts {
     pub revisions: BTreeMap<String, u64>,
     /// For the next save alone.
     pub follow: Option<Value>,
+    /// The tags in the file that was last applied.
+    pub applied: BTreeMap<String, String>,
     size: u64,
     tags_used: usize,
 }
@@ -135,6 +137,7 @@ impl Installation {
         let tag = self.drafts.new_tag();
         match (&mut self.waves, self.rng.u8(..10)) {
             (Some(_), 0) => self.set_sick(&tag, true),
+            (Some(_), 2) => self.give_errors(&tag),
             (Some(waves), 1) => drop(waves.failing_in_soak.insert(tag.clone())),
             _ => {}
         }

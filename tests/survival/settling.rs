@@ -34,6 +34,7 @@ impl Installation {
             rollouts.as_array().unwrap().iter().for_each(|rollout| self.assert_stays_if_over(rollout));
 
             self.mend_lists();
+            self.end_errors();
             for tag in self.waves.as_ref().map(|waves| waves.sick.clone()).unwrap_or_default() {
                 self.set_sick(&tag, false);
             }

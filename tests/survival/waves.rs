@@ -8,8 +8,10 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::files::{BASE, Fleet, Inputs, MIGRATE, Part, WORKER};
+use super::metrics::Metrics;
 use super::model::{Exception, Model, Version};
 use super::observer::{Push, Rollout};
+use crate::harness::Repository;
 
 /// The first wave, which soaks.
 pub const CANARY: &str = "a";
@@ -47,11 +49,15 @@ struct Passage {
     soaked: Option<BTreeSet<Change>>,
     /// A person let it go on, although the canary could not try it.
     is_waived: bool,
-    is_approved: bool,
+    /// Who has approved the second wave.
+    approvers: BTreeSet<String>,
 }
 
 pub struct Waves {
-    needs_approval: bool,
+    /// How many people the second wave needs.
+    approvers: usize,
+    /// Where the canary's soak reads an error rate.
+    pub metrics: Option<Metrics>,
     pub auto_rollback: bool,
     pub sick: BTreeSet<String>,
     /// These are well until they have soaked.
@@ -80,9 +86,10 @@ fn held_in(parts: &BTreeMap<String, Part>) -> BTreeSet<Change> {
 }
 
 impl Waves {
-    pub fn new(rng: &mut Rng) -> Self {
+    pub fn new(rng: &mut Rng, tenants: &Repository) -> Self {
         Self {
-            needs_approval: rng.bool(),
+            approvers: rng.choice([0, 0, 1, 2]).unwrap(),
+            metrics: rng.bool().then(|| Metrics::serve(tenants)),
             auto_rollback: rng.u8(..3) == 0,
             sick: BTreeSet::new(),
             failing_in_soak: BTreeSet::new(),
@@ -94,13 +101,24 @@ impl Waves {
     }
 
     pub fn strategy(&self) -> Value {
-        let canary = json!({ "labels": labels_of(CANARY), "soak_seconds": 3_600 });
-        let early = json!({ "labels": labels_of(EARLY[0]), "approval": self.needs_approval });
-        json!({ "waves": [canary, early], "auto_rollback": self.auto_rollback })
+        let mut canary = json!({ "labels": labels_of(CANARY), "soak_seconds": 3_600 });
+        let mut early = json!({ "labels": labels_of(EARLY[0]), "approval": self.approvers > 0 });
+        if self.approvers > 1 {
+            early["approvers"] = json!(self.approvers);
+        }
+        if self.metrics.is_some() {
+            canary["metrics"] = json!([{ "name": "errors", "query": "error_rate", "max": 0.05 }]);
+        }
+        let prometheus = self.metrics.as_ref().map(|metrics| json!({ "url": metrics.url }));
+        json!({ "waves": [canary, early], "auto_rollback": self.auto_rollback, "prometheus": prometheus })
     }
 
     pub fn is_bad(&self, tag: &str) -> bool {
-        self.sick.contains(tag) || self.failing_in_soak.contains(tag)
+        self.sick.contains(tag) || self.failing_in_soak.contains(tag) || self.is_erring(tag)
+    }
+
+    fn is_erring(&self, tag: &str) -> bool {
+        self.metrics.as_ref().is_some_and(|metrics| metrics.signal.lock().unwrap().erring.contains(tag))
     }
 
     pub fn set_sick(&mut self, tag: &str, is_sick: bool) {
@@ -121,7 +139,7 @@ impl Waves {
             followers: followers.map(|(id, _)| id.clone()).collect(),
             soaked: None,
             is_waived: false,
-            is_approved: false,
+            approvers: BTreeSet::new(),
         };
         self.passages.insert(rollout.id.clone(), passage);
     }
@@ -165,10 +183,10 @@ impl Waves {
         tags.filter_map(|tag| self.failing_in_soak.take(tag)).collect()
     }
 
-    pub fn approve(&mut self, view: &Value) {
+    pub fn approve(&mut self, view: &Value, by: &str) {
         let passage = self.passages.get_mut(view["id"].as_str().unwrap()).unwrap();
         passage.is_waived |= !passage.followers.contains(CANARY);
-        passage.is_approved |= view["wave"] != 1;
+        passage.approvers.extend((view["wave"] != 1).then(|| by.to_owned()));
     }
 
     pub fn check(&mut self, Push { message, before, after }: &Push<'_>, model: &Model) {
@@ -200,7 +218,7 @@ impl Waves {
     }
 
     fn is_sick(&self, change: &Change) -> bool {
-        matches!(change, Change::Tag { tag, .. } if self.sick.contains(tag))
+        matches!(change, Change::Tag { tag, .. } if self.sick.contains(tag) || self.is_erring(tag))
     }
 
     fn has_had(&self, id: &str, change: &Change) -> bool {
@@ -238,6 +256,6 @@ impl Waves {
         let has_passed_canary = passage.is_waived || (has_soaked && !self.is_sick(change));
         let mut early = EARLY.into_iter().filter(|early| passage.followers.contains(*early));
         let has_passed_early = EARLY.contains(&id) || !can_be_tried || early.all(|early| self.has_had(early, change));
-        has_passed_canary && (passage.is_approved || !self.needs_approval) && has_passed_early
+        has_passed_canary && passage.approvers.len() >= self.approvers && has_passed_early
     }
 }
