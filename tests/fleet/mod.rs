@@ -2,6 +2,7 @@
 
 mod apart;
 mod approvals;
+mod capacity;
 mod gates;
 mod going_back;
 mod limits;

@@ -106,6 +106,7 @@ impl Bench {
         let expires_at = Timestamp::now() + jiff::SignedDuration::from_hours(1);
         let claim = json!({ "run": run, "expires_at": expires_at, "route": "onboarding", "operator": "test", "phase": "build" });
         self.edit_state(|state| state["claim"] = claim);
+        self.world.put_item(&json!({ "PK": "PLANE#p", "SK": "WORK#a" }));
     }
 
     fn step(&self, id: &str) -> Result<Step, String> {

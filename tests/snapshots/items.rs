@@ -45,6 +45,9 @@ pub fn changes(before: &Items, after: &Items) -> String {
         for (name, value) in item.iter().filter(|(name, value)| earlier(name) != Some(value)) {
             lines += &format!("    {name}: {value}\n");
         }
+        for name in before.get(key).into_iter().flat_map(BTreeMap::keys).filter(|name| !item.contains_key(*name)) {
+            lines += &format!("    {name} is gone\n");
+        }
     }
     lines
 }

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, VecDeque};
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
+use std::sync::{Arc, Mutex};
 
 use axum::body::Body;
 use axum::http::{HeaderMap, Request};
@@ -20,7 +20,7 @@ use tokio::task::JoinHandle;
 use tower::ServiceExt;
 
 use super::items::{self, Items};
-use crate::harness::{Execution, GitHost, MANIFEST, RUNTIME, Repository, SimulatedCluster, ask};
+use crate::harness::{Execution, GitHost, MANIFEST, Meter, RUNTIME, Repository, SimulatedCluster, ask};
 
 pub struct Stepper {
     pub cluster: SimulatedCluster,
@@ -28,6 +28,7 @@ pub struct Stepper {
     host: GitHost,
     functions: Arc<Functions>,
     pub clock: Clock,
+    pub meter: Arc<Mutex<Meter>>,
     api: Router,
     table: aws_sdk_dynamodb::Client,
     stream: Stream,
@@ -35,7 +36,8 @@ pub struct Stepper {
     starts: Receiver<Value>,
     started: BTreeSet<String>,
     executions: VecDeque<Execution>,
-    items: Items,
+    /// `None` if nothing is recorded.
+    items: Option<Items>,
     record: String,
     server: JoinHandle<()>,
     folder: Folder,
@@ -47,6 +49,15 @@ impl Stepper {
     pub fn new() -> Self {
         let mut flow = Self::start(&Value::Null);
         flow.record.clear();
+        flow
+    }
+
+    /// With `count` tenants from `t0` on, and no record, which reads the whole table after each step.
+    pub fn with_fleet(count: usize) -> Self {
+        let mut flow = Self::new();
+        flow.items = None;
+        (0..count).for_each(|number| drop(flow.send(&format!("PUT tenants/t{number}"), &json!({ "app_plane": "p" }))));
+        flow.run_to_end();
         flow
     }
 
@@ -70,7 +81,8 @@ impl Stepper {
         let clock = Clock::default();
         let functions = Arc::new(Functions::new(&folder, &endpoint, Some(cluster.kubeconfig()), &clock).unwrap());
         let engines = Engines::start(&folder, functions.clone()).unwrap();
-        let (aws, starts) = keeping_starts(engines.router());
+        let meter = Arc::<Mutex<Meter>>::default();
+        let (aws, starts) = keeping_starts(engines.router(), meter.clone());
         let operator = Identity { name: "operator".into(), is_administrator: true, ..Identity::default() };
         let mut flow = Self {
             api: functions.api.clone().router().layer(Extension(operator)),
@@ -80,7 +92,7 @@ impl Stepper {
             host: GitHost::http(root.path()),
             started: BTreeSet::new(),
             executions: VecDeque::new(),
-            items: Items::new(),
+            items: Some(Items::new()),
             record: String::new(),
             _keep: (engines, root),
             folder,
@@ -88,6 +100,7 @@ impl Stepper {
             tenants,
             functions,
             clock,
+            meter,
             starts,
         };
         flow.save(&["auth", "billing"], &Value::Null);
@@ -232,10 +245,11 @@ impl Stepper {
     }
 
     fn note(&mut self, step: &str) {
+        let Some(earlier) = &mut self.items else { return };
         let now = items::read(&self.table);
-        if now != self.items {
-            self.record += &format!("## {step}\n{}\n", items::changes(&self.items, &now));
-            self.items = now;
+        if &now != earlier {
+            self.record += &format!("## {step}\n{}\n", items::changes(earlier, &now));
+            *earlier = now;
         }
     }
 
@@ -251,13 +265,16 @@ impl Drop for Stepper {
     }
 }
 
-/// The engines, except that no execution starts.
-fn keeping_starts(engines: Router) -> (Router, Receiver<Value>) {
+/// The engines behind a meter, except that no execution starts.
+fn keeping_starts(engines: Router, meter: Arc<Mutex<Meter>>) -> (Router, Receiver<Value>) {
     let (started, starts) = channel();
     let serve = async move |headers: HeaderMap, body: String| {
         if headers["x-amz-target"] == "AWSStepFunctions.StartExecution" {
             started.send(body.parse().unwrap()).unwrap();
             return Json(json!({ "executionArn": "started", "startDate": 0 })).into_response();
+        }
+        if let Some(refusal) = meter.lock().unwrap().refusal(&body.parse().unwrap()) {
+            return refusal;
         }
         let mut request = Request::post("/").body(Body::from(body)).unwrap();
         *request.headers_mut() = headers;

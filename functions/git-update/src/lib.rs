@@ -1,4 +1,4 @@
-//! The plane's Git writer. It takes every tenant that waits, and publishes all their changes as one commit.
+//! The plane's Git writer. It takes the tenants that wait, and publishes all their changes as one commit.
 
 mod probe;
 mod publishing;
@@ -88,7 +88,8 @@ impl GitUpdate {
         let plane = self.store.existing_plane(&run.plane).await?;
         let now = self.clock.now();
         let is_due = |claim: &Claim| claim.phase == Phase::Git && claim.rests_until(now).is_none();
-        let tenants = self.store.claimed(&run.plane, is_due).await?;
+        // The run comes back here for the rest.
+        let tenants = self.store.first_claimed(&run.plane, self.store.tenants_in_push(&plane).await?, is_due).await?;
         if tenants.is_empty() {
             return Ok(Turn::Used);
         }

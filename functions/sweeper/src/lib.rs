@@ -1,4 +1,4 @@
-//! Sees to it that nothing stays in flight for ever. It trusts no event, and reads the whole table's records.
+//! Sees to it that nothing stays in flight for ever. It trusts no event, and reads every plane and tenant.
 
 mod notices;
 
@@ -9,9 +9,9 @@ use serde_json::Value;
 use tenantry_dispatch::Dispatcher;
 use tenantry_domain::describe;
 use tenantry_domain::model::entry::Entries;
-use tenantry_domain::model::ids::GroupId;
+use tenantry_domain::model::ids::{GroupId, TenantId};
 use tenantry_domain::rollout::Timing;
-use tenantry_domain::tenant::Fact;
+use tenantry_domain::tenant::{Fact, Tenant};
 use tenantry_ops::windows::Waiting;
 use tenantry_ops::{Ops, deployments, reviews, rotation};
 use tenantry_runtime::StepError;
@@ -94,19 +94,31 @@ impl Sweeper {
                 result => errors.note(result),
             }
         }
-        for ids in Vec::from_iter(wakes.tenants.iter().cloned()).chunks(TENANTS_AT_ONCE) {
-            let recover = async {
-                store.report(store.tenants(ids).await?, self.ops.clock.now(), || Fact::LeasesExpired(cutoff)).await
-            };
-            let recovered = recover.await;
-            recovered.iter().flatten().for_each(|tenant| waiting.add(tenant));
-            errors.note(recovered);
+        for ids in Vec::from_iter(std::mem::take(&mut wakes.tenants)).chunks(TENANTS_AT_ONCE) {
+            match self.recover(ids, cutoff).await {
+                Ok(tenants) => {
+                    tenants.iter().for_each(|tenant| waiting.add(tenant));
+                    wakes.tenants.extend(tenants.iter().filter(|it| may_wait(it)).map(|it| it.id().clone()));
+                }
+                failed => {
+                    wakes.tenants.extend(ids.iter().cloned());
+                    errors.note(failed);
+                }
+            }
         }
         for batch in waiting.batches() {
             errors.note(Box::pin(batch.go_on(store, Timing::InWindows, self.ops.clock.now())).await);
         }
         errors.note(self.follow_reviews().await);
-        for rollout in store.each_rollout().await? {
+        let (groups, mut newest) = (store.group_ids().await?, Vec::new());
+        for group in &groups {
+            let ledger = store.ledger(group).await;
+            for rolling in ledger.iter().map(|ledger| ledger.rolling()) {
+                newest.extend(rolling.newest.iter().chain(&rolling.secrets.rollout).cloned());
+            }
+            errors.note(ledger);
+        }
+        for rollout in store.live_rollouts(&newest).await? {
             match rollout {
                 Ok(rollout) if rollout.has_execution() => {
                     errors
@@ -123,13 +135,26 @@ impl Sweeper {
         let batch = tenantry_domain::short_hash(uuid::Uuid::new_v4(), 20);
         errors.note(self.dispatcher.wake(&wakes, &batch).await);
         let entries = OnceCell::new();
-        for group in store.group_ids().await? {
+        for group in groups {
             errors.note(store.migrate_ledger(&group).await);
             errors.note(self.ops.secrets.sync_docker_infos(store, &group).await);
             errors.note(Box::pin(self.rotate(&group, &entries)).await);
-            errors.note(Box::pin(deployments::deliver(&self.ops, &group)).await);
         }
+        errors.note(self.deliver().await);
         errors.0.map_or(Ok(()), Err)
+    }
+
+    /// Takes over the tenants' expired leases, and takes in what other programs have asked of them.
+    async fn recover(&self, ids: &[TenantId], cutoff: Timestamp) -> Result<Vec<Tenant>, Error> {
+        let (store, now) = (&self.ops.store, self.ops.clock.now());
+        let tenants = store.tenants(ids).await?;
+        store.list_work(&tenants).await?;
+        let recover = |tenant: &mut Tenant| {
+            tenant.apply(Fact::LeasesExpired(cutoff), now);
+            tenant.apply(Fact::RequestRead, now);
+            Ok(Vec::new())
+        };
+        store.update_tenants(tenants, recover).await
     }
 
     /// The entries are listed once, and only in an installation that has a cluster.
@@ -141,4 +166,9 @@ impl Sweeper {
         }
         Ok(())
     }
+}
+
+/// Whether the dispatcher may have a run to start for it by the end of the sweep.
+fn may_wait(tenant: &Tenant) -> bool {
+    !tenant.work().is_idle() || tenant.awaits_enrolment() || tenant.desired().deferral.is_some()
 }

@@ -60,6 +60,9 @@ impl Dispatcher {
             runs.extend(tenants.iter().filter_map(|tenant| tenant.life().plane.clone().zip(tenant.waiting_route())));
         }
         for (plane, route) in runs {
+            if self.store.update_turn(&plane, |turn| turn.covers(route, self.clock.now())).await? {
+                continue;
+            }
             let input = json!({ "plane": plane, "route": route });
             self.start(&self.machines.pipeline_arn, format!("{route}-{plane}-{batch}"), input).await?;
         }

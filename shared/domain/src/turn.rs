@@ -56,6 +56,12 @@ impl Turn {
         }
     }
 
+    /// Whether a run for `route` that started now would be [`Admission::Covered`].
+    pub fn covers(&self, route: Route, now: Timestamp) -> bool {
+        let is_taken = self.is_marking(now) || self.holder.as_ref().is_some_and(|holder| !holder.has_expired(now));
+        is_taken && self.next.get(&route).is_some_and(|waiter| !waiter.has_expired(now))
+    }
+
     /// Takes or renews the turn, unless another run holds it.
     pub fn take(&mut self, run: &RunId, now: Timestamp) -> bool {
         let rests = self.pushes.len() >= GITHUB_PUSHES_A_MINUTE && now < self.pushes[0] + SignedDuration::from_mins(1);

@@ -3,7 +3,7 @@
 use futures::FutureExt;
 use serde::{Deserialize, Serialize};
 
-use crate::key::{CURRENT, Kind};
+use crate::key::{CURRENT, Kind, WORK_ROW};
 use crate::{Error, Item, Key, Page, Result, Store};
 
 /// In DynamoDB's own JSON, as `aws dynamodb scan` prints it.
@@ -48,8 +48,8 @@ impl BackupItem {
 /// The audit log is the installation's own, and the others last only as long as some work does.
 pub(crate) fn belongs_in_backup(key: &Key) -> bool {
     let is_audit = key.is_of(Kind::Access) && key.id() == "audit";
-    let is_turn = key.is_of(Kind::Plane) && key.sort == "TURN";
-    !(is_audit || is_turn || [Kind::Probe, Kind::Restore, Kind::SignUp].into_iter().any(|kind| key.is_of(kind)))
+    let is_of_work = key.is_of(Kind::Plane) && (key.sort == "TURN" || key.sort.starts_with(WORK_ROW));
+    !(is_audit || is_of_work || [Kind::Probe, Kind::Restore, Kind::SignUp].into_iter().any(|kind| key.is_of(kind)))
 }
 
 impl Store {

@@ -21,6 +21,12 @@ pub(crate) fn pauses() -> impl Iterator<Item = Duration> + Send {
     ExponentialBuilder::new().with_min_delay(first).with_max_delay(first * 50).with_max_times(24).with_jitter().build()
 }
 
+/// A partition takes 1,000 write units a second, and all a rollout's rows share one. These add up to over a minute.
+fn pauses_when_throttled() -> impl Iterator<Item = Duration> + Send {
+    let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(5)).with_jitter();
+    backoff.with_max_delay(Duration::from_millis(500)).with_max_times(100).build()
+}
+
 /// Repeats a read, decide and write cycle for as long as `is_conflict` says that it lost a race.
 pub async fn on_conflict_again<T, E, F: Future<Output = Result<T, E>>>(
     mut cycle: impl FnMut() -> F,
@@ -201,19 +207,23 @@ impl Store {
 
     async fn commit_pack(&self, mut pack: Pack) -> Result<Vec<usize>> {
         let mut lost = Vec::new();
-        let mut pauses = pauses();
+        let mut pauses = pauses_when_throttled();
         while !pack.is_empty() {
             let owners: Vec<usize> = pack.iter().flat_map(|(index, writes)| writes.iter().map(|_| *index)).collect();
             let actions = pack.iter().flat_map(|(_, writes)| writes).map(|write| write.for_table(&self.table));
             let request = self.client.transact_write_items().set_transact_items(Some(actions.collect::<Result<_>>()?));
             let Err(error) = request.send().boxed().await else { break };
-            let Some(TransactWriteItemsError::TransactionCanceledException(cancelled)) = error.as_service_error()
-            else {
-                return Err(Error::writing(error));
+            let reasons = match error.as_service_error() {
+                Some(TransactWriteItemsError::TransactionCanceledException(it)) => it.cancellation_reasons(),
+                Some(
+                    TransactWriteItemsError::ProvisionedThroughputExceededException(_)
+                    | TransactWriteItemsError::ThrottlingException(_),
+                ) => &[],
+                _ => return Err(Error::writing(error)),
             };
 
             // The SDK does not retry a cancelled transaction. Its reasons line up with the actions.
-            let codes = || cancelled.cancellation_reasons().iter().map(|reason| reason.code().unwrap_or("None"));
+            let codes = || reasons.iter().map(|reason| reason.code().unwrap_or("None"));
             let failed = codes().zip(owners).filter(|(code, _)| *code == "ConditionalCheckFailed");
             let losers: HashSet<usize> = failed.map(|(_, owner)| owner).collect();
             if losers.is_empty() {

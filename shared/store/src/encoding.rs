@@ -1,7 +1,7 @@
 //! Values as items. A tenant's state keeps each nested part as JSON text, and gzipped once it is large.
 //!
 //! One change reads and writes that state many times. DynamoDB bills a write by the size of the whole item, and the SDK
-//! spends its time by the number of values in it.
+//! spends its time by the number of values in it. So it also leaves out each part that is unset.
 
 use std::collections::BTreeMap;
 use std::io::{Read, Write};
@@ -24,6 +24,17 @@ use crate::{Cause, Error, Item, Key, Result, migrations};
 
 /// One write unit. Anything smaller stays readable in the table.
 const PACKED_FROM_BYTES: usize = 1_024;
+
+/// Each attribute of a tenant's state, with its JSON while it is unset.
+static STATE_FIELDS: LazyLock<BTreeMap<String, Box<RawValue>>> = LazyLock::new(|| {
+    let json = serde_json::to_string(&StateItem::default()).expect("a state has only text for keys");
+    serde_json::from_str(&json).expect("a state is an object")
+});
+
+/// The stream's filter looks for a `claim` that is null.
+fn is_left_out(key: &Key, name: &str, json: &str) -> bool {
+    is_tenant_state(key) && name != "claim" && STATE_FIELDS.get(name).is_some_and(|unset| unset.get() == json)
+}
 
 fn is_tenant_state(key: &Key) -> bool {
     key.sort == "STATE" && key.partition.starts_with(Kind::Tenant.prefix())
@@ -54,7 +65,7 @@ pub fn encode(key: &Key, value: &impl Serialize) -> Result<Item> {
 /// How a value differs from an earlier one.
 pub struct Changes {
     pub attributes: Item,
-    /// Those that only the earlier one has, as when a list that is left out while it is empty has become so.
+    /// Those that the item is not to have any more, as when a list that is left out while it is empty has become so.
     pub dropped: Vec<String>,
     /// A bound on the size of the whole item.
     pub bytes: usize,
@@ -71,9 +82,12 @@ fn attributes<T: Serialize>(key: &Key, value: &T, before: Option<&T>) -> Result<
         let (attributes, earlier, version) =
             (attributes?, earlier?, AttributeValue::N(schema_version(key).to_string()));
         let mut item = Item::from([("schema_version".into(), version)]);
-        let dropped = earlier.keys().filter(|name| !attributes.contains_key(*name)).cloned().collect();
+        let mut dropped: Vec<_> = earlier.keys().filter(|name| !attributes.contains_key(*name)).cloned().collect();
         for (name, json) in attributes.into_iter().map(|(name, json)| (name, json.get())) {
             let attribute = if earlier.get(&name).is_some_and(|earlier| earlier.get() == json) {
+                continue;
+            } else if is_left_out(key, &name, json) {
+                dropped.push(name);
                 continue;
             } else if !is_tenant_state(key) || !is_nested(json) {
                 serde_dynamo::to_attribute_value(serde_json::from_str::<Value>(json)?)?
@@ -129,12 +143,11 @@ pub fn decode_standing(key: &Key, item: &Item) -> Result<Standing> {
 
 /// In an outdated state, an attribute that has not been written since schema version 1 is still a map.
 fn state_item(key: &Key, item: &Item, is_wanted: fn(&str) -> bool) -> Result<StateItem<'static>> {
-    static FIELDS: LazyLock<Value> = LazyLock::new(|| serde_json::json!(StateItem::default()));
     require_known_schema(key, item)?;
     let is_outdated = is_outdated(key, item);
     let is_read = |name: &str| match is_outdated {
-        true => FIELDS.get(name).is_some() || migrations::RETIRED.contains(&name),
-        false => FIELDS.get(name).is_some() && is_wanted(name),
+        true => STATE_FIELDS.contains_key(name) || migrations::RETIRED.contains(&name),
+        false => STATE_FIELDS.contains_key(name) && is_wanted(name),
     };
     let decode = || {
         let mut json = Vec::with_capacity(4_096);

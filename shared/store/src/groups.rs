@@ -9,6 +9,7 @@ use tenantry_domain::group::{Group, GroupContent, GroupHistory, Ledger};
 use tenantry_domain::manifest::Library;
 use tenantry_domain::model::ids::{GroupId, InputsId};
 use tenantry_domain::model::inputs::Inputs;
+use tenantry_domain::model::limits::APPS_IN_PUSH;
 use tenantry_domain::plane::Plane;
 
 use crate::encoding::{decode, encode};
@@ -27,11 +28,20 @@ fn inputs_key(id: &InputsId) -> Key {
 impl Store {
     /// How long the plane's work waits for what is down. A record that cannot be read does not shorten that.
     pub async fn patience(&self, plane: &Plane) -> Result<SignedDuration> {
-        let delivery = match self.group(plane.group()).await {
-            Err(Error::Malformed { .. }) => None,
-            group => group?.map(|group| group.into_value().content.delivery),
-        };
-        Ok(delivery.unwrap_or_default().deadline())
+        Ok(self.readable_content(plane).await?.map(|content| content.delivery).unwrap_or_default().deadline())
+    }
+
+    /// How many of the plane's tenants fit in one push.
+    pub async fn tenants_in_push(&self, plane: &Plane) -> Result<usize> {
+        let content = self.readable_content(plane).await?;
+        Ok(content.map_or(usize::MAX, |content| content.tenants_within(APPS_IN_PUSH)))
+    }
+
+    async fn readable_content(&self, plane: &Plane) -> Result<Option<GroupContent>> {
+        match self.group(plane.group()).await {
+            Err(Error::Malformed { .. }) => Ok(None),
+            group => Ok(group?.map(|group| group.into_value().content)),
+        }
     }
 
     pub async fn group(&self, id: &GroupId) -> Result<Option<Stored<Group>>> {

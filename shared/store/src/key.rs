@@ -12,6 +12,7 @@ pub(crate) const CURRENT: &str = "METADATA#DEFAULT";
 pub(crate) const HISTORY: &str = "HISTORY#";
 /// Rows that tie a tenant to a plane or to a rollout.
 pub(crate) const TENANT_ROW: &str = "TENANT#";
+pub(crate) const WORK_ROW: &str = "WORK#";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {

@@ -22,6 +22,7 @@ mod tenants;
 mod tracked;
 mod turns;
 mod wire;
+mod work;
 
 use aws_sdk_dynamodb::Client;
 pub use backup::BackupItem;

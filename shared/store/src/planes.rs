@@ -181,8 +181,12 @@ impl Store {
     }
 
     pub async fn member_ids(&self, plane: &PlaneId) -> Result<Vec<TenantId>> {
-        let rows = self.rows(&Kind::Plane.key(plane, TENANT_ROW), &PageRequest::ALL, false).await?.items;
-        Ok(rows.iter().filter_map(|row| Key::of(row).sort.strip_prefix(TENANT_ROW)?.parse().ok()).collect())
+        self.tenants_in_rows(plane, TENANT_ROW).await
+    }
+
+    pub(crate) async fn tenants_in_rows(&self, plane: &PlaneId, prefix: &str) -> Result<Vec<TenantId>> {
+        let rows = self.rows(&Kind::Plane.key(plane, prefix), &PageRequest::ALL, false).await?.items;
+        Ok(rows.iter().filter_map(|row| Key::of(row).sort.strip_prefix(prefix)?.parse().ok()).collect())
     }
 
     pub async fn member_count(&self, plane: &PlaneId) -> Result<u64> {

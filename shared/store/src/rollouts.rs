@@ -9,6 +9,9 @@ use crate::encoding::{decode, encode};
 use crate::key::{Kind, TENANT_ROW};
 use crate::{Error, Item, Key, Listing, Page, PageRequest, Result, Store, Stored, Write, on_conflict_again};
 
+/// More than start while one that was superseded closes.
+const LATEST_SWEPT: usize = 50;
+
 /// Ids begin with their time.
 pub fn new_rollout_id() -> RolloutId {
     uuid::Uuid::now_v7().to_string().parse().expect("a UUID is a valid rollout id")
@@ -41,8 +44,20 @@ impl Store {
     }
 
     /// Every rollout, or why it cannot be decoded.
-    pub async fn each_rollout(&self) -> Result<Vec<Result<Rollout>>> {
+    pub(crate) async fn each_rollout(&self) -> Result<Vec<Result<Rollout>>> {
         self.decode_each(self.current_keys(Kind::Rollout, &PageRequest::ALL).await?.items).await
+    }
+
+    /// Those that may be unfinished: each of `newest`, the latest of all groups, and the one before each of these.
+    /// Only a group's newest can run or be retried, and the one that it superseded may still be closing.
+    pub async fn live_rollouts(&self, newest: &[RolloutId]) -> Result<Vec<Result<Rollout>>> {
+        let latest = self.current_keys(Kind::Rollout, &PageRequest { after: None, size: LATEST_SWEPT }).await?.items;
+        let keys = BTreeSet::from_iter(newest.iter().map(|id| Kind::Rollout.current(id)).chain(latest));
+        let mut rollouts = self.decode_each::<Rollout>(keys.iter().cloned().collect()).await?;
+        let previous = rollouts.iter().flatten().filter_map(|it| it.terms().previous.as_ref());
+        let previous = previous.map(|id| Kind::Rollout.current(id)).filter(|key| !keys.contains(key)).collect();
+        rollouts.extend(self.decode_each(previous).await?);
+        Ok(rollouts)
     }
 
     pub async fn rollout_rows(&self, id: &RolloutId) -> Result<Vec<RolloutRow>> {

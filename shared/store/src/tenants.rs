@@ -4,21 +4,20 @@ use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 
 use jiff::Timestamp;
-use tenantry_domain::claim::Claim;
 use tenantry_domain::describe;
 use tenantry_domain::model::failure::Failure;
-use tenantry_domain::model::ids::{PlaneId, RunId, TenantId};
+use tenantry_domain::model::ids::{PlaneId, TenantId};
 use tenantry_domain::model::request::Ask;
 use tenantry_domain::tenant::{
-    Change, Entry, Fact, Standing, StepResult, Tenant, TenantRequest, TenantSpec, TenantState, Work,
+    Change, Entry, Fact, Standing, StepResult, Tenant, TenantRequest, TenantSpec, TenantState,
 };
 
 use crate::commit::pauses;
-use crate::encoding::{decode_record, decode_standing, decode_state, decode_work, encode};
+use crate::encoding::{decode_record, decode_standing, decode_state, encode};
 use crate::key::{HISTORY, Kind};
 use crate::tracked::{Tracked, Writers};
 use crate::wire::Record;
-use crate::{Error, Item, Key, Page, PageRequest, Result, Store, Write, chronicle, former_tenants, planes};
+use crate::{Error, Item, Key, Page, PageRequest, Result, Store, Write, chronicle, former_tenants, planes, work};
 
 /// Bounds the tenants whose items are in memory at once.
 pub const TENANTS_AT_ONCE: usize = 500;
@@ -75,7 +74,11 @@ impl StoredTenant {
         &self.request.read
     }
 
-    /// The state, with the entries of its history that follow from the change.
+    pub(crate) fn state_check(&self) -> Write {
+        self.state.check()
+    }
+
+    /// The state, with the entries of its history and the row of its work that follow from the change.
     pub(crate) fn state_writes(&self) -> Result<Vec<Write>> {
         let (state, revision) = (self.tenant.state(), self.state.revision());
         let mut writes = vec![self.state.write(state)?];
@@ -86,8 +89,16 @@ impl StoredTenant {
             {
                 writes.push(chronicle::write(self.id(), revision, &entry)?);
             }
+            let row = work::row_of(self.id(), state);
+            // An earlier release wrote no rows.
+            let earlier_row = self.work_row().filter(|_| !self.state.is_outdated || row.is_none());
+            writes.extend(work::row_changes(earlier_row, row)?);
         }
         Ok(writes)
+    }
+
+    fn work_row(&self) -> Option<Key> {
+        work::row_of(self.id(), &self.state.read)
     }
 
     /// All the history that there is of a tenant which only an earlier release has written.
@@ -124,6 +135,7 @@ impl StoredTenant {
         [self.request.delete(), self.state.delete(), former_tenants::note(&self.tenant, now)]
             .into_iter()
             .chain(membership)
+            .chain(self.work_row().map(|row| Write::delete(row, None)))
             .collect()
     }
 }
@@ -232,41 +244,6 @@ impl Store {
     /// Every tenant of the plane, read consistently.
     pub async fn members(&self, plane: &PlaneId) -> Result<Vec<StoredTenant>> {
         self.tenants(&self.member_ids(plane).await?).await
-    }
-
-    /// The plane's tenants whose claims are `wanted`.
-    pub async fn claimed(&self, plane: &PlaneId, wanted: impl Fn(&Claim) -> bool) -> Result<Vec<StoredTenant>> {
-        self.members_with(plane, |work| work.claim.as_ref().is_some_and(&wanted)).await
-    }
-
-    /// The plane's tenants that `run` holds, and those with no claim whose work was taken in and waits for one.
-    pub async fn claimable(&self, plane: &PlaneId, run: &RunId) -> Result<Vec<StoredTenant>> {
-        self.members_with(plane, |work| {
-            work.claim.as_ref().map_or(work.queued.is_some(), |claim| claim.is_held_by(run))
-        })
-        .await
-    }
-
-    /// Most members are idle, so only the wanted ones are decoded and have their requests read.
-    async fn members_with(&self, plane: &PlaneId, wanted: impl Fn(&Work) -> bool) -> Result<Vec<StoredTenant>> {
-        let (ids, mut found) = (self.member_ids(plane).await?, Vec::new());
-        for ids in ids.chunks(TENANTS_AT_ONCE) {
-            let (mut states, mut chosen) =
-                (self.get_many(ids.iter().map(|id| Kind::Tenant.state(id))).await?, Vec::new());
-            for (id, (key, state)) in
-                ids.iter().filter_map(|id| Some((id, states.remove_entry(&Kind::Tenant.state(id))?)))
-            {
-                if decode_work(&key, &state).is_ok_and(|work| wanted(&work)) {
-                    chosen.push((id, state));
-                }
-            }
-            let mut requests = self.get_many(chosen.iter().map(|(id, _)| Kind::Tenant.current(id))).await?;
-            for (id, state) in chosen {
-                found.push(StoredTenant::decode(id.clone(), requests.remove(&Kind::Tenant.current(id)), Some(state))?);
-            }
-        }
-        found.retain(|tenant| !tenant.life().is_unreadable());
-        Ok(found)
     }
 
     /// Applies `change` to each tenant and writes it, with the further writes that `change` returns. A tenant

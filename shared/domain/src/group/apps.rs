@@ -79,6 +79,11 @@ impl<'a> App<'a> {
 }
 
 impl GroupContent {
+    /// How many tenants have no more than `apps` between them, however many of the group's each runs.
+    pub fn tenants_within(&self, apps: usize) -> usize {
+        apps / (self.docker_infos.len() + self.folder_apps.len()).max(1)
+    }
+
     /// On or off.
     pub fn listed_apps(&self) -> impl Iterator<Item = App<'_>> {
         let paired = self.docker_infos.iter().enumerate().filter_map(|(index, info)| {

@@ -52,6 +52,12 @@ pub const PLANES_IN_WAVE: usize = 100;
 pub const SOAK_SECONDS: u32 = 30 * 24 * 3_600;
 /// Adoption and drift read each tenant's whole folder, within API Gateway's 30 seconds.
 pub const FOLDERS_IN_REQUEST: usize = 200;
+/// Of all the tenants in a page of a plan, of drift or of adoption. Its time and its bytes grow with these.
+pub const APPS_IN_PAGE: usize = 3_000;
+/// Of all the tenants in one push, which is held in memory.
+pub const APPS_IN_PUSH: usize = 15_000;
+/// A Lambda's reply holds 6 MB, with its JSON escaped once more.
+pub const PLAN_SUMMARY_BYTES: usize = 2 << 20;
 pub const METRICS_IN_WAVE: usize = 10;
 pub const QUERY_BYTES: usize = 1_000;
 pub const APPROVERS: u8 = 10;
