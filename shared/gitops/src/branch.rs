@@ -8,6 +8,7 @@ use tenantry_domain::manifest::{FileEdit, FileKind, Folder, Place};
 use tenantry_domain::model::git::GitLocation;
 use tenantry_domain::model::ids::{CommitId, TenantId};
 
+use crate::kept::Kept;
 use crate::remote::Remote;
 use crate::snapshot::commit_id;
 use crate::tree::{self, Children};
@@ -35,13 +36,14 @@ fn ref_name(location: &GitLocation) -> String {
 }
 
 impl Branch {
-    pub(crate) fn open(remote: Remote, location: GitLocation) -> Result<Self, Fault> {
+    pub(crate) fn open(mut remote: Remote, location: GitLocation, kept: &Kept) -> Result<Self, Fault> {
         let (name, tips) = (ref_name(&location), remote.refs()?.tips);
-        let tip = match tips.contains_key(&name) {
-            true => Some(remote.fetch_tip(&name)?),
-            false if tips.is_empty() => None,
-            false => return Err(Fault::NoBranch(location.branch)),
+        let tip = match tips.get(&name) {
+            Some(&offered) => Some(remote.catch_up(&name, offered)?),
+            None if tips.is_empty() => None,
+            None => return Err(Fault::NoBranch(location.branch)),
         };
+        remote.keep_in(kept, &location);
         let repository = &remote.repository;
         // New objects stay in memory until they are pushed.
         repository.odb()?.add_new_mempack_backend(1_000)?;

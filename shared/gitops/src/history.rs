@@ -12,6 +12,7 @@ use tenantry_domain::model::git::GitLocation;
 use tenantry_domain::model::ids::{CommitId, TenantId};
 use tenantry_domain::tenant::LaterCommit;
 
+use crate::kept::Kept;
 use crate::remote::{Depth, Remote};
 use crate::snapshot::commit_id;
 use crate::{Error, Fault, tree};
@@ -49,6 +50,15 @@ impl History {
         let tip = remote.repository.refname_to_id(&name);
         let tip = tip.map_err(|_| Fault::NoBranch(location.branch.clone()))?;
         Ok(Self { remote, location, tip, reach: depth.max(REACH), folders: RefCell::default() })
+    }
+
+    /// Earlier commits may be there too, but not their parents.
+    pub(crate) fn of_tip(mut remote: Remote, location: GitLocation, kept: &Kept) -> Result<Self, Fault> {
+        let name = format!("refs/heads/{}", location.branch);
+        let offered = remote.refs()?.tips.remove(&name).ok_or_else(|| Fault::NoBranch(location.branch.clone()))?;
+        let tip = remote.catch_up(&name, offered)?;
+        remote.keep_in(kept, &location);
+        Ok(Self { remote, location, tip, reach: REACH, folders: RefCell::default() })
     }
 
     pub(crate) fn of_commits(remote: Remote, location: GitLocation, commits: &[CommitId]) -> Result<Self, Fault> {

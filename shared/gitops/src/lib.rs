@@ -8,6 +8,7 @@ mod forge;
 mod github_app;
 mod history;
 mod http;
+mod kept;
 mod proposal;
 mod remote;
 mod snapshot;
@@ -16,6 +17,7 @@ mod webhook;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::pin::Pin;
 use std::time::Duration;
 
 pub use archive::Archive;
@@ -24,6 +26,7 @@ pub use branch::Branch;
 pub use error::{Error, Fault};
 pub use forge::{ForgeApi, Found};
 pub use history::{History, LogEntry};
+use kept::{Kept, Scratch};
 pub use proposal::{Conflict, Proposal};
 use remote::Remote;
 use reqwest::header::HeaderMap;
@@ -49,6 +52,7 @@ pub struct Git {
     role: Option<SharedCredentialsProvider>,
     tokens: github_app::Tokens,
     scratch: PathBuf,
+    kept: Kept,
     paths: Paths,
 }
 
@@ -63,7 +67,14 @@ impl Git {
         git2::opts::strict_hash_verification(false);
         // A push walks every tree of the branch once, and the cache would keep them all.
         git2::opts::enable_caching(false);
-        Ok(Self { secrets, role: aws.credentials_provider(), tokens: Default::default(), scratch, paths })
+        Ok(Self {
+            secrets,
+            role: aws.credentials_provider(),
+            tokens: Default::default(),
+            scratch,
+            kept: Kept::default(),
+            paths,
+        })
     }
 
     /// Refuses a URL that this installation cannot use.
@@ -92,8 +103,8 @@ impl Git {
 
     /// The tip of a plane's branch, ready to be edited.
     pub async fn open_branch(&self, location: &GitLocation) -> Result<Branch, Error> {
-        let owned = location.clone();
-        self.read(&location.url, move |remote| Branch::open(remote, owned)).await
+        let (owned, kept) = (location.clone(), self.kept.clone());
+        self.read_in(self.kept.take(location), &location.url, move |remote| Branch::open(remote, owned, &kept)).await
     }
 
     /// The commit that a plane's branch is at.
@@ -181,8 +192,14 @@ impl Git {
 
     /// A plane's branch, back as far as the `wanted` commits if they are recent.
     pub async fn open_history(&self, location: &GitLocation, wanted: BTreeSet<CommitId>) -> Result<History, Error> {
+        let (owned, kept) = (location.clone(), self.kept.clone());
+        let of_tip = move |remote| History::of_tip(remote, owned, &kept);
+        let history = self.read_in(self.kept.take(location), &location.url, of_tip).await?;
+        if wanted.iter().all(|id| id == &history.tip()) {
+            return Ok(history);
+        }
         // Each try starts afresh, because libgit2 does not see the parents that deepening a fetch brings.
-        let mut depth = 1;
+        let mut depth = 8;
         loop {
             let owned = location.clone();
             let history = self.read(&location.url, move |remote| History::open(remote, owned, depth)).await?;
@@ -231,6 +248,16 @@ impl Git {
         url: &GitUrl,
         read: impl FnOnce(Remote) -> Result<T, Fault> + Clone + Send + 'static,
     ) -> Result<T, Error> {
+        self.read_in(None, url, read).await
+    }
+
+    /// Only the first try goes on from the `earlier` fetch.
+    async fn read_in<T: Send + 'static>(
+        &self,
+        mut earlier: Option<Scratch>,
+        url: &GitUrl,
+        read: impl FnOnce(Remote) -> Result<T, Fault> + Clone + Send + 'static,
+    ) -> Result<T, Error> {
         self.admit(url)?;
         let address = match url.transport() {
             Transport::Http(address) => Some(address),
@@ -238,7 +265,7 @@ impl Git {
         };
         let mut tries = 0;
         loop {
-            let fault = match self.read_once((url, address.as_ref()), read.clone()).await {
+            let fault = match self.read_once((url, address.as_ref()), earlier.take(), read.clone()).await {
                 Ok(value) => return Ok(value),
                 Err(fault) => fault,
             };
@@ -257,14 +284,20 @@ impl Git {
     async fn read_once<T: Send + 'static>(
         &self,
         (url, address): (&GitUrl, Option<&Url>),
+        earlier: Option<Scratch>,
         read: impl FnOnce(Remote) -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, Fault> {
         let access = match address {
-            Some(address) => credentials::for_url(address, &self.secrets, self.role.as_ref(), &self.tokens).await?,
+            // Boxed whole, since the SDK's futures nest deeper than the compiler allows in callers.
+            Some(address) => {
+                let access: Pin<Box<dyn Future<Output = _> + Send>> =
+                    Box::pin(credentials::for_url(address, &self.secrets, self.role.as_ref(), &self.tokens));
+                access.await?
+            }
             None => Default::default(),
         };
         let (url, scratch) = (url.clone(), self.scratch.clone());
-        blocking(move || read(Remote::open(url, access, &scratch)?)).await
+        blocking(move || read(Remote::open(url, access, &scratch, earlier)?)).await
     }
 }
 

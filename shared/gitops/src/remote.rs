@@ -6,20 +6,20 @@ use std::path::Path;
 use std::sync::Arc;
 
 use git2::{AutotagOption, Direction, ErrorCode, FetchOptions, Oid, PushOptions, RemoteCallbacks, Repository};
-use tempfile::TempDir;
-use tenantry_domain::model::git::{GitUrl, Transport};
+use tenantry_domain::model::git::{GitLocation, GitUrl, Transport};
 use tenantry_domain::model::ids::CommitId;
 
 use crate::Fault;
 use crate::credentials::{Access, Author};
 use crate::http::Session;
+use crate::kept::{Kept, Scratch};
 
 pub struct Remote {
     pub url: GitUrl,
     /// Over HTTP, a bare repository in a temporary folder. At a path, the repository itself.
     pub repository: Repository,
     pub author: Author,
-    http: Option<(Arc<Session>, TempDir)>,
+    http: Option<(Arc<Session>, Scratch)>,
 }
 
 /// What a repository offers.
@@ -41,7 +41,8 @@ pub fn is_lost_race(reason: &str) -> bool {
 }
 
 impl Remote {
-    pub fn open(url: GitUrl, access: Access, scratch: &Path) -> Result<Self, Fault> {
+    /// Over HTTP, it goes on in the folder of an `earlier` fetch if there is one.
+    pub fn open(url: GitUrl, access: Access, scratch: &Path, earlier: Option<Scratch>) -> Result<Self, Fault> {
         let Access { credential, authority, author, .. } = access;
         match url.transport() {
             Transport::Path(path) => match Repository::open(path) {
@@ -50,12 +51,22 @@ impl Remote {
                 Err(error) => Err(error.into()),
             },
             Transport::Http(address) => {
-                let folder = TempDir::new_in(scratch).map_err(|error| Fault::Unreachable(error.into()))?;
-                let repository = Repository::init_bare(&folder)?;
+                let folder = earlier.map_or_else(|| Scratch::new_in(scratch), Ok);
+                let folder = folder.map_err(|error| Fault::Unreachable(error.into()))?;
+                let repository = Repository::init_bare(folder.path())?;
                 // Without this, an `insteadOf` in the user's own Git settings could pick another transport.
-                repository.set_config(&git2::Config::open(&folder.path().join("config"))?)?;
+                let mut config = git2::Config::open(&folder.path().join("config"))?;
+                // libgit2 also takes this for the size from which it looks for no delta. In a packed chart it finds none.
+                config.set_i64("pack.deltaCacheSize", 512 << 10)?;
+                repository.set_config(&config)?;
                 Ok(Self { url, repository, author, http: Some((Session::new(address, credential, authority), folder)) })
             }
+        }
+    }
+
+    pub fn keep_in(&mut self, kept: &Kept, location: &GitLocation) {
+        if let Some((_, folder)) = &mut self.http {
+            folder.keep_in(kept, location);
         }
     }
 
@@ -98,6 +109,11 @@ impl Remote {
     pub fn fetch_tip(&self, name: &str) -> Result<Oid, Fault> {
         self.fetch(&[&format!("+{name}:{name}")], Depth::Commits(1))?;
         Ok(self.repository.find_reference(name)?.peel_to_commit()?.id())
+    }
+
+    /// [`Self::fetch_tip`], unless an earlier fetch has left the ref at the commit that is `offered`.
+    pub fn catch_up(&self, name: &str, offered: Oid) -> Result<Oid, Fault> {
+        if self.repository.refname_to_id(name) == Ok(offered) { Ok(offered) } else { self.fetch_tip(name) }
     }
 
     fn has_commit(&self, id: &CommitId) -> bool {
