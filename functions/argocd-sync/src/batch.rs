@@ -1,11 +1,9 @@
-//! What the tenants that are being verified share. Each thing is read once a round, and only if one of them needs it.
+//! What a batch of tenants that are being verified share. Each thing is read once, and only if one of them needs it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tenantry_cluster::Scope;
 use tenantry_domain::cluster::verify::ArgoState;
-use tenantry_domain::cluster::workload::Workloads;
-use tenantry_domain::cluster::{ApplicationSet, Finding, Object};
+use tenantry_domain::cluster::{ApplicationSet, Finding};
 use tenantry_domain::model::failure::{Code, Failure};
 use tenantry_domain::model::ids::TenantId;
 use tenantry_domain::model::kubernetes::{lists_root_name, root_name};
@@ -36,27 +34,18 @@ pub struct View {
     pub taken_back: Result<Option<TakenBack>, Trouble>,
 }
 
-/// What could show that a removed app is still there.
-pub struct Remains {
-    pub applications: BTreeSet<String>,
-    /// By namespace.
-    pub workloads: BTreeMap<String, Vec<Object>>,
-}
-
 pub struct Batch<'a> {
     pub round: &'a Round<'a>,
     tenants: Vec<&'a Tenant>,
     views: Shared<BTreeMap<TenantId, View>>,
-    workloads: Shared<Workloads>,
-    remains: Shared<Remains>,
     roots: Shared<Vec<(String, Option<ApplicationSet>)>>,
     root_refresh: Shared<()>,
 }
 
 impl<'a> Batch<'a> {
     pub fn new(round: &'a Round<'a>, tenants: Vec<&'a Tenant>) -> Self {
-        let (views, workloads, remains, roots, root_refresh) = Default::default();
-        Self { round, tenants, views, workloads, remains, roots, root_refresh }
+        let (views, roots, root_refresh) = Default::default();
+        Self { round, tenants, views, roots, root_refresh }
     }
 
     pub async fn view(&self, tenant: &TenantId) -> Result<&View, Trouble> {
@@ -78,34 +67,6 @@ impl<'a> Batch<'a> {
             (tenant.id().clone(), View { argo, taken_back: taken_back.map_err(Trouble::from) })
         };
         Ok(tokio::task::block_in_place(|| self.tenants.iter().map(view).collect()))
-    }
-
-    /// Those of the apps that are being verified, and that are synced and healthy.
-    pub async fn workloads(&self) -> Result<&Workloads, Trouble> {
-        let read = async {
-            let mut wanted = BTreeSet::new();
-            for tenant in &self.tenants {
-                let argo = &self.view(tenant.id()).await?.argo;
-                let apps = tenant.health().unverified.iter().flat_map(|unverified| unverified.unseen());
-                let applications = apps.filter_map(|(_, touched)| argo.applications.get(&touched.application));
-                wanted.extend(applications.filter(|it| it.is_well()).flat_map(|it| it.workloads()));
-            }
-            Ok(self.round.cluster().await?.pod_templates(&wanted).await?)
-        };
-        self.workloads.get(read).await
-    }
-
-    pub async fn remains(&self) -> Result<&Remains, Trouble> {
-        let read = async {
-            let cluster = self.round.cluster().await?;
-            let scope = if let [only] = self.tenants[..] { Scope::Namespace(only.namespace()) } else { Scope::Cluster };
-            let mut workloads: BTreeMap<_, Vec<_>> = BTreeMap::new();
-            for workload in cluster.workloads(scope).await? {
-                workloads.entry(workload.meta.namespace.clone()).or_default().push(workload);
-            }
-            Ok(Remains { applications: cluster.application_names().await?.into_iter().collect(), workloads })
-        };
-        self.remains.get(read).await
     }
 
     /// The plane's root ApplicationSet, and on a hub its second, each with its name.

@@ -1,6 +1,3 @@
-// The compiler lays out a look at the cluster as one future, which nests deeper than its default allows.
-#![recursion_limit = "256"]
-
 use tenantry_argocd_sync::ArgoCdSync;
 use tenantry_cluster::Clusters;
 use tenantry_gitops::{Git, Paths};

@@ -1,5 +1,6 @@
 //! Seeing a tenant's apps go, and then deleting its namespace.
 
+use tenantry_cluster::Scope;
 use tenantry_domain::cluster::verify::ArgoState;
 use tenantry_domain::cluster::{Object, adoption_command};
 use tenantry_domain::join;
@@ -84,7 +85,7 @@ impl Batch<'_> {
                         is_application_of(tenant.id().as_str(), name) || known.any(|app| app.application == name)
                     })
                 };
-                let left = join(self.remains().await?.workloads.get(name).into_iter().flatten().filter(is_an_apps));
+                let left = join(Box::pin(cluster.workloads(Scope::Namespace(name))).await?.iter().filter(is_an_apps));
                 if !left.is_empty() {
                     look.wait(format!("the Applications are gone, but this stays: {left}"));
                 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use futures::{StreamExt, stream};
 use jiff::SignedDuration;
-use tenantry_cluster::Cluster;
+use tenantry_cluster::{Cluster, TENANTS_IN_SELECTOR};
 use tenantry_domain::claim::Phase;
 use tenantry_domain::claim::outage::Setback;
 use tenantry_domain::cluster::{Finding, Verdict, Watch};
@@ -92,13 +92,25 @@ impl<'a> Round<'a> {
 
     /// Tenants that there was no time for are left out.
     pub async fn look(&self, tenants: &[StoredTenant]) -> BTreeMap<TenantId, Observation> {
-        let mut tenants: Vec<&Tenant> = tenants.iter().map(|tenant| &**tenant).collect();
-        let verifying = tenants.iter().copied().filter(|tenant| phase(tenant) == Some(&Phase::Verify));
-        let (batch, started) = (Batch::new(self, verifying.collect()), Instant::now());
+        let (mut tenants, end) = (Vec::from_iter(tenants.iter().map(|tenant| &**tenant)), Instant::now() + ROUND_TIME);
         // Otherwise the same tenants would be left out each time.
         fastrand::shuffle(&mut tenants);
+        // One adopted tenant needs the list of all Applications, so they share it.
+        let (adopted, labelled): (Vec<_>, Vec<_>) = tenants.into_iter().partition(|it| it.foreign_set().is_some());
+        let mut batches = Vec::from_iter(labelled.chunks(TENANTS_IN_SELECTOR).chain([&adopted[..]]));
+        fastrand::shuffle(&mut batches);
+        let mut observations = BTreeMap::new();
+        for batch in batches {
+            observations.extend(Box::pin(self.look_at_batch(batch, end)).await);
+        }
+        observations
+    }
+
+    async fn look_at_batch(&self, tenants: &[&Tenant], end: Instant) -> Vec<(TenantId, Observation)> {
+        let verifying = tenants.iter().copied().filter(|tenant| phase(tenant) == Some(&Phase::Verify));
+        let batch = Batch::new(self, verifying.collect());
         let look = async |tenant: &Tenant| {
-            if started.elapsed() >= ROUND_TIME {
+            if Instant::now() >= end {
                 return None;
             }
             let claim = tenant.work().claim.as_ref()?;
@@ -107,7 +119,7 @@ impl<'a> Round<'a> {
                 (Phase::Prepare, Route::Offboarding) => self.prepare_offboarding(tenant, &mut look).await,
                 (Phase::Prepare, _) => self.prepare(tenant, &mut look).await,
                 (_, Route::Offboarding) => batch.verify_offboarding(tenant, &mut look).await,
-                _ => batch.verify(tenant, &mut look).await,
+                _ => Box::pin(batch.verify(tenant, &mut look)).await,
             };
             let (now, phase) = (self.sync.clock.now(), claim.phase.clone());
             let is_doomed = look.findings.iter().any(|finding| matches!(finding, Finding::Fatal(_)));
@@ -128,7 +140,7 @@ impl<'a> Round<'a> {
             };
             Some((tenant.id().clone(), Observation { phase, look, conclusion: Conclusion::Seen(watch, verdict) }))
         };
-        let looks: Vec<_> = tenants.into_iter().map(|tenant| Box::pin(look(tenant))).collect();
+        let looks: Vec<_> = tenants.iter().map(|tenant| Box::pin(look(tenant))).collect();
         stream::iter(looks).buffer_unordered(TENANTS_AT_ONCE).collect::<Vec<_>>().await.into_iter().flatten().collect()
     }
 

@@ -1,5 +1,6 @@
 //! Verifying an onboarding or an app update.
 
+use tenantry_cluster::Scope;
 use tenantry_domain::cluster::verify::Judgement;
 use tenantry_domain::cluster::{Finding, bootstrap_advice};
 use tenantry_domain::join;
@@ -50,31 +51,38 @@ impl Batch<'_> {
         let judgement = Judgement::of(tenant.id(), applied, unverified, &view.argo);
         look.findings.extend(judgement.findings);
         look.unwell = judgement.unwell;
+        let cluster = self.round.cluster().await?;
+        let application_of = |dir: &AppDir| &view.argo.applications[&unverified.apps[dir].application];
+        let wanted = judgement.running.iter().flat_map(|dir| application_of(dir).workloads()).collect();
+        let workloads = Box::pin(cluster.pod_templates(&wanted)).await?;
         for dir in judgement.running {
-            let application = &view.argo.applications[&unverified.apps[&dir].application];
+            let application = application_of(&dir);
             if application.awaits_refresh() && !tenant.desired().rotations.is_empty() {
                 look.wait(format!("Application {} has not seen the restart yet", application.metadata.name));
                 continue;
             }
-            let workloads = self.workloads().await?;
-            match applied.apps[&dir].images.refs().find_map(|image| application.wrong_image(image, workloads)) {
+            match applied.apps[&dir].images.refs().find_map(|image| application.wrong_image(image, &workloads)) {
                 Some(failure) => look.findings.push(Finding::Fault(failure)),
                 None => look.running.push(dir),
             }
         }
         for application in &judgement.refresh {
-            self.round.cluster().await?.refresh(application).await?;
+            cluster.refresh(application).await?;
         }
         if judgement.refresh_root {
             self.wake_root(look).await?;
         }
 
-        let mut gone = Vec::new();
+        if judgement.unlisted.is_empty() {
+            return Ok(());
+        }
+        let (remains, mut gone) =
+            (Box::pin(cluster.workloads(Scope::Namespace(&applied.namespace))).await?, Vec::new());
         for dir in judgement.unlisted {
-            let (name, remains) = (&unverified.apps[&dir].application, self.remains().await?);
-            let workloads = remains.workloads.get(&applied.namespace).into_iter().flatten();
-            let left = join(workloads.filter(|it| it.meta.makers().any(|maker| maker == name)));
-            if remains.applications.contains(name) {
+            let name = &unverified.apps[&dir].application;
+            let left = join(remains.iter().filter(|it| it.meta.makers().any(|maker| maker == name)));
+            // The list went by a label, which someone may have taken off.
+            if cluster.application(name).await?.is_some() {
                 look.wait(format!("Application {name} is still there"));
             } else if !left.is_empty() {
                 look.wait(format!("Application {name} is gone, but this stays: {left}"));

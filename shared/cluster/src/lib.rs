@@ -12,7 +12,7 @@ use std::path::PathBuf;
 pub use client::{Cluster, Scope};
 pub use error::Error;
 use kube::config::{Config, KubeConfigOptions, Kubeconfig};
-pub use reads::Holdup;
+pub use reads::{Holdup, TENANTS_IN_SELECTOR};
 use tenantry_domain::Invalid;
 use tenantry_domain::cluster::{Address, ContextName};
 use tenantry_domain::model::git::is_loopback;

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use futures::future::{join_all, try_join_all};
+use futures::future::{BoxFuture, join_all, try_join_all};
+use futures::{StreamExt, TryStreamExt, stream};
 use kube::api::ListParams;
 use serde_json::{Value, json};
 use tenantry_domain::cluster::restarts::Event;
@@ -17,7 +18,8 @@ use tenantry_domain::{describe, join};
 use crate::{Cluster, Error, Scope};
 
 /// Keeps a selector well within the length of a URL.
-const TENANTS_IN_SELECTOR: usize = 100;
+pub const TENANTS_IN_SELECTOR: usize = 100;
+const LISTS_AT_ONCE: usize = 8;
 
 /// Why something of a tenant has not come or gone.
 #[derive(Debug, Default)]
@@ -38,30 +40,34 @@ pub(crate) struct Right<'a> {
 }
 
 impl Cluster {
-    /// One list for any number of tenants.
+    /// One list for each hundred tenants. Applications that people made have no label, so those need the whole list.
     pub async fn argo_states(&self, tenants: &[&Tenant]) -> Result<BTreeMap<TenantId, ArgoState>, Error> {
-        let selection = match tenants.len() {
-            _ if tenants.is_empty() => return Ok(BTreeMap::new()),
-            _ if tenants.iter().any(|tenant| tenant.foreign_set().is_some()) => ListParams::default(),
-            ..=TENANTS_IN_SELECTOR => {
-                ListParams::default().labels(&format!("{TENANT_LABEL} in ({})", join(tenants.iter().map(|it| it.id()))))
-            }
-            _ => ListParams::default().labels(TENANT_LABEL),
+        let by_label = |tenants: &[&Tenant]| {
+            ListParams::default().labels(&format!("{TENANT_LABEL} in ({})", join(tenants.iter().map(|it| it.id()))))
         };
+        let selections = match tenants.iter().any(|tenant| tenant.foreign_set().is_some()) {
+            true => vec![ListParams::default()],
+            false => tenants.chunks(TENANTS_IN_SELECTOR).map(by_label).collect(),
+        };
+        let lists = selections.into_iter().map(|selection| self.select(Kind::APPLICATION, self.argocd(), selection));
+        let applications = concat(lists.collect()).await?;
         let names = Vec::from_iter(tenants.iter().map(|tenant| tenant.cluster_names()));
-        let mut states = ArgoState::of_each(&names, &self.select(Kind::APPLICATION, self.argocd(), selection).await?);
+        let mut states = ArgoState::of_each(&names, &applications);
         for tenant in tenants.iter().filter(|tenant| self.has_hub() && tenant.foreign_set().is_none()) {
             states.entry(tenant.id().clone()).or_default().list = Some(list_name(tenant.id()));
         }
         Ok(states)
     }
 
-    /// The volume claims of some apps of each tenant, with two lists for any number.
+    /// The volume claims of some apps of each tenant. For many, one list of all claims costs less than one each.
     pub async fn volumes(&self, asked: &[(&Tenant, Vec<AppDir>)]) -> Result<BTreeMap<TenantId, AppVolumes>, Error> {
         let tenants: Vec<&Tenant> = asked.iter().map(|(tenant, _)| *tenant).collect();
-        let scope = if let [only] = tenants[..] { Scope::Namespace(only.namespace()) } else { Scope::Cluster };
-        let (argo_states, listed) =
-            futures::try_join!(self.argo_states(&tenants), self.objects(Kind::VOLUME_CLAIM, scope))?;
+        let scopes = match tenants.len() {
+            ..=TENANTS_IN_SELECTOR => tenants.iter().map(|tenant| Scope::Namespace(tenant.namespace())).collect(),
+            _ => vec![Scope::Cluster],
+        };
+        let lists = scopes.into_iter().map(|scope| self.objects(Kind::VOLUME_CLAIM, scope)).collect();
+        let (argo_states, listed) = futures::try_join!(self.argo_states(&tenants), concat(lists))?;
         let mut claims: BTreeMap<String, Vec<Object>> = BTreeMap::new();
         listed.into_iter().for_each(|claim| claims.entry(claim.meta.namespace.clone()).or_default().push(claim));
 
@@ -75,11 +81,6 @@ impl Cluster {
             (tenant.id().clone(), apps.iter().map(of_app).collect())
         };
         Ok(asked.iter().map(of_tenant).collect())
-    }
-
-    /// Whatever their labels say.
-    pub async fn application_names(&self) -> Result<Vec<String>, Error> {
-        Ok(self.objects(Kind::APPLICATION, self.argocd()).await?.into_iter().map(|object| object.meta.name).collect())
     }
 
     pub async fn all_applications(&self) -> Result<Vec<Application>, Error> {
@@ -106,19 +107,14 @@ impl Cluster {
         Ok(try_join_all(Kind::WORKLOADS.map(|kind| self.objects(kind, scope))).await?.concat())
     }
 
-    /// Those of `wanted` that exist, with one list for each kind among them.
+    /// Those of `wanted` that exist, with one list for each kind in each namespace.
     pub async fn pod_templates(&self, wanted: &BTreeSet<WorkloadId>) -> Result<Workloads, Error> {
-        let mut namespaces: BTreeMap<Kind, BTreeSet<&str>> = BTreeMap::new();
-        for id in wanted {
-            namespaces.entry(id.kind).or_default().insert(&id.namespace);
-        }
-        let list = async |(kind, namespaces): (Kind, BTreeSet<&str>)| {
-            let scope =
-                if let [only] = Vec::from_iter(namespaces)[..] { Scope::Namespace(only) } else { Scope::Cluster };
-            let listed = self.list::<Workload>(kind, scope).await?.into_iter().map(|it| (it.id(kind), it));
-            Ok::<_, Error>(Vec::from_iter(listed.filter(|(id, _)| wanted.contains(id))))
+        let list = async |(kind, namespace): (Kind, &str)| {
+            let listed = self.list::<Workload>(kind, Scope::Namespace(namespace)).await?;
+            Ok(Vec::from_iter(listed.into_iter().map(|it| (it.id(kind), it)).filter(|(id, _)| wanted.contains(id))))
         };
-        Ok(try_join_all(Vec::from_iter(namespaces.into_iter().map(list))).await?.into_iter().flatten().collect())
+        let places = BTreeSet::from_iter(wanted.iter().map(|id| (id.kind, id.namespace.as_str())));
+        Ok(concat(places.into_iter().map(list).collect()).await?.into_iter().collect())
     }
 
     pub async fn node_events(&self) -> Result<Vec<Event>, Error> {
@@ -163,6 +159,13 @@ impl Cluster {
         let reply: Option<Value> = asked.save(Kind::ACCESS_REVIEW, Scope::Cluster, review).await?;
         Ok(reply.is_some_and(|reply| reply["status"]["allowed"] == true))
     }
+}
+
+/// Boxed whole, since these futures nest deeper than the compiler allows in callers.
+fn concat<'a, T: Send + 'a>(
+    lists: Vec<impl Future<Output = Result<Vec<T>, Error>> + Send + 'a>,
+) -> BoxFuture<'a, Result<Vec<T>, Error>> {
+    Box::pin(stream::iter(lists).buffer_unordered(LISTS_AT_ONCE).try_concat())
 }
 
 impl Holdup {
