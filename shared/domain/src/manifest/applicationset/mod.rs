@@ -116,14 +116,14 @@ impl<'a> AppList<'a> {
 
     /// The folders that are listed.
     pub fn names(self, text: &str) -> Result<Vec<String>, Problem> {
-        let yaml = Yaml::parse(text)?;
+        let yaml = Yaml::parse_shared(text)?;
         let items = List::all(&yaml, self)?.into_iter().flat_map(|list| list.sequence.items());
         Ok(items.filter_map(|item| Some(app_of(item, self.key)?.to_owned())).collect())
     }
 
     /// The name of the Application that the set makes for `dir`.
     pub fn application(self, text: &str, dir: &AppDir) -> Option<String> {
-        let yaml = Yaml::parse(text).ok()?;
+        let yaml = Yaml::parse_shared(text).ok()?;
         let set = self.set(&yaml)?;
         let element = elements(set)?.into_iter().find(|it| app_of(it, self.key) == Some(dir.as_str()))?;
         evaluate(template_field(set, &["metadata", "name"])?, element)
@@ -135,7 +135,7 @@ impl<'a> AppList<'a> {
 
     /// Each `key: value` of the app's element, as it is written.
     pub fn fields(self, text: &str, dir: &AppDir) -> Option<Vec<String>> {
-        let yaml = Yaml::parse(text).ok()?;
+        let yaml = Yaml::parse_shared(text).ok()?;
         let element = elements(self.set(&yaml)?)?.into_iter().find(|it| app_of(it, self.key) == Some(dir.as_str()))?;
         let field = |(key, value): &(Node, Node)| text[key.span.start..value.span.end.max(key.span.end)].to_owned();
         Some(element.entries().iter().map(field).collect())
@@ -161,7 +161,7 @@ impl<'a> AppList<'a> {
         if self.has(text, dir) {
             return Ok(text.to_owned());
         }
-        let yaml = Yaml::parse(text)?;
+        let yaml = Yaml::parse_shared(text)?;
         let lists = List::all(&yaml, self)?;
         let is_ours = |item: &&Node| match self.foreign {
             Some(_) => item.get(self.key).is_some(),
@@ -185,7 +185,7 @@ impl<'a> AppList<'a> {
     pub fn remove(self, text: &str, dir: &AppDir) -> Result<String, Problem> {
         let mut text = text.to_owned();
         loop {
-            let yaml = Yaml::parse(&text)?;
+            let yaml = Yaml::parse_shared(&text)?;
             let lists = List::all(&yaml, self)?;
             let Some((list, index)) = lists.iter().find_map(|list| Some((list, list.position(dir)?))) else {
                 // An element that names the app under another key would keep it running.
@@ -207,7 +207,7 @@ impl<'a> AppList<'a> {
 
     /// Reads the edited file back, so that a layout which the edit did not foresee fails instead of being pushed.
     fn confirm(self, edited: &str, before: &[List<'_>], dir: &AppDir, was_added: bool) -> Result<(), Problem> {
-        let holds = Yaml::parse(edited).ok().and_then(|yaml| {
+        let holds = Yaml::parse_shared(edited).ok().and_then(|yaml| {
             let after = List::all(&yaml, self).ok()?;
             let (longer, shorter) = if was_added { (&after[..], before) } else { (before, &after[..]) };
             let mut expected: Vec<&Node> = longer.iter().flat_map(|list| list.sequence.items()).collect();

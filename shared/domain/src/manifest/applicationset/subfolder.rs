@@ -22,11 +22,12 @@ impl AppList<'_> {
 
     /// What the app's element says.
     pub fn subfolder(self, text: &str, dir: &AppDir) -> Option<String> {
-        Some(self.element(&Yaml::parse(text).ok()?, dir)?.get(KEY)?.text()?.to_owned())
+        let yaml = Yaml::parse_shared(text).ok()?;
+        Some(self.element(&yaml, dir)?.get(KEY)?.text()?.to_owned())
     }
 
     pub fn set_subfolder(self, text: &str, dir: &AppDir, path: Option<&RepoPath>) -> Result<String, Problem> {
-        let yaml = Yaml::parse(text)?;
+        let yaml = Yaml::parse_shared(text)?;
         let element = self.element(&yaml, dir).ok_or_else(|| self.unknown_layout(dir))?;
         let (first, last) =
             element.entries().first().zip(element.entries().last()).ok_or_else(|| self.unknown_layout(dir))?;
@@ -54,7 +55,7 @@ impl AppList<'_> {
 
     /// Puts the action into the set's template, or takes it out, as the elements need.
     pub(super) fn fit_action(self, text: &str) -> Result<String, Problem> {
-        let yaml = Yaml::parse(text)?;
+        let yaml = Yaml::parse_shared(text)?;
         let Some(set) = self.set(&yaml) else { return Ok(text.to_owned()) };
         let is_needed = elements(set).into_iter().flatten().any(|element| element.get(KEY).is_some());
         let node = template_node(set, &["spec", "source", "path"]);

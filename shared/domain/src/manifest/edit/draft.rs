@@ -102,8 +102,10 @@ impl Draft {
     }
 
     pub fn replace(&mut self, part: &Part, files: Folder) {
-        let prefix = format!("{part}/");
-        self.files.retain(|path, _| !format!("{path}/").starts_with(&prefix));
+        // `0` is the character after `/`.
+        let within = format!("{part}/")..format!("{part}0");
+        self.files.extract_if(within, |_, _| true).for_each(drop);
+        self.files.remove(&part.to_string());
         self.write(part, files);
     }
 

@@ -76,6 +76,7 @@ impl Job {
                 Ok(())
             };
             match moves.iter().try_for_each(make) {
+                Ok(()) if moving.files == present && moves.iter().all(keeps_images) => {}
                 Ok(()) => self.require_images(part, moves, &mut moving)?,
                 Err(Stuck::Failure(failure)) => return Err(failure),
                 Err(Stuck::Conflicts(errors)) => {
@@ -195,6 +196,12 @@ impl Job {
         (after, before): (&Folder, &Folder),
         (from, to): (&Held, &Held),
     ) -> Result<(), Stuck> {
+        // An upgrade goes through every folder, and leaves most as they were.
+        if after == before && before == &moving.files && from.images() == to.images() {
+            (moving.held, moving.model) = (Some(to.clone()), Some(before.clone()));
+            moving.is_inexact |= is_edited(to, before);
+            return Ok(());
+        }
         let mut stamps = stamps_of(&moving.files);
         stamps.extend(stamps_of(before));
         let merged = self.merge(moving, (&without_stamps(after), &without_stamps(before)))?;
@@ -204,7 +211,7 @@ impl Job {
         moving.is_inexact |= moving.move_uses(part, (after, before), (from, to));
         // It may bring back hand edits that the push had overridden. To undo this push in turn must not take those for
         // its own change.
-        moving.is_inexact |= to.app().is_none_or(|app| app.digest != Some(digest(&without_stamps(before))));
+        moving.is_inexact |= is_edited(to, before);
         Ok(())
     }
 
@@ -233,10 +240,13 @@ impl Job {
             Err(failure) if is_lost(&failure) => self.stand_in_for_render(moving, &new, &failure)?,
             old => old?,
         };
-        let merged = self.merge(moving, (&old, &new))?;
-        let merged = with_stamps(merged, &stamps_of(&moving.files)).0;
-        moving.is_rewritten |= merged != moving.files;
-        (moving.files, moving.held, moving.model) = (merged, Some(pristine(to, &new)), Some(new));
+        if old != new {
+            let merged = self.merge(moving, (&old, &new))?;
+            let merged = with_stamps(merged, &stamps_of(&moving.files)).0;
+            moving.is_rewritten |= merged != moving.files;
+            moving.files = merged;
+        }
+        (moving.held, moving.model) = (Some(pristine(to, &new)), Some(new));
         Ok(())
     }
 
@@ -247,6 +257,15 @@ impl Job {
         moving.overridden.extend(overridden);
         Ok(files)
     }
+}
+
+fn keeps_images(step: &Move) -> bool {
+    matches!(step, Move::Change { from, to, .. } if from.images() == to.images() && from.path() == to.path())
+}
+
+/// Whether `files` may be more than the render that `held` names.
+fn is_edited(held: &Held, files: &Folder) -> bool {
+    held.app().is_none_or(|app| app.digest != Some(digest(&without_stamps(files))))
 }
 
 /// `held`, with the digest of its render. What people made has no state without hand edits.

@@ -3,6 +3,7 @@
 //! The annotation is no part of a render and no hand edit, so it is taken out before files are compared or merged.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use crate::manifest::files::{File, Folder, is_yaml};
 use crate::manifest::text::{Splice, line_break, line_start, splice};
@@ -23,7 +24,7 @@ impl Configuration {
     /// With what `folder` declares in the place of anything of the same name.
     pub fn with(mut self, folder: &Folder) -> Self {
         let mut declared = Self::default();
-        for (_, text, yaml) in manifests(folder) {
+        for (_, text, yaml) in manifests_with(folder, &["ConfigMap", "Secret", "disableNameSuffixHash"]) {
             let value = |node: &Node| node.text().unwrap_or(&text[node.span.clone()]).to_owned();
             for document in &yaml.documents {
                 if let Some(id) = id_of(document).filter(|(kind, _)| kind == "ConfigMap" || kind == "Secret") {
@@ -77,9 +78,15 @@ impl Configuration {
     }
 }
 
-fn manifests(folder: &Folder) -> impl Iterator<Item = (&String, &str, Yaml)> {
+fn workload_files(folder: &Folder) -> impl Iterator<Item = (&String, &str, Arc<Yaml>)> {
+    manifests_with(folder, &LONG_RUNNING)
+}
+
+/// Parsing takes most of an upgrade's time, so a file that has none of `words` is passed over.
+fn manifests_with<'a>(folder: &'a Folder, words: &'a [&str]) -> impl Iterator<Item = (&'a String, &'a str, Arc<Yaml>)> {
     let texts = folder.iter().filter(|(path, _)| is_yaml(path)).filter_map(|(path, file)| Some((path, file.text()?)));
-    texts.filter_map(|(path, text)| Some((path, text, Yaml::parse(text).ok()?)))
+    let texts = texts.filter(|(_, text)| words.iter().any(|word| text.contains(word)));
+    texts.filter_map(|(path, text)| Some((path, text, Yaml::parse_shared(text).ok()?)))
 }
 
 fn pod_templates(yaml: &Yaml) -> impl Iterator<Item = (Id, &Node)> {
@@ -114,7 +121,7 @@ pub type Stamps = BTreeMap<Id, Option<String>>;
 pub fn stamps_of(folder: &Folder) -> Stamps {
     let stamp = |pod: &Node| Some(pod.get("metadata")?.get("annotations")?.get(STAMP)?.text()?.to_owned());
     let mut stamps = Stamps::new();
-    for (_, _, yaml) in manifests(folder) {
+    for (_, _, yaml) in workload_files(folder) {
         stamps.extend(pod_templates(&yaml).map(|(id, pod)| (id, stamp(pod))));
     }
     stamps
@@ -123,7 +130,10 @@ pub fn stamps_of(folder: &Folder) -> Stamps {
 /// Puts `stamps` on a folder that has none. Also returns the workloads that leave no line for theirs.
 pub fn with_stamps(mut folder: Folder, stamps: &Stamps) -> (Folder, Vec<String>) {
     let (mut stamped, mut missed) = (Folder::new(), Vec::new());
-    for (path, text, yaml) in manifests(&folder).filter(|_| stamps.values().any(Option::is_some)) {
+    if stamps.values().all(Option::is_none) {
+        return (folder, missed);
+    }
+    for (path, text, yaml) in workload_files(&folder) {
         let mut splices = Vec::new();
         for (id, pod) in pod_templates(&yaml) {
             match stamps.get(&id).and_then(Option::as_ref).map(|value| insertion(text, pod, value)) {
@@ -144,8 +154,11 @@ pub fn restamp(
     changed: &Folder,
     (before, after): (&Configuration, &Configuration),
 ) -> Option<(Folder, Vec<String>)> {
+    if before == after {
+        return None;
+    }
     let (earlier, mut stamps, mut is_renewed) = (stamps_of(present), stamps_of(changed), false);
-    for (_, _, yaml) in manifests(changed) {
+    for (_, _, yaml) in workload_files(changed) {
         for (id, pod) in pod_templates(&yaml) {
             // A workload that is new starts anyway, and so does one that a rollback has given its earlier stamp.
             let Some(earlier) = earlier.get(&id).filter(|earlier| stamps.get(&id) == Some(earlier)) else { continue };

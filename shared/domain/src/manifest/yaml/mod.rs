@@ -1,6 +1,7 @@
 //! A YAML file as a tree that knows where each node is in the text. Aliases are never expanded.
 
 pub(super) mod object;
+mod recent;
 pub(super) mod scalar;
 
 use std::borrow::Cow;
