@@ -89,6 +89,9 @@ test("a rollout passes by a closed window and a suspended tenant", async ({ page
   await button(page, "Suspend…").click();
   await page.getByLabel("Reason").fill("unpaid");
   await button(page, "Suspend").click();
+  await expect(page.getByRole("dialog")).toContainText("cannot be stopped");
+  await page.getByLabel("Leave the running pods").check();
+  await button(page, "Suspend").click();
   await expect(pageStatus(page)).toHaveText("Suspended");
   expect(tenantry.tenantsGit("ls-tree", "-r", "main:tenants/tenant-b")).toContain("tenantry-suspended.yaml");
 

@@ -42,7 +42,7 @@ fn it_says_who_changed_what_and_who_had_what_when() {
 fn lists_take_filters() {
     let world = World::with(&["a", "b", "c"]);
     run(&world, "tenant set a --label ring=early").ok();
-    run(&world, "tenant suspend b --reason unpaid --wait").ok();
+    run(&world, "tenant suspend b --reason unpaid --leave-pods --wait").ok();
     world.put("tenants/c/exceptions/auth", &json!({ "tag": "1.10" })).ok();
     world.expect("tenants/c", "SUCCESS");
     world.delete("tenants/nobody");

@@ -10,7 +10,9 @@ fn a_suspension_touches_no_app_rollouts_skip_it_and_it_resumes_at_the_released_v
     let world = World::with(&["a", "b"]);
     world.tenants.replace("tenants/a/apps/auth-back/app.yaml", "replicas: 2", "replicas: 9");
     let before = world.tenants.blobs();
-    run(&world, "tenant suspend a --reason unpaid --wait").ok();
+    run(&world, "tenant suspend a --reason unpaid --wait").assert_failed(&["running pods of a cannot be stopped"]);
+    assert_eq!(world.tenants.blobs(), before);
+    run(&world, "tenant suspend a --reason unpaid --leave-pods --wait").ok();
     let mut after = world.tenants.blobs();
     assert!(after.remove(QUOTA).is_some() && after == before);
     assert_eq!(world.yaml(QUOTA)["spec"]["hard"]["pods"], "0");
@@ -41,7 +43,7 @@ fn it_passes_a_failure_and_a_freeze_and_what_was_rolled_back_meanwhile_goes_when
     world.put("tenants/a/exceptions/billing", &json!({ "is_use": false })).ok();
     world.expect("tenants/a", "FAILED");
     run(&world, "group freeze g --reason sale").ok();
-    run(&world, "tenant suspend a --reason abuse --wait").ok();
+    run(&world, "tenant suspend a --reason abuse --leave-pods --wait").ok();
     assert!(world.tenants.blobs().contains_key(QUOTA));
 
     world.tenants.write([("tenants/a/applicationset.yaml", list)]);
@@ -55,7 +57,7 @@ fn it_passes_a_failure_and_a_freeze_and_what_was_rolled_back_meanwhile_goes_when
 #[test]
 fn a_tenant_that_could_not_be_resumed_shows_as_suspended() {
     let world = World::with(&["a"]);
-    run(&world, "tenant suspend a --reason unpaid --wait").ok();
+    run(&world, "tenant suspend a --reason unpaid --leave-pods --wait").ok();
     world.roll_out(&NEWER, "SUCCESS");
     world.tenants.replace("tenants/a/apps/auth-back/app.yaml", ":1.0.0", ":by-hand");
     run(&world, "tenant resume a --wait").assert_failed(&["by-hand"]);

@@ -28,6 +28,9 @@ pub enum Command {
         work: Work,
         #[arg(long)]
         reason: String,
+        /// On a plane with no cluster: only hold new pods back, and leave the running ones for you to delete
+        #[arg(long)]
+        leave_pods: bool,
     },
     /// Bring a suspended tenant back, at the released version
     Resume(Removing),
@@ -78,8 +81,9 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             report(context, api.send(request).await?.body, work.wait).await
         }
         Command::Unpin(it) => it.send(context, || at(Method::DELETE, &it.work, &["pin"])).await,
-        Command::Suspend { work, reason } => {
-            let request = at(Method::PUT, work, &["suspension"]).json(&json!({ "reason": reason }));
+        Command::Suspend { work, reason, leave_pods } => {
+            let request =
+                at(Method::PUT, work, &["suspension"]).json(&json!({ "reason": reason, "leave_pods": leave_pods }));
             report(context, api.send(request).await?.body, work.wait).await
         }
         Command::Resume(it) => it.send(context, || at(Method::DELETE, &it.work, &["suspension"])).await,

@@ -1,7 +1,8 @@
 import { api, ifMatch, type Tagged } from "../api/client";
+import { usePlane } from "../api/queries";
 import type { Tenant } from "../api/types";
 import { Dialog, type Closable } from "../ui/Dialog";
-import { TextField } from "../ui/Field";
+import { CheckField, TextField } from "../ui/Field";
 import { useAsOpened, type Form } from "../ui/form";
 import { HoldNotice } from "../ui/HoldNotice";
 import { ChangeDialog } from "./ChangeDialog";
@@ -17,6 +18,7 @@ export function SuspensionDialog({ tenant, close }: Closable & { tenant: Tagged<
   const t = useText();
   const { value, etag } = useAsOpened(tenant);
   const path = { id: value.id };
+  const plane = usePlane(value.app_plane).data?.value;
   if (value.suspension)
     return (
       <ChangeDialog
@@ -31,11 +33,15 @@ export function SuspensionDialog({ tenant, close }: Closable & { tenant: Tagged<
     );
   // No If-Match: as a pin, it must get through while a rollout is changing the tenant.
   const suspend = (form: Form) =>
-    api.PUT("/v1/tenants/{id}/suspension", { params: { path }, body: { reason: form.text("reason") } });
+    api.PUT("/v1/tenants/{id}/suspension", {
+      params: { path },
+      body: { reason: form.text("reason"), leave_pods: form.isChecked("leave_pods") },
+    });
   return (
     <Dialog title={t.suspendTitle(value.id)} submitLabel={t.suspend} submit={suspend} close={close} danger>
       <p>{t.suspendHelp}</p>
       <TextField name="reason" label={t.reason} required />
+      {plane && !plane.cluster?.context && <CheckField name="leave_pods" label={t.leavePods} help={t.leavePodsHelp} />}
     </Dialog>
   );
 }

@@ -238,3 +238,15 @@ impl Input for HoldInput {
 impl Input for ExceptionSpec {
     const READ_ONLY: &[&str] = &[];
 }
+
+#[derive(Debug, Deserialize, ToSchema)]
+pub struct SuspensionInput {
+    pub reason: DisplayText,
+    /// Needed on a plane with no cluster, where only new pods can be held back.
+    #[serde(default)]
+    pub leave_pods: bool,
+}
+
+impl Input for SuspensionInput {
+    const READ_ONLY: &[&str] = HoldInput::READ_ONLY;
+}

@@ -10,7 +10,7 @@ use utoipa_axum::routes;
 
 use super::tenant_changes::Guard;
 use crate::extract::{Body, Hotfix, Id, Override, Params, Precondition, Tagged};
-use crate::model::{ExceptionSpec, HoldInput, TenantView};
+use crate::model::{ExceptionSpec, HoldInput, SuspensionInput, TenantView};
 use crate::{Api, Problem};
 
 pub fn routes() -> OpenApiRouter<Api> {
@@ -52,15 +52,18 @@ async fn unpin_tenant(
 /// Stop a tenant's pods and CronJobs
 ///
 /// Its volumes, Secrets and files stay. Rollouts skip it, and its own changes wait until it is resumed.
-#[utoipa::path(put, path = "/v1/tenants/{id}/suspension", params(Precondition), request_body = HoldInput,
+#[utoipa::path(put, path = "/v1/tenants/{id}/suspension", params(Precondition), request_body = SuspensionInput,
     responses((status = ACCEPTED, body = TenantView)))]
 async fn suspend_tenant(
     State(api): State<Api>,
     Id(id): Id<TenantId>,
     Extension(caller): Extension<Caller>,
-    Body(HoldInput { reason }): Body<HoldInput>,
+    Body(SuspensionInput { reason, leave_pods }): Body<SuspensionInput>,
 ) -> Result<Tagged<TenantView>, Problem> {
-    Ok(super::tenants::reply(StatusCode::ACCEPTED, &tenants::suspend(&api.ops, &id, &reason, &caller).await?))
+    Ok(super::tenants::reply(
+        StatusCode::ACCEPTED,
+        &tenants::suspend(&api.ops, &id, &reason, leave_pods, &caller).await?,
+    ))
 }
 
 /// Bring a suspended tenant back, at the released version

@@ -32,11 +32,24 @@ pub async fn unpin(ops: &Ops, id: &TenantId, guard: Guard, caller: &Caller) -> R
     .await
 }
 
-/// It changes no app's files, and so has nothing to pass the guard with.
-pub async fn suspend(ops: &Ops, id: &TenantId, reason: &DisplayText, caller: &Caller) -> Result<Tenant, Error> {
+/// It changes no app's files, and so has nothing to pass the guard with. Git alone can only keep new pods from starting,
+/// so without a cluster the caller must accept that the running ones stay.
+pub async fn suspend(
+    ops: &Ops,
+    id: &TenantId,
+    reason: &DisplayText,
+    may_leave_pods: bool,
+    caller: &Caller,
+) -> Result<Tenant, Error> {
     atomically(|| async {
         let hold = Hold::new(reason.clone(), ops.ask(caller))?;
         let (mut tenant, plane) = staying(ops, id, caller).await?;
+        if let Some(cause) = ops.clusters.why_detached(&plane).filter(|_| !may_leave_pods) {
+            return Err(Error::conflict(format!(
+                "leave_pods: the running pods of {id} cannot be stopped ({cause}); attach a cluster to plane {}, or accept that only new pods are held back",
+                plane.id
+            )));
+        }
         tenant.request(Change::Suspend { group: plane.group(), hold }, ops.ask(caller))?;
         store(ops, tenant, Vec::new()).await
     })
