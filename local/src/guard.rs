@@ -13,7 +13,7 @@ use tokio::net::TcpListener;
 
 pub async fn serve(listener: TcpListener, router: Router) -> Result<()> {
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    Ok(axum::serve(listener, router.layer(from_fn(same_origin_only))).await?)
+    Ok(axum::serve(listener, router.layer(from_fn(same_origin_only)).with_state(()).into_make_service()).await?)
 }
 
 async fn same_origin_only(request: Request, next: Next) -> Response {

@@ -181,7 +181,8 @@ fn describe(group: &GroupId, change: &Change, plan: &PlanSummary) -> String {
     sections.extend(bullets("Warnings", plan.warnings.clone()));
     sections.extend(rollout::behind(group, plan.behind).filter(|_| change.verb == "propagate"));
 
-    let count = |sets: &mut dyn Iterator<Item = &PlanGroup>| sets.map(|set| set.tenants.len()).sum::<usize>();
+    let count =
+        |sets: &mut dyn Iterator<Item = &PlanGroup>| sets.map(|set| set.tenants.len()).sum::<usize>() + plan.unlisted;
     let (changing, all) =
         (count(&mut plan.groups.iter().filter(|it| !it.changes.is_empty())), count(&mut plan.groups.iter()));
     let guard = maybe(change.from.is_none().then(|| format!(" --plan {}", plan.id)));

@@ -15,6 +15,8 @@ mod routes;
 mod subjects;
 mod webhook;
 
+use std::sync::Arc;
+
 use axum::extract::DefaultBodyLimit;
 use axum::http::{Method, StatusCode, Uri};
 use axum::middleware::from_fn_with_state;
@@ -25,6 +27,7 @@ use jiff::SignedDuration;
 pub use problem::Problem;
 use tenantry_domain::model::limits::REQUEST_BODY_BYTES;
 use tenantry_ops::Ops;
+use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 
 #[derive(Clone)]
@@ -40,6 +43,7 @@ impl Api {
     /// The host must put a verified `Identity` in each request's extensions.
     pub fn router(self) -> Router {
         let (router, document) = OpenApiRouter::with_openapi(openapi::base()).merge(routes::all()).split_for_parts();
+        let document = Arc::new(openapi::complete(document));
         let no_route = |uri: Uri| async move {
             Problem::new(
                 StatusCode::NOT_FOUND,
@@ -50,7 +54,7 @@ impl Api {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, format!("{} does not take {method}", uri.path()))
         };
         router
-            .route("/v1/openapi.json", get(Json(openapi::complete(document))))
+            .route("/v1/openapi.json", get(async move || Json(OpenApi::clone(&document))))
             .route_layer(from_fn_with_state(self.clone(), access::guard))
             .route(webhook::ROUTE, post(webhook::receive))
             .fallback(no_route)

@@ -109,7 +109,7 @@ async fn survey(ops: &Ops, plane: &Plane, scope: Scope<'_>, by: &Caller) -> Resu
         Scope::Page(page) => {
             // The template may live beside the tenants.
             let is_template = |name: &str| name == "default" || name.starts_with("default_");
-            page.cut(
+            groups::fit_page(page, &group.content).cut(
                 branch.folders().filter(|name| !is_member(name) && !is_template(name)).map(str::to_owned).collect(),
             )
         }

@@ -1,6 +1,7 @@
 //! Holding a plane's records against its group's secret, Git and the cluster.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use tenantry_domain::cluster::verify::ArgoState;
@@ -13,10 +14,13 @@ use tenantry_domain::plane::Plane;
 use tenantry_domain::tenant::{Change, EntryVersions, Tenant};
 use tenantry_gitops::Branch;
 use tenantry_planner::{Planner, open_branch};
-use tenantry_store::{Page, PageRequest};
+use tenantry_store::{Page, PageRequest, StoredTenant};
 use utoipa::ToSchema;
 
-use crate::{Caller, Error, Ops, freeze};
+use crate::{Caller, Error, Ops, freeze, groups};
+
+/// For a page whose files are large.
+const COMPARING_TIME: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct DriftPage {
@@ -49,6 +53,7 @@ impl DriftPage {
 
 /// The first page also has what concerns no tenant's record: the secret, and orphans.
 pub async fn find(ops: &Ops, plane: &Plane, request: &PageRequest) -> Result<DriftPage, Error> {
+    let request = &groups::fit_page(request, &groups::existing(ops, plane.group()).await?.content);
     // A tenant that is idle after the fetch, and has ended no work since before it, is in step with that commit.
     let Page { items: ids, next } = request.cut(ops.store.member_ids(&plane.id).await?);
     let earlier = ops.store.tenant_states(ids.clone()).await?;
@@ -63,11 +68,11 @@ pub async fn find(ops: &Ops, plane: &Plane, request: &PageRequest) -> Result<Dri
         compare_secret(ops, plane, &mut page).await?;
     }
 
-    let mut tenants = Vec::new();
-    for tenant in ops.store.tenants(&ids).await?.iter().map(|tenant| Tenant::clone(tenant)) {
+    let (mut busy, mut tenants) = (Vec::new(), Vec::new());
+    for tenant in ops.store.tenants(&ids).await?.into_iter().map(StoredTenant::into_value) {
         let is_at_rest = tenant.work().is_idle() && earlier.get(tenant.id()) == Some(tenant.state());
         if !is_at_rest && !tenant.life().is_unreadable() {
-            page.notes.push(format!("{} has work under way", tenant.id()));
+            busy.push(tenant.id().clone());
             continue;
         }
         if let Some(failed) = &tenant.work().failed {
@@ -76,9 +81,16 @@ pub async fn find(ops: &Ops, plane: &Plane, request: &PageRequest) -> Result<Dri
         let is_comparable = tenant.git().version().is_some() && !tenant.is_leaving() && tenant.git().outdated.is_none();
         tenants.extend(is_comparable.then_some(tenant));
     }
+    if let Some(last) = compare_git(ops, plane, tenants.clone(), branch, &mut page).await? {
+        let is_later = |item: &DriftItem| item.tenant.as_ref() > Some(&last);
+        page.items.retain(|item| item.drift.kind == DriftKind::OrphanTenant || !is_later(item));
+        busy.retain(|id| id <= &last);
+        tenants.retain(|tenant| tenant.id() <= &last);
+        page.next = Some(last.to_string());
+    }
+    page.notes.extend(busy.iter().map(|id| format!("{id} has work under way")));
     compare_cluster(ops, plane, &tenants, &mut page).await;
     compare_app_secrets(ops, plane, &tenants, &mut page).await?;
-    compare_git(ops, plane, tenants, branch, &mut page).await?;
     page.items.sort_by(|a, b| a.tenant.cmp(&b.tenant));
     Ok(page)
 }
@@ -132,13 +144,14 @@ async fn compare_app_secrets(ops: &Ops, plane: &Plane, tenants: &[Tenant], page:
     Ok(())
 }
 
+/// If its time runs out, it returns the last tenant that it has compared, and the page ends there.
 async fn compare_git(
     ops: &Ops,
     plane: &Plane,
     mut tenants: Vec<Tenant>,
     mut branch: Branch,
     page: &mut DriftPage,
-) -> Result<(), Error> {
+) -> Result<Option<TenantId>, Error> {
     for gone in tenants.extract_if(.., |tenant| !branch.has_folder(tenant.id())) {
         let drift = Drift::new(DriftKind::MissingFolder, plane.git().tenant_folder(gone.id()), "all of it is gone");
         page.add(gone.id(), drift.fixable_if(true));
@@ -146,6 +159,7 @@ async fn compare_git(
     let tenants = Vec::from_iter(tenants.into_iter().map(|tenant| tenant.supposing_mended(plane.group())));
     let jobs: Vec<_> = tenants.iter().map(|tenant| (tenant, Route::AppUpdate)).collect();
     let planner = Box::pin(Planner::for_drift(ops.sources(plane), &mut branch, &jobs)).await?;
+    let started = Instant::now();
     for id in tenants.iter().map(Tenant::id) {
         for found in planner.drift(id, &branch).unwrap_or_else(|failure| vec![Err(failure)]) {
             match found {
@@ -153,8 +167,11 @@ async fn compare_git(
                 Err(failure) => page.unread.push(format!("{id}: {}", failure.cause)),
             }
         }
+        if started.elapsed() > COMPARING_TIME {
+            return Ok(Some(id.clone()));
+        }
     }
-    Ok(())
+    Ok(None)
 }
 
 async fn compare_cluster(ops: &Ops, plane: &Plane, tenants: &[Tenant], page: &mut DriftPage) {

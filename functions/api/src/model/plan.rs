@@ -46,6 +46,9 @@ pub struct PlanSummary {
     pub version: u64,
     /// The tenants by what happens to them, the largest set first.
     pub groups: Vec<PlanGroup>,
+    /// How many tenants change and are in none of `groups`, because the reply had no room. The plan's pages have them.
+    #[serde(default)]
+    pub unlisted: usize,
     /// How many tenants would finish their onboarding first, which can run Terraform.
     pub onboardings: usize,
     /// How many tenants each wave would take.

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use tenantry_domain::Invalid;
 use tenantry_domain::model::consent::Side;
 use tenantry_domain::model::ids::{GroupId, TenantId};
+use tenantry_domain::model::limits::PLAN_SUMMARY_BYTES;
 use tenantry_domain::model::request::Route;
 use tenantry_domain::rollout::{Entrant, Scope};
 use tenantry_domain::tenant::{Target, Tenant};
@@ -126,8 +127,8 @@ async fn plan(
 ) -> Result<Json<PlanPage>, Problem> {
     let (page, proposal) = (paging.page(200)?, kind.propose(&api, &id, &caller).await?);
     let (group, state) = (&proposal.records.group, &proposal.records.ledger);
-    let ids =
-        page.cut(try_join_all(state.planes().all.iter().map(|plane| api.ops.store.member_ids(plane))).await?.concat());
+    let ids = groups::fit_page(&page, &group.content)
+        .cut(try_join_all(state.planes().all.iter().map(|plane| api.ops.store.member_ids(plane))).await?.concat());
     let tenants = Vec::from_iter(api.ops.store.tenants(&ids.items).await?.into_iter().map(StoredTenant::into_value));
     let mut survey = proposal.survey(&api.ops, &tenants, Depth::Records).await?;
     let items = items(&api, &proposal, &tenants, &mut survey).await?;
@@ -146,6 +147,18 @@ fn group_alike(items: Vec<PlanItem>, by_version: bool) -> Vec<PlanGroup> {
     let mut groups: Vec<PlanGroup> = alike.into_values().collect();
     groups.sort_by_key(|set| std::cmp::Reverse(set.tenants.len()));
     groups
+}
+
+/// Drops the smallest sets that a reply has no room for, and returns how many tenants they had.
+fn cut_to_fit(groups: &mut Vec<PlanGroup>) -> usize {
+    let (mut bytes, mut unlisted) = (0, 0);
+    groups.retain(|set| {
+        bytes += serde_json::json!(set.changes).to_string().len();
+        let fits = bytes <= PLAN_SUMMARY_BYTES || set.changes.is_empty();
+        unlisted += if fits { 0 } else { set.tenants.len() };
+        fits
+    });
+    unlisted
 }
 
 /// Show the plan as a whole: the tenants by what happens to them, the waves, and what would be lost
@@ -167,16 +180,24 @@ async fn summarize_plan(
     let of_tenants = survey.notes.iter().flat_map(|(id, notes)| notes.iter().map(move |note| format!("{id}: {note}")));
     let failure =
         |(tenant, failure): (&TenantId, _)| FailedTenant { tenant: tenant.clone(), trouble: Some(failure).into() };
+    let onboardings = items.iter().filter(|item| item.route == Some(Route::Onboarding)).count();
+    let behind = items.iter().filter(|item| !item.behind.is_empty()).count();
+    let mut groups = group_alike(items, rollout.undo().is_some());
+    let unlisted = cut_to_fit(&mut groups);
+    let of_reply = (unlisted > 0).then(|| {
+        format!("{unlisted} more tenants change, each in its own way. `tenantry plan --json` lists them all.")
+    });
     Ok(Json(PlanSummary {
         id: group.plan_id(&proposal.records.ledger),
         version: group.version,
-        onboardings: items.iter().filter(|item| item.route == Some(Route::Onboarding)).count(),
-        behind: items.iter().filter(|item| !item.behind.is_empty()).count(),
-        groups: group_alike(items, rollout.undo().is_some()),
+        onboardings,
+        behind,
+        groups,
+        unlisted,
         warnings: rollout.terms().strategy.warnings(&waves).into_iter().chain(of_group).collect(),
         waves,
         losses: survey.costs.list(),
-        notes: proposal.launch.notes.iter().cloned().chain(of_tenants.take(MOST_LISTED)).collect(),
+        notes: proposal.launch.notes.iter().cloned().chain(of_reply).chain(of_tenants.take(MOST_LISTED)).collect(),
         failure_count: survey.failures.len(),
         failures: survey.failures.iter().take(MOST_LISTED).map(failure).collect(),
     }))
