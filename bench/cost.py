@@ -29,12 +29,12 @@ def executions(fleet: Fleet) -> dict[str, str]:
     return {it["executionArn"]: it["status"] for found in lists for it in found["executions"]}
 
 
-def count(fleet: Fleet) -> Counter[str]:
-    """Propagates what is saved. `fleet` must log at the level of `LOG`."""
+def count(fleet: Fleet, kind: str) -> Counter[str]:
+    """Rolls out what is saved. `fleet` must log at the level of `LOG`."""
     log = fleet.root / "dev/dev.log"
     earlier, log_start, events_start = executions(fleet), log.stat().st_size, fleet.events_file.stat().st_size
     start = time.monotonic()
-    fleet.propagate()
+    fleet.roll_out(kind)
     seconds = time.monotonic() - start
     while "RUNNING" in executions(fleet).values():
         time.sleep(0.2)

@@ -1,6 +1,7 @@
-"""A `tenantry dev` with onboarded tenants of 15 apps, each a copy of the example's four files of one app."""
+"""A `tenantry dev` with tenants of 15 apps, each a copy of the example's four files of one app."""
 
 import json
+import os
 import shutil
 import subprocess
 import tempfile
@@ -14,7 +15,7 @@ from typing import Any
 from git_host import GitHost, git
 
 CHECKOUT = Path(__file__).resolve().parent.parent
-APPS = [f"service-{number:02}" for number in range(15)]
+EXAMPLE = CHECKOUT / "examples/template/tenants/default"
 # As long as an address in ECR, because the size of a record decides its price.
 PREFIX = "000000000000.dkr.ecr.us-east-1.example.com/saas/prod/"
 TAGS = [f"1.{number}.0" for number in range(20)]
@@ -34,33 +35,44 @@ def until(holds: Callable[[], object], pause: float = 0.02) -> None:
         time.sleep(pause)
 
 
-def request(url: str, method: str, path: str, body: object, headers: dict[str, str]) -> Any:
+def cpu_seconds(pid: int) -> float:
+    """With those of the children that have ended."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+
+
+def request(url: str, method: str, path: str, body: object, headers: dict[str, str]) -> bytes:
     with closing(HTTPConnection(url.removeprefix("http://"))) as connection:
         connection.request(method, path, None if body is None else json.dumps(body), headers)
         reply = connection.getresponse()
         text = reply.read()
         assert reply.status < 300, f"{method} {path}: {reply.status} {text!r}"
-        return json.loads(text)
+        return text
 
 
 class Fleet:
-    def __init__(self, root: Path, host: GitHost, endpoints: dict[str, str], pid: int) -> None:
+    def __init__(self, root: Path, host: GitHost, endpoints: dict[str, str], pid: int, apps: int) -> None:
         self.root, self.host, self.endpoints, self.pid = root, host, endpoints, pid
+        self.apps = [f"service-{number:03}" for number in range(apps)]
+        self.template = root / "template"
         self.tenants: list[str] = []
         self.planes: list[str] = []
         self.tags = iter(TAGS[1:])
         self.infos: list[dict[str, object]] = [
-            {"repository_name": PREFIX + app, "tag": TAGS[0], "is_use": True} for app in APPS
+            {"repository_name": PREFIX + app, "tag": TAGS[0], "is_use": True} for app in self.apps
         ]
         self.events_file = root / "dev/events.jsonl"
         self.events_file.touch()
 
-    def api(self, method: str, path: str, body: object = None) -> Any:
+    def reply(self, method: str, path: str, body: object = None) -> bytes:
         return request(self.endpoints["api"], method, f"/v1/{path}", body, {"Content-Type": "application/json"})
+
+    def api(self, method: str, path: str, body: object = None) -> Any:
+        return json.loads(self.reply(method, path, body))
 
     def aws(self, target: str, body: object) -> Any:
         headers = {"Content-Type": "application/x-amz-json-1.0", "X-Amz-Target": target}
-        return request(self.endpoints["aws"], "POST", "/", body, headers)
+        return json.loads(request(self.endpoints["aws"], "POST", "/", body, headers))
 
     def item(self, partition: str, sort: str) -> Any:
         key = {"PK": {"S": partition}, "SK": {"S": sort}}
@@ -77,12 +89,23 @@ class Fleet:
         self.api("PUT", "app-groups/g", group)
 
     def change(self, kind: str) -> None:
-        """Saves the group with its last app `off`, `on`, or its first at a new `tag`."""
+        """Saves the group with its last app `off` or `on`, its first at a new `tag`, or a newer template of the first
+        (`upgrade`) or of every app (`upgrade all`). A `rollback` needs no save."""
         if kind == "tag":
             self.infos[0]["tag"] = next(self.tags)
-        else:
+        elif kind in ("off", "on"):
             self.infos[-1]["is_use"] = kind == "on"
-        self.save()
+        elif kind.startswith("upgrade"):
+            for app in self.apps if kind == "upgrade all" else self.apps[:1]:
+                file = self.template / "tenants/default/apps" / app / "rollout.yaml"
+                file.write_text(file.read_text().replace("periodSeconds: ", "periodSeconds: 1"))
+            self.push_template()
+        if kind != "rollback":
+            self.save()
+
+    def start(self, kind: str) -> str:
+        verb = kind.split()[0] if kind.startswith(("upgrade", "rollback")) else "propagate"
+        return str(self.api("POST", f"app-groups/g/{verb}")["id"])
 
     @contextmanager
     def finishing(self, count: int) -> Iterator[None]:
@@ -100,59 +123,87 @@ class Fleet:
 
             until(has_all)
 
-    def propagate(self) -> float:
+    def roll_out(self, kind: str) -> float:
         """The seconds from the call until every tenant is SUCCESS. It returns when the rollout has ended too."""
         start = time.monotonic()
         with self.finishing(len(self.tenants)):
-            rollout = self.api("POST", "app-groups/g/propagate")["id"]
+            rollout = self.start(kind)
         seconds = time.monotonic() - start
+        self.wait_for(rollout)
+        return seconds
+
+    def wait_for(self, rollout: str) -> None:
         until(lambda: self.item(f"ROLLOUT#{rollout}", "METADATA#DEFAULT")["status"]["S"] != "RUNNING", 0.2)
         assert self.api("GET", f"rollouts/{rollout}")["counts"]["succeeded"] == len(self.tenants)
-        return seconds
 
     def repack(self) -> None:
         for plane in self.planes:
             git(self.root / f"{plane}.git", "repack", "-adq")
 
-    def onboard(self, planes: int, each: int) -> None:
-        template, example = self.root / "template", CHECKOUT / "examples/template/tenants/default"
-        shutil.copytree(example / "base", template / "tenants/default/base")
-        for app in APPS:
-            shutil.copytree(example / "apps/billing-back", template / "tenants/default/apps" / app)
-        git(template, "init")
-        git(template, "add", ".")
-        git(template, "commit", "--message", "Start")
-        git(template, "push", self.host.create("template.git"), "HEAD:refs/heads/main")
-        (self.root / "dev/registry.json").write_text(json.dumps({PREFIX + app: TAGS for app in APPS}))
+    def push_template(self) -> None:
+        git(self.template, "add", ".")
+        git(self.template, "commit", "--message", "Change the template")
+        git(self.template, "push", f"{self.host.url}/template.git", "HEAD:refs/heads/main")
+
+    def create_group(self) -> None:
+        shutil.copytree(EXAMPLE / "base", self.template / "tenants/default/base")
+        for app in self.apps:
+            shutil.copytree(EXAMPLE / "apps/billing-back", self.template / "tenants/default/apps" / app)
+        git(self.template, "init")
+        self.host.create("template.git")
+        self.push_template()
+        (self.root / "dev/registry.json").write_text(json.dumps({PREFIX + app: TAGS for app in self.apps}))
         self.save()
-        for plane in (f"plane-{number}" for number in range(planes)):
-            self.planes.append(plane)
-            location = {"url": self.host.create(f"{plane}.git"), "branch": "main"}
-            self.api("PUT", f"app-planes/{plane}", {"app_group": "g", "git": location})
-            with self.finishing(each):
-                for _ in range(each):
-                    self.tenants.append(f"customer-{len(self.tenants):05}")
-                    self.api("PUT", f"tenants/{self.tenants[-1]}", {"app_plane": plane})
-        self.repack()
+
+    def add_plane(self, cluster: object = None) -> str:
+        plane = f"plane-{len(self.planes)}"
+        self.planes.append(plane)
+        location = {"url": self.host.create(f"{plane}.git"), "branch": "main"}
+        self.api("PUT", f"app-planes/{plane}", {"app_group": "g", "git": location, "cluster": cluster})
+        until(lambda: self.api("GET", f"app-planes/{plane}")["status"] == "SUCCESS")
+        return plane
+
+    def create_tenants(self, count: int) -> None:
+        """On the newest plane, with one request after another."""
+        for _ in range(count):
+            self.tenants.append(f"customer-{len(self.tenants):05}")
+            self.api("PUT", f"tenants/{self.tenants[-1]}", {"app_plane": self.planes[-1]})
+
+    def onboard(self, count: int) -> float:
+        start = time.monotonic()
+        with self.finishing(count):
+            self.create_tenants(count)
+        return time.monotonic() - start
 
 
 @contextmanager
-def fleet(programs: Path, planes: int, each: int, log: str = "warn,tenantry=info") -> Iterator[Fleet]:
+def group(programs: Path, apps: int = 15, log: str = "warn,tenantry=info", *options: str) -> Iterator[Fleet]:
+    """With no plane yet. `options` go to `tenantry dev`."""
     with tempfile.TemporaryDirectory(prefix="tenantry-benchmark-") as folder:
         root = Path(folder)
         command = [str(programs / "tenantry"), "dev", "--json", "--empty", "--port", "0", "--dir", f"{root}/dev"]
         env = DUMMY_AWS | {"AWS_ENDPOINT_URL": "http://127.0.0.1:1", "TENANTRY_LOG": log}
-        with GitHost(root) as host, subprocess.Popen(command, env=env, stdout=subprocess.PIPE) as dev:
+        with GitHost(root) as host, subprocess.Popen([*command, *options], env=env, stdout=subprocess.PIPE) as dev:
             try:
                 assert dev.stdout
                 text = b""
                 while not text.endswith(b"}\n"):
                     text += dev.stdout.readline()
                     assert dev.poll() is None, "tenantry dev ended"
-                made = Fleet(root, host, json.loads(text), dev.pid)
-                made.onboard(planes, each)
+                made = Fleet(root, host, json.loads(text), dev.pid, apps)
+                made.create_group()
                 yield made
             finally:
                 dev.kill()
                 host.released.set()
                 host.shutdown()
+
+
+@contextmanager
+def fleet(programs: Path, planes: int, each: int, apps: int = 15, log: str = "warn,tenantry=info") -> Iterator[Fleet]:
+    with group(programs, apps, log) as made:
+        for _ in range(planes):
+            made.add_plane()
+            made.onboard(each)
+        made.repack()
+        yield made

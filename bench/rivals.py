@@ -6,10 +6,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from fleet import APPS, Fleet
+from fleet import Fleet
 from git_host import git
 
-ELEMENT = re.compile(rf" *- app: {APPS[-1]}\n.*\n".encode())
 BATCH_WRITE_ITEMS = 25
 
 
@@ -19,8 +18,8 @@ def copy(fleet: Fleet) -> str:
     return f"{fleet.host.url}/{Path(folder).name}"
 
 
-def without_element(text: bytes) -> bytes:
-    edited, count = ELEMENT.subn(b"", text)
+def without_element(text: bytes, app: str) -> bytes:
+    edited, count = re.subn(rf" *- app: {app}\n.*\n".encode(), b"", text)
     assert count == 1
     return edited
 
@@ -29,10 +28,11 @@ def baseline(fleet: Fleet, tenant: str) -> float:
     """What teams script for each tenant: clone, edit, commit, push."""
     url, clone = copy(fleet), Path(tempfile.mkdtemp(dir=fleet.root))
     start = time.monotonic()
-    git(clone, "clone", "--quiet", url, ".")
+    git(clone, "clone", "--quiet", "--depth=1", url, ".")
     folder = clone / "tenants" / tenant
-    shutil.rmtree(folder / "apps" / APPS[-1])
-    (folder / "applicationset.yaml").write_bytes(without_element((folder / "applicationset.yaml").read_bytes()))
+    shutil.rmtree(folder / "apps" / fleet.apps[-1])
+    listing = folder / "applicationset.yaml"
+    listing.write_bytes(without_element(listing.read_bytes(), fleet.apps[-1]))
     git(clone, "commit", "--quiet", "--all", "--message", f"Remove an app from {tenant}")
     git(clone, "push", "--quiet")
     seconds = time.monotonic() - start
@@ -49,8 +49,8 @@ def floor(fleet: Fleet) -> float:
     lists = git(clone, "cat-file", "--batch=<next file>", stdin=wanted.encode()).split(b"<next file>\n")[1:]
     script = [b"commit refs/heads/main\ncommitter Floor <floor@example.com> 0 +0000\ndata 0\nfrom refs/heads/main^0\n"]
     for tenant, text in zip(fleet.tenants, lists, strict=True):
-        edited, folder = without_element(text[:-1]), f"tenants/{tenant}"
-        script.append(f"D {folder}/apps/{APPS[-1]}\nM 644 inline {folder}/applicationset.yaml\n".encode())
+        edited, folder = without_element(text[:-1], fleet.apps[-1]), f"tenants/{tenant}"
+        script.append(f"D {folder}/apps/{fleet.apps[-1]}\nM 644 inline {folder}/applicationset.yaml\n".encode())
         script.append(b"data %d\n%s\n" % (len(edited), edited))
     git(clone, "fast-import", "--quiet", stdin=b"".join(script))
     git(clone, "push", "--quiet", url, "main")

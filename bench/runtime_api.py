@@ -9,6 +9,7 @@ import time
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import Any
 
 from fleet import CHECKOUT, DUMMY_AWS, PATIENCE_SECONDS, Fleet
 
@@ -18,6 +19,14 @@ class Invocation:
     seconds_to_ask: float
     seconds: float
     peak_megabytes: float
+
+
+def sample_event(function: str, made: Fleet) -> Any:
+    """Names the fleet's records in place of the example's, so that the function finds them."""
+    text = (CHECKOUT / "events" / f"{function}.json").read_text()
+    for sample, real in {"seoul": made.planes[0], "tenant-a": made.tenants[0], "APP#dev": "APP#g"}.items():
+        text = text.replace(sample, real)
+    return json.loads(text)
 
 
 def invoke(program: Path, event: object, fleet: Fleet) -> Invocation:

@@ -13,7 +13,6 @@ mod images;
 mod kubernetes;
 mod leftovers;
 mod offboarding;
-mod speed;
 mod upgrades;
 mod verification;
 mod waves;
