@@ -169,6 +169,29 @@ fn a_first_upgrade_and_a_confirmed_removal_are_made_again_after_a_deeper_force_p
 }
 
 #[test]
+fn a_force_push_over_an_upgrade_does_not_count_the_rollback_before_it_as_lost() {
+    let world = World::with(&["a"]);
+    let upgrade = |cpu: u32, memory: u32| {
+        let quota = format!("kind: ResourceQuota\nspec:\n  cpu: {cpu}\n  pods: 9\n  jobs: 9\n  memory: {memory}\n");
+        world
+            .template
+            .write(["base", "apps/billing"].map(|part| (format!("tenants/default/{part}/quota.yaml"), &quota)));
+        world.run_all(&["group refresh g", "upgrade g --wait"]);
+    };
+    upgrade(16, 48);
+    world.tenants.write([("tenants/a/apps/billing/notes.txt", "By hand.\n")]);
+    upgrade(32, 48);
+    run(&world, "rollback g --wait").ok();
+    let rolled_back = world.tenants.head();
+    upgrade(32, 64);
+    let upgraded = tree(&world, "a");
+
+    force_push(&world.tenants, &rolled_back);
+    run(&world, "propagate g --wait").ok();
+    assert_eq!(tree(&world, "a"), upgraded);
+}
+
+#[test]
 fn a_force_push_does_not_give_a_new_tenant_the_folder_of_an_earlier_one() {
     let world = World::with(&["a", "b"]);
     world.tenants.write([("tenants/a/base/theirs.yaml", "kind: Secret\n")]);

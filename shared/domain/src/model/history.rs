@@ -45,6 +45,8 @@ pub struct Step<'a> {
     /// The commits that hold `before` and `after`.
     pub parent: Option<&'a CommitId>,
     pub commit: Option<&'a CommitId>,
+    /// The commit that was pushed, even if it does not hold just `after`.
+    pub pushed: Option<&'a CommitId>,
 }
 
 impl Step<'_> {
@@ -98,9 +100,10 @@ impl History {
         let (mut steps, mut after) = (Vec::new(), applied.held(part));
         for Push { from, to, commits, before } in self.0.iter().rev() {
             let Some(before) = before.get(part) else { continue };
-            let commit = commits.commit.as_ref().filter(|_| !commits.inexact.contains(part));
+            let (parent, pushed) = (commits.parent.as_ref(), commits.commit.as_ref());
+            let commit = pushed.filter(|_| !commits.inexact.contains(part));
             let after = std::mem::replace(&mut after, before.clone());
-            steps.push(Step { from, to, before: before.clone(), after, parent: commits.parent.as_ref(), commit });
+            steps.push(Step { from, to, before: before.clone(), after, parent, commit, pushed });
         }
         steps
     }

@@ -35,7 +35,9 @@ impl Job {
         let mut earliest = None;
         for part in Vec::from_iter(parts) {
             while let Some(step) = self.history.steps(&part, &self.applied).into_iter().next() {
-                if step.commit.is_some_and(&is_on_branch) || !self.is_lost(&part, &step, in_git, was_cut_back) {
+                // The files cannot show that `base/` or an edited app still has a rewrite, so its commit must.
+                let commit = if step.is_rewrite() { step.pushed } else { step.commit };
+                if commit.is_some_and(&is_on_branch) || !self.is_lost(&part, &step, in_git, was_cut_back) {
                     break;
                 }
                 self.lost_rewrites
