@@ -172,9 +172,12 @@ fn a_broken_manifest_fails_its_tenant_alone_and_an_untouched_sick_app_fails_nobo
     assert_eq!(world.verified("broken-a")["warnings"], json!([]));
     assert_eq!(world.verified("broken-c")["warnings"], json!(["auth-back is Synced and Degraded"]));
 
-    // The tenants were listed together, and no Application was read by itself.
+    // The tenants were listed together, no Application was read by itself, and workloads only in their namespaces.
     let uris = audit().split_off(requests_before).into_iter().filter(|it| it["verb"] != "patch");
-    let uris: Vec<String> = uris.map(|it| it["requestURI"].to_string()).filter(|uri| uri.contains("broken-")).collect();
+    let (workloads, uris): (Vec<_>, Vec<_>) =
+        uris.map(|it| it["requestURI"].to_string()).partition(|uri| uri.contains("/rollouts?"));
+    assert!(!workloads.is_empty() && workloads.iter().all(|uri| uri.contains("/namespaces/")), "{workloads:?}");
+    let uris = Vec::from_iter(uris.into_iter().filter(|uri| uri.contains("broken-")));
     assert!(uris.iter().all(|uri| uri.contains("/applications?")), "{uris:?}");
     assert_mentions(&uris[0], &tenants);
 
