@@ -2,6 +2,7 @@ locals {
   argo_charts = "https://argoproj.github.io/argo-helm"
 
   # Requests without limits: they reserve room on the system nodes, and a busy component is not killed for passing them.
+  # They follow the costs in docs/performance.md, with each Application refreshed once in Argo CD's poll of 3 minutes.
   applications = var.settings.argocd_applications
   argocd_size = {
     configs = {
@@ -11,9 +12,9 @@ locals {
         "controller.operation.processors" = tostring(max(10, ceil(local.applications / 40)))
       }
     }
-    controller     = { resources = { requests = { cpu = "500m", memory = "${1024 + local.applications}Mi" } } }
+    controller     = { resources = { requests = { cpu = "${300 + ceil(local.applications * 0.2)}m", memory = "${1024 + local.applications}Mi" } } }
     repoServer     = { replicas = max(2, ceil(local.applications / 1000)), resources = { requests = { cpu = "250m", memory = "512Mi" } } }
-    applicationSet = { resources = { requests = { cpu = "100m", memory = "256Mi" } } }
+    applicationSet = { resources = { requests = { cpu = "${50 + ceil(local.applications * 0.15)}m", memory = "${128 + ceil(local.applications * 0.2)}Mi" } } }
     server         = { resources = { requests = { cpu = "50m", memory = "256Mi" } } }
     redis          = { resources = { requests = { cpu = "50m", memory = "256Mi" } } }
   }

@@ -205,6 +205,10 @@ run "argo_cd_is_sized_and_takes_values" {
     error_message = "Argo CD must grow with its Applications."
   }
   assert {
+    condition     = local.argocd_size.controller.resources.requests.cpu == "1100m" && local.argocd_size.applicationSet.resources.requests == { cpu = "650m", memory = "928Mi" }
+    error_message = "The controllers' requests must cover a refresh of every Application in each poll."
+  }
+  assert {
     condition     = yamldecode(reverse(helm_release.argocd[0].values)[0]) == { controller = { replicas = 2 } }
     error_message = "The plane's own values must come last, and so win."
   }
