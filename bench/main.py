@@ -1,4 +1,4 @@
-"""The measures of docs/performance.md. It prints figures, and sets no bound."""
+"""The measures of docs/reference/performance.md. It prints figures, and sets no bound."""
 
 import argparse
 import time

@@ -9,7 +9,7 @@ terraform {
     }
   }
 
-  # The first apply overrides this with local state, because it makes the bucket. See docs/deploy.md.
+  # The first apply overrides this with local state, because it makes the bucket. See docs/guides/deploy.md.
   backend "s3" {
     key          = "bootstrap.tfstate"
     encrypt      = true

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Applies or destroys one Terraform root for one tenant or plane. CodeBuild and local mode both run this.
-# docs/provisioning.md lists the variables that it reads.
+# docs/reference/provisioning.md lists the variables that it reads.
 set -eu
 
 : "${ACTION:?}" "${PLANE_ID:?}" "${TERRAFORM_ROOT:?}" "${INSTALLATION:?}" "${OUTPUTS_FILE:?}"

@@ -13,7 +13,7 @@ terraform {
     }
   }
 
-  # `init` is given the bucket, the key and the region. See docs/deploy.md.
+  # `init` is given the bucket, the key and the region. See docs/guides/deploy.md.
   backend "s3" {
     encrypt      = true
     use_lockfile = true

@@ -1,4 +1,4 @@
-//! Release lines and site branches, for customers who stay on one version. `docs/sites.md` is the manual.
+//! Release lines and site branches, for customers who stay on one version. `docs/reference/sites.md` is the manual.
 //!
 //! Everything works offline in a checkout, through the user's own `git`. New commits are made in a scratch work tree,
 //! and refs move last, so a command that fails has nothing to clean up.

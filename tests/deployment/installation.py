@@ -1,4 +1,4 @@
-"""MiniStack, and the two roots applied to it in the order that docs/deploy.md gives."""
+"""MiniStack, and the two roots applied to it in the order that docs/guides/deploy.md gives."""
 
 import contextlib
 import http.client

@@ -21,7 +21,7 @@ use tenantry_sweeper::Sweeper;
 
 use super::{Dev, RUNTIME, eventually};
 
-/// With the parts of a tenant's state unpacked, as `docs/records.md` describes them.
+/// With the parts of a tenant's state unpacked, as `docs/reference/records.md` describes them.
 fn plain(item: HashMap<String, AttributeValue>) -> Value {
     let is_state = item["SK"].as_s().is_ok_and(|sort| sort == "STATE");
     let value = |attribute| match attribute {

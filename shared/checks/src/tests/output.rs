@@ -39,7 +39,7 @@ fn sarif_has_rules_uris_suppressions_and_notifications() {
 
 #[test]
 fn every_rule_has_one_id_and_is_in_the_manual() {
-    let manual = include_str!("../../../../docs/checks.md");
+    let manual = include_str!("../../../../docs/reference/checks.md");
     for rule in Rule::ALL {
         assert_eq!(json!(rule), rule.id());
         let row = format!("| `{rule}` | {} | {} | {} |", rule.summary(), rule.consequence(), rule.fix());

@@ -1,4 +1,4 @@
-//! The size limits that modules share, with their reasons. `docs/limits.md` lists them for users.
+//! The size limits that modules share, with their reasons. `docs/reference/limits.md` lists them for users.
 
 pub const APPS_IN_GROUP: usize = 200;
 /// Of each list in a `tenantry.yaml`. They are stored with each version, and in each tenant's state.

@@ -29,7 +29,7 @@ pub fn application_name(tenant: &TenantId, dir: &AppDir) -> String {
     format!("{}-{hash}", &name[..APPLICATION_NAME_CHARS - hash.len() - 1])
 }
 
-/// An ApplicationSet with an empty list. `docs/templates.md` says why it has no `manifest-generate-paths`.
+/// An ApplicationSet with an empty list. `docs/reference/templates.md` says why it has no `manifest-generate-paths`.
 pub fn new(tenant: &TenantId, namespace: &str, plane: &PlaneId, git: &GitLocation, argo: &ArgoSite) -> String {
     format!(
         "\
