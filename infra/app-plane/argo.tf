@@ -2,7 +2,7 @@ locals {
   argo_charts = "https://argoproj.github.io/argo-helm"
 
   # Requests without limits: they reserve room on the system nodes, and a busy component is not killed for passing them.
-  # They follow the costs in docs/reference/performance.md, with each Application refreshed once in Argo CD's poll of 3 minutes.
+  # They follow the costs in docs/reference/performance.md, with each Application refreshed once in a poll of 3 minutes.
   applications = var.settings.argocd_applications
   argocd_size = {
     configs = {

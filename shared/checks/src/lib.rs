@@ -1,4 +1,4 @@
-//! Finds what in a template would hurt a tenant, without a cluster or a network. `docs/reference/checks.md` is the manual.
+//! Finds what in a template would hurt a tenant, without a cluster or a network. See `docs/reference/checks.md`.
 
 mod locate;
 mod read;
