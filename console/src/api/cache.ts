@@ -1,9 +1,21 @@
-import { keepPreviousData, QueryClient, useInfiniteQuery, useMutation, type InfiniteData } from "@tanstack/react-query";
-import { ApiError, body, type ReadPage } from "./client";
+import {
+  keepPreviousData,
+  QueryCache,
+  QueryClient,
+  useInfiniteQuery,
+  useMutation,
+  type InfiniteData,
+} from "@tanstack/react-query";
+import { useRef } from "react";
+import { ApiError, body, isStale, type ReadPage } from "./client";
 
 const mayPass = (error: Error) => error instanceof ApiError && (error.status === 0 || error.status >= 500);
 
-export const queryClient = new QueryClient({
+export const queryClient: QueryClient = new QueryClient({
+  // A dry run is a read, and can be the first to learn that what is on screen is out of date.
+  queryCache: new QueryCache({
+    onError: (error) => void (isStale(error) && queryClient.invalidateQueries({ predicate: (it) => !it.state.error })),
+  }),
   // "always", because the browser may be offline while the API is on this machine.
   defaultOptions: {
     queries: { networkMode: "always", retry: (failures, error) => failures < 1 && mayPass(error) },
@@ -11,9 +23,25 @@ export const queryClient = new QueryClient({
   },
 });
 
-/** A write, after which what is on screen is read again. A refusal too can mean that it is out of date. */
+/**
+ * A write, after which what is on screen is read again. A refusal too can mean that it is out of date.
+ * While one is under way, `mutate` does nothing. `isPending` tells that only from the next render on.
+ */
 export function useWrite<Input = void, Output = unknown>(write: (input: Input) => Promise<Output>) {
-  return useMutation({ mutationFn: write, onSettled: () => void queryClient.invalidateQueries() });
+  const isBusy = useRef(false);
+  const mutation = useMutation({
+    mutationFn: write,
+    onSettled() {
+      isBusy.current = false;
+      void queryClient.invalidateQueries();
+    },
+  });
+  const mutate: typeof mutation.mutate = (...input) => {
+    if (isBusy.current) return;
+    isBusy.current = true;
+    mutation.mutate(...input);
+  };
+  return { ...mutation, mutate };
 }
 
 /** A list that only grows, so it is read a page at a time. */

@@ -1,5 +1,5 @@
 // The reads that several screens share.
-import { useQuery } from "@tanstack/react-query";
+import { queryOptions, useQuery } from "@tanstack/react-query";
 import { allPages, api, body, tagged } from "./client";
 
 export const BUSY_POLL_MS = 1_000;
@@ -24,10 +24,12 @@ export const useGroups = () =>
     refetchInterval: IDLE_POLL_MS,
   });
 
-const readGroup = (id: string) => body(api.GET("/v1/app-groups/{id}", { params: { path: { id } } }));
+export const readGroup = (id: string) => api.GET("/v1/app-groups/{id}", { params: { path: { id } } });
+export const readPlane = (id: string) => api.GET("/v1/app-planes/{id}", { params: { path: { id } } });
+export const readTenant = (id: string) => api.GET("/v1/tenants/{id}", { params: { path: { id } } });
 
 export const useGroup = (id: string) =>
-  useQuery({ queryKey: ["group", id], queryFn: () => readGroup(id), refetchInterval: IDLE_POLL_MS });
+  useQuery({ queryKey: ["group", id], queryFn: () => body(readGroup(id)), refetchInterval: IDLE_POLL_MS });
 
 export const usePlanes = () =>
   useQuery({
@@ -39,7 +41,7 @@ export const usePlanes = () =>
 export const usePlane = (id: string) =>
   useQuery({
     queryKey: ["plane", id],
-    queryFn: () => tagged(api.GET("/v1/app-planes/{id}", { params: { path: { id } } })),
+    queryFn: () => tagged(readPlane(id)),
     refetchInterval: ({ state }) => pollFor(state.data?.value),
   });
 
@@ -53,13 +55,21 @@ export const useTenants = () =>
 export const useTenant = (id: string, enabled = true) =>
   useQuery({
     queryKey: ["tenant", id],
-    queryFn: () => tagged(api.GET("/v1/tenants/{id}", { params: { path: { id } } })),
+    queryFn: () => tagged(readTenant(id)),
     refetchInterval: ({ state }) => pollFor(state.data?.value),
     enabled,
   });
 
-export const useCandidates = (id: string) =>
+export const useImageSettings = () =>
   useQuery({
+    queryKey: ["image-settings"],
+    queryFn: () => allPages((query) => api.GET("/v1/image-settings", { params: { query } })),
+  });
+
+export const useCandidates = (id: string) => useQuery(candidatesOf(id));
+
+export const candidatesOf = (id: string) =>
+  queryOptions({
     queryKey: ["candidates", id],
     queryFn: () => body(api.GET("/v1/app-groups/{id}/candidates", { params: { path: { id } } })),
   });

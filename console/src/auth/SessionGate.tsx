@@ -1,5 +1,5 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import type { ReactNode } from "react";
+import { useMemo, type ReactNode } from "react";
 import { queryClient } from "../api/cache";
 import { api, ApiError, body } from "../api/client";
 import { Brand } from "../shell/Brand";
@@ -36,7 +36,9 @@ async function beginVisit(): Promise<Visit> {
 /** Shows its children once the API has said who the user is. */
 export function SessionGate({ children }: { children: ReactNode }) {
   const visit = useQuery({ queryKey, queryFn: beginVisit, staleTime: "static" });
-  if (visit.data?.session) return <SessionContext value={visit.data.session}>{children}</SessionContext>;
+  const { data, refetch: readAgain } = visit;
+  const session = useMemo(() => data?.session && { ...data.session, readAgain }, [data, readAgain]);
+  if (session) return <SessionContext value={session}>{children}</SessionContext>;
   return (
     <main className="gate">
       <div className="card stack">

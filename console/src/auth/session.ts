@@ -1,7 +1,8 @@
 import { createContext, use } from "react";
 import type { Me, Permission } from "../api/types";
 
-export type Session = Me & { canSignOut: boolean };
+/** `readAgain` is for after a new sign-in, which may be someone else's. */
+export type Session = Me & { canSignOut: boolean; readAgain?: () => unknown };
 
 export const SessionContext = createContext<Session>({ name: "", permissions: [], canSignOut: false });
 

@@ -1,16 +1,28 @@
-import { useId, useLayoutEffect, useRef, useState, type FormEvent, type ReactNode, type SyntheticEvent } from "react";
+import {
+  use,
+  useId,
+  useLayoutEffect,
+  useRef,
+  useState,
+  type FormEvent,
+  type ReactNode,
+  type SyntheticEvent,
+} from "react";
 import { useWrite } from "../api/cache";
+import { isStale } from "../api/client";
 import { useCommonText } from "../i18n/dictionary";
+import { FaultsContext, faultsApartFrom, faultsIn, focusFirst, placeRefusal, type Faults } from "./faults";
 import { Form } from "./form";
 import { Icon, type IconName } from "./Icon";
 import { ErrorNotice } from "./Notice";
+import { OpeningContext, useOpening } from "./opening";
 
 export type Closable = { close: () => void };
 
 type Props = Closable & {
   title: string;
   submitLabel: string;
-  /** The dialog closes when this succeeds, unless it answers "stay-open". It shows the error when this fails. */
+  /** The dialog closes when this succeeds, unless it answers "stay-open". An error shows at its field, or below. */
   submit: (form: Form) => Promise<unknown>;
   /** Where "Cancel" would be ambiguous. */
   closeLabel?: string;
@@ -38,7 +50,27 @@ export function Dialog({
   const t = useCommonText();
   const titleId = useId();
   const dialog = useRef<HTMLDialogElement>(null);
-  const write = useWrite(submit);
+  const { round, news } = use(OpeningContext);
+  const [faults, setFaults] = useState<Faults>(new Map());
+  const isOver = useRef(false);
+
+  function show(faults: Faults) {
+    setFaults(faults);
+    focusFirst(faults);
+  }
+
+  const write = useWrite(async ({ form }: { form: HTMLFormElement; round: number }) => {
+    try {
+      isOver.current = (await submit(new Form(form))) !== "stay-open";
+    } catch (error) {
+      const placed = placeRefusal(form, error);
+      if (!placed) throw error;
+      show(placed);
+    }
+  });
+  // An error from before the user moved on to a newer version is past.
+  const error = write.variables?.round === round ? write.error : null;
+
   useLayoutEffect(() => {
     const element = dialog.current;
     element?.showModal();
@@ -48,8 +80,13 @@ export function Dialog({
 
   function onSubmit(event: FormEvent<HTMLFormElement>) {
     event.preventDefault();
-    if (write.isPending) return;
-    write.mutate(new Form(event.currentTarget), { onSuccess: (result) => result !== "stay-open" && close() });
+    if (isOver.current) return;
+    const form = event.currentTarget;
+    const found = faultsIn(form, t);
+    show(found);
+    // A control that is in no field has only the browser to speak for it.
+    if (found.size > 0 || !form.reportValidity()) return;
+    write.mutate({ form, round }, { onSuccess: () => isOver.current && close() });
   }
 
   // It stays while a write is under way, or a failure would have nowhere to show.
@@ -68,12 +105,18 @@ export function Dialog({
       // A browser lets a page refuse only the first Escape, so after a second it opens again.
       onClose={() => dialog.current?.showModal()}
     >
-      <form onSubmit={onSubmit}>
+      <form
+        noValidate
+        onSubmit={onSubmit}
+        onChange={({ target }) => faults.size > 0 && setFaults(faultsApartFrom(faults, target))}
+      >
         <h2 id={titleId}>{title}</h2>
-        <div className="dialog-body stack">{children}</div>
+        <div className="dialog-body stack">
+          <FaultsContext value={faults}>{children}</FaultsContext>
+        </div>
         <div className="dialog-footer stack tight">
           {footer}
-          <ErrorNotice error={write.error} />
+          <ErrorNotice error={error} />
           <div className="row end">
             <button type="button" className="button" aria-disabled={write.isPending || undefined} onClick={leave}>
               {closeLabel ?? t.cancel}
@@ -81,7 +124,7 @@ export function Dialog({
             {/* Not `disabled` while it waits, which would drop the focus. */}
             <button
               className={`button ${danger ? "danger" : "primary"}`}
-              disabled={blocked}
+              disabled={blocked || (!!news && isStale(error))}
               aria-disabled={write.isPending || undefined}
             >
               {submitLabel}
@@ -107,6 +150,7 @@ type ButtonProps = {
 
 export function DialogButton({ label, name, icon, look, disabled, hidden, dialog }: ButtonProps) {
   const [isOpen, setOpen] = useState(false);
+  const opening = useOpening();
   return (
     <>
       {!hidden && (
@@ -115,7 +159,7 @@ export function DialogButton({ label, name, icon, look, disabled, hidden, dialog
           {label}
         </button>
       )}
-      {isOpen && dialog(() => setOpen(false))}
+      {isOpen && <OpeningContext value={opening}>{dialog(() => setOpen(false))}</OpeningContext>}
     </>
   );
 }

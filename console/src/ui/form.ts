@@ -1,5 +1,7 @@
-import { useState } from "react";
 import { parseExactly } from "../api/json";
+import { guessType } from "./pairs";
+
+export { useAsOpened } from "./opening";
 
 /** The values of a submitted form. */
 export class Form {
@@ -29,15 +31,21 @@ export class Form {
 
   /** The `env` and `vars` of `SettingsFields`. */
   settings() {
-    return { env: this.optional("env"), vars: this.vars("vars") };
+    return { env: this.optional("env"), vars: this.pairs("vars") };
   }
 
-  pairs<T>(name: string, parse: (value: string) => T) {
-    return parsePairs(this.text(name), parse);
+  /** Of a `VarsField` or a `LabelsField`. */
+  pairs<T = unknown>(name: string) {
+    return parseExactly(this.text(name)) as Record<string, T>;
   }
 
-  vars(name: string) {
-    return parseVars(this.text(name));
+  number(name: string) {
+    return this.text(name) ? Number(this.text(name)) : null;
+  }
+
+  /** Names with commas or spaces between them. */
+  words(name: string) {
+    return [...(this.text(name).match(/[^\s,]+/g) ?? [])];
   }
 
   /** The values of the ticked boxes that share this name. */
@@ -46,32 +54,10 @@ export class Form {
   }
 }
 
-function parsePairs<T>(text: string, parse: (value: string) => T) {
-  const entries = linesOf(text).map((line) => {
-    const [key = "", ...value] = line.split("=");
-    return [key.trim(), parse(value.join("=").trim())] as const;
-  });
-  return Object.fromEntries(entries);
-}
-
-export const parseVars = (text: string) => parsePairs(text, parseValue);
-
-export const linesOf = (text: string) => text.split("\n").filter((line) => line.trim());
-
-/** JSON only where nothing is lost by it, so `4` is a number and `1.10` stays text. */
-function parseValue(text: string): unknown {
-  try {
-    const value = parseExactly(text);
-    return JSON.stringify(value) === text ? value : text;
-  } catch {
-    return text;
-  }
-}
-
-/** `key=value` lines that read back as the same values, with the same types. */
+/** `key=value` lines. Text that would pass for another type is in quotes. */
 export function formatVars(vars: Record<string, unknown> = {}) {
-  const isPlain = (value: unknown): value is string =>
-    typeof value === "string" && !/[\r\n]/.test(value) && parseValue(value.trim()) === value;
+  const isPlain = (text: unknown): text is string =>
+    typeof text === "string" && text === text.trim() && !/[\r\n"]/.test(text) && guessType(text) === "text";
   return Object.entries(vars)
     .map(([key, value]) => `${key}=${isPlain(value) ? value : JSON.stringify(value)}`)
     .join("\n");
@@ -81,8 +67,3 @@ export const formatLabels = (labels: Record<string, string> = {}) =>
   Object.entries(labels)
     .map((pair) => pair.join("="))
     .join("\n");
-
-/** A record as it was when its form opened. Saving against a later one would overwrite what the user never saw. */
-export function useAsOpened<T>(record: T) {
-  return useState(record)[0];
-}
