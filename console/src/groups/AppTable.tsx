@@ -13,47 +13,52 @@ export function AppTable({ rows, edits = {}, onEdit }: { rows: AppRow[]; edits?:
   const t = useText();
   const isEdited = (row: AppRow) => row.key in edits || row.tags.some((image) => edits[image.repository]?.tag);
   return (
-    <Table label={t.apps} columns={[t.state, t.app, t.tag, t.folder]}>
-      {rows.map((row) => (
-        <tr key={row.key} className={isEdited(row) ? "edited" : undefined}>
-          <td className="narrow">
-            {onEdit ? (
-              <Switch row={row} onEdit={onEdit} />
-            ) : (
-              <span className={`badge ${row.is_use ? "good" : ""}`}>{row.is_use ? t.on : t.off}</span>
-            )}
-          </td>
-          <th scope="row">
-            <div className="row">
-              <bdi>{row.alias ?? row.candidate?.name ?? folderOf(row)}</bdi>
-              {row.is_required && (
-                <span className="badge">
-                  <Icon name="lock" />
-                  {t.required}
-                </span>
+    <div className="app-table">
+      {" "}
+      <Table label={t.apps} columns={[t.state, t.app, t.tag, t.folder]}>
+        {rows.map((row) => (
+          <tr key={row.key} className={isEdited(row) ? "edited" : undefined}>
+            <td className="narrow">
+              {onEdit ? (
+                <Switch row={row} onEdit={onEdit} />
+              ) : (
+                <span className={`badge ${row.is_use ? "good" : ""}`}>{row.is_use ? t.on : t.off}</span>
               )}
-              {onEdit && !row.candidate && <span className="badge warn">{t.withdrawn}</span>}
-            </div>
-            <small>{row.tags.map((image) => image.repository).join(", ")}</small>
-            {row.needs.length > 0 && <small>{t.needs(row.needs.join(", "))}</small>}
-          </th>
-          <td>
-            <div className="stack tight">
-              {row.tags.length === 0 && <span className="muted">{t.noImage}</span>}
-              {row.tags.map((image) => (
-                <div key={image.repository} className="row unbroken">
-                  {onEdit && row.candidate ? <TagPicker {...{ row, image, onEdit }} /> : <code>{image.tag}</code>}
-                  {image.name && image.name !== row.template_dir && <small>{image.name}</small>}
-                </div>
-              ))}
-            </div>
-          </td>
-          <td>
-            <code>{row.template_dir}</code>
-          </td>
-        </tr>
-      ))}
-    </Table>
+            </td>
+            <th scope="row">
+              <div className="row">
+                <bdi className="alias" title={row.alias ?? undefined}>
+                  {row.alias ?? row.candidate?.name ?? folderOf(row)}
+                </bdi>
+                {row.is_required && (
+                  <span className="badge">
+                    <Icon name="lock" />
+                    {t.required}
+                  </span>
+                )}
+                {onEdit && !row.candidate && <span className="badge warn">{t.withdrawn}</span>}
+              </div>
+              <small>{row.tags.map((image) => image.repository).join(", ")}</small>
+              {row.needs.length > 0 && <small>{t.needs(row.needs.join(", "))}</small>}
+            </th>
+            <td>
+              <div className="stack tight">
+                {row.tags.length === 0 && <span className="muted">{t.noImage}</span>}
+                {row.tags.map((image) => (
+                  <div key={image.repository} className="row">
+                    {onEdit && row.candidate ? <TagPicker {...{ row, image, onEdit }} /> : <code>{image.tag}</code>}
+                    {image.name && image.name !== row.template_dir && <small>{image.name}</small>}
+                  </div>
+                ))}
+              </div>
+            </td>
+            <td>
+              <code>{row.template_dir}</code>
+            </td>
+          </tr>
+        ))}
+      </Table>
+    </div>
   );
 }
 

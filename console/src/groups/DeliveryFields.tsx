@@ -57,7 +57,14 @@ export function DeliveryFields({ of: group }: { of: Group }) {
           onChange={(event) => setKind(event.target.value)}
         />
         {kind && (
-          <TextField name="notify_secret" label={t.notifySecret} help={t.secretHelp} defaultValue={secret} required />
+          <TextField
+            name="notify_secret"
+            field={`notify.${kind}`}
+            label={t.notifySecret}
+            help={t.secretHelp}
+            defaultValue={secret}
+            required
+          />
         )}
       </div>
     </>

@@ -1,15 +1,19 @@
 import { useEffect, useRef } from "react";
+import { differencesBetween } from "../api/differences";
 import type { Group } from "../api/types";
 import { Dialog, DialogButton } from "../ui/Dialog";
+import { Differences } from "../ui/Differences";
 import { Notice } from "../ui/Notice";
 import { focusHeading } from "../ui/Page";
 import { changesBetween, entriesOf } from "./appList";
 import { ChangeList } from "./ChangeList";
-import { switchApps } from "./saveGroup";
+import { FolderMoves } from "./FolderMoves";
+import { switchApps, type Outcome } from "./saveGroup";
+import { settingsOf } from "./settings";
 import { useText } from "./text";
 import type { Draft } from "./useDraft";
 
-type Props = { draft: Draft; latest: Group; onSaved: (version: number) => void };
+type Props = { draft: Draft; latest: Group; onSaved: (outcome: Outcome) => void };
 
 /** Stays in view while there are unsaved edits. A refused save reads the group again, which shows the conflict. */
 export function DraftBar({ draft, latest, onSaved }: Props) {
@@ -17,11 +21,16 @@ export function DraftBar({ draft, latest, onSaved }: Props) {
   // When the bar goes with the focus in it, the next job is at the top: propagating.
   useEffect(() => () => void (document.activeElement === document.body && focusHeading()), []);
 
-  async function save() {
-    onSaved(await switchApps(draft.base, draft.changes));
+  function finish(outcome: Outcome) {
+    onSaved(outcome);
     draft.discard();
   }
+  const save = async () => finish(await switchApps(draft.base, draft.changes));
+  useEffect(() => {
+    if (draft.isSaved) finish({ kind: "saved", version: latest.version });
+  });
 
+  if (draft.isSaved) return null;
   if (draft.isOvertaken) return <Conflict draft={draft} latest={latest} />;
   return (
     <div className="draft-bar card row spread">
@@ -36,6 +45,7 @@ export function DraftBar({ draft, latest, onSaved }: Props) {
           dialog={(close) => (
             <Dialog title={t.reviewTitle(latest.id)} submitLabel={t.save} submit={save} close={close}>
               <ChangeList changes={draft.changes} />
+              <FolderMoves group={draft.base} />
               <p className="muted">{t.switchHelp}</p>
             </Dialog>
           )}
@@ -49,6 +59,7 @@ function Conflict({ draft, latest }: Omit<Props, "onSaved">) {
   const t = useText();
   const bar = useRef<HTMLDivElement>(null);
   useEffect(() => bar.current?.focus({ preventScroll: true }), []);
+  const settings = differencesBetween(settingsOf(draft.base), settingsOf(latest));
   const actions = (
     <>
       <button className="button" onClick={draft.discard}>
@@ -64,6 +75,7 @@ function Conflict({ draft, latest }: Omit<Props, "onSaved">) {
       <Notice tone="warn" title={t.conflict(latest.saved_by, latest.version)} actions={actions}>
         <p>{t.conflictHelp}</p>
         <ChangeList changes={changesBetween(entriesOf(draft.base), entriesOf(latest))} />
+        {settings.length > 0 && <Differences of={settings} />}
       </Notice>
     </div>
   );

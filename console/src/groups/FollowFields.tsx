@@ -2,7 +2,7 @@ import { useState } from "react";
 import type { Follow, Group } from "../api/types";
 import { SelectField, TextField } from "../ui/Field";
 import type { Form } from "../ui/form";
-import { Icon } from "../ui/Icon";
+import { AddRow, RowCard } from "../ui/Rows";
 import { useRows } from "../ui/useRows";
 import { imageNameOf } from "./appList";
 import { useText } from "./deliveryText";
@@ -16,14 +16,14 @@ export function FollowFields({ of: group }: { of: Group }) {
   return (
     <>
       {rows.map(({ key, value: [image, rule] }) => (
-        <fieldset key={key} className="card stack tight wave" aria-label={t.following(image)}>
+        <RowCard
+          key={key}
+          title={t.following(image)}
+          field={`follow.${image}`}
+          removeLabel={t.stopFollowing(image)}
+          remove={() => remove(key)}
+        >
           <input type="hidden" name="follow" value={image} />
-          <div className="row spread">
-            <strong>{t.following(image)}</strong>
-            <button type="button" className="button quiet" onClick={() => remove(key)}>
-              {t.stopFollowing(image)}
-            </button>
-          </div>
           <div className="columns">
             <SelectField
               name={`follow.kind.${image}`}
@@ -40,7 +40,7 @@ export function FollowFields({ of: group }: { of: Group }) {
               required
             />
           </div>
-        </fieldset>
+        </RowCard>
       ))}
       {others.length > 0 && <NewFollow key={others.join()} images={others} add={(it) => add([it, { semver: "" }])} />}
     </>
@@ -60,12 +60,7 @@ function NewFollow({ images, add }: { images: string[]; add: (image: string) => 
         value={image}
         onChange={(event) => setImage(event.target.value)}
       />
-      <div className="row">
-        <button type="button" className="button" onClick={() => add(image)}>
-          <Icon name="plus" />
-          {t.following(image)}
-        </button>
-      </div>
+      <AddRow label={t.following(image)} add={() => add(image)} />
     </>
   );
 }

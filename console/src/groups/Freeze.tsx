@@ -4,8 +4,9 @@ import { pollFor } from "../api/queries";
 import { useCan } from "../auth/session";
 import { Dialog, DialogButton, type Closable } from "../ui/Dialog";
 import { TextField } from "../ui/Field";
-import { useAsOpened, type Form } from "../ui/form";
+import type { Form } from "../ui/form";
 import { HoldNotice } from "../ui/HoldNotice";
+import { useAsOpened } from "../ui/opening";
 import { useText } from "./text";
 
 const useFreeze = (id: string) =>

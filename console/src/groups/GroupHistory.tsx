@@ -8,6 +8,7 @@ import { Loaded, MorePages } from "../ui/Loaded";
 import { Time } from "../ui/Time";
 import { changesBetween, entriesOf } from "./appList";
 import { ChangeList } from "./ChangeList";
+import { VersionStanding } from "./Release";
 import { useText } from "./text";
 
 const entriesBefore = (save: GroupSave) =>
@@ -34,6 +35,7 @@ export function GroupHistory({ group }: { group: Group }) {
                   <li key={save.version} className="stack tight">
                     <div className="row">
                       <h2>v{save.version}</h2>
+                      <VersionStanding group={group} version={save.version} />
                       <span className="muted">
                         {t.savedBy(save.saved_by)} · <Time at={save.saved_at} />
                       </span>

@@ -17,10 +17,12 @@ import { TemplateChecks, Warnings } from "../upkeep/TemplateChecks";
 import { appRows, entriesOf } from "./appList";
 import { AppTable, ExcludedTable } from "./AppTable";
 import { DraftBar } from "./DraftBar";
+import { FolderMoves } from "./FolderMoves";
 import { FreezeButton, FreezeNotice } from "./Freeze";
 import { GroupHistory } from "./GroupHistory";
 import { GroupSettingsDialog } from "./GroupSettingsDialog";
-import { saveGroup } from "./saveGroup";
+import { ReleaseNotice, VersionStanding } from "./Release";
+import { refreshTemplate, type Outcome } from "./saveGroup";
 import { StrategyDialog } from "./StrategyDialog";
 import { useText } from "./text";
 import { TiersDialog } from "./TiersDialog";
@@ -44,10 +46,11 @@ function GroupEditor({ group, refreshError, tab }: { group: Group; refreshError:
   const candidates = useCandidates(id);
   const offered = candidates.data?.items ?? [];
   const draft = useDraft(group, offered);
-  const [savedVersion, setSavedVersion] = useState<number>();
-
-  // A save resolves the ref again.
-  const refresh = useWrite(async () => setSavedVersion(await saveGroup(group, {})));
+  const [outcome, setOutcome] = useState<Outcome>();
+  const refresh = useWrite(async () => {
+    setOutcome(undefined);
+    setOutcome(await refreshTemplate(group));
+  });
 
   const help = (
     <>
@@ -69,21 +72,21 @@ function GroupEditor({ group, refreshError, tab }: { group: Group; refreshError:
         <DialogButton
           label={t.settings}
           disabled={draft.isDirty}
-          dialog={(close) => <GroupSettingsDialog group={group} onSaved={setSavedVersion} close={close} />}
+          dialog={(close) => <GroupSettingsDialog group={group} onSaved={setOutcome} close={close} />}
         />
       )}
       {can("save_groups") && (
         <DialogButton
           label={t.strategy}
           disabled={draft.isDirty}
-          dialog={(close) => <StrategyDialog group={group} onSaved={setSavedVersion} close={close} />}
+          dialog={(close) => <StrategyDialog group={group} onSaved={setOutcome} close={close} />}
         />
       )}
       <DialogButton
         label={t.tiers}
         hidden={!can("save_groups")}
         disabled={draft.isDirty}
-        dialog={(close) => <TiersDialog group={group} onSaved={setSavedVersion} close={close} />}
+        dialog={(close) => <TiersDialog group={group} onSaved={setOutcome} close={close} />}
       />
       <FreezeButton group={id} />
       <DialogButton
@@ -96,14 +99,23 @@ function GroupEditor({ group, refreshError, tab }: { group: Group; refreshError:
       <PlanButtons group={id} disabled={draft.isDirty} />
     </>
   );
-  const badge = <span className="badge">v{group.version}</span>;
+  const badge = (
+    <>
+      <span className="badge">v{group.version}</span>
+      <VersionStanding group={group} />
+    </>
+  );
 
   return (
     <Page title={id} parent={{ href: "/groups", label: t.groups }} {...{ badge, help, actions }}>
       <ErrorNotice error={refreshError} />
       <FreezeNotice group={id} />
-      {savedVersion === group.version && !draft.isDirty && <Notice tone="good" title={t.saved(savedVersion)} />}
+      {outcome?.version === group.version && !draft.isDirty && (
+        <Notice tone={outcome.kind === "saved" ? "good" : "info"} title={t.outcomes[outcome.kind](outcome.version)} />
+      )}
       <ErrorNotice error={refresh.error} />
+      <ReleaseNotice group={group} />
+      <FolderMoves group={group} />
       <NewerFix group={group} />
       <Warnings group={id} warnings={group.warnings} />
       <Tabs
@@ -136,7 +148,7 @@ function GroupEditor({ group, refreshError, tab }: { group: Group; refreshError:
           <ExcludedTable excluded={candidates.data?.excluded ?? []} />
         </>
       )}
-      {draft.isDirty && <DraftBar draft={draft} latest={group} onSaved={setSavedVersion} />}
+      {draft.isDirty && <DraftBar draft={draft} latest={group} onSaved={setOutcome} />}
     </Page>
   );
 }

@@ -6,6 +6,7 @@ import { Table } from "../ui/Table";
 import { Time } from "../ui/Time";
 import { entriesOf } from "./appList";
 import { NewGroupButton } from "./NewGroupDialog";
+import { ReleasedVersion, VersionStanding } from "./Release";
 import { useText } from "./text";
 
 export function GroupsPage() {
@@ -17,20 +18,28 @@ export function GroupsPage() {
           groups.length === 0 ? (
             <Empty icon="groups" title={t.noGroups} />
           ) : (
-            <Table label={t.groups} columns={[t.group, t.version, t.appsOn, t.prefix, t.lastSaved]}>
-              {groups.map(({ id, version, docker_infos, apps, registry, saved_at, saved_by }) => (
-                <tr key={id}>
+            <Table
+              label={t.groups}
+              columns={[t.group, t.version, t.standings.released, t.appsOn, t.prefix, t.lastSaved]}
+            >
+              {groups.map((group) => (
+                <tr key={group.id}>
                   <th scope="row">
-                    <Link href={`/groups/${id}`}>{id}</Link>
+                    <Link href={`/groups/${group.id}`}>{group.id}</Link>
                   </th>
-                  <td>v{version}</td>
-                  <td>{entriesOf({ docker_infos, apps }).filter((entry) => entry.is_use).length}</td>
                   <td>
-                    <code>{registry.prefix}</code>
+                    v{group.version} <VersionStanding group={group} />
                   </td>
                   <td>
-                    <Time at={saved_at} />
-                    <small>{saved_by}</small>
+                    <ReleasedVersion group={group} />
+                  </td>
+                  <td>{entriesOf(group).filter((entry) => entry.is_use).length}</td>
+                  <td>
+                    <code>{group.registry.prefix}</code>
+                  </td>
+                  <td>
+                    <Time at={group.saved_at} />
+                    <small>{group.saved_by}</small>
                   </td>
                 </tr>
               ))}

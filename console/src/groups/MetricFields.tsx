@@ -2,42 +2,41 @@ import type { Metric, Prometheus } from "../api/types";
 import { useCan } from "../auth/session";
 import { CheckField, LinesField, TextField } from "../ui/Field";
 import type { Form } from "../ui/form";
-import { Icon } from "../ui/Icon";
+import { AddRow, RowCard } from "../ui/Rows";
 import { useRows } from "../ui/useRows";
 import { useText } from "./deliveryText";
 
-/** A wave's metric gates. */
-export function MetricFields({ name, metrics }: { name: string; metrics?: Metric[] }) {
+/** A wave's metric gates. `path` is theirs in the API's body. */
+export function MetricFields({ name, path, metrics }: { name: string; path: string; metrics?: Metric[] }) {
   const t = useText();
   const { rows, add, remove } = useRows(metrics);
   return (
     <>
       {rows.map(({ key, value }, index) => {
-        const field = (field: keyof Metric) => ({ name: `${name}.${key}.${field}`, defaultValue: value[field] ?? "" });
+        const field = (field: keyof Metric) => ({
+          name: `${name}.${key}.${field}`,
+          field: `${path}[${index}].${field}`,
+          defaultValue: value[field] ?? "",
+        });
         return (
-          <fieldset key={key} className="card stack tight wave" aria-label={t.metricNumber(index + 1)}>
+          <RowCard
+            key={key}
+            title={t.metricNumber(index + 1)}
+            field={`${path}[${index}]`}
+            removeLabel={t.removeMetric(index + 1)}
+            remove={() => remove(key)}
+          >
             <input type="hidden" name={name} value={key} />
-            <div className="row spread">
-              <strong>{t.metricNumber(index + 1)}</strong>
-              <button type="button" className="button quiet" onClick={() => remove(key)}>
-                {t.removeMetric(index + 1)}
-              </button>
-            </div>
             <div className="columns">
               <TextField {...field("name")} label={t.metricName} required />
               <TextField {...field("min")} label={t.min} type="number" step="any" />
               <TextField {...field("max")} label={t.max} type="number" step="any" />
             </div>
             <LinesField {...field("query")} label={t.query} help={t.queryHelp} required />
-          </fieldset>
+          </RowCard>
         );
       })}
-      <div className="row">
-        <button type="button" className="button" onClick={() => add({ name: "", query: "" })}>
-          <Icon name="plus" />
-          {t.addMetric}
-        </button>
-      </div>
+      <AddRow label={t.addMetric} field={path} add={() => add({ name: "", query: "" })} />
     </>
   );
 }
@@ -45,7 +44,7 @@ export function MetricFields({ name, metrics }: { name: string; metrics?: Metric
 export function readMetrics(form: Form, name: string, before: Metric[] = []): Metric[] {
   return form.ticked(name).map((key) => {
     const text = (field: keyof Metric) => form.text(`${name}.${key}.${field}`);
-    const bound = (field: "min" | "max") => (text(field) ? Number(text(field)) : null);
+    const bound = (field: "min" | "max") => form.number(`${name}.${key}.${field}`);
     const old = before[Number(key)];
     // A query from YAML often ends in a line break. Trimming it would count as weakening a protected group.
     const query = old?.query.trim() === text("query") ? old.query : text("query");
@@ -62,6 +61,7 @@ export function PrometheusFields({ of }: { of?: Prometheus | null }) {
       <div className="columns">
         <TextField
           name="prometheus"
+          field="strategy.prometheus"
           label={t.prometheus}
           help={t.prometheusHelp}
           defaultValue={of?.url}
@@ -69,6 +69,7 @@ export function PrometheusFields({ of }: { of?: Prometheus | null }) {
         />
         <TextField
           name="token_secret"
+          field="strategy.prometheus.token_secret"
           label={t.tokenSecret}
           help={t.secretHelp}
           defaultValue={of?.token_secret ?? ""}

@@ -4,8 +4,10 @@ import { TextField } from "../ui/Field";
 import type { Form } from "../ui/form";
 import { useText } from "./text";
 
+type Props = { of?: Group; isMoving?: boolean; onPrefix?: (prefix: string) => void };
+
 /** Where a group's apps come from: the template and the registry. */
-export function SourceFields({ of }: { of?: Group }) {
+export function SourceFields({ of, isMoving, onPrefix }: Props) {
   const t = useText();
   const can = useCan();
   const template = of?.template;
@@ -13,6 +15,7 @@ export function SourceFields({ of }: { of?: Group }) {
     <>
       <TextField
         name="url"
+        field={["template", "url"]}
         label={t.templateUrl}
         defaultValue={template?.url}
         placeholder="https://git.example.com/saas/template.git"
@@ -20,10 +23,30 @@ export function SourceFields({ of }: { of?: Group }) {
         required
       />
       <div className="columns">
-        <TextField name="ref" label={t.templateRef} defaultValue={template?.ref} placeholder={t.defaultBranch} />
-        <TextField name="path" label={t.templatePath} defaultValue={template?.path} placeholder="tenants/default" />
+        <TextField
+          name="ref"
+          field={["template.ref", "ref"]}
+          label={t.templateRef}
+          defaultValue={template?.ref}
+          placeholder={t.defaultBranch}
+        />
+        <TextField
+          name="path"
+          field={["template.path", "path"]}
+          label={t.templatePath}
+          defaultValue={template?.path}
+          placeholder="tenants/default"
+        />
       </div>
-      <TextField name="prefix" label={t.prefix} defaultValue={of?.registry.prefix} placeholder="saas/dev/" />
+      <TextField
+        name="prefix"
+        field={["registry", "prefix", ...(isMoving ? ["docker_infos"] : [])]}
+        label={t.prefix}
+        help={of ? t.prefixMovesHelp : t.prefixHelp}
+        defaultValue={of?.registry.prefix}
+        placeholder="saas/dev/"
+        onChange={(event) => onPrefix?.(event.target.value.trim())}
+      />
     </>
   );
 }

@@ -16,7 +16,8 @@ export type Edits = Record<string, Edit>;
 /** `choices` are the registry's tags, newest first. */
 export type RowImage = { name?: string; repository: string; tag: string; choices?: string[] };
 export type AppRow = Entry & { candidate?: Candidate; tags: RowImage[] };
-export type Change = { kind: "on" | "off" | "tag"; entry: Entry; oldTag?: string };
+/** `was` is the tag before, or for a move the folder or the repository. */
+export type Change = { kind: "on" | "off" | "tag" | "folder" | "repository"; entry: Entry; was?: string };
 
 export const folderOf = (entry: Entry) => entry.template_dir ?? entry.key;
 
@@ -99,13 +100,22 @@ export function appRows(saved: Entry[], candidates: Candidate[], edits: Edits): 
 
 /** With `edits`, a tag that was picked for an image that is new to the list is a change too. */
 export function changesBetween(before: Entry[], after: Entry[], edits: Edits = {}): Change[] {
+  // Under another registry prefix an app has another key, and the same folder.
+  const gone = before.filter((entry) => !after.some(hasKey(entry.key)));
+  const oldOf = ({ key, template_dir }: Entry) =>
+    before.find(hasKey(key)) ?? gone.find((it) => template_dir && it.template_dir === template_dir);
   const changed = after.flatMap((entry): Change[] => {
-    const old = before.find(hasKey(entry.key));
-    const oldTag = old && old.tag !== entry.tag ? old.tag : undefined;
-    if (entry.is_use !== (old?.is_use ?? false)) return [{ kind: entry.is_use ? "on" : "off", entry, oldTag }];
-    return (oldTag ?? (!old && edits[entry.key]?.tag)) ? [{ kind: "tag", entry, oldTag }] : [];
+    const old = oldOf(entry);
+    const was = old && old.tag !== entry.tag ? old.tag : undefined;
+    if (entry.is_use !== (old?.is_use ?? false)) return [{ kind: entry.is_use ? "on" : "off", entry, was }];
+    const changes: Change[] = (was ?? (!old && edits[entry.key]?.tag)) ? [{ kind: "tag", entry, was }] : [];
+    if (!old?.is_use) return changes;
+    if (old.template_dir !== entry.template_dir) changes.push({ kind: "folder", entry, was: folderOf(old) });
+    if (old.repository_name && entry.repository_name && old.key !== entry.key)
+      changes.push({ kind: "repository", entry, was: old.repository_name });
+    return changes;
   });
-  const dropped = before.filter((entry) => entry.is_use && !after.some(hasKey(entry.key)));
+  const dropped = gone.filter((entry) => entry.is_use && !after.some((it) => oldOf(it) === entry));
   return [...changed, ...dropped.map((entry): Change => ({ kind: "off", entry }))];
 }
 

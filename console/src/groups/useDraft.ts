@@ -32,6 +32,8 @@ export function useDraft(latest: Group, candidates: Candidate[]) {
     changes,
     isDirty: drafts.has(latest.id),
     isOvertaken: latest.version !== base.version,
+    /** A newer version has every edit, as after a save whose reply was lost. */
+    isSaved: latest.version !== base.version && Object.keys(withoutUndone(edits, entriesOf(latest))).length === 0,
     edit: (key: string, edit: Edit) => change(base, withEdit(edits, key, edit)),
     moveToLatest: () => change(latest, edits),
     discard: () => change(latest, {}),

@@ -1,12 +1,15 @@
 import { useState } from "react";
 import { useLocation } from "wouter";
-import { api, ifAbsent, ifMatch, type Tagged } from "../api/client";
-import { useGroups } from "../api/queries";
+import { api, ifAbsent, type Tagged } from "../api/client";
+import { readTenant, useGroups } from "../api/queries";
 import type { Plane, Tenant } from "../api/types";
 import { useCan } from "../auth/session";
+import { unsetIn } from "../groups/unset";
 import { Dialog, DialogButton, type Closable } from "../ui/Dialog";
-import { CheckField, IdField, PairsField, SelectField, SettingsFields, TextField } from "../ui/Field";
-import { formatLabels, useAsOpened, type Form } from "../ui/form";
+import { CheckField, IdField, SelectField, SettingsFields, TextField } from "../ui/Field";
+import type { Form } from "../ui/form";
+import { useEdit } from "../ui/opening";
+import { LabelsField } from "../ui/PairsField";
 import { useText } from "./text";
 import { TierField } from "./TierField";
 import { readWindow, WindowFields } from "./Window";
@@ -24,7 +27,13 @@ function NewTenantDialog({ planes, close }: Closable & { planes: Plane[] }) {
   const [, navigate] = useLocation();
   const can = useCan();
   const [plane, setPlane] = useState(planes[0]);
+  const [tier, setTier] = useState("");
   const group = useGroups().data?.find((group) => group.id === plane?.app_group);
+
+  function choose(next?: Plane) {
+    setPlane(next);
+    if (next?.app_group !== plane?.app_group) setTier("");
+  }
 
   async function create(form: Form) {
     const id = form.text("id");
@@ -44,12 +53,12 @@ function NewTenantDialog({ planes, close }: Closable & { planes: Plane[] }) {
           name="app_plane"
           label={t.plane}
           options={planes.map((plane) => plane.id)}
-          onChange={(event) => setPlane(planes.find(({ id }) => id === event.target.value))}
+          onChange={(event) => choose(planes.find(({ id }) => id === event.target.value))}
         />
       </div>
-      <TierField key={group?.id} name="tier" group={group} />
+      <TierField name="tier" group={group} value={tier} onChange={(event) => setTier(event.target.value)} />
       <DetailFields />
-      <SettingsFields />
+      <SettingsFields asked={group && unsetIn(group, plane, tier || undefined)} requiresAsked />
       <WindowFields />
     </Dialog>
   );
@@ -57,12 +66,13 @@ function NewTenantDialog({ planes, close }: Closable & { planes: Plane[] }) {
 
 export function EditTenantDialog({ tenant, close }: Closable & { tenant: Tagged<Tenant> }) {
   const t = useText();
-  const { value, etag } = useAsOpened(tenant);
-  const params = { path: { id: value.id }, header: ifMatch(etag) };
-  const save = (form: Form) => api.PUT("/v1/tenants/{id}", { params, body: { ...value, ...readDetails(form) } });
+  const { base, save } = useEdit(tenant, { read: ({ id }) => readTenant(id) });
+  const { id } = tenant.value;
+  const submit = (form: Form) =>
+    save(readDetails(form), (body, header) => api.PUT("/v1/tenants/{id}", { params: { path: { id }, header }, body }));
   return (
-    <Dialog title={t.editTenant(value.id)} submitLabel={t.save} submit={save} close={close}>
-      <DetailFields of={value} />
+    <Dialog title={t.editTenant(id)} submitLabel={t.save} submit={submit} close={close}>
+      <DetailFields of={base} />
       <p className="muted">{t.editHelp}</p>
     </Dialog>
   );
@@ -73,7 +83,7 @@ function DetailFields({ of }: { of?: Tenant }) {
   return (
     <>
       <TextField name="display_name" label={t.displayName} defaultValue={of?.display_name ?? ""} />
-      <PairsField name="labels" label={t.labels} help={t.labelsHelp} defaultValue={formatLabels(of?.labels)} />
+      <LabelsField name="labels" of={of?.labels} />
       <CheckField name="protected" label={t.protected} help={t.protectedHelp} defaultChecked={of?.protected} />
     </>
   );
@@ -81,6 +91,6 @@ function DetailFields({ of }: { of?: Tenant }) {
 
 const readDetails = (form: Form) => ({
   display_name: form.optional("display_name"),
-  labels: form.pairs("labels", String),
+  labels: form.pairs<string>("labels"),
   protected: form.isChecked("protected"),
 });

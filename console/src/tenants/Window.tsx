@@ -1,9 +1,11 @@
-import { useId, useState } from "react";
-import { api, ifMatch, type Tagged } from "../api/client";
+import { useState } from "react";
+import { api, type Tagged } from "../api/client";
+import { readTenant } from "../api/queries";
 import type { Tenant, TenantWindow } from "../api/types";
 import { Dialog, type Closable } from "../ui/Dialog";
 import { CheckField, ChoicesField, TextField } from "../ui/Field";
-import { useAsOpened, type Form } from "../ui/form";
+import type { Form } from "../ui/form";
+import { useEdit } from "../ui/opening";
 import { useText } from "./text";
 
 export function WindowText({ of: { days, from, to, timezone } }: { of: TenantWindow }) {
@@ -13,7 +15,6 @@ export function WindowText({ of: { days, from, to, timezone } }: { of: TenantWin
 
 export function WindowFields({ of }: { of?: TenantWindow | null }) {
   const t = useText();
-  const zones = useId();
   const [hasWindow, setHasWindow] = useState(!!of);
   return (
     <>
@@ -28,27 +29,32 @@ export function WindowFields({ of }: { of?: TenantWindow | null }) {
         <>
           <ChoicesField
             name="days"
+            field="window.days"
             label={t.days}
             options={Object.keys(t.dayNames)}
             names={t.dayNames}
             ticked={of?.days}
           />
           <div className="columns">
-            <TextField name="from" type="time" label={t.opens} defaultValue={of?.from} required />
-            <TextField name="to" type="time" label={t.closes} help={t.closesHelp} defaultValue={of?.to} required />
+            <TextField name="from" field="window.from" type="time" label={t.opens} defaultValue={of?.from} required />
+            <TextField
+              name="to"
+              field="window.to"
+              type="time"
+              label={t.closes}
+              help={t.closesHelp}
+              defaultValue={of?.to}
+              required
+            />
           </div>
           <TextField
             name="timezone"
             label={t.timezone}
-            list={zones}
+            field="window"
+            suggestions={Intl.supportedValuesOf("timeZone")}
             defaultValue={of?.timezone ?? Intl.DateTimeFormat().resolvedOptions().timeZone}
             required
           />
-          <datalist id={zones}>
-            {Intl.supportedValuesOf("timeZone").map((zone) => (
-              <option key={zone} value={zone} />
-            ))}
-          </datalist>
         </>
       )}
     </>
@@ -64,12 +70,15 @@ export function readWindow(form: Form): TenantWindow | null {
 /** A window changes no file, so there is no plan to show. */
 export function WindowDialog({ tenant, close }: Closable & { tenant: Tagged<Tenant> }) {
   const t = useText();
-  const { value, etag } = useAsOpened(tenant);
-  const params = { path: { id: value.id }, header: ifMatch(etag) };
-  const save = (form: Form) => api.PATCH("/v1/tenants/{id}", { params, body: { window: readWindow(form) } });
+  const { base, save } = useEdit(tenant, { read: ({ id }) => readTenant(id) });
+  const { id } = tenant.value;
+  const submit = (form: Form) =>
+    save({ window: readWindow(form) }, ({ window = null }, header) =>
+      api.PATCH("/v1/tenants/{id}", { params: { path: { id }, header }, body: { window } }),
+    );
   return (
-    <Dialog title={t.windowOf(value.id)} submitLabel={t.save} submit={save} close={close}>
-      <WindowFields of={value.window} />
+    <Dialog title={t.windowOf(id)} submitLabel={t.save} submit={submit} close={close}>
+      <WindowFields of={base?.window} />
     </Dialog>
   );
 }
