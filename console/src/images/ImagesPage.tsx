@@ -1,5 +1,4 @@
-import { useQuery } from "@tanstack/react-query";
-import { allPages, api } from "../api/client";
+import { useImageSettings } from "../api/queries";
 import type { ImageSetting } from "../api/types";
 import { useCan } from "../auth/session";
 import { DialogButton } from "../ui/Dialog";
@@ -9,23 +8,27 @@ import { Page } from "../ui/Page";
 import { Table } from "../ui/Table";
 import { ImageDialog, RemoveImageDialog } from "./ImageDialogs";
 import { useText } from "./text";
+import { useKnown, type Known } from "./useKnown";
 
 export function ImagesPage() {
   const t = useText();
   const canSave = useCan()("save_image_settings");
-  const query = useQuery({
-    queryKey: ["image-settings"],
-    queryFn: () => allPages((query) => api.GET("/v1/image-settings", { params: { query } })),
-  });
+  const query = useImageSettings();
+  const known = useKnown();
   const columns = [
     t.image,
     t.alias,
     t.required,
     t.folder,
-    ...(canSave ? [<span className="unseen">{t.actions}</span>] : []),
+    ...(canSave ? [<span className="unseen">{t.actionsColumn}</span>] : []),
   ];
   const newSetting = canSave && (
-    <DialogButton label={t.newSetting} icon="plus" look="primary" dialog={(close) => <ImageDialog close={close} />} />
+    <DialogButton
+      label={t.newSetting}
+      icon="plus"
+      look="primary"
+      dialog={(close) => <ImageDialog known={known} close={close} />}
+    />
   );
   return (
     <Page title={t.images} help={t.imagesHelp} actions={newSetting}>
@@ -36,7 +39,7 @@ export function ImagesPage() {
           ) : (
             <Table label={t.images} columns={columns}>
               {settings.map((setting) => (
-                <SettingRow key={setting.name} setting={setting} canSave={canSave} />
+                <SettingRow key={setting.name} {...{ setting, known, canSave }} />
               ))}
             </Table>
           )
@@ -46,15 +49,21 @@ export function ImagesPage() {
   );
 }
 
-function SettingRow({ setting, canSave }: { setting: ImageSetting; canSave: boolean }) {
+function SettingRow({ setting, known, canSave }: { setting: ImageSetting; known: Known; canSave: boolean }) {
   const t = useText();
   const { name, alias, is_required, template_dir } = setting;
+  const isUnmatched = known.isComplete && !known.images.includes(name);
   return (
     <tr>
-      <th scope="row">{name}</th>
-      <td>{alias}</td>
+      <th scope="row">
+        {name} {isUnmatched && <span className="badge warn">{t.unmatched}</span>}
+      </th>
+      <td className="prose">
+        <bdi>{alias}</bdi>
+      </td>
       <td>
-        {is_required && (
+        {is_required && isUnmatched && <span className="muted">{t.oncePushed}</span>}
+        {is_required && !isUnmatched && (
           <span className="badge">
             <Icon name="lock" />
             {t.required}
@@ -68,7 +77,7 @@ function SettingRow({ setting, canSave }: { setting: ImageSetting; canSave: bool
             label={t.edit}
             name={t.editSetting(name)}
             look="quiet"
-            dialog={(close) => <ImageDialog setting={setting} close={close} />}
+            dialog={(close) => <ImageDialog setting={setting} known={known} close={close} />}
           />
           <DialogButton
             label={t.remove}

@@ -1,6 +1,6 @@
 import type { Plane } from "../api/types";
 import { useCan } from "../auth/session";
-import { TextField } from "../ui/Field";
+import { MoreFields, TextField } from "../ui/Field";
 import type { Form } from "../ui/form";
 import { useText } from "./text";
 
@@ -12,9 +12,15 @@ const ARGOCD = [...OWN, "namespace"] as const;
 export function ClusterFields({ of }: { of: Cluster }) {
   const t = useText();
   const readOnly = !useCan()("set_sources");
-  const own = (name: (typeof OWN)[number]) => ({ name, defaultValue: of?.[name] ?? "", readOnly });
+  const own = (name: (typeof OWN)[number]) => ({
+    name,
+    field: `cluster.${name}`,
+    defaultValue: of?.[name] ?? "",
+    readOnly,
+  });
   const argocd = (name: (typeof ARGOCD)[number]) => ({
     name: `argocd.${name}`,
+    field: `cluster.argocd.${name}`,
     defaultValue: of?.argocd?.[name] ?? "",
     readOnly,
   });
@@ -24,8 +30,11 @@ export function ClusterFields({ of }: { of: Cluster }) {
         <TextField {...own("eks_name")} label={t.eksName} help={t.eksNameHelp} />
         <TextField {...own("context")} label={t.context} help={t.contextHelp} />
       </div>
-      <details open={!!(of?.region ?? of?.role_arn ?? of?.destination ?? of?.argocd)}>
-        <summary>{t.moreCluster}</summary>
+      <MoreFields
+        title={t.moreCluster}
+        field="cluster"
+        open={!!(of?.region ?? of?.role_arn ?? of?.destination ?? of?.argocd)}
+      >
         <div className="columns">
           <TextField {...own("region")} label={t.region} help={t.regionHelp} />
           <TextField {...own("role_arn")} label={t.role} help={t.roleHelp} />
@@ -37,7 +46,7 @@ export function ClusterFields({ of }: { of: Cluster }) {
           <TextField {...argocd("role_arn")} label={t.hubRole} />
           <TextField {...argocd("destination")} label={t.hubDestination} help={t.hubDestinationHelp} />
         </div>
-      </details>
+      </MoreFields>
     </>
   );
 }

@@ -19,15 +19,31 @@ export function GitFields({ of }: { of?: Plane }) {
     <>
       <TextField
         name="url"
+        field="git"
         label={t.repository}
         defaultValue={git?.url}
         placeholder="https://git.example.com/saas/tenants.git"
+        help={of?.tenants ? t.renameHelp : undefined}
         required
-        readOnly={readOnly}
+        readOnly={disabled}
       />
       <div className="columns">
-        <TextField name="branch" label={t.branch} defaultValue={git?.branch} placeholder="main" readOnly={readOnly} />
-        <TextField name="path" label={t.path} defaultValue={git?.path} placeholder="tenants" readOnly={readOnly} />
+        <TextField
+          name="branch"
+          field="git.branch"
+          label={t.branch}
+          defaultValue={git?.branch}
+          placeholder="main"
+          readOnly={readOnly}
+        />
+        <TextField
+          name="path"
+          field="git.path"
+          label={t.path}
+          defaultValue={git?.path}
+          placeholder="tenants"
+          readOnly={readOnly}
+        />
       </div>
       <SelectField
         name="mode"
@@ -42,6 +58,7 @@ export function GitFields({ of }: { of?: Plane }) {
         <>
           <SelectField
             name="host"
+            field="git.host"
             label={t.host}
             options={Object.keys(HOSTS)}
             names={HOSTS}

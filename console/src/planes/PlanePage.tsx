@@ -1,7 +1,6 @@
-import { useQuery } from "@tanstack/react-query";
 import { Link } from "wouter";
 import { useWrite } from "../api/cache";
-import { api, body } from "../api/client";
+import { api } from "../api/client";
 import { usePlane } from "../api/queries";
 import type { Plane } from "../api/types";
 import { useCan } from "../auth/session";
@@ -14,11 +13,12 @@ import { Loaded } from "../ui/Loaded";
 import { ErrorNotice, FailureNotice, Remarks } from "../ui/Notice";
 import { Facts, lines, Page, Section, Tabs } from "../ui/Page";
 import { Status } from "../ui/Status";
-import { Table } from "../ui/Table";
 import { Adoption } from "../upkeep/Adoption";
 import { Drift } from "../upkeep/Drift";
+import { Bootstrap } from "./Bootstrap";
+import { Checks } from "./Checks";
 import { HOSTS } from "./GitFields";
-import { PlaneDialog } from "./PlaneDialog";
+import { DeletePlaneDialog, PlaneDialog } from "./PlaneDialog";
 import { useText } from "./text";
 
 export function PlanePage({ id, tab }: { id: string; tab?: string }) {
@@ -39,8 +39,18 @@ export function PlanePage({ id, tab }: { id: string; tab?: string }) {
       badge={data && <Status value={data.value.status} />}
       actions={
         canManage &&
-        data?.value.action === "onboarding" && (
-          <DialogButton label={t.edit} dialog={(close) => <PlaneDialog plane={data} close={close} />} />
+        // A deletion that has failed may need its provisioner mended.
+        data &&
+        (data.value.action === "onboarding" || data.value.status === "FAILED") && (
+          <>
+            <DialogButton label={t.edit} dialog={(close) => <PlaneDialog plane={data} close={close} />} />
+            <DialogButton
+              label={`${t.delete}…`}
+              look="risky"
+              hidden={data.value.tenants > 0}
+              dialog={(close) => <DeletePlaneDialog plane={data} close={close} />}
+            />
+          </>
         )
       }
     >
@@ -55,12 +65,15 @@ export function PlanePage({ id, tab }: { id: string; tab?: string }) {
               tabs={{
                 [`/planes/${id}`]: t.apps,
                 [`/planes/${id}/checks`]: t.checks,
+                [`/planes/${id}/bootstrap`]: t.bootstrap,
                 [`/planes/${id}/drift`]: t.drift,
                 [`/planes/${id}/adoption`]: t.adoption,
               }}
             />
             {tab === "checks" ? (
-              <Checks id={id} />
+              <Checks plane={id} />
+            ) : tab === "bootstrap" ? (
+              <Bootstrap plane={id} />
             ) : tab === "drift" ? (
               <Drift plane={id} />
             ) : tab === "adoption" ? (
@@ -106,39 +119,13 @@ function PlaneFacts({ plane }: { plane: Plane }) {
         [t.hubRegion, argocd?.region],
         [t.hubRole, lines(argocd?.role_arn ?? "")],
         [t.hubDestination, lines(argocd?.destination ?? "")],
+        [t.tenantRoot, lines(plane.provisioner?.tenant_root ?? "")],
+        [t.planeRoot, lines(plane.provisioner?.plane_root ?? "")],
+        [t.leftovers, plane.leftovers?.length],
         [t.env, plane.env],
         [t.vars, lines(formatVars(plane.vars))],
         [t.infra, lines(formatVars(plane.infra))],
       ]}
     />
-  );
-}
-
-function Checks({ id }: { id: string }) {
-  const t = useText();
-  const checks = useQuery({
-    queryKey: ["checks", id],
-    queryFn: () => body(api.GET("/v1/app-planes/{id}/check", { params: { path: { id } } })),
-    gcTime: 0,
-  });
-  return (
-    <Loaded query={checks}>
-      {({ items }) => (
-        <Table label={t.checks} columns={[t.check, t.status, t.detail]}>
-          {items.map(({ name, status, detail, fix }) => (
-            <tr key={name}>
-              <th scope="row">{name}</th>
-              <td>
-                <Status value={status} />
-              </td>
-              <td className="prose">
-                {detail}
-                <small>{fix}</small>
-              </td>
-            </tr>
-          ))}
-        </Table>
-      )}
-    </Loaded>
   );
 }
