@@ -50,9 +50,15 @@ fn no_other_change_brings_the_waiting_one_along_and_a_person_can_skip_the_window
     world.sweep_now();
     assert_eq!(world.image("a", "auth-back"), "saas/dev/auth:1.0.0");
 
+    let dry_run = world.post("tenants/a/skip-window?dry_run=true").ok();
+    assert_eq!(dry_run["plan"]["retagged"][0]["to"]["tag"], "2.0.0");
+    assert_ne!(world.get("tenants/a")["deferred"], NONE);
+    let attention = world.get("app-planes/p/attention");
+    assert_eq!([&attention["behind"], &attention["deferred"]], [1, 1]);
+
     run(&world, "tenant skip-window a --wait").ok();
     assert_eq!(world.image("a", "auth-back"), "saas/dev/auth:2.0.0");
-    assert_eq!(column(&world.get("audit?path=skip-window")["items"], "status"), [202]);
+    assert_eq!(column(&world.get("audit?path=skip-window")["items"], "status"), [202, 200]);
 }
 
 #[test]

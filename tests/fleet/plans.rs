@@ -1,9 +1,10 @@
 //! Seeing a change before it is made, and confirming what cannot be undone.
 
+use reqwest::Method;
 use serde_json::json;
 
 use super::{CLAIM, FIRST_APPS};
-use crate::harness::{World, assert_mentions, git, run};
+use crate::harness::{World, assert_mentions, column, git, run};
 
 #[test]
 fn the_plan_groups_tenants_lists_lost_edits_and_its_diff_is_the_commit() {
@@ -76,4 +77,44 @@ fn removing_a_volume_claim_or_every_app_needs_confirmation_whichever_way_it_come
 
     world.save(&[]);
     world.post("app-groups/g/propagate").assert_refused(409, &["3 tenants would have no app left"]);
+}
+
+#[test]
+fn the_plan_of_an_open_rollout_has_its_own_version_and_only_the_tenants_that_are_left() {
+    let world = World::with(&["a", "b", "c"]);
+    ["a", "b"].iter().for_each(|tenant| world.label(tenant, "canary"));
+    world.set_broken("b", true);
+    let waves = json!([{ "labels": { "ring": "canary" }, "max_failures": 1 }, { "percent": 100, "approval": true }]);
+    let path = world.start_waves(&["auth:2.0.0", "billing", "c2c-park"], &json!({ "waves": waves }));
+    let rollout = world.expect(&path, "AWAITING_APPROVAL");
+    world.save(&["auth:1.10"]);
+    let rest = format!("app-groups/g/plan/summary?rollout={}", rollout["id"].as_str().unwrap());
+
+    let plan = world.get(&rest);
+    assert_eq!(json!(column(&plan["groups"], "tenants")), json!([["c"]]));
+    assert_eq!(plan["groups"][0]["retagged"][0]["to"]["tag"], "2.0.0");
+    assert_eq!((&plan["version"], &plan["waves"]), (&rollout["version"], &json!([0, 1, 0])));
+    assert_eq!(column(&world.get(&format!("{rest}&retry=true"))["failures"], "tenant"), ["b"]);
+
+    let attention = world.get("app-planes/p/attention");
+    assert_eq!(column(&attention["failures"], "tenant"), ["b"]);
+    assert_eq!([&attention["failure_count"], &attention["busy"], &attention["behind"]], [1, 0, 2]);
+    let stage = world.get("pipeline")["items"][0]["rollout"].take();
+    assert_eq!((&stage["kind"], &stage["version"]), (&json!("propagation"), &rollout["version"]));
+    assert_eq!(world.get("tenants/a/changes")["items"][0]["rollout_kind"], "propagation");
+
+    world.put("app-groups/other", &world.group(&["auth"])).ok();
+    world.call(Method::GET, &rest.replace("/g/", "/other/")).assert_refused(404, &["rollout"]);
+    world.call(Method::GET, &format!("{rest}&upgrade=true")).assert_refused(422, &["rollout"]);
+    world.post(&format!("{path}/cancel")).ok();
+    world.call(Method::GET, &rest).assert_refused(409, &["has ended"]);
+}
+
+#[test]
+fn the_plan_of_a_deployment_has_its_tags_and_no_draft() {
+    let world = World::with(&["a"]);
+    world.save(&["auth"]);
+    let set = world.get("app-groups/g/plan/summary?deploy=auth=2.0.0")["groups"][0].take();
+    assert_eq!((&set["retagged"][0]["to"]["tag"], &set["removed"]), (&json!("2.0.0"), &json!([])));
+    world.call(Method::GET, "app-groups/g/plan/summary?deploy=auth").assert_refused(422, &["IMAGE=TAG"]);
 }

@@ -12,6 +12,9 @@ fn a_reviewers_commit_outlives_a_moved_base_and_a_newer_change_and_then_a_rollba
     let first = world.propagate();
     let number = world.request_of("a");
     assert_eq!(resting(&world, &first), json!([world.get("tenants/b")["pull_request"]["url"]]));
+    let open =
+        json!([{ "number": number, "url": world.get("tenants/a")["pull_request"]["url"], "tenants": ["a", "b"] }]);
+    assert_eq!(world.get("app-planes/p/attention")["pull_requests"], open);
     world.review(number, AUTH, ("replicas: 2", "replicas: 7"));
     world.tenants.write([("README.md", "Moved.\n")]);
     world.send_webhook(SECRET).ok();

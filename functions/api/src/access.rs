@@ -33,7 +33,7 @@ fn need(method: &Method, route: &str) -> Need {
         ("GET", "app-groups/{id}/line" | "app-groups/{id}/history" | "app-groups/{id}/plan") => &[Read],
         ("GET", "app-groups/{id}/plan/summary" | "app-groups/{id}/plan/tenants/{tenant}") => &[Read],
         ("GET", "app-groups/{id}/plan/losses" | "app-groups/{id}/freeze") => &[Read],
-        ("GET", "app-planes/{id}/bootstrap" | "app-planes/{id}/check") => &[Read],
+        ("GET", "app-planes/{id}/bootstrap" | "app-planes/{id}/check" | "app-planes/{id}/attention") => &[Read],
         ("GET", "tenants/{id}/history" | "tenants/{id}/diagnosis" | "tenants/{id}/offboarding") => &[Read],
         ("GET", "app-groups/{id}/check" | "app-planes/{id}/drift" | "app-planes/{id}/adoption" | "export") => &[Read],
         ("GET", "rollouts" | "rollouts/{id}" | "rollouts/{id}/tenants") => &[Read, ReadRollouts],

@@ -201,9 +201,9 @@ pub struct Hotfix {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Trial {
-    /// Replies as the save would, and changes nothing.
+    /// Replies as the write would, and changes nothing.
     #[serde(default)]
-    dry_run: bool,
+    pub dry_run: bool,
 }
 
 impl Trial {

@@ -29,6 +29,8 @@ pub struct DriftPage {
     pub unread: Vec<String>,
     /// What was left out on purpose: tenants with work under way, and the cluster of a plane that has none.
     pub notes: Vec<String>,
+    /// The tenants that were left out because they have work under way.
+    pub busy: Vec<TenantId>,
     /// After a fix, the tenants that it started work for.
     pub mending: Vec<TenantId>,
     pub next: Option<String>,
@@ -89,6 +91,7 @@ pub async fn find(ops: &Ops, plane: &Plane, request: &PageRequest) -> Result<Dri
         page.next = Some(last.to_string());
     }
     page.notes.extend(busy.iter().map(|id| format!("{id} has work under way")));
+    page.busy = busy;
     compare_cluster(ops, plane, &tenants, &mut page).await;
     compare_app_secrets(ops, plane, &tenants, &mut page).await?;
     page.items.sort_by(|a, b| a.tenant.cmp(&b.tenant));

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use tenantry_domain::access::Permission;
 use tenantry_domain::clip;
 use tenantry_domain::group::Ledger;
@@ -14,12 +15,35 @@ use tenantry_domain::model::part::Part;
 use tenantry_domain::model::refusal::Refusal;
 use tenantry_domain::model::request::Ask;
 use tenantry_domain::model::version::Version;
-use tenantry_domain::rollout::{Command, Counts, Rollout, Scope, Timing};
+use tenantry_domain::rollout::{Command, Counts, Kind, Rollout, Scope, Timing};
 use tenantry_domain::tenant::Tenant;
 use tenantry_store::{GroupRecords, Store, Stored};
+use utoipa::ToSchema;
 
 use crate::preview::{Intent, Proposal, Survey};
 use crate::{Caller, Error, Ops, atomically, freeze, groups};
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum RolloutKind {
+    Propagation,
+    Deployment,
+    Upgrade,
+    Rollback,
+    Rotation,
+}
+
+impl From<&Rollout> for RolloutKind {
+    fn from(rollout: &Rollout) -> Self {
+        match rollout.terms().kind {
+            Kind::Propagation | Kind::Upgrade(_) if rollout.is_deployment() => Self::Deployment,
+            Kind::Propagation => Self::Propagation,
+            Kind::Upgrade(_) => Self::Upgrade,
+            Kind::Rollback(_) => Self::Rollback,
+            Kind::Rotation(_) => Self::Rotation,
+        }
+    }
+}
 
 pub struct Request {
     pub intent: Intent,

@@ -8,10 +8,10 @@ use tenantry_domain::deployment::{Deployment, State};
 use tenantry_domain::model::hold::Hold;
 use tenantry_domain::model::ids::{CommitId, GroupId, ImageName, RolloutId, Tag};
 use tenantry_domain::model::version::Version;
-use tenantry_domain::rollout::RolloutStatus;
+use tenantry_domain::rollout::{Rollout, RolloutStatus};
 use utoipa::ToSchema;
 
-use super::Input;
+use super::{Input, RolloutKind};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct DeployInput {
@@ -112,6 +112,8 @@ pub struct StageView {
     pub released: Option<ReleaseView>,
     /// The newest.
     pub rollout: Option<StageRollout>,
+    /// The newest rollout of its shared secrets.
+    pub rotation: Option<StageRollout>,
     /// Oldest first.
     pub waiting: Vec<DeploymentView>,
     /// What `promote_from` has released of its images, where that differs.
@@ -136,6 +138,23 @@ pub struct ReleaseView {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct StageRollout {
     pub id: RolloutId,
+    pub kind: RolloutKind,
+    pub version: u64,
     pub status: RolloutStatus,
+    pub started_by: String,
     pub changes: String,
+}
+
+impl From<&Rollout> for StageRollout {
+    fn from(rollout: &Rollout) -> Self {
+        let terms = rollout.terms();
+        Self {
+            id: terms.id.clone(),
+            kind: rollout.into(),
+            version: terms.version,
+            status: rollout.progress().status,
+            started_by: terms.started_by.clone(),
+            changes: terms.changes.clone(),
+        }
+    }
 }

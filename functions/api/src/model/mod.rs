@@ -23,7 +23,8 @@ pub use tenantry_ops::aftermath::Restored;
 pub use tenantry_ops::drift::{DriftItem, DriftPage};
 pub use tenantry_ops::groups::{Switch, Switched};
 pub use tenantry_ops::preview::{LossList, Skip};
-pub use tenantry_ops::tenants::history::PastTenant;
+pub use tenantry_ops::rollouts::RolloutKind;
+pub use tenantry_ops::tenants::history::{PastTenant, TenantStep};
 pub use tenantry_ops::tenants::{ExceptionSpec, TenantPatch};
 pub use upkeep::*;
 

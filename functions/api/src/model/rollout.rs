@@ -9,7 +9,7 @@ use tenantry_domain::model::ids::{GroupId, RolloutId, TenantId};
 use tenantry_domain::rollout::{Command, Counts, Outcome, RolloutRow, RolloutStatus};
 use utoipa::ToSchema;
 
-use super::{Input, Trouble};
+use super::{Input, RolloutKind, Trouble};
 
 pub const VOLUMES_DO_NOT_COME_BACK: &str =
     "A rollback restores files, not data: what was in deleted volumes does not come back.";
@@ -22,6 +22,7 @@ pub struct Propagation {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct RolloutView {
     pub id: RolloutId,
+    pub kind: RolloutKind,
     pub app_group: GroupId,
     pub version: u64,
     pub status: RolloutStatus,
@@ -54,11 +55,17 @@ pub struct RolloutView {
     pub auto_rollback: bool,
     /// What can be asked of it now.
     pub commands: Vec<Command>,
+    /// Whether no later rollout of the group has started.
+    pub is_newest: bool,
     /// Whether the group's rollback would undo this rollout.
     pub can_roll_back: bool,
     pub is_rollback: bool,
     /// For a rollback, the rollout that it undoes, unless it leaves some of that.
     pub rollback_of: Option<RolloutId>,
+    /// For a rollback, the version that it goes back to. Null if it undoes only a plane's move.
+    pub rollback_to: Option<u64>,
+    /// For a rollback of one app or one image, its name.
+    pub rollback_app: Option<String>,
     pub rolled_back_by: Option<RolloutId>,
     pub notes: Vec<String>,
     /// Whether it also brings running apps to the group's template and values.

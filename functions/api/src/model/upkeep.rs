@@ -1,14 +1,42 @@
-//! The bodies about drift, adoption and export.
+//! The bodies about what needs attention, adoption and export.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tenantry_domain::model::ids::TenantId;
+use tenantry_domain::model::review::PullRequest;
 use tenantry_domain::tenant::StateKey;
 use utoipa::ToSchema;
 
-use super::Input;
+use super::{FailedTenant, Input};
+
+/// How a plane's tenants stand.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Attention {
+    /// The first 20.
+    pub failures: Vec<FailedTenant>,
+    pub failure_count: usize,
+    /// How many have work under way.
+    pub busy: usize,
+    /// How many of those wait for a service that is down.
+    pub delayed: usize,
+    /// What the first of them waits for.
+    pub outage: Option<String>,
+    /// How many lack what their group has saved, and are neither failed, busy, pinned nor suspended.
+    pub behind: usize,
+    /// How many of those wait for their windows.
+    pub deferred: usize,
+    pub pull_requests: Vec<OpenRequest>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct OpenRequest {
+    #[serde(flatten)]
+    pub request: PullRequest,
+    /// Those whose changes are in it.
+    pub tenants: Vec<TenantId>,
+}
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct AdoptInput {

@@ -9,7 +9,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::tenant_changes::Guard;
-use crate::extract::{Body, Hotfix, Id, Override, Params, Precondition, Tagged};
+use crate::extract::{Body, Hotfix, Id, Override, Params, Precondition, Tagged, Trial};
 use crate::model::{ExceptionSpec, HoldInput, SuspensionInput, TenantView};
 use crate::{Api, Problem};
 
@@ -78,12 +78,18 @@ async fn resume_tenant(
 }
 
 /// Start the change that waits for a tenant's window
-#[utoipa::path(post, path = "/v1/tenants/{id}/skip-window", params(Precondition, Override), responses((status = ACCEPTED, body = TenantView)))]
+///
+/// Only a dry run has a `plan`. Nothing can be confirmed here, because the change has its rollout's consent.
+#[utoipa::path(post, path = "/v1/tenants/{id}/skip-window", params(Precondition, Trial, Override), responses((status = ACCEPTED, body = TenantView)))]
 async fn skip_window(
     State(api): State<Api>,
     Id(id): Id<TenantId>,
+    Params(trial): Params<Trial>,
     Extension(caller): Extension<Caller>,
 ) -> Result<Tagged<TenantView>, Problem> {
+    if trial.dry_run {
+        return Ok(Guard::DRY_RUN.reply(Box::pin(tenants::plan_skip_window(&api.ops, &id, &caller)).await?));
+    }
     Ok(super::tenants::reply(StatusCode::ACCEPTED, &Box::pin(tenants::skip_window(&api.ops, &id, &caller)).await?))
 }
 

@@ -3,14 +3,13 @@ use axum::extract::State;
 use serde::Deserialize;
 use tenantry_domain::model::ids::TenantId;
 use tenantry_domain::model::moment::Moment;
-use tenantry_domain::tenant::Entry;
 use tenantry_ops::tenants::{self, history};
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::extract::{Id, Paging, Params};
-use crate::model::{List, PastTenant};
+use crate::model::{List, PastTenant, TenantStep};
 use crate::{Api, Problem};
 
 pub fn routes() -> OpenApiRouter<Api> {
@@ -18,12 +17,12 @@ pub fn routes() -> OpenApiRouter<Api> {
 }
 
 /// List who changed a tenant's apps, tags and values, newest first
-#[utoipa::path(get, path = "/v1/tenants/{id}/changes", params(Paging), responses((status = OK, body = List<Entry>)))]
+#[utoipa::path(get, path = "/v1/tenants/{id}/changes", params(Paging), responses((status = OK, body = List<TenantStep>)))]
 async fn list_tenant_changes(
     State(api): State<Api>,
     Id(id): Id<TenantId>,
     Params(paging): Params<Paging>,
-) -> Result<Json<List<Entry>>, Problem> {
+) -> Result<Json<List<TenantStep>>, Problem> {
     let tenant = tenants::existing(&api.ops, &id).await?;
     Ok(Json(history::of(&api.ops.store, &tenant, &paging.page(25)?).await?.into()))
 }

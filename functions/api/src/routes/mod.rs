@@ -1,4 +1,5 @@
 mod access;
+mod attention;
 mod backup;
 mod deployments;
 mod exceptions;
@@ -39,6 +40,7 @@ pub fn all() -> OpenApiRouter<Api> {
         .merge(tenant_changes::routes())
         .merge(exceptions::routes())
         .merge(planes::routes())
+        .routes(routes!(attention::plane_attention))
         .merge(tenants::routes())
         .merge(history::routes())
         .merge(upkeep::routes())

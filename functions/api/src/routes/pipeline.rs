@@ -49,11 +49,8 @@ async fn stage(ops: &Ops, Group { id, content, .. }: &Group) -> Result<StageView
         auto_promote: delivery.auto_promote,
         protected: delivery.protected,
         freeze: ledger.freeze().map(|freeze| freeze.hold.clone()),
-        rollout: ops.store.newest_rollout(&ledger).await?.map(|rollout| StageRollout {
-            id: rollout.id().clone(),
-            status: rollout.progress().status,
-            changes: rollout.terms().changes.clone(),
-        }),
+        rollout: ops.store.newest_rollout(&ledger).await?.as_deref().map(StageRollout::from),
+        rotation: ops.store.newest_rotation(&ledger).await?.as_deref().map(StageRollout::from),
         waiting: deployments
             .all()
             .iter()

@@ -1,17 +1,16 @@
-//! Showing what a propagation, an upgrade, a promotion or a rollback would do.
+//! Showing what a propagation, an upgrade, a deployment, a rollback or the rest of a rollout would do.
 
 use std::collections::BTreeMap;
 
 use axum::extract::State;
 use axum::{Extension, Json};
-use futures::future::try_join_all;
 use serde::Deserialize;
 use tenantry_domain::Invalid;
 use tenantry_domain::model::consent::Side;
-use tenantry_domain::model::ids::{GroupId, TenantId};
+use tenantry_domain::model::ids::{GroupId, RolloutId, Tag, TenantId};
 use tenantry_domain::model::limits::PLAN_SUMMARY_BYTES;
 use tenantry_domain::model::request::Route;
-use tenantry_domain::rollout::{Entrant, Scope};
+use tenantry_domain::rollout::Scope;
 use tenantry_domain::tenant::{Target, Tenant};
 use tenantry_ops::deployments::{self, Promotion, Wish};
 use tenantry_ops::preview::{Depth, Intent, Proposal, Survey};
@@ -53,11 +52,42 @@ struct Kind {
     /// For an upgrade or a rollback, whose lines to keep in each conflict.
     #[param(inline)]
     take: Option<Side>,
+    /// Plans a deployment of these tags, as `IMAGE=TAG` with commas between.
+    deploy: Option<String>,
+    /// Plans what this rollout of the group has yet to do.
+    rollout: Option<RolloutId>,
+    /// With `rollout`, plans its failed tenants too.
+    #[serde(default)]
+    retry: bool,
+}
+
+fn tags_in(list: &str) -> Result<BTreeMap<String, Tag>, Invalid> {
+    let pair = |pair: &str| pair.split_once('=').and_then(|(image, tag)| Some((image.to_owned(), tag.parse().ok()?)));
+    let tags: Option<_> = list.split(',').map(pair).collect();
+    tags.ok_or_else(|| Invalid::new("deploy", "write it as IMAGE=TAG, with commas between"))
 }
 
 impl Kind {
     async fn propose(self, api: &Api, id: &GroupId, caller: &Caller) -> Result<Proposal, Problem> {
-        let Self { upgrade, rollback, version, promote, app, take } = self;
+        let Self { upgrade, rollback, version, promote, app, take, deploy, rollout, retry } = self;
+        let has_others =
+            upgrade || rollback || version.is_some() || promote.is_some() || app.is_some() || take.is_some();
+        if retry && rollout.is_none() {
+            return Err(Invalid::new("retry", "name the rollout too").into());
+        }
+        if let Some(rollout) = rollout {
+            if has_others || deploy.is_some() {
+                return Err(Invalid::new("rollout", "leave out all but retry").into());
+            }
+            let records = api.ops.store.group_records(groups::existing(&api.ops, id).await?).await?;
+            return Ok(Box::pin(Proposal::rest_of(&api.ops, records, &rollout, retry)).await?);
+        }
+        if let Some(list) = deploy {
+            if has_others {
+                return Err(Invalid::new("deploy", "leave out the other parameters").into());
+            }
+            return Ok(Box::pin(deployments::propose(&api.ops, id, &Wish::Tags(tags_in(&list)?), caller)).await?);
+        }
         if let Some(from) = promote {
             if upgrade || rollback || take.is_some() {
                 return Err(Invalid::new("promote", "leave out upgrade, rollback and take").into());
@@ -127,8 +157,7 @@ async fn plan(
 ) -> Result<Json<PlanPage>, Problem> {
     let (page, proposal) = (paging.page(200)?, kind.propose(&api, &id, &caller).await?);
     let (group, state) = (&proposal.records.group, &proposal.records.ledger);
-    let ids = groups::fit_page(&page, &group.content)
-        .cut(try_join_all(state.planes().all.iter().map(|plane| api.ops.store.member_ids(plane))).await?.concat());
+    let ids = groups::fit_page(&page, &group.content).cut(proposal.tenant_ids(&api.ops).await?);
     let tenants = Vec::from_iter(api.ops.store.tenants(&ids.items).await?.into_iter().map(StoredTenant::into_value));
     let mut survey = proposal.survey(&api.ops, &tenants, Depth::Records).await?;
     let items = items(&api, &proposal, &tenants, &mut survey).await?;
@@ -175,8 +204,11 @@ async fn summarize_plan(
     let mut survey = proposal.survey(&api.ops, &tenants, Depth::All).await?;
     let items = items(&api, &proposal, &tenants, &mut survey).await?;
 
-    let waves = rollout.wave_sizes(&Vec::from_iter(tenants.iter().map(Entrant::from)));
-    let of_group = group.warnings.iter().filter(|_| rollout.undo().is_none()).cloned();
+    let waves = proposal.wave_sizes(&tenants);
+    // The group may have been saved again since a rollout started, and the waves that are through take nobody.
+    let is_new = proposal.remaining.is_none();
+    let of_waves = rollout.terms().strategy.warnings(&waves).into_iter().filter(|_| is_new);
+    let of_group = group.warnings.iter().filter(|_| is_new && rollout.undo().is_none()).cloned();
     let of_tenants = survey.notes.iter().flat_map(|(id, notes)| notes.iter().map(move |note| format!("{id}: {note}")));
     let failure =
         |(tenant, failure): (&TenantId, _)| FailedTenant { tenant: tenant.clone(), trouble: Some(failure).into() };
@@ -189,12 +221,12 @@ async fn summarize_plan(
     });
     Ok(Json(PlanSummary {
         id: group.plan_id(&proposal.records.ledger),
-        version: group.version,
+        version: if is_new { group.version } else { rollout.terms().version },
         onboardings,
         behind,
         groups,
         unlisted,
-        warnings: rollout.terms().strategy.warnings(&waves).into_iter().chain(of_group).collect(),
+        warnings: of_waves.chain(of_group).collect(),
         waves,
         losses: survey.costs.list(),
         notes: proposal.launch.notes.iter().cloned().chain(of_reply).chain(of_tenants.take(MOST_LISTED)).collect(),

@@ -180,6 +180,7 @@ pub async fn view(api: &Api, rollout: &Rollout, most_named: usize) -> Result<Rol
     notes.extend(is_rollback.then(|| VOLUMES_DO_NOT_COME_BACK.to_owned()));
     Ok(RolloutView {
         id: rollout.id().clone(),
+        kind: rollout.into(),
         app_group: rollout.terms().app_group.clone(),
         version: rollout.terms().version,
         status: rollout.progress().status,
@@ -208,9 +209,14 @@ pub async fn view(api: &Api, rollout: &Rollout, most_named: usize) -> Result<Rol
         is_deployment: rollout.is_deployment(),
         auto_rollback: rollout.terms().strategy.auto_rollback,
         commands: rollout.commands(Counts::of(&rows), &group),
+        is_newest: rollout.is_newest(&group),
         can_roll_back: rollout.is_newest(&group) && !is_rollback && rollout.rotation().is_none(),
         is_rollback: rollout.undo().is_some(),
         rollback_of: rollout.undo().and_then(|undo| undo.rollout.clone()),
+        rollback_to: rollout.undo().and_then(|undo| undo.source),
+        rollback_app: rollout.undo().and_then(|undo| {
+            undo.image.as_ref().map(ToString::to_string).or(undo.app.as_ref().map(ToString::to_string))
+        }),
         rolled_back_by: rollout.progress().rolled_back_by.clone(),
         notes,
         is_upgrade: rollout.upgrade().is_some(),

@@ -38,6 +38,8 @@ impl From<Guard> for tenants::Guard {
 }
 
 impl Guard {
+    pub const DRY_RUN: Self = Self { confirm_removal: false, dry_run: true };
+
     pub fn reply(self, Changed { tenant, to, mut survey }: Changed) -> Tagged<TenantView> {
         let (id, status) = (tenant.id(), if self.dry_run { StatusCode::OK } else { StatusCode::ACCEPTED });
         let mut reply = super::tenants::reply(status, &tenant);

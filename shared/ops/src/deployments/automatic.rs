@@ -9,7 +9,7 @@ use tenantry_domain::model::ids::GroupId;
 
 use super::provenance::{Release, release_of};
 use super::queue::{Queue, is_lasting};
-use super::{Promotion, Wish, order_for};
+use super::{Promotion, Purpose, Wish, order_for};
 use crate::{Caller, Error, Ops, atomically, groups};
 
 pub async fn queue_news(ops: &Ops, id: &GroupId) -> Result<(), Error> {
@@ -60,7 +60,7 @@ async fn promote(ops: &Ops, queue: &mut Queue, source: &GroupId) -> Result<(), E
     }
     let promotion = Promotion { from: source.clone(), apps: Vec::new(), version: Some(release.version.version) };
     let caller = Caller::automatic(&format!("auto_promote from {source}"));
-    let mut order = Box::pin(order_for(ops, queue, &Wish::Promotion(promotion), &caller)).await?;
+    let mut order = Box::pin(order_for(ops, queue, &Wish::Promotion(promotion), Purpose::Deploying, &caller)).await?;
     if let Some(last) = &queue.deployments.promoted {
         Box::pin(keep_hotfixes(ops, queue, (&groups::content(ops, last).await?, &release), &mut order)).await?;
     }

@@ -26,13 +26,18 @@ pub enum Wish {
     Promotion(Promotion),
 }
 
+enum Purpose {
+    Deploying,
+    Planning,
+}
+
 /// It starts at once, unless a rollout of the group is open.
 pub async fn deploy(ops: &Ops, id: &GroupId, wish: &Wish, caller: &Caller) -> Result<Deployment, Error> {
     caller.require(Permission::SetTags, "deploying")?;
     let number = atomically(|| async {
         let mut queue = Box::pin(Queue::read(ops, groups::existing(ops, id).await?)).await?;
         freeze::admit(id, &queue.records.ledger, caller)?;
-        let order = Box::pin(order_for(ops, &queue, wish, caller)).await?;
+        let order = Box::pin(order_for(ops, &queue, wish, Purpose::Deploying, caller)).await?;
         let source = queue.records.group.content.delivery.promote_from.as_ref();
         if order.template.is_some() && order.promoted_from.as_ref().map(|from| &from.group) != source {
             caller.require(Permission::Propagate, "promoting a template from a group that is not promote_from")?;
@@ -53,7 +58,7 @@ pub async fn deploy(ops: &Ops, id: &GroupId, wish: &Wish, caller: &Caller) -> Re
 /// The rollout that it would be, if it started now and alone.
 pub async fn propose(ops: &Ops, id: &GroupId, wish: &Wish, caller: &Caller) -> Result<Proposal, Error> {
     let mut queue = Box::pin(Queue::read(ops, groups::existing(ops, id).await?)).await?;
-    let order = Box::pin(order_for(ops, &queue, wish, caller)).await?;
+    let order = Box::pin(order_for(ops, &queue, wish, Purpose::Planning, caller)).await?;
     let shipment = Box::pin(queue.shipment(ops, &[&order])).await?;
     let mut launch = queue.launch(ops, shipment).await?;
     let changes = &launch.rollout.terms().changes;
@@ -61,7 +66,7 @@ pub async fn propose(ops: &Ops, id: &GroupId, wish: &Wish, caller: &Caller) -> R
         0,
         if changes.is_empty() { format!("{id} has all of it already.") } else { format!("Changes: {changes}.") },
     );
-    Ok(Proposal { records: queue.records, launch, riders: Vec::new() })
+    Ok(Proposal { records: queue.records, launch, riders: Vec::new(), remaining: None })
 }
 
 /// Queues what the group follows by itself, and starts what waits. Calling it again is harmless.
@@ -88,7 +93,7 @@ pub async fn withdraw(ops: &Ops, id: &GroupId, number: u64, caller: &Caller) -> 
 }
 
 /// Refuses what could not be shipped, or may not be.
-async fn order_for(ops: &Ops, queue: &Queue, wish: &Wish, caller: &Caller) -> Result<Order, Error> {
+async fn order_for(ops: &Ops, queue: &Queue, wish: &Wish, purpose: Purpose, caller: &Caller) -> Result<Order, Error> {
     let (group, base) = (&queue.records.group, queue.base(ops).await?);
     let (mut order, content) = match wish {
         Wish::Tags(tags) => {
@@ -109,7 +114,10 @@ async fn order_for(ops: &Ops, queue: &Queue, wish: &Wish, caller: &Caller) -> Re
     }
     content.check_size()?;
     let source = group.content.delivery.promote_from.as_ref();
-    provenance::require(ops, (&group.id, source), content.images_beyond(&base).collect(), caller).await?;
+    // The plan of a hotfix is read before its reason is given.
+    if !matches!((purpose, wish), (Purpose::Planning, Wish::Tags(_))) {
+        provenance::require(ops, (&group.id, source), content.images_beyond(&base).collect(), caller).await?;
+    }
     (order.hotfix, order.ignores_freeze) =
         (caller.hotfix.clone(), caller.ignores_freeze && queue.records.ledger.freeze().is_some());
     Ok(order)

@@ -1,4 +1,4 @@
-//! A rollout that is not stored yet. A plan shows it, and a start stores it.
+//! A rollout that is not stored yet, or the rest of one that is. A plan shows it, and a start stores it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,16 +8,16 @@ use tenantry_domain::group::{Group, Ledger};
 use tenantry_domain::manifest::Library;
 use tenantry_domain::model::consent::Side;
 use tenantry_domain::model::failure::Failure;
-use tenantry_domain::model::ids::{PlaneId, TenantId};
+use tenantry_domain::model::ids::{PlaneId, RolloutId, TenantId};
 use tenantry_domain::model::part::Part;
 use tenantry_domain::model::request::Ask;
-use tenantry_domain::rollout::{Launch, Outcome, Scope, Timing, riders};
+use tenantry_domain::rollout::{Counts, Entrant, Launch, Outcome, Scope, Timing, riders};
 use tenantry_domain::tenant::Tenant;
 use tenantry_store::{GroupRecords, StoredTenant};
 use utoipa::ToSchema;
 
 use super::{Depth, Survey, survey};
-use crate::rollouts::behind;
+use crate::rollouts::{self, behind};
 use crate::{Error, Ops, tenants};
 
 #[derive(Clone)]
@@ -43,6 +43,8 @@ pub struct Proposal {
     pub launch: Launch,
     /// What would ship that a deployer may not.
     pub riders: Vec<String>,
+    /// For a rollout that has started, the tenants that it has yet to change, each with its wave.
+    pub remaining: Option<BTreeMap<TenantId, usize>>,
 }
 
 impl Proposal {
@@ -50,7 +52,7 @@ impl Proposal {
         if let Intent::RollBack(scope, take) = intent {
             let facts = ops.store.rollback_facts(&records, scope).await?;
             let launch = records.start(ask).roll_back(scope, *take, &facts)?;
-            return Ok(Self { records, launch, riders: Vec::new() });
+            return Ok(Self { records, launch, riders: Vec::new(), remaining: None });
         }
         let GroupRecords { group, ledger, newest } = &records;
         let released = ledger.released();
@@ -64,7 +66,46 @@ impl Proposal {
         } else {
             records.start(ask).propagate(&versions)
         };
-        Ok(Self { records, launch, riders })
+        Ok(Self { records, launch, riders, remaining: None })
+    }
+
+    /// What one of the group's rollouts has yet to do, with or without a retry of its failed tenants.
+    pub async fn rest_of(ops: &Ops, records: GroupRecords, id: &RolloutId, with_failed: bool) -> Result<Self, Error> {
+        let (rollout, group) = (rollouts::existing(ops, id).await?.into_value(), &records.group.id);
+        if &rollout.terms().app_group != group {
+            return Err(Error::not_found("rollout", &format!("{id} in {group}")));
+        }
+        let rows = ops.store.rollout_standing(&rollout).await?;
+        if rollout.commands(Counts::of(&rows), &records.ledger).is_empty() {
+            return Err(Error::conflict(format!("rollout: {id} has ended for good, or a newer rollout has started")));
+        }
+        let ids = member_ids(ops, &records.ledger).await?;
+        let mut remaining = BTreeMap::from_iter(ids.into_iter().map(|id| (id, rollout.last_wave())));
+        for row in rows {
+            let is_left = match row.outcome {
+                // The last wave takes those that are no longer held.
+                Outcome::Waiting | Outcome::Pinned { .. } | Outcome::Suspended => true,
+                Outcome::Failed { .. } => with_failed,
+                Outcome::Pending | Outcome::Succeeded | Outcome::Deferred { .. } => false,
+                Outcome::Skipped | Outcome::Superseded => false,
+            };
+            if remaining.remove(&row.tenant).is_some() && is_left {
+                remaining.insert(row.tenant, row.wave);
+            }
+        }
+        let launch = Launch { notes: rollout.terms().notes.clone(), rollout, saves: Vec::new() };
+        Ok(Self { records, launch, riders: Vec::new(), remaining: Some(remaining) })
+    }
+
+    /// How many of `tenants` each wave would take.
+    pub fn wave_sizes(&self, tenants: &[Tenant]) -> Vec<usize> {
+        let rollout = &self.launch.rollout;
+        let Some(remaining) = &self.remaining else {
+            return rollout.wave_sizes(&Vec::from_iter(tenants.iter().map(Entrant::from)));
+        };
+        let marked = tenants.iter().filter(|tenant| self.marked(tenant).is_ok());
+        let waves = Vec::from_iter(marked.filter_map(|tenant| remaining.get(tenant.id()).copied()));
+        (0..=rollout.last_wave()).map(|wave| waves.iter().filter(|it| **it == wave).count()).collect()
     }
 
     /// A copy of the tenant as the rollout will mark it.
@@ -110,7 +151,7 @@ impl Proposal {
             whole.merge(survey);
         }
         for tenant in tenants.iter().filter(|_| self.launch.rollout.undo().is_none()) {
-            let opening = tenant.closed_until(self.launch.rollout.terms().started_at);
+            let opening = tenant.closed_until(ops.clock.now());
             if let Some((at, notes)) = opening.zip(whole.notes.get_mut(tenant.id())) {
                 notes.push(format!("the change waits for its window, which opens at {at:.0}"));
             }
@@ -118,10 +159,10 @@ impl Proposal {
         Ok(whole)
     }
 
-    /// For each of `tenants` that has any, the folders that only an upgrade changes. A rollback's plan shows none.
+    /// For each of `tenants` that has any, the folders that only an upgrade changes. Only a new rollout forward has any.
     pub async fn behind(&self, ops: &Ops, tenants: &[Tenant]) -> Result<BTreeMap<TenantId, Vec<Part>>, Error> {
         let (version, mut all) = (self.records.group.as_version(), BTreeMap::new());
-        if self.launch.rollout.undo().is_none() {
+        if self.launch.rollout.undo().is_none() && self.remaining.is_none() {
             for plane in BTreeSet::from_iter(tenants.iter().map(Tenant::plane)) {
                 let members = tenants.iter().filter(|tenant| tenant.plane() == plane).collect();
                 all.extend(behind(&ops.store, &version, plane, members).await?);
@@ -143,16 +184,28 @@ impl Proposal {
         }
     }
 
-    /// All the group's tenants.
+    /// All the group's tenants, or those that remain.
+    pub async fn tenant_ids(&self, ops: &Ops) -> Result<Vec<TenantId>, Error> {
+        match &self.remaining {
+            Some(remaining) => Ok(remaining.keys().cloned().collect()),
+            None => member_ids(ops, &self.records.ledger).await,
+        }
+    }
+
     pub async fn tenants(&self, ops: &Ops) -> Result<Vec<Tenant>, Error> {
         let members =
             try_join_all(self.records.ledger.planes().all.iter().map(|plane| ops.store.members(plane))).await?;
-        Ok(members.into_iter().flatten().map(StoredTenant::into_value).collect())
+        let remains = |tenant: &Tenant| self.remaining.as_ref().is_none_or(|it| it.contains_key(tenant.id()));
+        Ok(members.into_iter().flatten().map(StoredTenant::into_value).filter(remains).collect())
     }
 
     pub async fn survey_losses(&self, ops: &Ops) -> Result<Survey, Error> {
         self.survey(ops, &self.tenants(ops).await?, Depth::Losses).await
     }
+}
+
+async fn member_ids(ops: &Ops, ledger: &Ledger) -> Result<Vec<TenantId>, Error> {
+    Ok(try_join_all(ledger.planes().all.iter().map(|plane| ops.store.member_ids(plane))).await?.concat())
 }
 
 async fn is_any_tenants_target(ops: &Ops, group: &Group, state: &Ledger) -> Result<bool, Error> {

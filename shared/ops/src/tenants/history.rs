@@ -9,25 +9,34 @@ use tenantry_store::{Page, PageRequest, Store, StoredTenant};
 use utoipa::ToSchema;
 
 use crate::Error;
+use crate::rollouts::RolloutKind;
 
 const READS_AT_ONCE: usize = 8;
 
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct TenantStep {
+    #[serde(flatten)]
+    pub entry: Entry,
+    /// Null without a `rollout`, or once its record is deleted.
+    pub rollout_kind: Option<RolloutKind>,
+}
+
 /// Newest first, and none of an earlier tenant with its id.
-pub async fn of(store: &Store, tenant: &StoredTenant, page: &PageRequest) -> Result<Page<Entry>, Error> {
+pub async fn of(store: &Store, tenant: &StoredTenant, page: &PageRequest) -> Result<Page<TenantStep>, Error> {
     let Page { mut items, mut next } = store.entries(tenant.id(), page).await?;
     items.extend(tenant.unwritten_entry().filter(|_| next.is_none()));
     if let Some(first_of_another) = items.iter().position(|entry| Some(entry.at) < tenant.life().created_at) {
         items.truncate(first_of_another);
         next = None;
     }
-    let entries = stream::iter(items).map(|entry| with_approvals(store, tenant.id(), entry));
+    let entries = stream::iter(items).map(|entry| with_rollout(store, tenant.id(), entry));
     Ok(Page { items: entries.buffered(READS_AT_ONCE).try_collect().await?, next })
 }
 
-async fn with_approvals(store: &Store, tenant: &TenantId, mut entry: Entry) -> Result<Entry, Error> {
-    let Some(id) = &entry.rollout else { return Ok(entry) };
+async fn with_rollout(store: &Store, tenant: &TenantId, mut entry: Entry) -> Result<TenantStep, Error> {
+    let Some(id) = &entry.rollout else { return Ok(TenantStep { entry, rollout_kind: None }) };
     let (Some(rollout), Some(row)) = (store.rollout(id).await?, store.rollout_row(id, tenant).await?) else {
-        return Ok(entry);
+        return Ok(TenantStep { entry, rollout_kind: None });
     };
     // The claim names whoever asked last, and another request may have merged with the rollout's.
     entry.by = Some(rollout.terms().started_by.clone());
@@ -36,7 +45,7 @@ async fn with_approvals(store: &Store, tenant: &TenantId, mut entry: Entry) -> R
             entry.approved_by.push(approval.by.clone());
         }
     }
-    Ok(entry)
+    Ok(TenantStep { entry, rollout_kind: Some(RolloutKind::from(&*rollout)) })
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

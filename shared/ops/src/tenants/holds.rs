@@ -1,8 +1,9 @@
 //! What holds a tenant back from rollouts: a pin, a suspension, a window.
 
+use tenantry_domain::manifest::Library;
 use tenantry_domain::model::hold::Hold;
-use tenantry_domain::model::ids::{DisplayText, TenantId};
-use tenantry_domain::rollout::Timing;
+use tenantry_domain::model::ids::{DisplayText, RolloutId, TenantId};
+use tenantry_domain::rollout::{Deferred, Timing};
 use tenantry_domain::tenant::{Change, Tenant};
 
 use super::{Changed, Guard, existing, staying, store};
@@ -69,12 +70,27 @@ pub async fn resume(ops: &Ops, id: &TenantId, guard: Guard, caller: &Caller) -> 
     .await
 }
 
+fn deferring_rollout(tenant: &Tenant) -> Result<&RolloutId, Error> {
+    let none = || Error::conflict(format!("no change of {} waits for its window", tenant.id()));
+    Ok(&tenant.desired().deferral.as_ref().ok_or_else(none)?.rollout)
+}
+
+/// What [`skip_window`] would do.
+pub async fn plan_skip_window(ops: &Ops, id: &TenantId, caller: &Caller) -> Result<Changed, Error> {
+    let (mut tenant, plane) = staying(ops, id, caller).await?;
+    let rollout = ops.store.rollout(deferring_rollout(&tenant)?).await?;
+    let ledger = ops.store.ledger(plane.group()).await?;
+    let deferred = Deferred { group: plane.group(), ledger: &ledger, rollout: rollout.as_deref() };
+    deferred.go_on(&mut tenant, Timing::AtOnce, ops.ask(caller))?;
+    let guard = Guard { confirm_removal: false, dry_run: true };
+    let survey = guard.survey(ops, &tenant, &plane, Library::default()).await?;
+    guard.finish(ops, tenant, survey, Vec::new()).await
+}
+
 /// Starts the change that waits for the tenant's window.
 pub async fn skip_window(ops: &Ops, id: &TenantId, caller: &Caller) -> Result<Tenant, Error> {
     let (tenant, plane) = staying(ops, id, caller).await?;
-    if tenant.desired().deferral.is_none() {
-        return Err(Error::conflict(format!("no change of {id} waits for its window")));
-    }
+    deferring_rollout(&tenant)?;
     freeze::admit_in(ops, plane.group(), caller).await?;
     let mut waiting = Waiting::default();
     waiting.add(&tenant);
