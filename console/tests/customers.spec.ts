@@ -1,5 +1,6 @@
 import { expect } from "@playwright/test";
 import { button, heading, link, pageStatus, row, test } from "./support/fixtures";
+import { addPair } from "./support/forms";
 import { inspect } from "./support/inspect";
 
 const TIERS = { basic: { apps: ["auth-back"] }, pro: { apps: ["auth-back", "portal", "c2c-park-back"] } };
@@ -14,7 +15,7 @@ test("tiers are edited, chosen and shown, and what a tier lacks is not behind", 
     await tier.getByLabel("Name").fill(name);
     for (const app of apps.slice(1)) await tier.getByLabel(app).check();
   }
-  await page.getByLabel("Variables").last().fill("seats=4");
+  await addPair(page.getByRole("group", { name: "Tier 2" }), "variable", "seats", "4");
   await page.getByLabel("Default tier").selectOption("pro");
   await inspect(page, "tiers");
   await button(page, "Save").click();
@@ -44,8 +45,8 @@ test("tiers are edited, chosen and shown, and what a tier lacks is not behind", 
   await page.getByLabel("I confirm this removal").check();
   await button(page, "Apply").click();
   await expect.poll(() => tenantry.tenantsWith("portal")).toEqual(["tenant-b", "tenant-c"]);
-  await link(page, "Changes").click();
-  await expect(row(page, "tier – → basic")).toBeVisible();
+  await link(page, "History").click();
+  await expect(row(page, "tier – → basic")).toContainText("Tier changed");
   await expect(row(page, "Removed portal")).toContainText(tenantry.tenantsGit("rev-parse", "--short=12", "main"));
   await inspect(page, "tenant-changes");
 
@@ -87,6 +88,7 @@ test("a rollout passes by a closed window and a suspended tenant", async ({ page
 
   await open("/tenants/tenant-b");
   await button(page, "Suspend…").click();
+  await expect(page.getByRole("list", { name: "Plan for tenant-b" })).toContainText("Is suspended");
   await page.getByLabel("Reason").fill("unpaid");
   await button(page, "Suspend").click();
   await expect(page.getByRole("dialog")).toContainText("cannot be stopped");
@@ -112,6 +114,8 @@ test("a rollout passes by a closed window and a suspended tenant", async ({ page
   await expect(page.getByRole("status").filter({ hasText: "A change waits" })).toContainText("Opens");
   await inspect(page, "deferred");
   await button(page, "Skip the window…").click();
+  await expect(page.getByRole("dialog")).toContainText("Loses portal");
+  expect(tenantry.tenantsWith("portal")).toEqual(["tenant-a", "tenant-b"]);
   await button(page, "Skip the window").click();
   await expect.poll(() => tenantry.tenantsWith("portal")).toEqual(["tenant-b"]);
 
@@ -160,10 +164,10 @@ test("a freeze refuses a change until it is ignored, which the audit log shows",
   expect(await tenantry.api("GET", "/app-groups/dev/freeze")).toBeNull();
 
   await link(page, "Audit log").click();
-  await page.getByLabel("Path contains").fill("ignore_freeze");
+  await page.getByLabel("Search").fill("freeze ignored");
   await button(page, "Filter").click();
-  await expect(page.locator("tbody tr")).toHaveText([/PATCH .*Accepted/]);
-  await page.getByLabel("Path contains").clear();
+  await expect(page.locator("tbody tr")).toHaveText([/Change a tenant tenant-a.*Freeze ignored.*Accepted/]);
+  await page.getByLabel("Search").clear();
   await page.getByLabel("Only refused requests").check();
   await page.getByLabel("Since").fill("2020-01-01T00:00");
   await button(page, "Filter").click();

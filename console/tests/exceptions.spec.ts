@@ -1,6 +1,6 @@
 import { expect, type Page } from "@playwright/test";
 import { readFileSync } from "node:fs";
-import { button, heading, pageStatus, row, test } from "./support/fixtures";
+import { button, heading, pageStatus, row, steer, test } from "./support/fixtures";
 import { inspect } from "./support/inspect";
 
 async function planAndApply(page: Page, effect: string) {
@@ -50,8 +50,8 @@ test("pins and exceptions are marked in the fleet and in its CSV", async ({ page
   await page.getByRole("searchbox").fill("tenant-b");
   const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Export CSV").click()]);
   const [head, line, ...rest] = readFileSync(await download.path(), "utf8").split("\n");
-  expect(head).toContain('\uFEFF"tenant","name","plane","status","version","pin","auth-back"');
-  expect(line).toContain(`"tenant-b","'=T(""x"")","seoul","SUCCESS","2","","1.1.0-RELEASE (exception)"`);
+  expect(head).toContain('\uFEFF"tenant","name","plane","tier","status","version","pin","auth-back"');
+  expect(line).toContain(`"tenant-b","'=T(""x"")","seoul","","Up to date","2","","1.1.0-RELEASE (exception)"`);
   expect(line).toContain(`"off (exception)","on","'3.1.0"`);
   expect(rest).toEqual([""]);
 
@@ -98,13 +98,13 @@ test("a moved plane leads to its plan, and a retry can confirm a removal", async
 
   // The claim comes after the plan, so nobody has confirmed its removal.
   tenantry.addClaimByHand("tenant-a", "portal");
-  await button(page, "Approve wave 1").click();
+  await steer(page, "Approve wave 1");
   await expect(pageStatus(page)).toHaveText("Failed");
   await button(page, "Retry tenant-a").click();
   await page.getByLabel("I confirm this removal").check();
   await inspect(page, "retry-removal");
   await button(page, "Retry").click();
   await expect.poll(() => tenantry.tenantsWith("portal")).not.toContain("tenant-a");
-  await button(page, "Retry the failed").click();
+  await steer(page, "Retry the failed");
   await expect(pageStatus(page)).toHaveText("Succeeded");
 });

@@ -39,6 +39,6 @@ test("the address works without its last slash", async ({ page, open, issuer, te
   await signInAs(page, "viewer");
   expect(issuer.events).toEqual(["authorization_code"]);
   await open("");
-  await expect(page).toHaveURL(`${tenantry.url}/console/tenants`);
-  await expect(row(page, "tenant-a")).toBeVisible();
+  await expect(page).toHaveURL(`${tenantry.url}/console/overview`);
+  await expect(row(page, "seoul")).toBeVisible();
 });

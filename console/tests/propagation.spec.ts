@@ -95,6 +95,7 @@ test("a failed tenant comes first with its cause, and can be retried", async ({ 
 
   tenantry.setAuthTagByHand("tenant-c", "1.0.0-RELEASE");
   await button(page, "Retry tenant-c").click();
+  await button(page, "Retry").click();
   await expect(failure).toContainText("Now Succeeded");
   expect(tenantry.tenantsGit("show", "main:tenants/tenant-c/apps/auth-back/rollout.yaml")).toContain(
     "auth:1.1.0-RELEASE",

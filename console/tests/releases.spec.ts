@@ -1,6 +1,6 @@
 import { expect, type Page } from "@playwright/test";
 import type { Deployment, Group, Plane, Rollout, Stage } from "../src/api/types";
-import { button, link, pageStatus, row, signInAs, test } from "./support/fixtures";
+import { button, link, pageStatus, row, signInAs, steer, test } from "./support/fixtures";
 import { inspect } from "./support/inspect";
 import { CLIENT_ID, Issuer } from "./support/issuer";
 import type { Tenantry } from "./support/tenantry";
@@ -33,7 +33,8 @@ async function releaseInDev(tenantry: Tenantry, tags: object) {
 async function deploy(page: Page, group: string, image: string, tag: string) {
   await button(page, `Deploy to ${group}`).click();
   await page.getByLabel(image, { exact: true }).selectOption(tag);
-  await expect(page.getByRole("dialog").getByRole("status")).toContainText(`→ ${tag}`);
+  const plan = page.getByRole("dialog").getByRole("listitem");
+  await expect(plan.filter({ hasText: new RegExp(`tenants? updates? .*→ ${tag}`) })).toBeVisible();
   await button(page, "Deploy").click();
 }
 
@@ -98,7 +99,7 @@ test("a hotfix passes a freeze and awaits two people, and the next is withdrawn"
   await link(page, "#1").click();
   await expect(page.getByText("This rollout is a deployment")).toBeVisible();
   await expect(row(page, "Wave 1")).toContainText("Needs 2 different people");
-  await button(page, "Approve wave 1").click();
+  await steer(page, "Approve wave 1");
   await expect(page.getByRole("status").filter({ hasText: "still awaits approval" })).toContainText("Approved by");
   await expect(pageStatus(page)).toHaveText("Awaiting approval");
   expect(authInGit(tenantry, "live/acme")).toContain(OLD);

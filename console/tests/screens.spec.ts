@@ -32,11 +32,10 @@ test("the screens of a change are accessible", async ({ page, open, tenantry }) 
   await inspect(page, "rollout");
 
   for (const [name, path, text] of [
-    ["rollouts", "/rollouts", "3 of 3 finished"],
     ["pipeline", "/pipeline", "Newest rollout"],
     ["fleet", "/tenants", "3 tenants"],
     ["tenant", "/tenants/tenant-c", "Next step"],
-    ["tenant-history", "/tenants/tenant-c/history", "App update"],
+    ["tenant-history", "/tenants/tenant-c/history", "A change failed"],
     ["diagnosis", "/tenants/tenant-c/diagnosis", "Findings"],
   ] as const) {
     await open(path);

@@ -1,5 +1,5 @@
 import { expect } from "@playwright/test";
-import { button, pageStatus, test } from "./support/fixtures";
+import { button, link, pageStatus, row, steer, test } from "./support/fixtures";
 import { inspect } from "./support/inspect";
 
 const HPA = "tenant-a/apps/portal/hpa.yaml";
@@ -37,7 +37,7 @@ test("a retry can confirm the loss of hand edits alone", async ({ page, open, te
   await tenantry.saveApp("portal", { is_use: false }, { strategy: { waves: [{ percent: 100, approval: true }] } });
   await open(await tenantry.rollOut("propagate", "AWAITING_APPROVAL"));
   tenantry.replaceByHand(HPA, /maxReplicas: \d+/, "maxReplicas: 40");
-  await button(page, "Approve wave 1").click();
+  await steer(page, "Approve wave 1");
   await expect(pageStatus(page)).toHaveText("Failed");
 
   await open("/tenants/tenant-a");
@@ -62,6 +62,10 @@ test("an offboarding that has removed nothing is called off", async ({ page, ope
   await button(page, "Offboard").click();
   await expect(pageStatus(page)).toHaveText("Failed");
 
+  await button(page, "Retry tenant-b").click();
+  await expect(page.getByRole("dialog")).toContainText("Its folder in Git");
+  await button(page, "Cancel").click();
+
   await button(page, "Call off the offboarding…").click();
   await expect(page.getByRole("dialog")).toContainText("No change to apps");
   await inspect(page, "call-off");
@@ -70,4 +74,46 @@ test("an offboarding that has removed nothing is called off", async ({ page, ope
   await expect(button(page, "Offboard…")).toBeVisible();
   bringGitBack();
   expect(folder()).toBe(before);
+});
+
+test("the history and the audit log name each step, and can be searched", async ({ page, open, tenantry }) => {
+  const tenant = "/tenants/tenant-a";
+  await tenantry.api("PATCH", tenant, { display_name: "Acme" });
+  await tenantry.api("PUT", `${tenant}/pin`, { reason: "Audit week" });
+  await tenantry.api("DELETE", `${tenant}/pin`);
+  await tenantry.saveApp("reports", { tag: "3.1.0" });
+  await tenantry.rollOut();
+  await tenantry.api("POST", "/app-groups/dev/rollback", {});
+  await expect.poll(async () => (await tenantry.tenant("tenant-a")).group_version).toBe(3);
+  await tenantry.untilSettled();
+
+  await open(tenant);
+  await button(page, "Roll back…").click();
+  await expect(page.getByRole("dialog")).toContainText("Updates reports 3.0.0 → 3.1.0");
+  await button(page, "Roll back").click();
+  await expect(page.getByRole("dialog")).toBeHidden();
+  await tenantry.untilSettled();
+  await link(page, "History").click();
+  const steps = [
+    "Rolled back alone",
+    "Rollback",
+    "Propagation",
+    "Unpinned",
+    "Pinned",
+    "Details edited",
+    "Onboarded",
+    "Created",
+  ];
+  await expect(page.getByRole("rowheader")).toHaveText(steps.map((step) => new RegExp(`^${step}`)));
+  await expect(row(page, "Rolled back alone")).toContainText(tenantry.tenantsGit("rev-parse", "--short=12", "main"));
+  await page.getByRole("searchbox").fill("audit week");
+  await expect(page.getByRole("rowheader")).toHaveText([/^Unpinned/, /^Pinned/]);
+
+  await open("/audit?q=roll+back");
+  await expect(page.locator("tbody tr")).toHaveText([
+    /Roll back a tenant tenant-a v/,
+    /Roll back a tenant tenant-a\s*Plan only/,
+    /Roll back a group dev/,
+  ]);
+  await inspect(page, "audit-search");
 });

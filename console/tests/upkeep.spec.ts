@@ -47,23 +47,32 @@ test("drift is shown and mended, and a forgotten tenant is adopted again", async
   await expect(row(page, "Missing entry")).toContainText("apps/portal");
   await expect(row(page, "Hand edit")).toContainText("tenant-c");
   await inspect(page, "drift");
+  await button(page, "Put back what is missing…").click();
+  await expect(page.getByRole("dialog").locator("tbody tr")).toHaveText([/tenant-a.*apps\/portal/]);
+  await inspect(page, "drift-fix");
   await button(page, "Put back what is missing").click();
   await expect(page.getByText("The fix has started")).toBeVisible();
   await tenantry.untilSettled();
   await button(page, "Compare again").click();
   await expect(row(page, "Missing entry")).toHaveCount(0);
+  expect(tenantry.fileInGit("tenant-a/applicationset.yaml")).toContain("app: portal");
 
   const head = tenantry.tenantsGit("rev-parse", "main");
   await link(page, "tenant-c").click();
   await button(page, "Forget…").click();
   await button(page, "Forget").click();
   await expect(page.getByText("2 tenants")).toBeVisible();
+  await page.request.post(`${tenantry.url}/v1/tenants/tenant-b/forget`, { failOnStatusCode: true });
   await open("/planes/seoul/adoption");
   await expect(row(page, "tenant-c")).toContainText("auth-back: 1.1.0-RELEASE");
-  await inspect(page, "adoption");
-  await button(page, "Adopt 1 tenant…").click();
-  await button(page, "Adopt 1 tenant").click();
+  await button(page, "Adopt 2 tenants…").click();
+  await inspect(page, "adopt");
+  // Someone else is quicker with one, which is then on no list of folders to adopt.
+  await tenantry.api("POST", "/app-planes/seoul/adopt", { tenants: ["tenant-b"] });
+  await button(page, "Adopt 2 tenants").click();
   await expect(page.getByText("Adopted 1 tenant.")).toBeVisible();
+  await expect(page.getByRole("alert")).toContainText("tenant-b: there is a tenant tenant-b already");
+  await inspect(page, "adoption");
   expect(await tenantry.tenant("tenant-c")).toMatchObject({ adopted: true, protected: true });
   expect(tenantry.tenantsGit("rev-parse", "main")).toBe(head);
 

@@ -1,5 +1,6 @@
 import { expect } from "@playwright/test";
-import { button, heading, holdRequests, link, pageStatus, row, test } from "./support/fixtures";
+import { button, heading, holdRequests, link, pageStatus, row, steer, test } from "./support/fixtures";
+import { addPair } from "./support/forms";
 import { inspect } from "./support/inspect";
 
 test("a change goes out in waves with an approval, and is rolled back", async ({ page, open, tenantry }) => {
@@ -10,7 +11,7 @@ test("a change goes out in waves with an approval, and is rolled back", async ({
   await button(page, "Strategy").click();
   const wave = (number: number) => page.getByRole("group", { name: `Wave ${number}` });
   for (let count = 0; count < 3; count++) await button(page, "Add a wave").click();
-  await wave(2).getByLabel("Labels").fill("ring=canary");
+  await addPair(wave(2), "label", "ring", "canary");
   await wave(3).getByLabel("Percent").fill("100");
   await wave(3).getByLabel("Needs approval").check();
   await button(page, "Remove wave 1").click();
@@ -33,7 +34,7 @@ test("a change goes out in waves with an approval, and is rolled back", async ({
   await expect(row(page, "tenant-b")).toContainText("Not started");
   expect(tenantry.tenantsWith("c2c-park-back")).toEqual(["tenant-b", "tenant-c"]);
   await inspect(page, "waves");
-  await button(page, "Approve wave 2").click();
+  await steer(page, "Approve wave 2");
   await expect(pageStatus(page)).toHaveText("Succeeded");
   await expect(row(page, "Wave 2")).toContainText("Approved by");
   expect(tenantry.tenantsWith("c2c-park-back")).toEqual([]);
@@ -83,7 +84,7 @@ test("removing a volume claim needs a tick, and a rollout is paused and cancelle
   await expect(page.getByText("Soaking")).toBeVisible();
   await button(page, "Pause").click();
   await expect(pageStatus(page)).toHaveText("Paused");
-  await button(page, "Resume").click();
+  await steer(page, "Resume");
   await expect(pageStatus(page)).toHaveText("Running");
 
   // Leaving while the write is under way must not hide its failure.

@@ -1,22 +1,34 @@
+import { Link } from "wouter";
 import { usePages } from "../api/cache";
 import { api } from "../api/client";
+import type { AuditRecord } from "../api/types";
+import { useLanguage } from "../preferences";
 import { Empty, Loaded, MorePages } from "../ui/Loaded";
 import { Page } from "../ui/Page";
 import { Table } from "../ui/Table";
 import { Time } from "../ui/Time";
 import { AuditFilters, useAuditFilters } from "./AuditFilters";
+import { hasWords } from "./search";
 import { useText } from "./text";
+import { describe } from "./writes";
 
 export function AuditPage() {
   const t = useText();
-  const filters = useAuditFilters();
-  const isFiltered = Object.values(filters).some(Boolean);
-  const pages = usePages(["audit", filters], async ({ cursor }) => {
+  const [language] = useLanguage();
+  const { q = "", ...filters } = useAuditFilters();
+  const isFiltered = !!q || Object.values(filters).some(Boolean);
+  // The API does not know the names, so the search is made here.
+  function matches(record: AuditRecord) {
+    const { name, flags } = describe(record, language);
+    return hasWords([name, ...flags.map((flag) => t.flags[flag]), record.caller, record.path].join(" "), q);
+  }
+  const pages = usePages(["audit", filters, q, language], async ({ cursor }) => {
     // Filters can leave a page empty that is not the last.
     for (;;) {
-      const reply = await api.GET("/v1/audit", { params: { query: { ...filters, cursor } } });
-      if (!reply.data?.next || reply.data.items.length > 0) return reply;
-      cursor = reply.data.next;
+      const { data, response } = await api.GET("/v1/audit", { params: { query: { ...filters, cursor } } });
+      const items = data!.items.filter(matches);
+      if (!data!.next || items.length > 0) return { data: { ...data, items }, response };
+      cursor = data!.next;
     }
   });
   return (
@@ -27,22 +39,19 @@ export function AuditPage() {
           records.length === 0 ? (
             <Empty icon="audit" title={isFiltered ? t.noMatch : t.noWrites} />
           ) : (
-            <Table label={t.audit} columns={[t.when, t.who, t.request, t.result, t.version]}>
-              {records.map(({ id, at, caller, method, path, status, version }) => (
-                <tr key={id}>
-                  <td>
-                    <Time at={at} />
-                  </td>
-                  <td>{caller}</td>
+            <Table label={t.audit} columns={[t.request, t.result, t.who, t.when]}>
+              {records.map((record) => (
+                <tr key={record.id}>
                   <td className="prose">
-                    <code>
-                      <strong>{method}</strong> {path}
-                    </code>
+                    <Request record={record} />
                   </td>
                   <td>
-                    <Result status={status} />
+                    <Result status={record.status} />
                   </td>
-                  <td>{version ? `v${version}` : null}</td>
+                  <td>{record.caller}</td>
+                  <td>
+                    <Time at={record.at} />
+                  </td>
                 </tr>
               ))}
             </Table>
@@ -51,6 +60,28 @@ export function AuditPage() {
       </Loaded>
       <MorePages query={pages} />
     </Page>
+  );
+}
+
+function Request({ record }: { record: AuditRecord }) {
+  const t = useText();
+  const [language] = useLanguage();
+  const { name, id, part, href, flags } = describe(record, language);
+  return (
+    <>
+      <div className="row">
+        <strong>{name}</strong> {href ? <Link href={href}>{id}</Link> : id} {part}{" "}
+        {record.version && !flags.includes("dry_run") ? <span className="muted">v{record.version}</span> : null}
+        {flags.map((flag) => (
+          <span key={flag} className={`badge ${flag === "dry_run" ? "" : "warn"}`}>
+            {t.flags[flag]}
+          </span>
+        ))}
+      </div>
+      <small>
+        {record.method} {record.path}
+      </small>
+    </>
   );
 }
 

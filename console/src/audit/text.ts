@@ -9,7 +9,17 @@ export const useText = dictionary(
     refused: "Refused",
     cutOff: "Cut off; it may have taken effect",
 
-    pathHas: "Path contains",
+    flags: {
+      dry_run: "Plan only",
+      confirm_removal: "Removal confirmed",
+      ignore_freeze: "Freeze ignored",
+      ignore_windows: "Windows ignored",
+      purge: "Data purged",
+      hotfix: "Hotfix",
+    },
+
+    search: "Search",
+    searchExample: "pin acme",
     since: "Since",
     until: "Until",
     onlyRefused: "Only refused requests",
@@ -24,7 +34,17 @@ export const useText = dictionary(
     refused: "거부됨",
     cutOff: "중단됨 (반영되었을 수 있음)",
 
-    pathHas: "경로에 포함된 문자열",
+    flags: {
+      dry_run: "계획만 확인",
+      confirm_removal: "제거 확인",
+      ignore_freeze: "동결 무시",
+      ignore_windows: "변경 시간대 무시",
+      purge: "데이터 완전 삭제",
+      hotfix: "핫픽스",
+    },
+
+    search: "검색",
+    searchExample: "고정 acme",
     since: "시작 시각",
     until: "종료 시각",
     onlyRefused: "거부된 요청만",

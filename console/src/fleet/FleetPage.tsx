@@ -9,10 +9,9 @@ import { useAddress } from "../ui/useAddress";
 import { ExportButton } from "../upkeep/ExportButton";
 import { downloadCsv } from "./csv";
 import { FilterBar } from "./FilterBar";
-import { FirstSteps } from "./FirstSteps";
 import { Matrix } from "./Matrix";
 import { PastFleet } from "./PastFleet";
-import { appsOf, fleetRows } from "./standing";
+import { appsOf, fleetRows, usualTags } from "./standing";
 import { Legend } from "./TagCell";
 import { useText } from "./text";
 import { useFilters } from "./useFilters";
@@ -24,22 +23,23 @@ export function FleetPage() {
 function PresentFleet() {
   const t = useText();
   const query = together({ tenants: useTenants(), planes: usePlanes(), groups: useGroups() });
-  const isEmpty = query.data?.tenants.length === 0;
+  const planes = query.data?.planes ?? [];
+  const actions = planes.length > 0 && (
+    <>
+      <PastLink />
+      <NewTenantButton planes={planes} />
+    </>
+  );
+  const empty = (
+    <Empty icon="fleet" title={t.noTenants}>
+      <Link href="/overview" className="button">
+        {t.toGuide}
+      </Link>
+    </Empty>
+  );
   return (
-    <Page
-      title={isEmpty ? t.welcome : t.fleet}
-      help={isEmpty ? t.welcomeHelp : t.fleetHelp}
-      actions={
-        query.data &&
-        !isEmpty && (
-          <>
-            <PastLink />
-            <NewTenantButton planes={query.data.planes} />
-          </>
-        )
-      }
-    >
-      <Loaded query={query}>{(data) => (isEmpty ? <FirstSteps planes={data.planes} /> : <Fleet {...data} />)}</Loaded>
+    <Page title={t.fleet} help={t.fleetHelp} actions={actions}>
+      <Loaded query={query}>{(data) => (data.tenants.length > 0 ? <Fleet {...data} /> : empty)}</Loaded>
     </Page>
   );
 }
@@ -54,24 +54,39 @@ function PastLink() {
   );
 }
 
+/** More apps than this do not fit a screen with every tag spelled out. */
+const MOST_SPELLED = 12;
+
 function Fleet({ tenants, planes, groups }: { tenants: Tenant[]; planes: Plane[]; groups: Group[] }) {
   const t = useText();
   const filters = useFilters();
-  const [group, plane] = [filters.get("group"), filters.get("plane")];
+  const address = useAddress<"view">();
+  const [group, plane, lacks] = [filters.get("group"), filters.get("plane"), filters.get("lacks")];
   const all = useMemo(() => fleetRows(tenants, planes, groups), [tenants, planes, groups]);
-  // The columns follow only these two filters, so that they hold still while someone types.
-  const apps = useMemo(
-    () => appsOf(all.filter((row) => (!group || row.group === group) && (!plane || row.tenant.app_plane === plane))),
-    [all, group, plane],
-  );
+  // The columns do not follow the search, so that they hold still while someone types.
+  const { apps, usual } = useMemo(() => {
+    const rows = all.filter((row) => (!group || row.group === group) && (!plane || row.tenant.app_plane === plane));
+    const apps = [...new Set([...appsOf(rows), lacks])].filter(Boolean).sort();
+    return { apps, usual: usualTags(rows, apps) };
+  }, [all, group, plane, lacks]);
+  const view = address.get("view") || (apps.length > MOST_SPELLED ? "differences" : "tags");
+  const isCompact = view === "differences";
   const tiers = [...new Set(all.flatMap((row) => row.tier ?? []))].sort();
   const ofAnyStatus = all.filter(filters.matchesRest);
   const rows = ofAnyStatus.filter(filters.matchesStatus);
   return (
     <>
-      <FilterBar filters={filters} rows={ofAnyStatus} planes={planes} apps={apps} tiers={tiers} />
+      <FilterBar filters={filters} rows={ofAnyStatus} planes={planes} apps={apps} tiers={tiers}>
+        <div className="segments" role="group" aria-label={t.view}>
+          {Object.entries(t.views).map(([name, label]) => (
+            <button key={name} aria-pressed={name === view} onClick={() => address.set("view", name)}>
+              {label}
+            </button>
+          ))}
+        </div>
+      </FilterBar>
       {rows.length > 0 ? (
-        <Matrix rows={rows} apps={apps} hasTiers={tiers.length > 0} />
+        <Matrix rows={rows} apps={apps} hasTiers={tiers.length > 0} usual={isCompact ? usual : undefined} />
       ) : (
         <Empty icon="search" title={t.noMatch}>
           <button className="button" onClick={filters.clear}>
@@ -82,12 +97,12 @@ function Fleet({ tenants, planes, groups }: { tenants: Tenant[]; planes: Plane[]
       <div className="row spread">
         <div className="row">
           <small role="status">{t.shown(rows.length, all.length)}</small>
-          <button className="button quiet" onClick={() => downloadCsv(rows.map((row) => row.tenant))}>
+          <button className="button quiet" onClick={() => downloadCsv(rows, apps)}>
             {t.exportCsv}
           </button>
           <ExportButton />
         </div>
-        <Legend />
+        <Legend isCompact={isCompact} />
       </div>
     </>
   );

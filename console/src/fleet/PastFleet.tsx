@@ -66,7 +66,7 @@ function PastMatrix({ rows }: { rows: Row[] }) {
           <td>{holding.tier ?? "–"}</td>
           {apps.map((app) => (
             <td key={app}>
-              <TagCell has={tagsIn(holding, app)} wanted={tagsIn(holding, app)} isException={false} />
+              <TagCell has={tagsIn(holding, app)} wanted={tagsIn(holding, app)} mostLines={2} isException={false} />
             </td>
           ))}
         </>

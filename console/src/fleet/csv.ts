@@ -1,7 +1,7 @@
-// The same columns and escaping as `tenantry fleet --csv`.
-import type { Tenant } from "../api/types";
+import { en } from "../i18n/common";
+import { wordFor } from "../i18n/dictionary";
 import { download } from "../ui/download";
-import { hasException, switchedIn, tagsOf } from "./standing";
+import { hasException, type FleetRow } from "./standing";
 
 /** An apostrophe keeps a spreadsheet from running a formula, and from reading the tag 1.10 as 1.1 or 1.2.3 as a date. */
 function escape(text: string) {
@@ -10,17 +10,19 @@ function escape(text: string) {
   return `"${isFormula || mayBeConverted ? "'" : ""}${text.replaceAll('"', '""')}"`;
 }
 
-function toCsv(tenants: Tenant[]) {
-  const apps = [...new Set(tenants.flatMap((tenant) => [...tenant.apps, ...switchedIn(tenant)]))].sort();
-  const rows = tenants.map((tenant) => {
-    const { id, display_name, app_plane, status, group_version, pin } = tenant;
-    const tags = tagsOf(tenant);
-    const cell = (app: string) => (hasException(tenant, app) ? `${tags.get(app) ?? "off"} (exception)` : tags.get(app));
-    return [id, display_name, app_plane, status, group_version, pin?.reason, ...apps.map(cell)];
-  });
-  const lines = [["tenant", "name", "plane", "status", "version", "pin", ...apps], ...rows];
-  // Without the mark, Excel does not read the file as UTF-8.
-  return `\uFEFF${lines.map((line) => line.map((cell) => escape(String(cell ?? ""))).join(",")).join("\n")}\n`;
+function cellsOf({ tenant, tier, standing, has }: FleetRow, apps: string[]) {
+  const { id, display_name, app_plane, group_version, pin } = tenant;
+  const cell = (app: string) => (hasException(tenant, app) ? `${has.get(app) ?? "off"} (exception)` : has.get(app));
+  // In English like the heads, so that a formula works on everybody's file.
+  const status = wordFor(en.statuses, standing);
+  return [id, display_name, app_plane, tier, status, group_version, pin?.reason, ...apps.map(cell)];
 }
 
-export const downloadCsv = (tenants: Tenant[]) => download("fleet.csv", "text/csv", toCsv(tenants));
+/** Saves the rows and the columns that are on screen. */
+export function downloadCsv(rows: FleetRow[], apps: string[]) {
+  const head = ["tenant", "name", "plane", "tier", "status", "version", "pin", ...apps];
+  const lines = [head, ...rows.map((row) => cellsOf(row, apps))];
+  const text = lines.map((line) => line.map((cell) => escape(String(cell ?? ""))).join(",")).join("\n");
+  // Without the mark, Excel does not read the file as UTF-8.
+  download("fleet.csv", "text/csv", `\uFEFF${text}\n`);
+}

@@ -128,3 +128,18 @@ export function appsOf(rows: Pick<FleetRow, "tenant" | "has" | "wanted">[]) {
     for (const app of [...has.keys(), ...wanted.keys(), ...switchedIn(tenant)]) apps.add(app);
   return [...apps].sort();
 }
+
+/** For each app, the tags that most of these tenants have. */
+export function usualTags(rows: FleetRow[], apps: string[]): Tags {
+  const usual: Tags = new Map();
+  for (const app of apps) {
+    const counts = new Map<string, number>();
+    for (const { has, wanted } of rows) {
+      const tags = has.get(app) ?? wanted.get(app);
+      if (tags) counts.set(tags, (counts.get(tags) ?? 0) + 1);
+    }
+    const [commonest] = [...counts].sort((a, b) => b[1] - a[1]);
+    if (commonest) usual.set(app, commonest[0]);
+  }
+  return usual;
+}

@@ -1,19 +1,20 @@
 import { useAddress } from "../ui/useAddress";
 import type { FleetRow } from "./standing";
 
-type Name = "q" | "status" | "group" | "plane" | "tier" | "app";
+type Name = "q" | "status" | "group" | "plane" | "tier" | "app" | "lacks";
 
 export type Filters = ReturnType<typeof useFilters>;
 
 export function useFilters() {
   const { get, set, clear } = useAddress<Name>();
-  const [search, status, group, plane, tier, app] = [
+  const [search, status, group, plane, tier, app, lacks] = [
     get("q").trim().toLowerCase(),
     get("status"),
     get("group"),
     get("plane"),
     get("tier"),
     get("app"),
+    get("lacks"),
   ];
 
   return {
@@ -27,6 +28,7 @@ export function useFilters() {
       (!group || row.group === group) &&
       (!plane || row.tenant.app_plane === plane) &&
       (!tier || row.tier === tier) &&
-      (!app || row.has.has(app)),
+      (!app || row.has.has(app)) &&
+      (!lacks || !row.has.has(lacks)),
   };
 }

@@ -3,10 +3,12 @@ import { api, body } from "../api/client";
 import { useCandidates, useGroup } from "../api/queries";
 import type { Candidate, Deployment, Group, Stage } from "../api/types";
 import { imageNameOf } from "../groups/appList";
+import { usePlan } from "../plan/usePlan";
 import { Dialog, type Closable } from "../ui/Dialog";
 import { SelectField } from "../ui/Field";
 import { Loaded, together } from "../ui/Loaded";
 import { Notice } from "../ui/Notice";
+import { QueuedPlan } from "./QueuedPlan";
 import { Tags } from "./Tags";
 import { useText } from "./text";
 
@@ -19,6 +21,9 @@ export function DeployDialog({ stage, onSent, close }: Props) {
   const [chosen, setChosen] = useState<Record<string, string>>({});
   const tags = Object.fromEntries(Object.entries(chosen).filter(([, tag]) => tag));
   const isEmpty = Object.keys(tags).length === 0;
+  const pairs = Object.entries(tags).map((pair) => pair.join("="));
+  const kind = { deploy: pairs.join(",") };
+  const plan = usePlan(id, kind, !isEmpty);
   // Until something is released, a deployment builds on what is saved.
   const present = stage.released?.tags ?? (group.data ? savedTags(group.data) : {});
   const deploy = async () =>
@@ -34,7 +39,7 @@ export function DeployDialog({ stage, onSent, close }: Props) {
       title={t.deployTo(id)}
       submitLabel={t.deploy}
       submit={deploy}
-      blocked={isEmpty}
+      blocked={!plan.isSuccess}
       footer={!isEmpty && summary}
       close={close}
       wide
@@ -56,6 +61,7 @@ export function DeployDialog({ stage, onSent, close }: Props) {
           </div>
         )}
       </Loaded>
+      {!isEmpty && <QueuedPlan stage={stage} kind={kind} query={plan} />}
     </Dialog>
   );
 }

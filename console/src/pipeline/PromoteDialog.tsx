@@ -1,13 +1,11 @@
 import { useState } from "react";
 import { api, body } from "../api/client";
 import type { Deployment, Stage } from "../api/types";
-import { LoadedPlan } from "../plan/LoadedPlan";
-import { PlanSummary } from "../plan/PlanSummary";
 import { usePlan } from "../plan/usePlan";
 import { Dialog, type Closable } from "../ui/Dialog";
 import { ChoicesField, SelectField } from "../ui/Field";
-import { Notice, Remarks } from "../ui/Notice";
-import { Warnings } from "../upkeep/TemplateChecks";
+import { Notice } from "../ui/Notice";
+import { QueuedPlan } from "./QueuedPlan";
 import { useText } from "./text";
 
 type Props = Closable & { stage: Stage; stages: Stage[]; onSent: (deployment: Deployment) => void };
@@ -71,9 +69,7 @@ export function PromoteDialog({ stage, stages, onSent, close }: Props) {
           }
         />
       )}
-      <LoadedPlan query={plan}>{(plan) => <PlanSummary key={plan.id} group={id} {...{ plan, kind }} />}</LoadedPlan>
-      <Remarks tone="warn" title={t.confirmsNoRemoval} items={plan.data?.confirmations} />
-      <Warnings group={id} warnings={plan.data?.warnings} />
+      <QueuedPlan stage={stage} kind={kind} query={plan} />
     </Dialog>
   );
 }

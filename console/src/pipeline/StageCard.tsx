@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Stage } from "../api/types";
+import { Changes, Kind } from "../rollouts/Changes";
 import { HoldNotice } from "../ui/HoldNotice";
 import { Icon } from "../ui/Icon";
 import { Remarks } from "../ui/Notice";
@@ -36,9 +37,10 @@ export function StageCard({ stage, stages }: { stage: Stage; stages: Stage[] }) 
       {holdup && <Remarks tone="warn" title={t.holdup} items={[holdup]} />}
       {rollout && (
         <Part title={<Link href={`/rollouts/${rollout.id}`}>{t.newestRollout}</Link>}>
-          <p>
-            <Status value={rollout.status} /> {rollout.changes}
-          </p>
+          <div className="row">
+            <Status value={rollout.status} /> <Kind of={rollout} /> v{rollout.version}
+          </div>
+          <Changes of={rollout} />
         </Part>
       )}
       {waiting.map((deployment) => (

@@ -30,7 +30,8 @@ export const useText = dictionary(
     lookAgain: "Show the new plan",
     unseenSource: (group: string) =>
       `You cannot read ${group}, so this takes what it has released when you confirm, even if that is newer than this plan.`,
-    confirmsNoRemoval: "A promotion confirms no removal",
+    confirmsNoRemoval: "A deployment confirms no removal",
+    willWait: "A rollout is open, so this waits for its end. The plan is of the tenants as they are now.",
 
     deploy: "Deploy",
     deployTo: (group: string) => `Deploy to ${group}`,
@@ -89,7 +90,8 @@ export const useText = dictionary(
     lookAgain: "새 계획 보기",
     unseenSource: (group) =>
       `${group} 그룹을 읽을 수 없으므로, 이 계획보다 새롭더라도 확인하는 시점의 릴리스를 가져옵니다.`,
-    confirmsNoRemoval: "승격으로는 제거를 확인할 수 없습니다",
+    confirmsNoRemoval: "배포로는 제거를 확인할 수 없습니다",
+    willWait: "열린 롤아웃이 끝난 뒤에 시작됩니다. 이 계획은 테넌트의 현재 상태를 기준으로 합니다.",
 
     deploy: "배포",
     deployTo: (group) => `${group} 그룹에 배포`,

@@ -30,7 +30,7 @@ export function PlanButtons({ group, disabled }: { group: string; disabled: bool
   );
 }
 
-function PropagateDialog({ id, close }: Closable & { id: string }) {
+export function PropagateDialog({ id, close }: Closable & { id: string }) {
   const t = useText();
   return (
     <LaunchDialog
@@ -46,7 +46,7 @@ function PropagateDialog({ id, close }: Closable & { id: string }) {
   );
 }
 
-function UpgradeDialog({ id, close }: Closable & { id: string }) {
+export function UpgradeDialog({ id, close }: Closable & { id: string }) {
   const t = useText();
   const [take, setTake] = useState<Side>();
   return (

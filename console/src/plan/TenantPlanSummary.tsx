@@ -1,7 +1,7 @@
 import type { TenantPlan } from "../api/types";
 import { Cause, Notice, Remarks } from "../ui/Notice";
 import { Effects, effectsOn } from "./Effects";
-import { Losses } from "./Losses";
+import { Gaps, Losses } from "./Losses";
 import { useText } from "./text";
 
 /** What one request would do to its tenant. */
@@ -13,6 +13,7 @@ export function TenantPlanSummary({ tenant, plan }: { tenant: string; plan: Tena
   const isKnown = effects.length > 0 || (!plan.error && plan.unread.length === 0);
   return (
     <>
+      <Gaps of={plan} />
       {isKnown && (
         <ul className="card entries" aria-label={t.planOf(tenant)}>
           <li className="stack tight">

@@ -9,14 +9,14 @@ import type { Closable } from "../ui/Dialog";
 import { SelectField } from "../ui/Field";
 import { useText } from "./text";
 
-/** `rollout` must still be the group's newest. `version` is only the first choice. */
-type Props = Closable & { group: string; rollout?: string; version?: number };
+/** `rollout` must still be the group's newest. `version` and `app` are only the first choices. */
+type Props = Closable & { group: string; rollout?: string; version?: number; app?: string };
 
-export function RollbackDialog({ group: id, rollout, version: suggested, close }: Props) {
+export function RollbackDialog({ group: id, rollout, close, ...first }: Props) {
   const t = useText();
   const group = useGroup(id).data;
-  const [version, setVersion] = useState(suggested);
-  const [app, setApp] = useState<string>();
+  const [version, setVersion] = useState(first.version);
+  const [app, setApp] = useState(first.app);
   const [take, setTake] = useState<Side>();
   const scope = { version, app, take };
   const apps = group ? namesIn(entriesOf(group)) : [];
@@ -43,7 +43,7 @@ export function RollbackDialog({ group: id, rollout, version: suggested, close }
       <div className="columns">
         <SelectField
           label={t.whatGoesBack}
-          options={["", ...apps]}
+          options={[...new Set(["", ...apps, first.app ?? ""])]}
           names={{ "": t.everything }}
           required={false}
           value={app ?? ""}

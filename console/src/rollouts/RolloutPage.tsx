@@ -2,53 +2,55 @@ import { useQuery } from "@tanstack/react-query";
 import { Link } from "wouter";
 import { useWrite } from "../api/cache";
 import { api, body } from "../api/client";
-import { pollFor } from "../api/queries";
-import type { Command, Rollout } from "../api/types";
+import { BUSY_POLL_MS, isInFlight, pollFor } from "../api/queries";
+import type { Rollout } from "../api/types";
 import { Loaded } from "../ui/Loaded";
 import { ErrorNotice, FailureNotice, Notice, Remarks } from "../ui/Notice";
 import { Facts, Page } from "../ui/Page";
 import { PullRequestLink } from "../ui/PullRequestLink";
 import { Status } from "../ui/Status";
 import { Time } from "../ui/Time";
+import { Changes } from "./Changes";
 import { Progress } from "./Progress";
-import { RolloutTenants } from "./RolloutTenants";
+import { isMoving, RolloutTenants } from "./RolloutTenants";
 import { send } from "./send";
 import { Steering } from "./Steering";
 import { useText } from "./text";
 import { Approvals, Waves } from "./Waves";
+import { WayOn } from "./WayOn";
 
 export function RolloutPage({ id }: { id: string }) {
   const t = useText();
   const query = useQuery({
     queryKey: ["rollout", id],
     queryFn: () => body(api.GET("/v1/rollouts/{id}", { params: { path: { id } } })),
-    refetchInterval: ({ state }) => pollFor(state.data),
+    refetchInterval: ({ state: { data } }) => (data && isMoving(data) ? BUSY_POLL_MS : pollFor(data)),
   });
   const { data } = query;
-  const steer = useWrite((command: Command) => send(data!, command));
+  const pause = useWrite(() => send(data!, "pause"));
   return (
     <Page
       title={data ? t.title(data.app_group, data.version) : t.rollout}
       parent={{ href: "/rollouts", label: t.rollouts }}
       badge={<span role="status">{data && <Status value={data.status} />}</span>}
       help={data && <Origin rollout={data} />}
-      actions={data && <Steering rollout={data} steer={steer} />}
+      actions={data && <Steering rollout={data} pause={pause} />}
     >
       <Loaded query={query}>
         {(rollout) => (
           <>
-            <ErrorNotice error={steer.error} />
+            <ErrorNotice error={pause.error} />
             <FailureNotice of={rollout} />
+            <WayOn rollout={rollout} />
             <Circumstances rollout={rollout} />
-            {(rollout.changes || rollout.approved_by.length > 0) && (
-              <Facts
-                facts={[
-                  [t.changes, rollout.changes],
-                  [t.approvers, rollout.approved_by.join(", ")],
-                ]}
-              />
-            )}
-            <Progress counts={rollout.counts} />
+            <Facts
+              facts={[
+                [t.changes, <Changes of={rollout} />],
+                [t.startedBy, rollout.started_by],
+                [t.approvers, rollout.approved_by.join(", ")],
+              ]}
+            />
+            <Progress counts={rollout.counts} hasEnded={!isInFlight(rollout)} />
             <Tally rollout={rollout} />
             <Waves rollout={rollout} />
             <RolloutTenants rollout={rollout} />
@@ -63,8 +65,8 @@ function Origin({ rollout }: { rollout: Rollout }) {
   const t = useText();
   return (
     <>
-      {t.group} <Link href={`/groups/${rollout.app_group}`}>{rollout.app_group}</Link> · {t.startedBy}{" "}
-      {rollout.started_by} · <Time at={rollout.started_at} />
+      {t.group} <Link href={`/groups/${rollout.app_group}`}>{rollout.app_group}</Link> · {t.started}{" "}
+      <Time at={rollout.started_at} />
       {rollout.ended_at && (
         <>
           {" "}
@@ -134,8 +136,9 @@ function Circumstances({ rollout }: { rollout: Rollout }) {
   );
 }
 
-function Tally({ rollout: { counts } }: { rollout: Rollout }) {
-  const { statuses } = useText();
+function Tally({ rollout }: { rollout: Rollout }) {
+  const { statuses, untouched } = useText();
+  const { counts } = rollout;
   return (
     <Facts
       large
@@ -143,7 +146,7 @@ function Tally({ rollout: { counts } }: { rollout: Rollout }) {
         [statuses.SUCCEEDED, counts.succeeded],
         [statuses.FAILED, counts.failed],
         [statuses.PENDING, counts.pending],
-        [statuses.WAITING, counts.waiting || null],
+        [isInFlight(rollout) ? statuses.WAITING : untouched, counts.waiting || null],
         [statuses.PINNED, counts.pinned || null],
         [statuses.SUSPENDED, counts.suspended || null],
         [statuses.DEFERRED, counts.deferred || null],

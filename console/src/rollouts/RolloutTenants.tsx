@@ -13,16 +13,20 @@ import { useText } from "./text";
 /** The outcomes that are listed ahead of the rest, the foremost last. */
 const FIRST = ["suspended", "pinned", "deferred", "pending"];
 
+/** The tenants that are under way when a rollout is cancelled go on to finish. */
+export const isMoving = (rollout: Rollout) => isInFlight(rollout) || rollout.counts.pending > 0;
+
 export function RolloutTenants({ rollout }: { rollout: Rollout }) {
   const t = useText();
   const { id } = rollout;
   const query = useQuery({
-    // With the status in the key, the rows are read once more when the rollout ends.
-    queryKey: ["rollout-tenants", id, rollout.status],
+    // The rows are read once more when the rollout ends, and when the last tenant that was under way does.
+    queryKey: ["rollout-tenants", id, rollout.status, isMoving(rollout)],
     queryFn: () => allPages((query) => api.GET("/v1/rollouts/{id}/tenants", { params: { path: { id }, query } })),
-    refetchInterval: isInFlight(rollout) && BUSY_POLL_MS + rollout.counts.total,
+    refetchInterval: isMoving(rollout) && BUSY_POLL_MS + rollout.counts.total,
     placeholderData: keepPreviousData,
   });
+  const words = isInFlight(rollout) ? t.statuses : { ...t.statuses, WAITING: t.untouched };
   return (
     <Loaded query={query}>
       {(rows) => {
@@ -47,7 +51,7 @@ export function RolloutTenants({ rollout }: { rollout: Rollout }) {
                       </th>
                       <td>{wave}</td>
                       <td>
-                        <Status value={outcome} />{" "}
+                        <Status value={outcome} words={words} />{" "}
                         {pin && (
                           <span className="muted">
                             {t.pinnedBy(pin.by)}: <bdi>{pin.reason}</bdi>

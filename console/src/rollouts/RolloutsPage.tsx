@@ -1,11 +1,13 @@
 import { Link } from "wouter";
 import { usePages } from "../api/cache";
 import { api } from "../api/client";
+import { isInFlight } from "../api/queries";
 import { Empty, Loaded, MorePages } from "../ui/Loaded";
 import { Page } from "../ui/Page";
 import { Status } from "../ui/Status";
 import { Table } from "../ui/Table";
 import { Time } from "../ui/Time";
+import { Changes, Kind } from "./Changes";
 import { Progress } from "./Progress";
 import { useText } from "./text";
 
@@ -21,25 +23,34 @@ export function RolloutsPage() {
           rollouts.length === 0 ? (
             <Empty icon="rollouts" title={t.noRollouts} help={t.noRolloutsHelp} />
           ) : (
-            <Table label={t.rollouts} columns={[t.rollout, t.status, t.progress, t.started]}>
+            <Table label={t.rollouts} columns={[t.rollout, t.changes, t.status, t.who]}>
               {rollouts.map((rollout) => (
                 <tr key={rollout.id}>
                   <th scope="row">
                     <Link href={`/rollouts/${rollout.id}`}>
                       {rollout.app_group} v{rollout.version}
                     </Link>
-                    {rollout.is_rotation && <small>{t.rotation}</small>}
-                    {rollout.is_deployment && <small>{t.deployment}</small>}
+                    <small>
+                      <Kind of={rollout} />
+                    </small>
                   </th>
-                  <td>
-                    <Status value={rollout.status} />
+                  <td className="prose">
+                    <Changes of={rollout} most={3} />
                   </td>
                   <td>
-                    <Progress counts={rollout.counts} />
+                    <div className="stack tight">
+                      <div>
+                        <Status value={rollout.status} />
+                      </div>
+                      <Progress counts={rollout.counts} hasEnded={!isInFlight(rollout)} />
+                    </div>
                   </td>
                   <td>
-                    <Time at={rollout.started_at} />
-                    <small>{rollout.started_by}</small>
+                    {rollout.started_by}
+                    <small>
+                      <Time at={rollout.started_at} />
+                    </small>
+                    {rollout.approved_by.length > 0 && <small>{t.approvedBy(rollout.approved_by.join(", "))}</small>}
                   </td>
                 </tr>
               ))}

@@ -2,14 +2,18 @@ import type { UseMutationResult } from "@tanstack/react-query";
 import type { Command, Rollout } from "../api/types";
 import { useCan } from "../auth/session";
 import { Dialog, DialogButton } from "../ui/Dialog";
+import { GoOnDialog, type GoingOn } from "./GoOnDialog";
+import { Progress } from "./Progress";
 import { RollbackDialog } from "./RollbackDialog";
 import { send } from "./send";
 import { useText } from "./text";
 
-type Props = { rollout: Rollout; steer: UseMutationResult<unknown, Error, Command> };
+type Props = { rollout: Rollout; pause: UseMutationResult<unknown, Error, void> };
 
-/** The page owns `steer`, to show a refusal under its header. */
-export function Steering({ rollout, steer }: Props) {
+const GOING_ON: GoingOn[] = ["approve", "resume", "retry"];
+
+/** The page owns `pause`, to show a refusal under its header. Only it acts at once: it changes no tenant. */
+export function Steering({ rollout, pause }: Props) {
   const t = useText();
   const can = useCan(rollout.app_group);
   const offers = (command: Command) =>
@@ -17,16 +21,20 @@ export function Steering({ rollout, steer }: Props) {
   const labels = { ...t.commands, approve: t.approve(rollout.wave) };
   return (
     <>
-      {(["approve", "resume", "retry", "pause"] as const).filter(offers).map((command) => (
-        <button
+      {GOING_ON.map((command) => (
+        <DialogButton
           key={command}
-          className={`button ${command === "approve" ? "primary" : ""}`}
-          aria-disabled={steer.isPending || undefined}
-          onClick={() => !steer.isPending && steer.mutate(command)}
-        >
-          {labels[command]}
-        </button>
+          label={`${labels[command]}…`}
+          look={command === "approve" ? "primary" : undefined}
+          hidden={!offers(command)}
+          dialog={(close) => <GoOnDialog {...{ rollout, command, close }} />}
+        />
       ))}
+      {offers("pause") && (
+        <button className="button" aria-disabled={pause.isPending || undefined} onClick={() => pause.mutate()}>
+          {labels.pause}
+        </button>
+      )}
       <DialogButton
         label={`${t.cancelRollout}…`}
         look="risky"
@@ -41,6 +49,7 @@ export function Steering({ rollout, steer }: Props) {
             danger
           >
             <p>{t.cancelHelp}</p>
+            <Progress counts={rollout.counts} hasEnded={false} />
           </Dialog>
         )}
       />

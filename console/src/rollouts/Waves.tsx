@@ -7,6 +7,8 @@ import { useText } from "./text";
 
 export function Waves({ rollout }: { rollout: Rollout }) {
   const t = useText();
+  // A rollback's two waves are only an order of work, with no rules.
+  if (rollout.is_rollback) return null;
   if (rollout.waves.length < 2 && !rollout.waves.some((wave) => wave.approvers || wave.metrics?.length)) return null;
 
   function takes({ labels = {}, planes = [], tiers = [], percent }: Wave) {
@@ -30,7 +32,7 @@ export function Waves({ rollout }: { rollout: Rollout }) {
             </th>
             <td className="prose">{takes(wave)}</td>
             <td>
-              <Progress counts={wave.counts} />
+              <Progress counts={wave.counts} hasEnded={!isInFlight(rollout)} />
             </td>
             <td>{t.budget(wave.counts.failed, wave.max_failures ?? 0)}</td>
             <td>

@@ -1,3 +1,4 @@
+import { plural } from "../i18n/common";
 import { dictionary } from "../i18n/dictionary";
 
 export const useText = dictionary(
@@ -55,17 +56,60 @@ export const useText = dictionary(
     hasRollback: "This rollout has a rollback",
     seeRollback: "See the rollback",
 
-    rotation: "Secret rotation",
     isRotation: "This rollout rotates shared secrets",
     rotationHelp: "It makes no commit. The workloads that use those Secrets restart.",
 
-    deployment: "Deployment",
     isDeployment: "This rollout is a deployment",
     changes: "What changes",
     approvers: "Approved by",
     needsApprovers: (count: number) => `Needs ${count} different people`,
     stillAwaits: (wave: number) => `Wave ${wave} still awaits approval`,
     metricsUnread: "The soak goes on until these metrics have a value",
+
+    kinds: {
+      propagation: "Propagation",
+      deployment: "Deployment",
+      upgrade: "Upgrade",
+      rollback: "Rollback",
+      rotation: "Secret rotation",
+    },
+    changeLabels: {
+      on: "Turns on",
+      off: "Turns off",
+      tag: "New tag",
+      changed: "Changes",
+      "shared secrets": "New secret",
+    },
+    settings: {
+      env: "The environment",
+      vars: "Variables",
+      tiers: "Tiers",
+      default_tier: "The default tier",
+      template: "The template",
+      registry: "The registry",
+      pin_digests: "Pinning of digests",
+      docker_infos: "The list of images",
+      apps: "The list of apps",
+    },
+    moreChanges: (count: number) => `and ${count} more`,
+    sameAsBefore: "No app or tag differs from the release before",
+    onlyUpgrades: "Brings running apps to the group’s template and variables",
+    goOnHelp: (name: string) => `${name} started this rollout. It goes on to these tenants, until a wave stops it.`,
+
+    failedCount: (count: number) => `${count.toLocaleString("en")} failed`,
+    untouched: "Untouched",
+    untouchedCount: (count: number) => `${count.toLocaleString("en")} untouched`,
+    cancelledWith: (untouched: number) =>
+      untouched > 0
+        ? `Cancelled, with ${plural(untouched, "tenant")} untouched`
+        : "Cancelled, after every tenant was reached",
+    stillFinishing: (count: number) => `Still under way, and about to change: ${plural(count, "tenant")}.`,
+    eachKeeps: "Each tenant keeps what it has, until another rollout.",
+    laterRollout: "A later rollout of the group has started since.",
+    finishOneByOne: "To finish it, roll the untouched tenants back one by one.",
+    finishRollback: "Finish the rollback",
+    propagateAgain: "Propagate again",
+    upgradeAgain: "Upgrade again",
   },
   {
     rolloutsHelp: "롤아웃은 앱 그룹의 한 버전을 테넌트에 반영하는 작업입니다.",
@@ -120,16 +164,51 @@ export const useText = dictionary(
     hasRollback: "이 롤아웃에 대한 롤백이 있습니다",
     seeRollback: "롤백 보기",
 
-    rotation: "시크릿 교체",
     isRotation: "이 롤아웃은 공유 시크릿을 교체합니다",
     rotationHelp: "커밋은 만들지 않으며, 해당 Secret을 쓰는 워크로드가 재시작됩니다.",
 
-    deployment: "배포",
     isDeployment: "이 롤아웃은 배포입니다",
     changes: "변경 내용",
     approvers: "승인한 사용자",
     needsApprovers: (count) => `서로 다른 ${count}명의 승인 필요`,
     stillAwaits: (wave) => `웨이브 ${wave}은(는) 아직 승인을 기다립니다`,
     metricsUnread: "이 지표에 값이 생길 때까지 관찰이 계속됩니다",
+
+    kinds: {
+      propagation: "전파",
+      deployment: "배포",
+      upgrade: "업그레이드",
+      rollback: "롤백",
+      rotation: "시크릿 교체",
+    },
+    changeLabels: { on: "켜기", off: "끄기", tag: "새 태그", changed: "변경", "shared secrets": "새 시크릿" },
+    settings: {
+      env: "환경",
+      vars: "변수",
+      tiers: "티어",
+      default_tier: "기본 티어",
+      template: "템플릿",
+      registry: "레지스트리",
+      pin_digests: "다이제스트 고정",
+      docker_infos: "이미지 목록",
+      apps: "앱 목록",
+    },
+    moreChanges: (count) => `외 ${count}건`,
+    sameAsBefore: "이전 릴리스와 앱, 태그가 같습니다",
+    onlyUpgrades: "실행 중인 앱을 그룹의 템플릿과 변수에 맞춥니다",
+    goOnHelp: (name) => `${name} 님이 시작한 롤아웃입니다. 웨이브에서 멈출 때까지 아래 테넌트로 이어집니다.`,
+
+    failedCount: (count) => `${count.toLocaleString("ko")}곳 실패`,
+    untouched: "변경 안 됨",
+    untouchedCount: (count) => `${count.toLocaleString("ko")}곳 변경 안 됨`,
+    cancelledWith: (untouched) =>
+      untouched > 0 ? `취소되어 테넌트 ${untouched}곳은 변경되지 않았습니다` : "모든 테넌트에 도달한 뒤 취소되었습니다",
+    stillFinishing: (count) => `테넌트 ${count}곳은 아직 진행 중이며 곧 변경됩니다.`,
+    eachKeeps: "다음 롤아웃까지 각 테넌트는 현재 상태를 유지합니다.",
+    laterRollout: "그 뒤로 이 그룹의 다른 롤아웃이 시작되었습니다.",
+    finishOneByOne: "마치려면 변경되지 않은 테넌트를 하나씩 롤백하세요.",
+    finishRollback: "롤백 마치기",
+    propagateAgain: "다시 전파",
+    upgradeAgain: "다시 업그레이드",
   },
 );

@@ -2,9 +2,9 @@ import { useQuery } from "@tanstack/react-query";
 import { api, body } from "../api/client";
 import type { Tenant } from "../api/types";
 import { wordFor } from "../i18n/dictionary";
-import { Loaded } from "../ui/Loaded";
 import { Notice, Remarks } from "../ui/Notice";
 import { Time } from "../ui/Time";
+import { Checked } from "../upkeep/Checked";
 import { useText } from "./text";
 
 export function Diagnosis({ tenant: { id, status } }: { tenant: Tenant }) {
@@ -15,10 +15,10 @@ export function Diagnosis({ tenant: { id, status } }: { tenant: Tenant }) {
     queryFn: () => body(api.GET("/v1/tenants/{id}/diagnosis", { params: { path: { id } } })),
   });
   return (
-    <Loaded query={diagnosis}>
+    <Checked query={diagnosis}>
       {({ findings, timeline, unread }) => (
         <>
-          {findings.length === 0 && <Notice tone="good">{t.noFindings}</Notice>}
+          {findings.length === 0 && <Notice tone={unread.length > 0 ? "info" : "good"}>{t.noFindings}</Notice>}
           <Remarks tone="warn" title={t.findings} items={findings} />
           <ol className="card timeline" aria-label={t.timeline}>
             {timeline.map(({ at, layer, text }, index) => (
@@ -36,6 +36,6 @@ export function Diagnosis({ tenant: { id, status } }: { tenant: Tenant }) {
           />
         </>
       )}
-    </Loaded>
+    </Checked>
   );
 }

@@ -10,17 +10,20 @@ import { Loaded } from "../ui/Loaded";
 import { Notice, Remarks } from "../ui/Notice";
 import { useText } from "./text";
 
+export const useOffboardingPlan = (id: string) =>
+  useQuery({
+    queryKey: ["offboarding", id],
+    queryFn: () => body(api.GET("/v1/tenants/{id}/offboarding", { params: { path: { id } } })),
+    gcTime: 0,
+  });
+
 export function OffboardDialog({ tenant, close }: Closable & { tenant: Tagged<Tenant> }) {
   const t = useText();
   const can = useCan();
   const { value, etag } = useAsOpened(tenant);
   const path = { id: value.id };
   const [typed, setTyped] = useState("");
-  const plan = useQuery({
-    queryKey: ["offboarding", value.id],
-    queryFn: () => body(api.GET("/v1/tenants/{id}/offboarding", { params: { path } })),
-    gcTime: 0,
-  });
+  const plan = useOffboardingPlan(value.id);
   const offboard = (form: Form) =>
     api.DELETE("/v1/tenants/{id}", {
       params: { path, header: ifMatch(etag), query: { purge: form.isChecked("purge") } },
@@ -36,7 +39,7 @@ export function OffboardDialog({ tenant, close }: Closable & { tenant: Tagged<Te
       danger
     >
       <Loaded query={plan}>
-        {(plan) => (plan.protected ? <Notice tone="info">{t.isProtected}</Notice> : <Losses plan={plan} />)}
+        {(plan) => (plan.protected ? <Notice tone="info">{t.isProtected}</Notice> : <OffboardingLosses plan={plan} />)}
       </Loaded>
       {plan.data?.destroys_infra && can("purge_tenants") && (
         <CheckField name="purge" label={t.purge} help={t.purgeHelp} />
@@ -53,7 +56,7 @@ export function OffboardDialog({ tenant, close }: Closable & { tenant: Tagged<Te
   );
 }
 
-function Losses({ plan }: { plan: OffboardingPlan }) {
+export function OffboardingLosses({ plan }: { plan: OffboardingPlan }) {
   const t = useText();
   const line = (what: string, details: unknown[]) =>
     [what, details.filter(Boolean).join(", ")].filter(Boolean).join(": ");

@@ -1,12 +1,26 @@
 import { api, ifMatch, type Tagged } from "../api/client";
 import { usePlane } from "../api/queries";
-import type { Tenant } from "../api/types";
+import type { Tenant, TenantPlan } from "../api/types";
+import { TenantPlanSummary } from "../plan/TenantPlanSummary";
 import { Dialog, type Closable } from "../ui/Dialog";
 import { CheckField, TextField } from "../ui/Field";
 import { useAsOpened, type Form } from "../ui/form";
 import { HoldNotice } from "../ui/HoldNotice";
 import { ChangeDialog } from "./ChangeDialog";
 import { useText } from "./text";
+
+/** A suspension touches no app's files, and holds every other change back, so its plan is always this. */
+const SUSPENDING: TenantPlan = {
+  suspends: true,
+  added: [],
+  removed: [],
+  retagged: [],
+  lost_edits: [],
+  lost_edit_count: 0,
+  confirmations: [],
+  unread: [],
+  notes: [],
+};
 
 export function SuspensionNotice({ suspension }: Pick<Tenant, "suspension">) {
   const t = useText();
@@ -40,6 +54,7 @@ export function SuspensionDialog({ tenant, close }: Closable & { tenant: Tagged<
   return (
     <Dialog title={t.suspendTitle(value.id)} submitLabel={t.suspend} submit={suspend} close={close} danger>
       <p>{t.suspendHelp}</p>
+      <TenantPlanSummary tenant={value.id} plan={SUSPENDING} />
       <TextField name="reason" label={t.reason} required />
       {plane && !plane.cluster?.context && <CheckField name="leave_pods" label={t.leavePods} help={t.leavePodsHelp} />}
     </Dialog>

@@ -17,7 +17,7 @@ import { WindowDialog } from "./Window";
 export function TenantActions({ tenant, group }: { tenant: Tagged<Tenant>; group?: Group }) {
   const t = useText();
   const can = useCan(group?.id);
-  const { action, pin, suspension, rollback_to } = tenant.value;
+  const { action, pin, suspension, rollback_to, target_version } = tenant.value;
   if (action === "offboarding") return can("manage_tenants") && <CallOffButton tenant={tenant.value} />;
   const upgrade = (
     <DialogButton
@@ -45,7 +45,7 @@ export function TenantActions({ tenant, group }: { tenant: Tagged<Tenant>; group
       <DialogButton
         label={`${t.rollBack}…`}
         look="risky"
-        hidden={!rollback_to}
+        hidden={!!suspension || (!rollback_to && (target_version ?? 1) <= 1)}
         dialog={(close) => <TenantRollbackDialog tenant={tenant} close={close} />}
       />
       <ForgetButton tenant={tenant} />

@@ -1,42 +1,132 @@
+import { useEffect } from "react";
+import { Link } from "wouter";
 import { usePages } from "../api/cache";
 import { api } from "../api/client";
-import type { Tenant } from "../api/types";
-import { wordFor } from "../i18n/dictionary";
-import { Loaded, MorePages } from "../ui/Loaded";
-import { Status } from "../ui/Status";
+import type { Tenant, TenantChange } from "../api/types";
+import { Effects, effectsOn } from "../plan/Effects";
+import { Empty, Loaded, Loading, MorePages, together } from "../ui/Loaded";
 import { Table } from "../ui/Table";
 import { Time } from "../ui/Time";
+import { useAddress } from "../ui/useAddress";
+import { hasWords } from "../audit/search";
+import { namesOf } from "./steps";
 import { useText } from "./text";
 
-export function TenantHistory({ tenant: { id, status } }: { tenant: Tenant }) {
+/** One that has no `change` is a request that failed, and so changed nothing to record. */
+type Step = { at: string; by?: string | null; name: string; change?: TenantChange };
+
+/** What was decided about the tenant, what reached Git, and what failed, newest first. */
+export function TenantHistory({ tenant }: { tenant: Tenant }) {
   const t = useText();
-  const history = usePages(["tenant-history", id, status], (query) =>
-    api.GET("/v1/tenants/{id}/history", { params: { path: { id }, query } }),
+  const { get, set } = useAddress<"q">();
+  const search = get("q");
+  const { id, status, last_commit } = tenant;
+  const params = (query: { cursor?: string }) => ({ params: { path: { id }, query } });
+  const changes = usePages(["tenant-changes", id, status, last_commit], (query) =>
+    api.GET("/v1/tenants/{id}/changes", params(query)),
   );
+  const requests = usePages(["tenant-requests", id, status], (query) =>
+    api.GET("/v1/tenants/{id}/history", params(query)),
+  );
+
+  // Failures are read as far back as the changes on screen go, and a search reads all of both.
+  const since = Date.parse(changes.data?.at(-1)?.at ?? "");
+  const lacksRequests = !changes.hasNextPage || Date.parse(requests.data?.at(-1)?.requested_at ?? "") > since;
+  const due = [search && changes, lacksRequests && requests].find((it) => it && it.hasNextPage && !it.error);
+  const readOn = due && !due.isFetching && due.fetchNextPage;
+  useEffect(() => void (readOn && readOn()), [readOn, changes.data, requests.data]);
+
+  const named = (changes.data ?? []).map((change, index, all): Step => {
+    const names = namesOf(change, all[index + 1]).map((name) => t.steps[name]);
+    return { at: change.at, by: change.by, name: names.join(", "), change };
+  });
+  const failed = (requests.data ?? []).flatMap(({ status, action, requested_at: at, requested_by: by }): Step[] => {
+    const isShown = status === "FAILED" && at && (!changes.hasNextPage || Date.parse(at) >= since);
+    return isShown ? [{ at, by, name: action === "offboarding" ? t.steps.offboardingFailed : t.steps.failed }] : [];
+  });
+  const steps = [...failed, ...named]
+    .filter((step) => hasWords(textOf(step), search))
+    .sort((a, b) => Date.parse(b.at) - Date.parse(a.at));
+
   return (
     <>
-      <Loaded query={history}>
-        {(requests) => (
-          <Table label={t.history} columns={[t.request, t.status, t.who, t.when]}>
-            {requests.map(({ version, action, change_spec, status, requested_by, requested_at }, index) => {
-              const isUpdate = action === "onboarding" && change_spec?.startsWith("app-images:");
-              return (
-                <tr key={index}>
-                  <th scope="row">
-                    <span className="aside">#{version}</span> {wordFor(t.actions, isUpdate ? "update" : action)}
-                  </th>
-                  <td>
-                    <Status value={status} />
-                  </td>
-                  <td>{requested_by}</td>
-                  <td>{requested_at && <Time at={requested_at} />}</td>
-                </tr>
-              );
-            })}
-          </Table>
-        )}
+      <div className="row" role="search">
+        <input
+          type="search"
+          aria-label={t.searchSteps}
+          placeholder={t.searchSteps}
+          value={search}
+          onChange={(event) => set("q", event.target.value)}
+        />
+      </div>
+      <Loaded query={together({ changes, requests })}>
+        {() =>
+          steps.length > 0 ? (
+            <Steps steps={steps} />
+          ) : due ? (
+            <Loading />
+          ) : (
+            <Empty icon="audit" title={search ? t.noStepMatches : t.noChanges} />
+          )
+        }
       </Loaded>
-      <MorePages query={history} />
+      <MorePages query={changes} />
     </>
+  );
+}
+
+const spell = (value: unknown) => (typeof value === "string" ? value : value === null ? "–" : JSON.stringify(value));
+
+function textOf({ name, by, change }: Step) {
+  const fields = change?.fields.flatMap(({ field, from, to }) => [field, spell(from), spell(to)]) ?? [];
+  const effects = change ? effectsOn(change.apps).flatMap(({ app, detail }) => [app, detail]) : [];
+  return [name, by, change?.approved_by, change?.commit, ...fields, ...effects].join(" ");
+}
+
+function Steps({ steps }: { steps: Step[] }) {
+  const t = useText();
+  return (
+    <Table label={t.history} columns={[t.step, t.what, t.who, t.commitId]}>
+      {steps.map(({ at, by, name, change }, index) => (
+        <tr key={index}>
+          <th scope="row">
+            {change ? name : <span className="badge bad">{name}</span>}
+            <small>
+              <Time at={at} />
+            </small>
+          </th>
+          <td className="prose">{change && <What change={change} />}</td>
+          <td>
+            {by ?? "–"}
+            {!!change?.approved_by?.length && <small>{t.approvedBy(change.approved_by.join(", "))}</small>}
+          </td>
+          <td>{change?.commit && <code title={change.commit}>{change.commit.slice(0, 12)}</code>}</td>
+        </tr>
+      ))}
+    </Table>
+  );
+}
+
+function What({ change: { fields, apps, holding, rollout } }: { change: TenantChange }) {
+  const t = useText();
+  // A new tenant gains all of its apps, which would be a line for each.
+  const added = apps.added.length > 0 ? [{ kind: "added" as const, app: apps.added.join(", ") }] : [];
+  const effects = [...added, ...effectsOn({ ...apps, added: [] })];
+  const version = holding?.group_version && `${holding.app_group} v${holding.group_version}`;
+  return (
+    <div className="changes">
+      {fields.map(({ field, from, to }) => (
+        <p key={field}>
+          <strong>{field}</strong>{" "}
+          <code>
+            <bdi>{spell(from)}</bdi> → <bdi>{spell(to)}</bdi>
+          </code>
+        </p>
+      ))}
+      {effects.length > 0 && <Effects effects={effects} label={(kind) => t.pastEffects[kind]} none="" />}
+      {version && fields.length === 0 && (
+        <p className="muted">{rollout ? <Link href={`/rollouts/${rollout}`}>{version}</Link> : version}</p>
+      )}
+    </div>
   );
 }

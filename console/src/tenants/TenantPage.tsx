@@ -1,6 +1,7 @@
 import { Link } from "wouter";
 import { useGroups, usePlanes, useTenant } from "../api/queries";
 import type { Group, Plane, Tenant } from "../api/types";
+import { fleetAddress } from "../fleet/place";
 import { standingOf } from "../fleet/standing";
 import { FreezeNotice } from "../groups/Freeze";
 import { formatLabels, formatVars } from "../ui/form";
@@ -17,7 +18,6 @@ import { RetryButton } from "./RetryButton";
 import { SuspensionNotice } from "./Suspension";
 import { TenantActions } from "./TenantActions";
 import { TenantApps } from "./TenantApps";
-import { TenantChanges } from "./TenantChanges";
 import { TenantHistory } from "./TenantHistory";
 import { useText } from "./text";
 import { WindowText } from "./Window";
@@ -32,7 +32,7 @@ export function TenantPage({ id, tab }: { id: string; tab?: string }) {
   return (
     <Page
       title={id}
-      parent={{ href: "/tenants", label: t.fleet }}
+      parent={{ href: fleetAddress(), label: t.fleet }}
       badge={<span role="status">{tagged && <Status value={standingOf(tagged.value, group)} />}</span>}
       help={tagged?.value.display_name}
       actions={tagged && <TenantActions tenant={tagged} group={group} />}
@@ -58,15 +58,12 @@ export function TenantPage({ id, tab }: { id: string; tab?: string }) {
             <Tabs
               tabs={{
                 [path]: t.apps,
-                [`${path}/changes`]: t.changes,
                 [`${path}/history`]: t.history,
                 [`${path}/diagnosis`]: t.diagnosis,
               }}
             />
             {tab === "history" ? (
               <TenantHistory tenant={tenant} />
-            ) : tab === "changes" ? (
-              <TenantChanges tenant={tenant} />
             ) : tab === "diagnosis" ? (
               <Diagnosis tenant={tenant} />
             ) : (

@@ -3,6 +3,7 @@ import { api, ifMatch, type Tagged } from "../api/client";
 import type { Side, Tenant } from "../api/types";
 import { SideField } from "../plan/SideField";
 import type { Closable } from "../ui/Dialog";
+import { SelectField } from "../ui/Field";
 import { useAsOpened } from "../ui/form";
 import { Notice } from "../ui/Notice";
 import { ChangeDialog, type Guard } from "./ChangeDialog";
@@ -12,13 +13,32 @@ export function TenantRollbackDialog({ tenant, close }: Closable & { tenant: Tag
   const t = useText();
   const { value, etag } = useAsOpened(tenant);
   const [take, setTake] = useState<Side>();
-  const { group, version } = value.rollback_to!;
+  const [named, setNamed] = useState<number>();
+  const newest = (value.target_version ?? 1) - 1;
+  const earlier = Array.from({ length: newest }, (_, index) => String(newest - index));
+  const names = Object.fromEntries(earlier.map((number) => [number, `v${number}`]));
+  const { rollback_to: before } = value;
+  const version = named ?? (before ? undefined : newest);
   const params = { path: { id: value.id }, header: ifMatch(etag) };
   const send = (query: Guard) =>
-    api.POST("/v1/tenants/{id}/rollback", { params: { ...params, query }, body: { take } });
+    api.POST("/v1/tenants/{id}/rollback", { params: { ...params, query }, body: { take, version } });
   return (
-    <ChangeDialog title={t.rollBackTitle(value.id)} submitLabel={t.rollBack} choices={take} {...{ send, close }} danger>
-      <p>{t.goesBackTo(group, version)}</p>
+    <ChangeDialog
+      title={t.rollBackTitle(value.id)}
+      submitLabel={t.rollBack}
+      choices={`${take} ${version}`}
+      {...{ send, close }}
+      danger
+    >
+      <p>{t.rollBackHelp}</p>
+      <SelectField
+        label={t.backTo}
+        options={before ? ["", ...earlier] : earlier}
+        names={{ ...names, "": before ? t.beforeLastChange(before.group, before.version) : "" }}
+        required={false}
+        value={version ?? ""}
+        onChange={({ target }) => setNamed(Number(target.value) || undefined)}
+      />
       <Notice tone="warn">{t.volumesStayLost}</Notice>
       <SideField side={take} onChange={setTake} isRollback />
     </ChangeDialog>

@@ -1,9 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "wouter";
 import { api, body } from "../api/client";
-import { Loaded } from "../ui/Loaded";
 import { Notice, Quoting, Remarks } from "../ui/Notice";
 import { Table } from "../ui/Table";
+import { Checked } from "./Checked";
 import { useText } from "./text";
 
 /** A group's warnings. Those of the template checks can be many, so they are only counted. */
@@ -32,7 +32,7 @@ export function TemplateChecks({ group: id }: { group: string }) {
     gcTime: 0,
   });
   return (
-    <Loaded query={report}>
+    <Checked query={report}>
       {({ findings, not_checked }) => (
         <>
           {findings.length + not_checked.length === 0 && <Notice tone="good">{t.noFindings}</Notice>}
@@ -58,6 +58,6 @@ export function TemplateChecks({ group: id }: { group: string }) {
           <Remarks tone="info" title={t.notChecked} items={not_checked.map(({ app, reason }) => `${app}: ${reason}`)} />
         </>
       )}
-    </Loaded>
+    </Checked>
   );
 }

@@ -17,7 +17,6 @@ export const useText = dictionary(
 
     noDrift: "No drift was found.",
     kind: "Kind",
-    subject: "Where",
     fixable: "A fix mends it",
     kinds: {
       hand_edit: "Hand edit",
@@ -42,13 +41,23 @@ export const useText = dictionary(
     off: "off",
     adopt: (count: number) => `Adopt ${plural(count, "tenant")}`,
     adopted: (count: number) => `Adopted ${plural(count, "tenant")}.`,
-    adoptHelp: "They start protected. Their infrastructure is never applied or destroyed.",
+    adoptHelp: "Only their records are written, and no file changes. They start protected.",
     skipped: "Cannot be adopted",
     forget: "Forget",
     forgetTenant: (id: string) => `Forget ${id}`,
     forgetHelp:
       "Only its record is removed. Its folder, namespace and infrastructure stay, and it can be adopted again.",
     exportRecords: "Export records",
+
+    comparedAt: "Compared at",
+    busy: (count: number) => `Not compared, because work is under way: ${plural(count, "tenant")}.`,
+    tenantsMended: "Tenants that change",
+    fixHelp:
+      "Each gets back what it lacks, at the version that it has. Nothing is removed, and no hand edit is undone.",
+    notAdopted: "Not adopted",
+    chooseTenants: "Tenants to adopt",
+    stateKeyOf: (id: string) => `Terraform state key of ${id}`,
+    stateKeyHelp: "Only with its state key is a tenant’s infrastructure ever applied or destroyed.",
   },
   {
     findingCount: (count) => `템플릿 점검 경고 ${count}건`,
@@ -65,7 +74,6 @@ export const useText = dictionary(
 
     noDrift: "드리프트가 없습니다.",
     kind: "종류",
-    subject: "위치",
     fixable: "복구 가능",
     kinds: {
       hand_edit: "수동 변경",
@@ -90,11 +98,20 @@ export const useText = dictionary(
     off: "꺼짐",
     adopt: (count) => `테넌트 ${count}곳 편입`,
     adopted: (count) => `테넌트 ${count}곳을 편입했습니다.`,
-    adoptHelp: "보호 상태로 시작합니다. 인프라는 적용하지도 삭제하지도 않습니다.",
+    adoptHelp: "레코드만 쓰며 파일은 바뀌지 않습니다. 보호 상태로 시작합니다.",
     skipped: "편입할 수 없음",
     forget: "레코드 삭제",
     forgetTenant: (id) => `${id} 레코드 삭제`,
     forgetHelp: "레코드만 삭제합니다. 폴더, 네임스페이스, 인프라는 그대로 남으며 다시 편입할 수 있습니다.",
     exportRecords: "레코드 내보내기",
+
+    comparedAt: "비교 시각",
+    busy: (count) => `작업이 진행 중인 테넌트 ${count}곳은 비교하지 않았습니다.`,
+    tenantsMended: "변경되는 테넌트",
+    fixHelp: "각 테넌트의 현재 버전에서 빠진 항목만 복구합니다. 아무것도 삭제하지 않고 수동 변경도 되돌리지 않습니다.",
+    notAdopted: "편입되지 않음",
+    chooseTenants: "편입할 테넌트",
+    stateKeyOf: (id) => `${id}의 Terraform 상태 키`,
+    stateKeyHelp: "상태 키가 있어야만 테넌트의 인프라를 적용하거나 삭제합니다.",
   },
 );

@@ -58,6 +58,12 @@ export const row = (page: Page, text: string) => page.getByRole("row").filter({ 
 /** The status beside the page's title. */
 export const pageStatus = (page: Page) => page.locator("h1 + [role=status]");
 
+/** Opens the dialog of a rollout's command, and confirms it once its plan is there. */
+export async function steer(page: Page, command: string) {
+  await button(page, `${command}…`).click();
+  await button(page, command).click();
+}
+
 export async function signInAs(page: Page, role: string) {
   await button(page, "Sign in").click();
   await page.getByLabel("Role").fill(role);

@@ -124,6 +124,13 @@ export class Tenantry {
     return () => renameSync(away, home);
   }
 
+  /** Pushes to the tenants repository wait until the returned function is called. */
+  lockBranch() {
+    const lock = join(this.exampleDir, "tenants.git", "refs/heads/main.lock");
+    writeFileSync(lock, "");
+    return () => rmSync(lock);
+  }
+
   /** The tenants that have this app's folder in Git. */
   tenantsWith(app: string) {
     const folders = this.tenantsGit("ls-tree", "-r", "-d", "--name-only", "main").split("\n");
