@@ -14,12 +14,12 @@ use clap::{CommandFactory, Parser, Subcommand};
 use client::{Client, Credential, Overrides};
 use commands::{
     Context, access, adopt, apply, backup, check, demo, deploy, dev, diagnose, doctor, drift, export, fleet, group,
-    init, login, pipeline, plan, plane, rollout, sites, tenant,
+    init, login, pipeline, plan, plane, reference, rollout, sites, tenant,
 };
 use output::Output;
 use tenantry_api::model::{schema_of_declaration, schema_of_records};
 
-/// Switch apps on and off for an app group, and every tenant follows through Git.
+/// Give each customer a namespace from Git, and change them all at once.
 #[derive(Parser)]
 #[command(name = "tenantry", version)]
 struct Cli {
@@ -120,6 +120,8 @@ enum Command {
     Audit(access::AuditArgs),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    /// Print every command and option, as Markdown
+    Reference,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -190,6 +192,7 @@ async fn run(Cli { url, token, json, ignore_freeze, hotfix, command }: Cli) -> R
         Command::Whoami => access::whoami(&context()?).await,
         Command::Role(command) => access::role(&context()?, command).await,
         Command::Audit(args) => access::audit(&context()?, args).await,
+        Command::Reference => Output::Text.say(reference::page(Cli::command())),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "tenantry", &mut script);

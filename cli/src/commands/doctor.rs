@@ -18,7 +18,7 @@ const BUILD_TIMEOUTS: u64 = 6;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Hold the AWS account's quotas against a plan instead, through the AWS CLI. It needs no installation
+    /// Compare the AWS account's quotas with what you plan instead, through the AWS CLI. It needs no installation
     #[arg(long, conflicts_with_all = ["no_build", "timeout"])]
     quotas: bool,
     #[command(flatten)]

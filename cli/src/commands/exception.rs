@@ -17,6 +17,7 @@ pub enum Command {
     Pin {
         #[command(flatten)]
         work: Work,
+        /// Why, for whoever finds the pin
         #[arg(long)]
         reason: String,
     },
@@ -26,6 +27,7 @@ pub enum Command {
     Suspend {
         #[command(flatten)]
         work: Work,
+        /// Why, for whoever finds it suspended
         #[arg(long)]
         reason: String,
         /// On a plane with no cluster: only hold new pods back, and leave the running ones for you to delete
@@ -34,19 +36,22 @@ pub enum Command {
     },
     /// Bring a suspended tenant back, at the released version
     Resume(Removing),
-    /// Start the change that waits for a tenant's window now. The audit log shows that
+    /// Start a tenant's deferred change now, outside its window. The audit log shows that
     SkipWindow(Work),
-    /// Give a tenant one app on or off, or at another tag, against its group
+    /// Turn one app of a tenant on or off, or hold it at another tag, whatever its group says
     #[command(group = clap::ArgGroup::new("how").required(true).multiple(true))]
     Except {
         #[command(flatten)]
         removing: Removing,
         /// A folder, or an image. Its tag holds in each of the tenant's apps that run it
         app: String,
+        /// Turn the app on
         #[arg(long, group = "how")]
         on: bool,
+        /// Turn the app off
         #[arg(long, group = "how", conflicts_with_all = ["on", "tag"])]
         off: bool,
+        /// Hold its image at this tag
         #[arg(long, group = "how")]
         tag: Option<Tag>,
         /// End the tag when the group has it too, or a higher release number

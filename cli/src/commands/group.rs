@@ -41,9 +41,10 @@ pub enum Command {
     },
     /// Save the group with its template at the commit that `ref` names now
     Refresh { group: GroupId },
-    /// Stop all changes of a group's tenants, but for onboardings, rollbacks and suspensions
+    /// Stop all changes of a group's tenants, except onboardings, rollbacks and suspensions
     Freeze {
         group: GroupId,
+        /// Why, for whoever the freeze refuses
         #[arg(long)]
         reason: String,
     },

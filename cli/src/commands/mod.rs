@@ -23,6 +23,7 @@ pub mod pipeline;
 pub mod plan;
 pub mod plane;
 mod quotas;
+pub mod reference;
 mod removing;
 pub mod rollout;
 pub mod sites;

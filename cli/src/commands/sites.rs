@@ -57,6 +57,7 @@ pub enum SiteCommand {
     Onboard {
         /// A name for project/NAME, or internal/NAME
         target: Target,
+        /// The release that it starts on
         #[arg(long, value_name = "TAG")]
         base: ReleaseTag,
         /// An env in every layer, or in one. Can be repeated

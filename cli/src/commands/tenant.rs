@@ -29,6 +29,7 @@ pub enum Command {
     Create {
         #[command(flatten)]
         work: Work,
+        /// The plane that it runs on
         #[arg(long, alias = "app-plane")]
         plane: PlaneId,
         #[command(flatten)]

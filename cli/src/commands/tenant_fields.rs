@@ -7,14 +7,16 @@ use tenantry_domain::model::window::Window;
 
 #[derive(clap::Args)]
 pub struct Fields {
+    /// A name for people
     #[arg(long)]
     display_name: Option<String>,
     /// One of its group's tiers
     #[arg(long)]
     tier: Option<TierName>,
+    /// The name of its environment, for templates
     #[arg(long)]
     env: Option<Env>,
-    /// Can be repeated
+    /// A label for waves and filters. Can be repeated
     #[arg(long = "label", value_name = "KEY=VALUE", value_parser = pair)]
     labels: Vec<(String, String)>,
     /// A text value for templates. Can be repeated
