@@ -21,6 +21,7 @@ mod images;
 mod lambda_events;
 #[cfg(target_os = "linux")]
 mod limits;
+mod manual;
 mod merging;
 mod outages;
 mod outside_writers;
