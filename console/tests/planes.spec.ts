@@ -1,8 +1,9 @@
 import { expect, type Page } from "@playwright/test";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Plane, Rollout } from "../src/api/types";
 import { test as base, button, link, pageStatus, row } from "./support/fixtures";
+import { addPair, field, submit } from "./support/forms";
 import { Gitea } from "./support/gitea";
 import { inspect } from "./support/inspect";
 
@@ -23,13 +24,7 @@ const test = base.extend<{ gitea: Gitea }>({
   },
 });
 
-const field = (page: Page, label: string) => page.getByLabel(label, { exact: true });
 const fact = (page: Page, label: string) => page.locator(`dt:text-is("${label}") + dd`);
-
-async function submit(page: Page, label = "Save") {
-  await button(page, label).click();
-  await expect(page.getByRole("dialog")).toBeHidden();
-}
 
 test("a plane's pull requests are set in its form, and linked wherever they are awaited", async ({
   page,
@@ -154,4 +149,47 @@ test("a hub is set in the form, shown, and kept by an edit of something else", a
   await submit(page);
   const after = await plane();
   expect([after.env, after.git, after.cluster]).toEqual(["prod", before.git, before.cluster]);
+});
+
+test("a plane's leftover rules and roots are set, its manifests saved, and it is deleted", async ({
+  page,
+  open,
+  tenantry,
+}) => {
+  const plane = () => tenantry.api<Plane>("GET", "/app-planes/busan");
+  await open("/planes");
+  await button(page, "New plane").click();
+  await field(page, "ID").fill("busan");
+  await field(page, "Tenants repository").fill(join(tenantry.exampleDir, "tenants.git"));
+  await field(page, "Path in the repository").fill("busan");
+  await page.getByText("Terraform", { exact: true }).click();
+  await field(page, "Root for tenants").fill("tenant");
+  await field(page, "Timeout in seconds").fill("900");
+  await addPair(page.getByRole("group", { name: "Options for the roots" }), "variable", "versioning", "true");
+  await page.getByText("Leftover rules").click();
+  await field(page, "Use rules of its own").check();
+  await button(page, "Add a rule").click();
+  const rule = page.getByRole("group", { name: "Rule 2" });
+  await field(rule, "Secret").check();
+  await field(rule, "Name").fill("tls");
+  await button(page, "Create").click();
+  await expect(field(rule, "Name")).toHaveAccessibleDescription(/^Use a name with {app} in it/);
+  await inspect(page, "plane-rules");
+  await field(rule, "Name").fill("{app}-tls");
+  await submit(page, "Create");
+  expect(await plane()).toMatchObject({
+    provisioner: { tenant_root: "tenant", timeout_seconds: 900, settings: { versioning: true } },
+    leftovers: [{ label: "app.kubernetes.io/name" }, { kinds: ["Secret"], name: "{app}-tls" }],
+  });
+
+  await open("/planes/busan/bootstrap");
+  const [file] = await Promise.all([page.waitForEvent("download"), button(page, "Download busan.yaml").click()]);
+  const { manifests } = await tenantry.api<{ manifests: string }>("GET", "/app-planes/busan/bootstrap");
+  expect(readFileSync(await file.path(), "utf8")).toBe(manifests);
+  await inspect(page, "bootstrap");
+
+  await expect(pageStatus(page)).toHaveText("Succeeded");
+  await button(page, "Delete…").click();
+  await submit(page, "Delete");
+  await expect.poll(async () => (await plane()).status).toBe("DELETED");
 });

@@ -1,5 +1,6 @@
 import { expect } from "@playwright/test";
 import { appSwitch, button, heading, link, row, signInAs, test } from "./support/fixtures";
+import { field, submit } from "./support/forms";
 import { inspect } from "./support/inspect";
 import { CLIENT_ID } from "./support/issuer";
 
@@ -51,7 +52,54 @@ test("a token is renewed near its end, and a refused one leads back to sign-in",
   // As API Gateway refuses it, which is not with a problem document.
   await page.route("**/v1/audit", (route) => route.fulfill({ status: 401, json: { message: "Unauthorized" } }));
   await link(page, "Audit log").click();
+  await expect(button(page, "Sign in again")).toBeVisible();
+  await page.reload();
   await expect(button(page, "Sign in")).toBeVisible();
+});
+
+test("a form survives a sign-in that expires", async ({ page, open, issuer, tenantry }) => {
+  await open("/groups/dev");
+  await signInAs(page, "admin");
+  await button(page, "Settings").click();
+  await field(page, "Environment").fill("staging");
+  await page.route("**/v1/app-groups/dev", (route) => route.fulfill({ status: 401, json: {} }));
+  await button(page, "Save").click();
+  const alert = page.getByRole("dialog").getByRole("alert");
+  await expect(alert).toContainText("Your sign-in has expired");
+  await inspect(page, "expired");
+
+  await page.unrouteAll();
+  await page.context().clearCookies();
+  const [popup] = await Promise.all([page.waitForEvent("popup"), alert.getByRole("button").click()]);
+  await field(popup, "Role").fill("operator");
+  await button(popup, "Continue").click();
+  await expect(alert).toContainText("Signed in");
+  await expect(page.getByText("operator@example.com")).toBeVisible();
+  await submit(page);
+  expect(issuer.events).toEqual(["authorization_code", "authorization_code"]);
+
+  await tenantry.start(["--empty"]);
+  expect(await tenantry.group()).toMatchObject({ env: "staging", saved_by: "operator@example.com" });
+});
+
+test("signing out in one tab signs out the others, even one that is away", async ({ page, open, issuer }) => {
+  await open("/groups/dev");
+  await signInAs(page, "operator");
+  const [beside, away] = [await page.context().newPage(), await page.context().newPage()];
+  for (const tab of [beside, away]) {
+    await tab.goto(page.url());
+    await button(tab, "Sign in").click();
+    await expect(button(tab, "Sign out")).toBeVisible();
+  }
+  await away.goto(`${issuer.url}/jwks`);
+
+  await button(page, "Sign out").click();
+  await expect(button(beside, "Sign in")).toBeVisible();
+  await away.goto(beside.url());
+  for (const tab of [beside, away]) {
+    await expect(button(tab, "Sign in")).toBeVisible();
+    expect(await tab.evaluate(() => JSON.stringify(sessionStorage))).not.toContain("_token");
+  }
 });
 
 test("a callback that no sign-in asked for signs nobody in", async ({ page, open, issuer }) => {

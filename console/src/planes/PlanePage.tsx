@@ -36,7 +36,7 @@ export function PlanePage({ id, tab }: { id: string; tab?: string }) {
     <Page
       title={id}
       parent={{ href: "/planes", label: t.planes }}
-      badge={data && <Status value={data.value.status} />}
+      badge={<span role="status">{data && <Status value={data.value.status} />}</span>}
       actions={
         canManage &&
         // A deletion that has failed may need its provisioner mended.
