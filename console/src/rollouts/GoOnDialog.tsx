@@ -5,7 +5,7 @@ import { Unconfirmed } from "../plan/Losses";
 import { PlanSummary } from "../plan/PlanSummary";
 import { usePlan } from "../plan/usePlan";
 import { Dialog, type Closable } from "../ui/Dialog";
-import { useAsOpened } from "../ui/form";
+import { useAsOpened } from "../ui/opening";
 import { Remarks } from "../ui/Notice";
 import { Changes } from "./Changes";
 import { send } from "./send";

@@ -3,7 +3,7 @@ import { api } from "../api/client";
 import type { Tenant } from "../api/types";
 import type { Closable } from "../ui/Dialog";
 import { CheckField, SelectField, TextField } from "../ui/Field";
-import { useAsOpened } from "../ui/form";
+import { useAsOpened } from "../ui/opening";
 import { ChangeDialog, type Guard } from "./ChangeDialog";
 import { useText } from "./text";
 

@@ -4,7 +4,7 @@ import type { Side, Tenant } from "../api/types";
 import { SideField } from "../plan/SideField";
 import type { Closable } from "../ui/Dialog";
 import { SelectField } from "../ui/Field";
-import { useAsOpened } from "../ui/form";
+import { useAsOpened } from "../ui/opening";
 import { Notice } from "../ui/Notice";
 import { ChangeDialog, type Guard } from "./ChangeDialog";
 import { useText } from "./text";

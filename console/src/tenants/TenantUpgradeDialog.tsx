@@ -3,7 +3,7 @@ import { api, ifMatch, type Tagged } from "../api/client";
 import type { Side, Tenant } from "../api/types";
 import { SideField } from "../plan/SideField";
 import type { Closable } from "../ui/Dialog";
-import { useAsOpened } from "../ui/form";
+import { useAsOpened } from "../ui/opening";
 import { ChangeDialog, type Guard } from "./ChangeDialog";
 import { useText } from "./text";
 

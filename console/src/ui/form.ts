@@ -1,8 +1,6 @@
 import { parseExactly } from "../api/json";
 import { guessType } from "./pairs";
 
-export { useAsOpened } from "./opening";
-
 /** The values of a submitted form. */
 export class Form {
   private readonly data: FormData;

@@ -6,7 +6,7 @@ import { differencesBetween, editsBetween, withEdits, type Difference } from "..
 /** What was saved since. `mine` is there if the dialog has edits to put on top. */
 export type News = { theirs: Difference[]; mine?: Difference[] };
 
-export type Opening = {
+type Opening = {
   /** How often the user has moved on. */
   round: number;
   news?: News;
