@@ -16,7 +16,7 @@ test("the page, the list and the history say which version the tenants have", as
   await open("/groups");
   await expect(row(page, "saas/dev/")).toContainText(/v2\s*Not propagated\s*v1/);
   await open("/groups/dev/history");
-  await expect(page.getByText("The last version to be rolled out is 1")).toBeVisible();
+  await expect(page.getByText("Version 1 is the one that is rolled out")).toBeVisible();
   await expect(entry(page, "v2")).toContainText("Not propagated");
   await expect(entry(page, "v1")).toContainText("Rolled out");
   expect(tenantry.tenantsWith("portal")).toHaveLength(3);

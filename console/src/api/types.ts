@@ -11,7 +11,6 @@ export type Command = Schemas["Command"];
 export type Counts = Schemas["Counts"];
 export type Deployment = Schemas["DeploymentView"];
 export type DockerInfo = Schemas["DockerInfo"];
-export type DriftPage = Schemas["DriftPage"];
 export type Excluded = Schemas["Excluded"];
 export type FailureCode = Schemas["FailureCode"];
 export type FolderApp = Schemas["FolderApp"];

@@ -1,6 +1,7 @@
 import type { Excluded } from "../api/types";
 import { wordFor } from "../i18n/dictionary";
 import { Icon } from "../ui/Icon";
+import { Quoting } from "../ui/Notice";
 import { Section } from "../ui/Page";
 import { Table } from "../ui/Table";
 import { folderOf, type AppRow, type Edit, type Edits, type RowImage } from "./appList";
@@ -108,7 +109,9 @@ export function ExcludedTable({ excluded }: { excluded: Excluded[] }) {
           <tr key={`${kind} ${name}`}>
             <th scope="row">{name}</th>
             <td>{wordFor(t.kinds, kind)}</td>
-            <td className="prose">{reason}</td>
+            <td className="prose">
+              <Quoting text={reason} />
+            </td>
           </tr>
         ))}
       </Table>

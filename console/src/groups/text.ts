@@ -74,7 +74,7 @@ export const useText = dictionary(
       unpropagated: "Not propagated",
       needsNone: "Needs no rollout",
     },
-    releasedIs: (version: number) => `The last version to be rolled out is ${version}`,
+    releasedIs: (version: number) => `Version ${version} is the one that is rolled out`,
     whyNotReleased: {
       rolling: (version: number) => `Version ${version} is on its way.`,
       stopped: (version: number) => `The rollout of version ${version} stopped, so some tenants may lack it.`,

@@ -3,7 +3,7 @@ import type { Group } from "../api/types";
 import { entriesOf, type Entry } from "./appList";
 
 type Settings = Pick<Group, "env" | "vars">;
-export type Unset = { env: boolean; vars: string[] };
+type Unset = { env: boolean; vars: string[] };
 
 export function unsetBy(layers: Settings[], template: Group["template"], apps: Entry[]): Unset {
   const parts = ["base", ...apps.filter((app) => app.is_use).map((app) => `apps/${app.template_dir}`)];

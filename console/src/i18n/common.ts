@@ -74,7 +74,7 @@ export const en = {
   removeRow: (row: number) => `Remove row ${row}`,
   addVariable: "Add a variable",
   addLabel: "Add a label",
-  types: { text: "Text", number: "Number", boolean: "True or false", json: "JSON" },
+  types: { text: "Text", number: "Number", boolean: "True/false", json: "JSON" },
   notOfType: {
     number: "This is not a number. Correct it, or choose another type.",
     boolean: "Write true or false, or choose another type.",

@@ -33,6 +33,7 @@ export function RolesPage() {
 function RoleRow({ role }: { role: Role }) {
   const t = useText();
   const { id, groups = [], scopes = [], permissions, app_groups = [], version } = role;
+  const hasAll = Object.keys(t.allows).every((name) => permissions.some((it) => it === name));
   const isBuiltIn = version === 0;
   return (
     <tr>
@@ -41,8 +42,8 @@ function RoleRow({ role }: { role: Role }) {
         {isBuiltIn && <small>{t.builtIn}</small>}
       </th>
       <td className="prose">{[...groups, ...scopes].join(", ") || "–"}</td>
-      <td className="prose">{permissions.join(", ") || "–"}</td>
-      <td>{app_groups.join(", ") || t.allGroups}</td>
+      <td className="prose">{hasAll ? t.all : permissions.join(", ") || "–"}</td>
+      <td>{app_groups.join(", ") || t.all}</td>
       <td className="narrow">
         <DialogButton
           label={t.edit}

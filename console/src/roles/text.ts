@@ -17,7 +17,7 @@ export const useText = dictionary(
     namesHelp: "With commas or spaces between them.",
     limitedTo: "Only in these app groups",
     limitedToHelp: "With none ticked, it holds in all.",
-    allGroups: "All",
+    all: "All",
     permissions: "Permissions",
     allows: {
       read: "Read everything but roles and the audit log",
@@ -53,7 +53,7 @@ export const useText = dictionary(
     namesHelp: "쉼표나 공백으로 구분합니다.",
     limitedTo: "적용할 앱 그룹",
     limitedToHelp: "선택하지 않으면 모든 그룹에 적용됩니다.",
-    allGroups: "전체",
+    all: "전체",
     permissions: "권한",
     allows: {
       read: "역할과 감사 로그를 뺀 모든 것 읽기",

@@ -12,11 +12,17 @@ import { useExplanation, withoutCommands, type Explanation } from "./explain";
 import { Icon } from "./Icon";
 import { OpeningContext, type News } from "./opening";
 
-type Props = { tone: "info" | "good" | "warn" | "bad"; title?: ReactNode; actions?: ReactNode; children?: ReactNode };
+type Props = {
+  tone: "info" | "good" | "warn" | "bad";
+  title?: ReactNode;
+  actions?: ReactNode;
+  className?: string;
+  children?: ReactNode;
+};
 
-export function Notice({ tone, title, actions, children }: Props) {
+export function Notice({ tone, title, actions, className = "", children }: Props) {
   return (
-    <div className={`notice ${tone}`} role={tone === "bad" ? "alert" : "status"}>
+    <div className={`notice ${tone} ${className}`} role={tone === "bad" ? "alert" : "status"}>
       <Icon name={tone} />
       <div className="notice-text">
         {title && <strong>{title}</strong>}
@@ -87,7 +93,12 @@ function Explained({ error, title, retry }: ErrorProps & { error: Error }) {
     </>
   );
   return (
-    <Notice tone="bad" title={title ?? words.title} actions={hasExpired ? <SignInAgain /> : actions}>
+    <Notice
+      tone="bad"
+      className={hasExpired ? "expired" : undefined}
+      title={title ?? words.title}
+      actions={hasExpired ? <SignInAgain /> : actions}
+    >
       <Sentence text={words.rule} />
       <Sentence text={words.particulars} />
       <Sentence text={words.nextStep} />
