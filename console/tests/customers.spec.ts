@@ -112,6 +112,7 @@ test("a rollout passes by a closed window and a suspended tenant", async ({ page
   await expect(row(page, "tenant-a")).toContainText("Deferred");
   await link(page, "tenant-a").click();
   await expect(page.getByRole("status").filter({ hasText: "A change waits" })).toContainText("Opens");
+  await expect(page.getByText("Waiting for", { exact: true })).toBeHidden();
   await inspect(page, "deferred");
   await button(page, "Skip the window…").click();
   await expect(page.getByRole("dialog")).toContainText("Loses portal");

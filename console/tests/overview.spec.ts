@@ -48,7 +48,6 @@ test("the first screen lists what needs a person, and each action leads to Git",
   await expect(link(page, "tenant-a has failed")).toBeHidden();
 
   await link(page, "Review and approve").click();
-  await steer(page, "Approve wave 1");
   await steer(page, "Approve wave 2");
   await expect.poll(() => auth("tenant-b")).toContain("auth:1.1.0-RELEASE");
   expect(tenantry.tenantsWith("notifier")).toEqual([]);

@@ -62,6 +62,7 @@ test("a tag is deployed, and only the release that was shown is promoted", async
   await page.getByLabel("Show the exact diff of").selectOption("acme");
   await expect(page.getByRole("region", { name: "Diff of acme" })).toContainText(NEW);
   await expect(page.getByRole("dialog")).not.toContainText("→ 1.13.0");
+  await expect(page.getByRole("alert")).toHaveCount(0);
   await inspect(page, "promote");
   await button(page, "Promote dev v3").click();
   await expect(card(page, "prod")).toContainText("Released: v2");

@@ -11,7 +11,7 @@ test("a double click is one action, and the approver sees who changes and what i
   tenantry,
 }) => {
   tenantry.replaceByHand("tenant-b/apps/portal/hpa.yaml", /maxReplicas: \d+/, "maxReplicas: 40");
-  const waves = [CANARY, { percent: 50, approval: true, soak_seconds: 3600 }, { percent: 100, approval: true }];
+  const waves = [CANARY, { percent: 1, approval: true, soak_seconds: 3600 }, { percent: 100, approval: true }];
   await tenantry.saveApp("portal", { is_use: false }, { strategy: { waves } });
   // The second click comes when the first has been answered, and another button may be under the pointer.
   async function doubleClick(name: string, status: string) {
@@ -44,7 +44,7 @@ test("a double click is one action, and the approver sees who changes and what i
   expect(commands).toEqual(["pause", "approve", "propagate"]);
   expect(tenantry.tenantsWith("portal")).toHaveLength(1);
   await link(page, "Rollouts").first().click();
-  await expect(row(page, "dev v2")).toContainText(/Propagation\s*Turns off portal.*Paused.*Approved by/);
+  await expect(row(page, "dev v2")).toContainText(/Propagation\s*Paused.*Turns off portal.*Approved by/);
 });
 
 test("a cancelled rollout agrees with Git, and a cancelled rollback can be finished", async ({
@@ -76,7 +76,7 @@ test("a cancelled rollout agrees with Git, and a cancelled rollback can be finis
   await tenantry.api("POST", `/rollouts/${id}/cancel`, {});
   letGoAgain();
   await link(page, "Rollouts").first().click();
-  await expect(row(page, "dev v3")).toContainText(/Rollback\s*Turns on portal.*Cancelled/);
+  await expect(row(page, "dev v3")).toContainText(/Rollback\s*Cancelled.*Turns on portal/);
   await inspect(page, "rollouts");
   await link(page, "dev v3").click();
   await button(page, "Finish the rollback…").click();

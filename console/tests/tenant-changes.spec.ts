@@ -111,7 +111,7 @@ test("the history and the audit log name each step, and can be searched", async 
 
   await open("/audit?q=roll+back");
   await expect(page.locator("tbody tr")).toHaveText([
-    /Roll back a tenant tenant-a v/,
+    /Roll back a tenant tenant-a\s*POST/,
     /Roll back a tenant tenant-a\s*Plan only/,
     /Roll back a group dev/,
   ]);

@@ -67,11 +67,13 @@ function Request({ record }: { record: AuditRecord }) {
   const t = useText();
   const [language] = useLanguage();
   const { name, id, part, href, flags } = describe(record, language);
+  // Any other record's own version would be taken for that of its group.
+  const version = href?.startsWith("/groups/") && !flags.includes("dry_run") && record.version;
   return (
     <>
       <div className="row">
         <strong>{name}</strong> {href ? <Link href={href}>{id}</Link> : id} {part}{" "}
-        {record.version && !flags.includes("dry_run") ? <span className="muted">v{record.version}</span> : null}
+        {version ? <span className="muted">v{version}</span> : null}
         {flags.map((flag) => (
           <span key={flag} className={`badge ${flag === "dry_run" ? "" : "warn"}`}>
             {t.flags[flag]}

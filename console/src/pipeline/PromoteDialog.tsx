@@ -1,10 +1,11 @@
-import { useState } from "react";
+import { use, useState } from "react";
 import { api, body } from "../api/client";
 import type { Deployment, Stage } from "../api/types";
 import { usePlan } from "../plan/usePlan";
 import { Dialog, type Closable } from "../ui/Dialog";
 import { ChoicesField, SelectField } from "../ui/Field";
 import { Notice } from "../ui/Notice";
+import { OpeningContext } from "../ui/opening";
 import { QueuedPlan } from "./QueuedPlan";
 import { useText } from "./text";
 
@@ -33,8 +34,14 @@ export function PromoteDialog({ stage, stages, onSent, close }: Props) {
   const promote = async () =>
     onSent(await body(api.POST("/v1/app-groups/{id}/promote", { params, body: { from, version, apps } })));
 
+  const { moveOn } = use(OpeningContext);
+  function planAgain() {
+    setChoice(choose(from));
+    // A refusal of the earlier release says nothing of this one.
+    moveOn();
+  }
   const lookAgain = (
-    <button type="button" className="button" onClick={() => setChoice(choose(from))}>
+    <button type="button" className="button" onClick={planAgain}>
       {t.lookAgain}
     </button>
   );

@@ -8,6 +8,7 @@ import { SideField } from "../plan/SideField";
 import type { Closable } from "../ui/Dialog";
 import { SelectField } from "../ui/Field";
 import { useText } from "./text";
+import { versionsBefore } from "./versions";
 
 /** `rollout` must still be the group's newest. `version` and `app` are only the first choices. */
 type Props = Closable & { group: string; rollout?: string; version?: number; app?: string };
@@ -20,9 +21,7 @@ export function RollbackDialog({ group: id, rollout, close, ...first }: Props) {
   const [take, setTake] = useState<Side>();
   const scope = { version, app, take };
   const apps = group ? namesIn(entriesOf(group)) : [];
-  const newest = (group?.version ?? 1) - 1;
-  const earlier = Array.from({ length: newest }, (_, index) => String(newest - index));
-  const versionNames = Object.fromEntries(earlier.map((number) => [number, `v${number}`]));
+  const earlier = versionsBefore(group?.version);
 
   const start = (agreement: Agreement) =>
     body(
@@ -51,8 +50,8 @@ export function RollbackDialog({ group: id, rollout, close, ...first }: Props) {
         />
         <SelectField
           label={t.backTo}
-          options={["", ...earlier]}
-          names={{ ...versionNames, "": app ? t.beforeLastChange : t.beforeRollout }}
+          options={["", ...earlier.options]}
+          names={{ ...earlier.names, "": app ? t.beforeLastChange : t.beforeRollout }}
           required={false}
           value={version ?? ""}
           onChange={({ target }) => setVersion(Number(target.value) || undefined)}

@@ -23,7 +23,7 @@ export function RolloutsPage() {
           rollouts.length === 0 ? (
             <Empty icon="rollouts" title={t.noRollouts} help={t.noRolloutsHelp} />
           ) : (
-            <Table label={t.rollouts} columns={[t.rollout, t.changes, t.status, t.who]}>
+            <Table label={t.rollouts} columns={[t.rollout, t.status, t.changes, t.who]}>
               {rollouts.map((rollout) => (
                 <tr key={rollout.id}>
                   <th scope="row">
@@ -34,16 +34,19 @@ export function RolloutsPage() {
                       <Kind of={rollout} />
                     </small>
                   </th>
-                  <td className="prose">
-                    <Changes of={rollout} most={3} />
-                  </td>
                   <td>
                     <div className="stack tight">
                       <div>
-                        <Status value={rollout.status} />
+                        <Status value={rollout.status} />{" "}
+                        {rollout.rolled_back_by && (
+                          <Link href={`/rollouts/${rollout.rolled_back_by}`}>{t.seeRollback}</Link>
+                        )}
                       </div>
                       <Progress counts={rollout.counts} hasEnded={!isInFlight(rollout)} />
                     </div>
+                  </td>
+                  <td className="prose">
+                    <Changes of={rollout} most={3} />
                   </td>
                   <td>
                     {rollout.started_by}

@@ -92,7 +92,7 @@ export const useText = dictionary(
       apps: "The list of apps",
     },
     moreChanges: (count: number) => `and ${count} more`,
-    sameAsBefore: "No app or tag differs from the release before",
+    sameAsBefore: "Brings each tenant to this version of the group",
     onlyUpgrades: "Brings running apps to the group’s template and variables",
     goOnHelp: (name: string) => `${name} started this rollout. It goes on to these tenants, until a wave stops it.`,
 
@@ -194,7 +194,7 @@ export const useText = dictionary(
       apps: "앱 목록",
     },
     moreChanges: (count) => `외 ${count}건`,
-    sameAsBefore: "이전 릴리스와 앱, 태그가 같습니다",
+    sameAsBefore: "각 테넌트에 그룹의 이 버전을 반영합니다",
     onlyUpgrades: "실행 중인 앱을 그룹의 템플릿과 변수에 맞춥니다",
     goOnHelp: (name) => `${name} 님이 시작한 롤아웃입니다. 웨이브에서 멈출 때까지 아래 테넌트로 이어집니다.`,
 

@@ -3,12 +3,14 @@ import { Link } from "wouter";
 import { usePages } from "../api/cache";
 import { api } from "../api/client";
 import type { Tenant, TenantChange } from "../api/types";
+import { hasWords } from "../audit/search";
+import { wordFor } from "../i18n/dictionary";
+import { useFieldText } from "../i18n/fields";
 import { Effects, effectsOn } from "../plan/Effects";
 import { Empty, Loaded, Loading, MorePages, together } from "../ui/Loaded";
 import { Table } from "../ui/Table";
 import { Time } from "../ui/Time";
 import { useAddress } from "../ui/useAddress";
-import { hasWords } from "../audit/search";
 import { namesOf } from "./steps";
 import { useText } from "./text";
 
@@ -18,6 +20,7 @@ type Step = { at: string; by?: string | null; name: string; change?: TenantChang
 /** What was decided about the tenant, what reached Git, and what failed, newest first. */
 export function TenantHistory({ tenant }: { tenant: Tenant }) {
   const t = useText();
+  const labelOf = useFieldLabel();
   const { get, set } = useAddress<"q">();
   const search = get("q");
   const { id, status, last_commit } = tenant;
@@ -45,7 +48,7 @@ export function TenantHistory({ tenant }: { tenant: Tenant }) {
     return isShown ? [{ at, by, name: action === "offboarding" ? t.steps.offboardingFailed : t.steps.failed }] : [];
   });
   const steps = [...failed, ...named]
-    .filter((step) => hasWords(textOf(step), search))
+    .filter((step) => hasWords(textOf(step, labelOf), search))
     .sort((a, b) => Date.parse(b.at) - Date.parse(a.at));
 
   return (
@@ -77,8 +80,18 @@ export function TenantHistory({ tenant }: { tenant: Tenant }) {
 
 const spell = (value: unknown) => (typeof value === "string" ? value : value === null ? "–" : JSON.stringify(value));
 
-function textOf({ name, by, change }: Step) {
-  const fields = change?.fields.flatMap(({ field, from, to }) => [field, spell(from), spell(to)]) ?? [];
+/** `vars.host` is "Variables › host". */
+function useFieldLabel() {
+  const t = useText();
+  const labels = { ...useFieldText().fields, app_plane: t.plane, offboarding: t.offboardingField };
+  return (field: string) => {
+    const [name = "", ...key] = field.split(".");
+    return [wordFor(labels, name), key.join(".")].filter(Boolean).join(" › ");
+  };
+}
+
+function textOf({ name, by, change }: Step, labelOf: (field: string) => string) {
+  const fields = change?.fields.flatMap(({ field, from, to }) => [labelOf(field), spell(from), spell(to)]) ?? [];
   const effects = change ? effectsOn(change.apps).flatMap(({ app, detail }) => [app, detail]) : [];
   return [name, by, change?.approved_by, change?.commit, ...fields, ...effects].join(" ");
 }
@@ -109,6 +122,7 @@ function Steps({ steps }: { steps: Step[] }) {
 
 function What({ change: { fields, apps, holding, rollout } }: { change: TenantChange }) {
   const t = useText();
+  const labelOf = useFieldLabel();
   // A new tenant gains all of its apps, which would be a line for each.
   const added = apps.added.length > 0 ? [{ kind: "added" as const, app: apps.added.join(", ") }] : [];
   const effects = [...added, ...effectsOn({ ...apps, added: [] })];
@@ -117,7 +131,7 @@ function What({ change: { fields, apps, holding, rollout } }: { change: TenantCh
     <div className="changes">
       {fields.map(({ field, from, to }) => (
         <p key={field}>
-          <strong>{field}</strong>{" "}
+          <strong>{labelOf(field)}</strong>{" "}
           <code>
             <bdi>{spell(from)}</bdi> → <bdi>{spell(to)}</bdi>
           </code>

@@ -22,6 +22,10 @@ import { TenantHistory } from "./TenantHistory";
 import { useText } from "./text";
 import { WindowText } from "./Window";
 
+/** The wait for a window's opening has a notice of its own. */
+const otherWaits = ({ waiting_for, deferred }: Tenant) =>
+  waiting_for.filter((wait) => !deferred?.until || !wait.includes(deferred.rollout));
+
 export function TenantPage({ id, tab }: { id: string; tab?: string }) {
   const t = useText();
   const query = together({ tagged: useTenant(id), planes: usePlanes(), groups: useGroups() });
@@ -52,7 +56,7 @@ export function TenantPage({ id, tab }: { id: string; tab?: string }) {
                 </p>
               </Notice>
             )}
-            <Remarks tone="info" title={t.waitingFor} items={tenant.waiting_for} />
+            <Remarks tone="info" title={t.waitingFor} items={otherWaits(tenant)} />
             <Remarks tone="warn" items={tenant.warnings} />
             <TenantFacts tenant={tenant} plane={plane} defaultTier={group?.default_tier} />
             <Tabs

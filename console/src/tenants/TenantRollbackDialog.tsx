@@ -2,6 +2,7 @@ import { useState } from "react";
 import { api, ifMatch, type Tagged } from "../api/client";
 import type { Side, Tenant } from "../api/types";
 import { SideField } from "../plan/SideField";
+import { versionsBefore } from "../rollouts/versions";
 import type { Closable } from "../ui/Dialog";
 import { SelectField } from "../ui/Field";
 import { useAsOpened } from "../ui/opening";
@@ -14,11 +15,9 @@ export function TenantRollbackDialog({ tenant, close }: Closable & { tenant: Tag
   const { value, etag } = useAsOpened(tenant);
   const [take, setTake] = useState<Side>();
   const [named, setNamed] = useState<number>();
-  const newest = (value.target_version ?? 1) - 1;
-  const earlier = Array.from({ length: newest }, (_, index) => String(newest - index));
-  const names = Object.fromEntries(earlier.map((number) => [number, `v${number}`]));
+  const { options: earlier, names } = versionsBefore(value.target_version ?? undefined);
   const { rollback_to: before } = value;
-  const version = named ?? (before ? undefined : newest);
+  const version = named ?? (before ? undefined : Number(earlier[0]));
   const params = { path: { id: value.id }, header: ifMatch(etag) };
   const send = (query: Guard) =>
     api.POST("/v1/tenants/{id}/rollback", { params: { ...params, query }, body: { take, version } });
