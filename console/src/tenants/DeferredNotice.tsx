@@ -1,19 +1,16 @@
-import { useQuery } from "@tanstack/react-query";
 import { Link } from "wouter";
-import { api, body } from "../api/client";
 import type { Tenant } from "../api/types";
 import { useCan } from "../auth/session";
-import { LoadedPlan } from "../plan/LoadedPlan";
-import { Unconfirmed } from "../plan/Losses";
-import { TenantPlanSummary } from "../plan/TenantPlanSummary";
 import { Dialog, DialogButton, type Closable } from "../ui/Dialog";
 import { Notice } from "../ui/Notice";
 import { Time } from "../ui/Time";
 import { useText } from "./text";
+import { skipWindow, useWaitingChange } from "./useWaitingChange";
 
-export function DeferredNotice({ tenant: { id, deferred } }: { tenant: Tenant }) {
+export function DeferredNotice({ tenant }: { tenant: Tenant }) {
   const t = useText();
   const can = useCan();
+  const { deferred } = tenant;
   if (!deferred) return null;
   const actions = (
     <>
@@ -23,7 +20,7 @@ export function DeferredNotice({ tenant: { id, deferred } }: { tenant: Tenant })
       <DialogButton
         label={`${t.skipWindow}…`}
         hidden={!can("manage_tenants")}
-        dialog={(close) => <SkipDialog id={id} close={close} />}
+        dialog={(close) => <SkipDialog tenant={tenant} close={close} />}
       />
     </>
   );
@@ -38,31 +35,20 @@ export function DeferredNotice({ tenant: { id, deferred } }: { tenant: Tenant })
   );
 }
 
-/** Nothing can be confirmed here: the change carries the consent of its rollout. */
-function SkipDialog({ id, close }: Closable & { id: string }) {
+function SkipDialog({ tenant, close }: Closable & { tenant: Tenant }) {
   const t = useText();
-  const skip = (dry_run: boolean) =>
-    body(api.POST("/v1/tenants/{id}/skip-window", { params: { path: { id }, query: { dry_run } } }));
-  const dryRun = useQuery({ queryKey: ["skip-window", id], queryFn: () => skip(true), gcTime: 0, staleTime: "static" });
+  const waiting = useWaitingChange(tenant);
   return (
     <Dialog
-      title={t.skipWindowTitle(id)}
+      title={t.skipWindowTitle(tenant.id)}
       submitLabel={t.skipWindow}
-      submit={() => skip(false)}
-      blocked={!dryRun.isSuccess}
+      submit={async () => ((await waiting.isOvertaken()) ? "stay-open" : skipWindow(tenant.id))}
+      blocked={!waiting.dryRun.isSuccess}
+      footer={waiting.warning}
       close={close}
     >
       <p>{t.skipWindowHelp}</p>
-      <LoadedPlan query={dryRun}>
-        {({ plan }) =>
-          plan && (
-            <>
-              <Unconfirmed of={plan} />
-              <TenantPlanSummary tenant={id} plan={plan} />
-            </>
-          )
-        }
-      </LoadedPlan>
+      {waiting.plan}
     </Dialog>
   );
 }

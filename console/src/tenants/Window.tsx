@@ -5,8 +5,10 @@ import type { Tenant, TenantWindow } from "../api/types";
 import { Dialog, type Closable } from "../ui/Dialog";
 import { CheckField, ChoicesField, TextField } from "../ui/Field";
 import type { Form } from "../ui/form";
+import { Notice } from "../ui/Notice";
 import { useEdit } from "../ui/opening";
 import { useText } from "./text";
+import { useWaitingChange } from "./useWaitingChange";
 
 export function WindowText({ of: { days, from, to, timezone } }: { of: TenantWindow }) {
   const t = useText();
@@ -67,18 +69,36 @@ export function readWindow(form: Form): TenantWindow | null {
   return { days, from: form.text("from"), to: form.text("to"), timezone: form.text("timezone") };
 }
 
-/** A window changes no file, so there is no plan to show. */
+/** A window changes no file, but another one can let a waiting change start. */
 export function WindowDialog({ tenant, close }: Closable & { tenant: Tagged<Tenant> }) {
   const t = useText();
   const { base, save } = useEdit(tenant, { read: ({ id }) => readTenant(id) });
+  const waiting = useWaitingChange(tenant.value);
   const { id } = tenant.value;
-  const submit = (form: Form) =>
-    save({ window: readWindow(form) }, ({ window = null }, header) =>
+
+  async function submit(form: Form) {
+    if (await waiting.isOvertaken()) return "stay-open";
+    return save({ window: readWindow(form) }, ({ window = null }, header) =>
       api.PATCH("/v1/tenants/{id}", { params: { path: { id }, header }, body: { window } }),
     );
+  }
+
   return (
-    <Dialog title={t.windowOf(id)} submitLabel={t.save} submit={submit} close={close}>
+    <Dialog
+      title={t.windowOf(id)}
+      submitLabel={t.save}
+      submit={submit}
+      blocked={waiting.dryRun.isLoading}
+      footer={waiting.warning}
+      close={close}
+    >
       <WindowFields of={base?.window} />
+      {waiting.plan && (
+        <Notice tone="warn" title={t.isDeferred}>
+          <p>{t.windowReleases}</p>
+        </Notice>
+      )}
+      {waiting.plan}
     </Dialog>
   );
 }
