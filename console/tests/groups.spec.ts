@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { appSwitch, button, heading, link, row, test } from "./support/fixtures";
 import { field, submit } from "./support/forms";
 import { inspect } from "./support/inspect";
+import type { Tenantry } from "./support/tenantry";
 
 const header = (page: Page) => page.locator(".page-header");
 const entry = (page: Page, version: string) => page.getByRole("listitem").filter({ has: heading(page, version) });
@@ -65,13 +66,35 @@ test("a save whose reply is lost is found to be saved", async ({ page, open, ten
   expect(await tenantry.group()).toMatchObject({ version: 3, deadline_seconds: 600, shared_secrets: ["reports"] });
 });
 
-test("the apps move with the registry prefix", async ({ page, open, tenantry }) => {
+/** Copies the registry's images to `saas/prod/`. `others` has the tags of those that differ there, or null for none. */
+function copyImages(tenantry: Tenantry, others: Record<string, string[] | null> = {}) {
   const file = join(tenantry.exampleDir, "registry.json");
   const images = JSON.parse(readFileSync(file, "utf8")) as Record<string, string[]>;
-  // The new place lacks an app that is off, and the saved tag of one that is on.
-  const kept = Object.entries({ ...images, "saas/dev/portal": ["6.0.0"] }).filter(([it]) => !it.endsWith("notifier"));
+  const kept = Object.entries({ ...images, ...others }).filter(([, tags]) => tags);
   const moved = Object.fromEntries(kept.map(([name, tags]) => [name.replace("/dev/", "/prod/"), tags]));
   writeFileSync(file, JSON.stringify({ ...images, ...moved }));
+}
+
+test("unsaved switches and tags go on top of a save that moved the prefix", async ({ page, open, tenantry }) => {
+  copyImages(tenantry);
+  await open("/groups/dev");
+  await appSwitch(page, "portal").uncheck();
+  await field(page, "Tag of billing-back").selectOption("2.3.0");
+  await button(page, "Review and save").click();
+  const moved = JSON.stringify(await tenantry.group()).replaceAll("saas/dev/", "saas/prod/");
+  await tenantry.api("PUT", "/app-groups/dev", JSON.parse(moved));
+  await button(page, "Save").click();
+  await button(page, "Put my changes on top").click();
+  await button(page, "Review and save").click();
+  await submit(page);
+  await tenantry.rollOut();
+  expect(tenantry.tenantsWith("portal")).toEqual([]);
+  expect(tenantry.fileInGit("tenant-a/apps/billing-back/rollout.yaml")).toContain("saas/prod/billing:2.3.0");
+});
+
+test("the apps move with the registry prefix", async ({ page, open, tenantry }) => {
+  // The new place lacks an app that is off, and the saved tag of one that is on.
+  copyImages(tenantry, { "saas/dev/notifier": null, "saas/dev/portal": ["6.0.0"] });
 
   await open("/groups/dev");
   await button(page, "Settings").click();

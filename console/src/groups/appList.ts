@@ -27,6 +27,7 @@ export const imageNameOf = ({ registry }: Group, { repository_name }: Pick<Docke
 
 /** No repository's name has a colon. */
 const folderKey = (folder: string) => `app:${folder}`;
+const isFolderKey = (key: string) => key.includes(":");
 export const keyOf = (candidate: Candidate) => candidate.repository_name ?? folderKey(candidate.template_dir);
 const hasKey = (key: string) => (entry: Entry) => entry.key === key;
 
@@ -123,6 +124,17 @@ export const withEdit = (edits: Edits, key: string, edit: Edit): Edits => ({
   ...edits,
   [key]: { ...edits[key], ...edit },
 });
+
+/** Edits made on `base`, for the images of the same names in `latest`, whose registry prefix may be another. */
+export function editsFor(latest: Group, candidates: Candidate[], base: Group, edits: Edits): Edits {
+  if (latest.registry.prefix === base.registry.prefix) return edits;
+  const saved = entriesOf(latest);
+  const repositories = [...saved, ...unlisted(saved, candidates)].flatMap((entry) => entry.repository_name ?? []);
+  const nameIn = (group: Group, repository_name: string) => imageNameOf(group, { repository_name });
+  const moved = (key: string) =>
+    isFolderKey(key) ? key : (repositories.find((it) => nameIn(latest, it) === nameIn(base, key)) ?? key);
+  return Object.fromEntries(Object.entries(edits).map(([key, edit]) => [moved(key), edit]));
+}
 
 /** Forgets what was set back to its saved value, which would otherwise undo someone else's later save. */
 export function withoutUndone(edits: Edits, saved: Entry[]): Edits {

@@ -1,6 +1,15 @@
 import { createContext, use, type Dispatch, type SetStateAction } from "react";
 import type { Candidate, Group } from "../api/types";
-import { applyEdits, changesBetween, entriesOf, withEdit, withoutUndone, type Edit, type Edits } from "./appList";
+import {
+  applyEdits,
+  changesBetween,
+  editsFor,
+  entriesOf,
+  withEdit,
+  withoutUndone,
+  type Edit,
+  type Edits,
+} from "./appList";
 
 export type Draft = ReturnType<typeof useDraft>;
 export type DraftsByGroup = ReadonlyMap<string, { base: Group; edits: Edits }>;
@@ -16,6 +25,7 @@ export function useDraft(latest: Group, candidates: Candidate[]) {
   const { base, edits } = drafts.get(latest.id) ?? { base: latest, edits: {} };
   const saved = entriesOf(base);
   const changes = changesBetween(saved, applyEdits(saved, candidates, edits), edits);
+  const onLatest = editsFor(latest, candidates, base, edits);
 
   function change(base: Group, made: Edits) {
     const edits = withoutUndone(made, entriesOf(base));
@@ -33,9 +43,9 @@ export function useDraft(latest: Group, candidates: Candidate[]) {
     isDirty: drafts.has(latest.id),
     isOvertaken: latest.version !== base.version,
     /** A newer version has every edit, as after a save whose reply was lost. */
-    isSaved: latest.version !== base.version && Object.keys(withoutUndone(edits, entriesOf(latest))).length === 0,
+    isSaved: latest.version !== base.version && Object.keys(withoutUndone(onLatest, entriesOf(latest))).length === 0,
     edit: (key: string, edit: Edit) => change(base, withEdit(edits, key, edit)),
-    moveToLatest: () => change(latest, edits),
+    moveToLatest: () => change(latest, onLatest),
     discard: () => change(latest, {}),
   };
 }
