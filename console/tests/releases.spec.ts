@@ -184,3 +184,23 @@ test("a limited role acts only in its groups, and is offered no hotfix", async (
     issuer.stop();
   }
 });
+
+test("a promoted group takes an untested template only after a warning", async ({ page, open, tenantry }) => {
+  await addProd(tenantry);
+  const commit = async () => (await tenantry.api<Group>("GET", "/app-groups/prod")).template.commit;
+  const tested = await commit();
+  tenantry.replaceByHand("default/apps/portal/hpa.yaml", /$/, "# untested\n");
+  await open("/groups/prod");
+  await button(page, "Settings").click();
+  await expect(page.getByRole("dialog")).toContainText("The template stays at its commit");
+  await page.getByLabel("Deadline in seconds").fill("600");
+  await button(page, "Save").click();
+  await expect(page.getByText("Saved as version 2")).toBeVisible();
+
+  await button(page, "Refresh template…").click();
+  await expect(page.getByRole("dialog")).toContainText("whether or not dev has released it");
+  expect(await commit()).toBe(tested);
+  await button(page, "Refresh template").click();
+  await expect(page.getByText("Saved as version 3")).toBeVisible();
+  expect(await commit()).not.toBe(tested);
+});

@@ -49,7 +49,9 @@ export function GroupDialog({ group, onSaved, read, complete, children, ...dialo
     <Dialog {...dialog} submitLabel={t.save} submit={submit}>
       {children}
       <FolderMoves group={seen} />
-      <p className="muted">{t.saveHelp(seen.template.ref)}</p>
+      <p className="muted">
+        {seen.promote_from ? t.promotedSaveHelp(seen.promote_from) : t.saveHelp(seen.template.ref)}
+      </p>
     </Dialog>
   );
 }

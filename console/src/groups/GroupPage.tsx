@@ -7,7 +7,7 @@ import { Deployments } from "../pipeline/Deployments";
 import { PlanButtons } from "../plan/PlanDialog";
 import { PlanTab } from "../plan/PlanTab";
 import { RollbackDialog } from "../rollouts/RollbackDialog";
-import { DialogButton } from "../ui/Dialog";
+import { Dialog, DialogButton } from "../ui/Dialog";
 import { Loaded, Loading } from "../ui/Loaded";
 import { ErrorNotice, Notice } from "../ui/Notice";
 import { Page, Tabs } from "../ui/Page";
@@ -47,10 +47,12 @@ function GroupEditor({ group, refreshError, tab }: { group: Group; refreshError:
   const offered = candidates.data?.items ?? [];
   const draft = useDraft(group, offered);
   const [outcome, setOutcome] = useState<Outcome>();
-  const refresh = useWrite(async () => {
+  async function refreshNow() {
     setOutcome(undefined);
     setOutcome(await refreshTemplate(group));
-  });
+  }
+  const refresh = useWrite(refreshNow);
+  const source = group.promote_from;
 
   const help = (
     <>
@@ -63,7 +65,18 @@ function GroupEditor({ group, refreshError, tab }: { group: Group; refreshError:
   // These act on the saved version, which is not what is on screen while there are edits.
   const actions = (
     <>
-      {can("save_groups") && (
+      {can("save_groups") && source && (
+        <DialogButton
+          label={`${t.refresh}…`}
+          disabled={draft.isDirty}
+          dialog={(close) => (
+            <Dialog title={t.refreshTitle(id)} submitLabel={t.refresh} submit={refreshNow} close={close} danger>
+              <p>{t.refreshSkips(source, group.template.ref)}</p>
+            </Dialog>
+          )}
+        />
+      )}
+      {can("save_groups") && !source && (
         <button className="button" disabled={draft.isDirty || refresh.isPending} onClick={() => refresh.mutate()}>
           {t.refresh}
         </button>

@@ -10,6 +10,10 @@ export const useText = dictionary(
     lastSaved: "Last saved",
     savedBy: (name: string) => `Saved by ${name}`,
     refresh: "Refresh template",
+    refreshTitle: (id: string) => `Give ${id} a template that was not promoted?`,
+    refreshSkips: (source: string, ref: string) =>
+      `This takes the template as it is now on ${ref}, whether or not ${source} has released it. ` +
+      `New tenants can get it at once, and the others with the next upgrade. For a tested one, promote from ${source}.`,
     settings: "Settings",
     settingsOf: (id: string) => `Settings of ${id}`,
     template: "Template",
@@ -54,6 +58,10 @@ export const useText = dictionary(
     discard: "Discard",
     review: "Review and save",
     reviewTitle: (id: string) => `Save ${id}?`,
+    promotedSaveHelp: (source: string) =>
+      "Saving makes a new version, with the present image settings. The template stays at its commit. " +
+      `If you change its repository, ref or path, it is read anew, whether or not ${source} has released it. ` +
+      "Existing tenants do not change until you propagate it.",
     saveHelp: (ref: string) =>
       `Saving makes a new version, with the template as it is now on ${ref} and the present image settings. ` +
       "Existing tenants do not change until you propagate it.",
@@ -138,6 +146,10 @@ export const useText = dictionary(
     lastSaved: "마지막 저장",
     savedBy: (name) => `${name} 님이 저장`,
     refresh: "템플릿 새로 읽기",
+    refreshTitle: (id) => `${id}에 승격되지 않은 템플릿을 적용할까요?`,
+    refreshSkips: (source, ref) =>
+      `${source}에서 릴리스했는지와 상관없이 ${ref}의 현재 템플릿을 가져옵니다. ` +
+      `새 테넌트는 바로, 나머지는 다음 업그레이드 때 받을 수 있습니다. 검증된 템플릿을 쓰려면 ${source}에서 승격하세요.`,
     settings: "설정",
     settingsOf: (id) => `${id} 설정`,
     template: "템플릿",
@@ -182,6 +194,10 @@ export const useText = dictionary(
     discard: "되돌리기",
     review: "검토 후 저장",
     reviewTitle: (id) => `${id} 그룹을 저장할까요?`,
+    promotedSaveHelp: (source) =>
+      "저장하면 현재 이미지 설정으로 새 버전이 만들어집니다. 템플릿은 현재 커밋에 머뭅니다. " +
+      `템플릿의 저장소, ref, 경로를 바꾸면 ${source}에서 릴리스했는지와 상관없이 새로 읽습니다. ` +
+      "전파하기 전까지 기존 테넌트는 바뀌지 않습니다.",
     saveHelp: (ref) =>
       `저장하면 ${ref}의 현재 템플릿과 현재 이미지 설정으로 새 버전이 만들어집니다. ` +
       "전파하기 전까지 기존 테넌트는 바뀌지 않습니다.",
