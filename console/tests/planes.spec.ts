@@ -1,5 +1,5 @@
 import { expect, type Page } from "@playwright/test";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Plane, Rollout } from "../src/api/types";
 import { test as base, button, link, pageStatus, row } from "./support/fixtures";
@@ -192,4 +192,29 @@ test("a plane's leftover rules and roots are set, its manifests saved, and it is
   await button(page, "Delete…").click();
   await submit(page, "Delete");
   await expect.poll(async () => (await plane()).status).toBe("DELETED");
+});
+
+test("a plane's tenants follow its repository to a new URL, and to no other", async ({ page, open, tenantry }) => {
+  const at = (name: string) => join(tenantry.exampleDir, name);
+  const inMoved = (path: string) => tenantry.git(at("moved.git"), "show", `main:tenants/${path}`);
+  const urlsIn = (name: string) => tenantry.git(at("moved.git"), "grep", "-l", at(name), "main").split("\n");
+  renameSync(at("tenants.git"), at("moved.git"));
+  const naming = urlsIn("tenants.git");
+
+  await open("/planes/seoul");
+  await button(page, "Edit").click();
+  const url = field(page, "Tenants repository");
+  await expect(field(page, "Branch")).not.toBeEditable();
+  await url.fill(at("template.git"));
+  await button(page, "Save").click();
+  await expect(url).toHaveAccessibleDescription(/lacks the folder tenants\/tenant-a/);
+  expect((await tenantry.api<Plane>("GET", "/app-planes/seoul")).git.url).toBe(at("tenants.git"));
+
+  await url.fill(at("moved.git"));
+  await submit(page);
+  await expect(page.getByRole("main")).toContainText(at("moved.git"));
+  await expect(() => expect(urlsIn("moved.git")).toEqual(naming)).toPass({ timeout: 30_000 });
+  await tenantry.saveApp("auth", { tag: "1.1.0-RELEASE" });
+  await tenantry.rollOut();
+  expect(inMoved("tenant-a/apps/auth-back/rollout.yaml")).toContain("auth:1.1.0-RELEASE");
 });
