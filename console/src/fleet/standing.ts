@@ -78,7 +78,7 @@ export const hasException = ({ exceptions, images }: Tenant, app: string) =>
   Object.hasOwn(exceptions, app) || Object.keys(images[app] ?? {}).some((name) => exceptions[name]?.tag);
 
 /** The apps that an exception turns on or off. */
-export const switchedIn = (tenant: Tenant) =>
+const switchedIn = (tenant: Tenant) =>
   Object.entries(tenant.exceptions).flatMap(([app, { is_use }]) => (typeof is_use === "boolean" ? [app] : []));
 
 /** A status for `<Status>`. A busy tenant is IN_PROGRESS, and a settled one SUSPENDED, PINNED, CURRENT or BEHIND. */
