@@ -24,8 +24,11 @@ test("hand edits are listed before an exception turns their app off", async ({ p
   expect((await tenantry.tenant("tenant-a")).exceptions).toEqual({});
   expect(tenantry.fileInGit(HPA)).toContain("maxReplicas: 40");
 
-  // The claim comes after the plan, so the plan is read again.
-  tenantry.addClaimByHand("tenant-a", "portal");
+  // The claim comes after the last dry run, so the write is refused and the plan is read again.
+  await page.route(/confirm_removal=false/, (route) => {
+    tenantry.addClaimByHand("tenant-a", "portal");
+    return route.continue();
+  });
   await button(page, "Apply").click();
   await expect(dialog.getByRole("alert")).toContainText("volume claim");
   await page.getByLabel("I confirm this removal").check();
@@ -113,7 +116,40 @@ test("the history and the audit log name each step, and can be searched", async 
   await expect(page.locator("tbody tr")).toHaveText([
     /Roll back a tenant tenant-a\s*POST/,
     /Roll back a tenant tenant-a\s*Plan only/,
+    /Roll back a tenant tenant-a\s*Plan only/,
     /Roll back a group dev/,
   ]);
   await inspect(page, "audit-search");
+});
+
+const CATCHING_UP = [
+  { command: "Unpin", hold: { path: "pin", body: { reason: "audit" } } },
+  { command: "Resume", hold: { path: "suspension", body: { reason: "unpaid", leave_pods: true } } },
+];
+
+for (const { command, hold } of CATCHING_UP)
+  test(`${command} brings no rollout along that its plan did not show`, async ({ page, open, tenantry }) => {
+    await tenantry.api("PUT", `/tenants/tenant-a/${hold.path}`, hold.body);
+    await tenantry.untilSettled();
+    await open("/tenants/tenant-a");
+    await button(page, `${command}…`).click();
+    await expect(button(page, command)).toBeEnabled();
+    await tenantry.saveApp("portal", { is_use: false });
+    await tenantry.rollOut();
+    await button(page, command).click();
+    await expect(page.getByRole("dialog")).toContainText(/Loses portal.*The plan has changed/);
+    expect(tenantry.tenantsWith("portal")).toEqual(["tenant-a"]);
+    await button(page, command).click();
+    await expect.poll(() => tenantry.tenantsWith("portal")).toEqual([]);
+  });
+
+test("an upgrade brings no save along that its plan did not show", async ({ page, open, tenantry }) => {
+  await tenantry.saveApp("auth", { tag: "1.1.0-RELEASE" });
+  await open("/tenants/tenant-a");
+  await button(page, "Upgrade…").click();
+  await expect(page.getByRole("dialog")).toContainText("Updates auth-back");
+  await tenantry.saveApp("portal", { is_use: false });
+  await button(page, "Upgrade").click();
+  await expect(page.getByRole("dialog")).toContainText(/Loses portal.*The plan has changed/);
+  expect(tenantry.tenantsWith("portal")).toContain("tenant-a");
 });

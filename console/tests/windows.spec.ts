@@ -41,7 +41,7 @@ test("a window is not saved over a change that began to wait meanwhile", async (
   await page.getByLabel("only in a window").uncheck();
   await turnOff(tenantry, "portal");
   await button(page, "Save").click();
-  await expect(page.getByRole("dialog")).toContainText("A newer change waits");
+  await expect(page.getByRole("dialog")).toContainText("The plan has changed");
   await expect(plan(page)).toContainText("Loses portal");
   expect((await tenantry.tenant("tenant-a")).window).toBeTruthy();
   await submit(page);
@@ -55,7 +55,7 @@ test("skipping the window starts no other change than the one shown", async ({ p
   await expect(plan(page)).toContainText("Loses reports");
   await turnOff(tenantry, "portal");
   await button(page, "Skip the window").click();
-  await expect(page.getByRole("dialog")).toContainText("A newer change waits");
+  await expect(page.getByRole("dialog")).toContainText("The plan has changed");
   await expect(plan(page)).toContainText("portal");
   expect(tenantry.tenantsWith("portal")).toEqual(["tenant-a"]);
   await submit(page, "Skip the window");

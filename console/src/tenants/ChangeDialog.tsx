@@ -6,6 +6,7 @@ import { LoadedPlan } from "../plan/LoadedPlan";
 import { TenantPlanSummary } from "../plan/TenantPlanSummary";
 import { useConsent } from "../plan/useConsent";
 import { Dialog, type Closable } from "../ui/Dialog";
+import { Notice } from "../ui/Notice";
 import { useText } from "./text";
 
 export type Guard = { dry_run?: boolean; confirm_removal?: boolean };
@@ -29,6 +30,7 @@ type Props = Closable & {
 export function ChangeDialog({ send, choices = "", plansOnRequest, unconfirmed, children, ...dialog }: Props) {
   const t = useText();
   const [requested, setRequested] = useState<string>();
+  const [hasPlanChanged, setPlanChanged] = useState(false);
   const isPlanned = !plansOnRequest || requested === choices;
   const dryRun = useQuery({
     queryKey: ["tenant-plan", useId(), choices],
@@ -48,6 +50,11 @@ export function ChangeDialog({ send, choices = "", plansOnRequest, unconfirmed, 
       setRequested(choices);
       return "stay-open";
     }
+    // A rollout or a save of the group changes the plan, and not the tenant's ETag. An equal plan keeps its identity.
+    if ((await dryRun.refetch()).data?.plan !== plan) {
+      setPlanChanged(true);
+      return "stay-open";
+    }
     try {
       await send({ confirm_removal: consent.isGiven });
     } catch (error) {
@@ -64,7 +71,12 @@ export function ChangeDialog({ send, choices = "", plansOnRequest, unconfirmed, 
       submit={submit}
       blocked={dialog.blocked || (isPlanned && (!dryRun.isSuccess || (needsConsent && consent.isMissing)))}
       danger={dialog.danger || needsConsent}
-      footer={consent.fields}
+      footer={
+        <>
+          {hasPlanChanged && <Notice tone="warn" title={t.planHasChanged} />}
+          {consent.fields}
+        </>
+      }
     >
       {children}
       {isPlanned && (

@@ -44,5 +44,5 @@ export function useWaitingChange({ id, deferred }: Tenant) {
       }
     </LoadedPlan>
   );
-  return { dryRun, plan, isOvertaken, warning: isNew && <Notice tone="warn" title={t.newerChangeWaits} /> };
+  return { dryRun, plan, isOvertaken, warning: isNew && <Notice tone="warn" title={t.planHasChanged} /> };
 }
