@@ -24,7 +24,8 @@ export const useText = dictionary(
     prefix: "Registry prefix",
     findApps: "Find apps",
     prefixHelp: "What the names of the group’s repositories start with.",
-    prefixMovesHelp: "If you change it, the apps move to the images of the same names there.",
+    prefixMovesHelp:
+      "If you change it, the apps move to the images of the same names there. One that is off may stay behind.",
     newestTags: "Take the newest tags there",
     newestTagsHelp: "Otherwise each image keeps its tag, which the new place must have.",
     deadline: "Deadline in seconds",
@@ -160,7 +161,7 @@ export const useText = dictionary(
     prefix: "레지스트리 접두사",
     findApps: "앱 찾기",
     prefixHelp: "그룹의 리포지토리 이름이 공통으로 시작하는 부분입니다.",
-    prefixMovesHelp: "바꾸면 앱이 새 위치에 있는 같은 이름의 이미지로 옮겨집니다.",
+    prefixMovesHelp: "바꾸면 앱이 새 위치에 있는 같은 이름의 이미지로 옮겨집니다. 꺼진 앱은 옮겨지지 않을 수 있습니다.",
     newestTags: "새 위치의 최신 태그 사용",
     newestTagsHelp: "선택하지 않으면 현재 태그를 유지하며, 새 위치에 그 태그가 있어야 합니다.",
     deadline: "기한(초)",
