@@ -11,15 +11,20 @@ const INDEX: &str = "CREATE INDEX IF NOT EXISTS tenantry_stream_seq \
                      ON _stream_records(table_name, CAST(sequence_number AS INTEGER))";
 /// dynoxide never trims its stream. The sweep at start makes up for old records; the newest keeps the numbering.
 const TRIM: &str = "DELETE FROM _stream_records WHERE id < (SELECT MAX(id) FROM _stream_records)";
-/// The filters and the batch size of `infra/control-plane/stream.tf`.
-const NEXT_BATCH: &str = r#"
-    SELECT id, event_id, keys_json, old_image, new_image, event_name FROM _stream_records
-    WHERE id > ?1 AND id <= ?2 AND CASE
-        WHEN instr(keys_json, '"METADATA#DEFAULT"')
-        THEN instr(keys_json, '"APP#') OR instr(keys_json, '"ROLLOUT#') OR instr(new_image, '"status":{"S":"READY"}')
-        ELSE instr(keys_json, '"STATE"') AND instr(new_image, '"claim":{"NULL":true}')
-    END
-    ORDER BY id LIMIT 100"#;
+/// The filters of `infra/control-plane/stream.tf`. Most records do not pass them, and are never written to the file.
+const FILTER: &str = r#"
+    DROP TRIGGER IF EXISTS tenantry_stream_filter;
+    CREATE TRIGGER tenantry_stream_filter BEFORE INSERT ON _stream_records
+    WHEN CASE
+        WHEN instr(NEW.keys_json, '"METADATA#DEFAULT"')
+        THEN instr(NEW.keys_json, '"APP#') OR instr(NEW.keys_json, '"ROLLOUT#')
+            OR instr(NEW.new_image, '"status":{"S":"READY"}')
+        ELSE instr(NEW.keys_json, '"STATE"') AND instr(NEW.new_image, '"claim":{"NULL":true}')
+    END IS NOT TRUE
+    BEGIN SELECT RAISE(IGNORE); END"#;
+/// With the batch size of that file.
+const NEXT_BATCH: &str = "SELECT id, event_id, keys_json, old_image, new_image, event_name FROM _stream_records \
+                          WHERE id > ?1 ORDER BY id LIMIT 100";
 
 pub struct Stream {
     connection: Connection,
@@ -30,17 +35,16 @@ impl Stream {
     /// The table must have been opened.
     pub fn open(folder: &Folder) -> Result<Self> {
         let connection = Connection::open(folder.database())?;
-        connection.execute_batch(&format!("{INDEX}; {TRIM}"))?;
-        Ok(Self { connection, delivered: 0 })
+        connection.execute_batch(&format!("{INDEX}; {TRIM}; {FILTER}"))?;
+        let delivered =
+            connection.query_row("SELECT COALESCE(MAX(id), 0) FROM _stream_records", [], |row| row.get(0))?;
+        Ok(Self { connection, delivered })
     }
 
     /// The next records that a function is to get, in the shape that a Pipe delivers.
     pub fn next_batch(&mut self) -> Result<Vec<Value>> {
-        let newest = "SELECT COALESCE(MAX(id), 0) FROM _stream_records";
-        let newest: i64 = self.connection.query_row(newest, [], |row| row.get(0))?;
         let mut statement = self.connection.prepare_cached(NEXT_BATCH)?;
-        let (mut rows, mut records) = (statement.query([self.delivered, newest])?, Vec::new());
-        self.delivered = newest;
+        let (mut rows, mut records) = (statement.query([self.delivered])?, Vec::new());
         while let Some(row) = rows.next()? {
             let mut record = json!({
                 "eventID": row.get::<_, String>(1)?,
