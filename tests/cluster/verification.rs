@@ -180,6 +180,7 @@ fn a_broken_manifest_fails_its_tenant_alone_and_an_untouched_sick_app_fails_nobo
     let uris = Vec::from_iter(uris.into_iter().filter(|uri| uri.contains("broken-")));
     assert!(uris.iter().all(|uri| uri.contains("/applications?")), "{uris:?}");
     assert_mentions(&uris[0], &tenants);
+    assert_mentions(&uris[0], &["tenantry.io%2Fapp", "reports"]);
 
     world.tenants.replace(file, "missing.yaml", "service.yaml");
     world.retry("broken-b");

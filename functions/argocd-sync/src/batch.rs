@@ -10,8 +10,9 @@ use tenantry_domain::model::kubernetes::{lists_root_name, root_name};
 use tenantry_domain::tenant::Tenant;
 use tokio::sync::OnceCell;
 
+use crate::glance;
 use crate::revisions::{self, TakenBack};
-use crate::round::{Round, Trouble};
+use crate::round::{ROUND_TIME, Round, Trouble};
 
 /// The result of a read that is made at most once, even if it fails.
 pub struct Shared<T>(OnceCell<Result<T, Trouble>>);
@@ -31,6 +32,8 @@ impl<T> Shared<T> {
 /// What Argo CD and Git show of one tenant.
 pub struct View {
     pub argo: ArgoState,
+    /// Whether `argo` has the Applications that the change does not touch, too.
+    pub is_whole: bool,
     pub taken_back: Result<Option<TakenBack>, Trouble>,
 }
 
@@ -55,16 +58,20 @@ impl<'a> Batch<'a> {
     /// Git is read second, so that it has every commit that Argo CD has named.
     async fn read_views(&self) -> Result<BTreeMap<TenantId, View>, Trouble> {
         let Round { sync, plane, .. } = self.round;
-        let mut argo_states = self.round.cluster().await?.argo_states(&self.tenants).await?;
+        let cluster = self.round.cluster().await?;
+        let mut glances = glance::read(cluster, &self.tenants, sync.clock.now() + ROUND_TIME).await?;
+        let others = Vec::from_iter(self.tenants.iter().copied().filter(|it| !glances.contains_key(it.id())));
+        let mut wholes = cluster.argo_states(&others).await?;
         let changed = self.tenants.iter().filter(|tenant| !tenant.health().is_rechecking());
         let ours: BTreeSet<_> =
             changed.filter_map(|tenant| tenant.health().unverified.as_ref()?.commit.clone()).collect();
         let history = if ours.is_empty() { None } else { Some(sync.git.open_history(plane.git(), ours).await?) };
 
         let view = |tenant: &&Tenant| {
-            let mut argo = argo_states.remove(tenant.id()).unwrap_or_default();
+            let is_whole = wholes.contains_key(tenant.id());
+            let mut argo = wholes.remove(tenant.id()).or_else(|| glances.remove(tenant.id())).unwrap_or_default();
             let taken_back = revisions::compare(history.as_ref(), tenant, &mut argo);
-            (tenant.id().clone(), View { argo, taken_back: taken_back.map_err(Trouble::from) })
+            (tenant.id().clone(), View { argo, is_whole, taken_back: taken_back.map_err(Trouble::from) })
         };
         Ok(tokio::task::block_in_place(|| self.tenants.iter().map(view).collect()))
     }

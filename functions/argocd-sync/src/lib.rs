@@ -1,6 +1,7 @@
 //! One look at the cluster for every tenant of a run that waits for it. The state machine does the waiting.
 
 mod batch;
+mod glance;
 mod leftovers;
 mod offboarding;
 mod prepare;
@@ -57,8 +58,9 @@ impl ArgoCdSync {
             };
         }
         let now = self.clock.now();
-        let next = Next::for_claims(&run, tenants.iter().chain(&others).flat_map(|tenant| &tenant.work().claim), now);
-        Ok(if next.is_poll() { next.after_pause(&run, now) } else { next })
+        let claims = || tenants.iter().chain(&others).flat_map(|tenant| &tenant.work().claim);
+        let next = Next::for_claims(&run, claims(), now);
+        Ok(if next.is_poll() { next.after_look(&run, claims(), now) } else { next })
     }
 
     async fn look(

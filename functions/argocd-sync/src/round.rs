@@ -25,7 +25,7 @@ use crate::prepare::leaving_apps;
 
 const TENANTS_AT_ONCE: usize = 16;
 /// No tenant's look starts after this. It keeps the invocation well within its timeout and its leases.
-const ROUND_TIME: Duration = Duration::from_secs(90);
+pub const ROUND_TIME: Duration = Duration::from_secs(90);
 
 /// After a soak there is nothing to wait for but an autoscaler's passing Progressing.
 const RECHECK_PATIENCE: SignedDuration = SignedDuration::from_mins(2);

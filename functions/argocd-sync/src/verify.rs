@@ -50,7 +50,9 @@ impl Batch<'_> {
 
         let judgement = Judgement::of(tenant.id(), applied, unverified, &view.argo);
         look.findings.extend(judgement.findings);
-        look.unwell = judgement.unwell;
+        if view.is_whole {
+            look.unwell = judgement.unwell;
+        }
         let cluster = self.round.cluster().await?;
         let application_of = |dir: &AppDir| &view.argo.applications[&unverified.apps[dir].application];
         let wanted = judgement.running.iter().flat_map(|dir| application_of(dir).workloads()).collect();

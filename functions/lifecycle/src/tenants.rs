@@ -74,9 +74,10 @@ impl Lifecycle {
         let tenants = self.store.report(held, now, || Fact::RunFinishing { run: &run.id, setback }).await?;
         let ended = Vec::from_iter(tenants.iter().filter(|tenant| tenant.work().claim.is_none()));
         ended.iter().for_each(|tenant| log_end(run, tenant));
-        let next = Next::for_claims(run, tenants.iter().flat_map(|tenant| &tenant.work().claim), now);
+        let claims = || tenants.iter().flat_map(|tenant| &tenant.work().claim);
+        let next = Next::for_claims(run, claims(), now);
         // With no pause, tenants that finish one after another would use up the execution's history.
-        Ok(if next.is_poll() && !ended.is_empty() { next.after_pause(run, now) } else { next })
+        Ok(if next.is_poll() && !ended.is_empty() { next.after_look(run, claims(), now) } else { next })
     }
 }
 

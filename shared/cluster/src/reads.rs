@@ -11,7 +11,7 @@ use tenantry_domain::cluster::verify::ArgoState;
 use tenantry_domain::cluster::workload::{Workload, WorkloadId, Workloads};
 use tenantry_domain::cluster::{Application, ApplicationSet, Namespace, Object, blockers, without_values};
 use tenantry_domain::model::ids::{AppDir, TenantId};
-use tenantry_domain::model::kubernetes::{AppVolumes, Kind, TENANT_LABEL, list_name};
+use tenantry_domain::model::kubernetes::{APP_LABEL, AppVolumes, Kind, TENANT_LABEL, list_name};
 use tenantry_domain::tenant::Tenant;
 use tenantry_domain::{describe, join};
 
@@ -39,16 +39,38 @@ pub(crate) struct Right<'a> {
     pub name: Option<&'static str>,
 }
 
+fn selector(tenants: &[&Tenant]) -> String {
+    format!("{TENANT_LABEL} in ({})", join(tenants.iter().map(|it| it.id())))
+}
+
 impl Cluster {
     /// One list for each hundred tenants. Applications that people made have no label, so those need the whole list.
     pub async fn argo_states(&self, tenants: &[&Tenant]) -> Result<BTreeMap<TenantId, ArgoState>, Error> {
-        let by_label = |tenants: &[&Tenant]| {
-            ListParams::default().labels(&format!("{TENANT_LABEL} in ({})", join(tenants.iter().map(|it| it.id()))))
-        };
+        let by_label = |tenants: &[&Tenant]| ListParams::default().labels(&selector(tenants));
         let selections = match tenants.iter().any(|tenant| tenant.foreign_set().is_some()) {
             true => vec![ListParams::default()],
             false => tenants.chunks(TENANTS_IN_SELECTOR).map(by_label).collect(),
         };
+        self.selected_states(tenants, selections).await
+    }
+
+    /// [`Self::argo_states`] with only the Applications that are labelled as one of `apps`.
+    pub async fn argo_states_of_apps(
+        &self,
+        tenants: &[&Tenant],
+        apps: &BTreeSet<&AppDir>,
+    ) -> Result<BTreeMap<TenantId, ArgoState>, Error> {
+        let by_labels = |tenants: &[&Tenant]| {
+            ListParams::default().labels(&format!("{},{APP_LABEL} in ({})", selector(tenants), join(apps)))
+        };
+        self.selected_states(tenants, tenants.chunks(TENANTS_IN_SELECTOR).map(by_labels).collect()).await
+    }
+
+    async fn selected_states(
+        &self,
+        tenants: &[&Tenant],
+        selections: Vec<ListParams>,
+    ) -> Result<BTreeMap<TenantId, ArgoState>, Error> {
         let lists = selections.into_iter().map(|selection| self.select(Kind::APPLICATION, self.argocd(), selection));
         let applications = concat(lists.collect()).await?;
         let names = Vec::from_iter(tenants.iter().map(|tenant| tenant.cluster_names()));

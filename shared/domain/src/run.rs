@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::claim::{Claim, Phase};
+use crate::cluster::{CONFIRMATION, Watch};
 use crate::model::ids::{PlaneId, ProbeId, RolloutId, RunId};
 use crate::model::request::Route;
 
@@ -58,6 +59,16 @@ impl Next {
     pub fn after_pause(self, run: &Run, now: Timestamp) -> Self {
         let pause = (now.duration_since(run.started_at).as_secs() / 10).clamp(1, LONGEST_PAUSE_SECONDS);
         Self { wait_seconds: self.wait_seconds.max(pause), ..self }
+    }
+
+    /// [`Self::after_pause`], unless all that the run still waits for is to see good news a second time.
+    pub fn after_look<'a>(self, run: &Run, claims: impl IntoIterator<Item = &'a Claim>, now: Timestamp) -> Self {
+        let mut held = claims.into_iter().filter(|claim| claim.is_held_by(&run.id));
+        if held.all(|claim| claim.watch.as_ref().is_some_and(Watch::is_confirming)) {
+            Self { wait_seconds: self.wait_seconds.max(CONFIRMATION.as_secs()), ..self }
+        } else {
+            self.after_pause(run, now)
+        }
     }
 
     /// The step for those of `claims` that `run` holds. Waits come last, so that no tenant shares another's.

@@ -165,6 +165,12 @@ impl Application {
         self.metadata.annotations.refresh.is_some()
     }
 
+    /// Argo CD is about to look at Git for it, so a request would only make it do that twice.
+    pub(super) fn is_queued(&self) -> bool {
+        let is_new = self.status.sync.status.is_empty() && self.errors().next().is_none();
+        is_new || self.awaits_refresh()
+    }
+
     /// Each of its folders with the commit of the last sync, if that failed.
     pub fn failed(&self) -> Vec<(&str, &str)> {
         let operation =

@@ -20,6 +20,7 @@ pub use application::{Application, ApplicationSet, Freshness};
 pub use location::{Address, ArgoCd, Cluster, ClusterName, ContextName};
 pub use object::{Condition, Meta, Namespace, Object, TenantNames};
 pub use quoted::without_values;
+pub(crate) use watch::CONFIRMATION;
 pub use watch::{Finding, Verdict, Watch};
 
 use crate::model::ids::PlaneId;

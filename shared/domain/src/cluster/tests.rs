@@ -186,3 +186,13 @@ fn a_refresh_request_counts_only_on_the_kind_that_clears_it() {
     assert_eq!(awaits(annotated(&["application-set-refresh"])), (false, true));
     assert_eq!(awaits(annotated(&["refresh", "application-set-refresh"])), (true, true));
 }
+
+#[test]
+fn a_new_application_needs_no_refresh_unless_it_has_an_error() {
+    let is_queued = |status: Value| {
+        serde_json::from_value::<Application>(json!({ "metadata": {}, "status": status })).unwrap().is_queued()
+    };
+    assert!(is_queued(json!({})));
+    assert!(!is_queued(json!({ "sync": { "status": "Unknown" } })));
+    assert!(!is_queued(json!({ "conditions": [{ "type": "InvalidSpecError", "message": "no such project" }] })));
+}

@@ -64,9 +64,7 @@ pub struct Judgement {
 impl Judgement {
     pub fn of(tenant: &TenantId, applied: &Applied, unverified: &Unverified, argo: &ArgoState) -> Self {
         let mut judgement = Self::default();
-        let changes_list = unverified.unseen().any(|(dir, app)| {
-            app.before.as_ref().map(|before| &before.path) != applied.apps.get(dir).map(|after| &after.path)
-        });
+        let changes_list = unverified.changes_list(applied);
         let set = applied.applicationset.foreign.as_ref().map(|set| set.name.as_str());
         let demand =
             if unverified.whole { Some(Demand::Synced) } else { changes_list.then_some(Demand::ListSynced(set)) };
@@ -142,7 +140,7 @@ impl Judgement {
             Some(finding) => self.findings.push(finding),
             None => return true,
         }
-        if is_stale && !application.awaits_refresh() {
+        if is_stale && !application.is_queued() {
             self.refresh.push(name.to_owned());
         }
         false

@@ -7,7 +7,7 @@ use crate::clip;
 use crate::model::failure::Failure;
 
 /// Argo CD can say Healthy for a moment right after a sync, so good news must last this long.
-const CONFIRMATION: SignedDuration = SignedDuration::from_secs(1);
+pub(crate) const CONFIRMATION: SignedDuration = SignedDuration::from_secs(1);
 /// Rides out an access entry that is seconds old, and an error that describes the commit before ours.
 const FAULT_PATIENCE: SignedDuration = SignedDuration::from_secs(15);
 /// The tenant's state stays small.
@@ -56,6 +56,16 @@ pub struct Watch {
 impl Watch {
     pub fn until(deadline: Timestamp) -> Self {
         Self { deadline, waiting_for: Vec::new(), good_since: None, faulty_since: None }
+    }
+
+    /// The last look was good, so the next may pass the change.
+    pub(crate) fn is_confirming(&self) -> bool {
+        self.good_since.is_some()
+    }
+
+    /// Whether a look at `time` could pass the change, or fail it for a fault that has lasted or for its deadline.
+    pub fn may_end_at(&self, time: Timestamp) -> bool {
+        self.is_confirming() || self.faulty_since.is_some() || self.deadline <= time
     }
 
     /// Takes in one look. `None` means that the deadline has passed, and there is no fault to blame.

@@ -71,6 +71,13 @@ impl Unverified {
         self.apps.iter().filter(|(_, app)| !app.is_seen)
     }
 
+    /// Whether the tenant's list of apps has a change that the cluster has yet to show.
+    pub fn changes_list(&self, applied: &Applied) -> bool {
+        self.unseen().any(|(dir, app)| {
+            app.before.as_ref().map(|before| &before.path) != applied.apps.get(dir).map(|after| &after.path)
+        })
+    }
+
     pub(crate) fn of(applied: &Applied) -> Self {
         Self {
             commit: None,
