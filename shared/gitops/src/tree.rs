@@ -71,8 +71,12 @@ pub fn is_folder(entry: &TreeEntry<'_>) -> bool {
 
 /// The file at `path` or every file under it, by their paths from `root`.
 pub fn read(repository: &Repository, root: &Tree<'_>, path: &str) -> Result<Folder, Fault> {
+    read_entry(repository, entry(root, path)?, path)
+}
+
+fn read_entry(repository: &Repository, entry: Option<TreeEntry<'_>>, path: &str) -> Result<Folder, Fault> {
     let mut reader = Reader { repository, top: path, files: Folder::new(), entries: 0, bytes: 0 };
-    if let Some(entry) = entry(root, path)? {
+    if let Some(entry) = entry {
         reader.visit(&entry, path.to_owned(), 0)?;
     }
     Ok(reader.files)
@@ -81,8 +85,14 @@ pub fn read(repository: &Repository, root: &Tree<'_>, path: &str) -> Result<Fold
 /// [`read`] for several paths of one folder.
 pub fn read_all(repository: &Repository, folder: Oid, paths: &[String]) -> Result<Folder, Fault> {
     let (folder, mut files) = (repository.find_tree(folder)?, Folder::new());
+    // libgit2 caches no tree of over 4 KB, so it would unpack a large `apps` again for each path.
+    let apps = entry(&folder, "apps")?.filter(is_folder).map(|apps| repository.find_tree(apps.id())).transpose()?;
     for path in paths {
-        files.extend(read(repository, &folder, path)?);
+        let found = match apps.as_ref().zip(path.strip_prefix("apps/")) {
+            Some((apps, below)) => entry(apps, below)?,
+            None => entry(&folder, path)?,
+        };
+        files.extend(read_entry(repository, found, path)?);
     }
     Ok(files)
 }

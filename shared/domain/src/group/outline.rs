@@ -25,10 +25,9 @@ pub struct Outline {
 impl GroupContent {
     /// The template that `part` renders from. An app that the group has off is rendered for an exception.
     pub fn source(&self, part: &Part) -> &TemplateSource {
-        match part {
-            Part::App(dir) if let Some(app) = self.app(dir) => app.template(),
-            _ => &self.template.source,
-        }
+        // This is asked for every app of every tenant, and few apps keep a template, so only their names are compared.
+        let mut keeping = self.apps().filter(|app| app.kept_template.is_some());
+        keeping.find(|app| Some(app.dir) == part.dir()).map_or(&self.template.source, |app| app.template())
     }
 
     pub(crate) fn outline(&self, part: &Part) -> Option<&Outline> {
