@@ -1,6 +1,8 @@
 //! Pins and exceptions.
 
-use serde_json::json;
+use std::fs;
+
+use serde_json::{Value, json};
 
 use super::FIRST_APPS;
 use crate::harness::{World, assert_mentions, run};
@@ -76,6 +78,34 @@ fn exceptions_outlast_rollouts_until_they_are_cleared() {
         run(&world, &format!("tenant except a {app} --clear --wait")).ok();
     }
     assert_eq!(world.assert_apps("a", &FIRST_APPS)["tags"], world.get("tenants/b")["tags"]);
+}
+
+#[test]
+fn a_tag_exception_outlasts_a_new_prefix_and_moves_when_it_is_set_again_or_passed() {
+    let world = World::with(&["a", "b", "c"]);
+    run(&world, "tenant except a auth --tag 1.10 --wait").ok();
+    run(&world, "tenant except b auth --tag 1.10 --until-passed --wait").ok();
+    let registry = world.dir.join("registry.json");
+    let mut moved: Value = serde_json::from_slice(&fs::read(&registry).unwrap()).unwrap();
+    moved["saas/new/auth"] = json!(["1.0.0", "2.0.0"]);
+    fs::write(registry, moved.to_string()).unwrap();
+    let move_to = |app: &str| {
+        let group = world.group(&[app]).to_string().replace("saas/dev/", "saas/new/");
+        world.put("app-groups/g", &serde_json::from_str::<Value>(&group).unwrap()).ok();
+        let plan = run(&world, "plan g").ok();
+        world.expect(&world.propagate(), "SUCCESS");
+        (plan, ["a", "b", "c"].map(|tenant| world.image(tenant, "auth-back")))
+    };
+
+    let (plan, images) = move_to("auth");
+    assert_mentions(&plan, &["keeps auth-back at saas/dev/auth:1.10, where the group has saas/new/auth:1.0.0"]);
+    assert_eq!(images, ["saas/dev/auth:1.10", "saas/dev/auth:1.10", "saas/new/auth:1.0.0"]);
+    assert_eq!(move_to("auth:2.0.0").1, ["saas/dev/auth:1.10", "saas/new/auth:2.0.0", "saas/new/auth:2.0.0"]);
+
+    run(&world, "rollback g --wait").ok();
+    assert_eq!(["a", "b"].map(|tenant| world.image(tenant, "auth-back")), ["saas/dev/auth:1.10"; 2]);
+    run(&world, "tenant except a auth --tag 2.0.0 --wait").ok();
+    assert_eq!(world.image("a", "auth-back"), "saas/new/auth:2.0.0");
 }
 
 #[test]

@@ -18,22 +18,31 @@ impl GroupContent {
         }
     }
 
+    /// The entry of an exception's image, or the one that has taken its place under a new prefix.
+    fn entry_under(&self, name: &AppOrImage, exception: &Exception) -> Option<&DockerInfo> {
+        let successor = || self.find_entry(name.as_str()).filter(|it| exception.is_for_namesake(&it.repository_name));
+        self.entry(&exception.image.as_ref()?.repository_name).or_else(successor)
+    }
+
     /// The exceptions whose tags last only until this list reaches them, and that it has reached.
     pub(crate) fn passed(&self, exceptions: &Exceptions) -> BTreeSet<AppOrImage> {
-        let is_passed = |exception: &Exception| {
-            let entry = exception.image.as_ref().and_then(|image| self.entry(&image.repository_name));
-            exception.tag.is_some()
-                && entry.is_some_and(|it| exception.tag_against(&it.repository_name, &it.tag).is_none())
+        let is_passed = |(name, exception): &(&AppOrImage, &Exception)| {
+            let entry = self.entry_under(name, exception);
+            exception.tag.is_some() && entry.is_some_and(|it| exception.tag_against(&it.tag).is_none())
         };
-        exceptions.iter().filter(|(_, exception)| is_passed(exception)).map(|(name, _)| name.clone()).collect()
+        exceptions.iter().filter(is_passed).map(|(name, _)| name.clone()).collect()
     }
 
     /// In words, each of the list's tags that the exceptions keep from a tenant.
     pub(crate) fn tags_held_back(&self, exceptions: &Exceptions) -> Vec<String> {
         let spell = |(name, exception): (&AppOrImage, &Exception)| {
-            let DockerInfo { repository_name, tag, .. } = self.entry(&exception.image.as_ref()?.repository_name)?;
-            let own = exception.tag_against(repository_name, tag).filter(|own| *own != tag)?;
-            Some(format!("an exception keeps {name} at {own}, where the group has {tag}"))
+            let DockerInfo { repository_name, tag, .. } = self.entry_under(name, exception)?;
+            let (own, own_repository) = (exception.tag_against(tag)?, &exception.image.as_ref()?.repository_name);
+            let (own, groups) = match own_repository == repository_name {
+                true => (own.to_string(), tag.to_string()),
+                false => (format!("{own_repository}:{own}"), format!("{repository_name}:{tag}")),
+            };
+            (own != groups).then(|| format!("an exception keeps {name} at {own}, where the group has {groups}"))
         };
         exceptions.iter().filter_map(spell).collect()
     }
@@ -52,14 +61,15 @@ impl GroupContent {
                 Some(_) | None => {}
             }
         }
-        for exception in exceptions.values() {
+        for (name, exception) in exceptions {
             let Exception { tag: Some(tag), image: Some(image), .. } = exception else { continue };
-            // Another group may fill the folder from another repository, which lacks the tag.
-            for info in content
-                .docker_infos
-                .iter_mut()
-                .filter(|info| exception.tag_against(&info.repository_name, &info.tag).is_some())
-            {
+            let entry = content.entry_under(name, exception).filter(|it| exception.tag_against(&it.tag).is_some());
+            let Some(held) = entry.map(|it| it.repository_name.clone()) else { continue };
+            for info in content.docker_infos.iter_mut().filter(|info| info.repository_name == held) {
+                // The repository under the new prefix may lack the tag.
+                if held != image.repository_name {
+                    info.repository_uri.clone_from(&image.repository_uri);
+                }
                 (info.tag, info.image_digest) = (tag.clone(), image.image_digest.clone().filter(|_| self.pin_digests));
             }
         }

@@ -57,9 +57,15 @@ impl Exception {
         self.tag.as_ref().filter(|_| self.image.as_ref().is_some_and(|image| &image.repository_name == repository))
     }
 
-    /// The tag that it gives the repository in place of the group's, if any.
-    pub fn tag_against(&self, repository: &RepositoryName, groups: &Tag) -> Option<&Tag> {
-        self.tag_for(repository).filter(|own| self.tag_life.is_lasting() || !has_reached(groups, own))
+    /// Its tag, if that still holds where the group has `groups`.
+    pub(crate) fn tag_against(&self, groups: &Tag) -> Option<&Tag> {
+        self.tag.as_ref().filter(|own| self.tag_life.is_lasting() || !has_reached(groups, own))
+    }
+
+    /// Whether its image is the repository's, or one of that name under another prefix.
+    pub(crate) fn is_for_namesake(&self, repository: &RepositoryName) -> bool {
+        let name = repository.as_str().rsplit('/').next();
+        self.image.as_ref().is_some_and(|image| image.repository_name.as_str().rsplit('/').next() == name)
     }
 
     /// Whether it makes no difference any more.

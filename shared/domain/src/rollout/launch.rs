@@ -231,9 +231,10 @@ impl Rollout {
             let exception = exceptions.get(dir.as_str());
             let by_tier = self.terms.shares.lacks(desired.tier(), dir).then_some(false);
             let is_use = exception.and_then(|it| it.is_use).or(by_tier);
-            let own_tag = |tag| exception?.tag_against(&exception?.image.as_ref()?.repository_name, tag);
+            let own_tag = |tag| exception?.tag_against(tag);
             let has_other_tag = |(repository, tag): (&RepositoryName, &Tag)| {
-                exceptions.values().filter_map(|it| it.tag_against(repository, tag)).any(|own| own != tag)
+                let for_image = exceptions.values().filter(|it| it.is_for_namesake(repository));
+                for_image.filter_map(|it| it.tag_against(tag)).any(|own| own != tag)
             };
             match change {
                 Unproven::On(tag) => is_use == Some(false) || own_tag(tag).is_some_and(|own| own != tag),
