@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{NEWER, window_in};
-use crate::harness::{World, assert_mentions, column, run};
+use crate::harness::{World, assert_mentions, column, eventually, run};
 use crate::snapshots::Stepper;
 
 const NONE: Value = Value::Null;
@@ -59,6 +59,37 @@ fn no_other_change_brings_the_waiting_one_along_and_a_person_can_skip_the_window
     run(&world, "tenant skip-window a --wait").ok();
     assert_eq!(world.image("a", "auth-back"), "saas/dev/auth:2.0.0");
     assert_eq!(column(&world.get("audit?path=skip-window")["items"], "status"), [202, 200]);
+}
+
+#[test]
+fn the_plans_of_an_open_rollout_agree_with_what_it_does_about_windows() {
+    let world = World::with(&["a", "b", "c"]);
+    ["a", "b"].iter().for_each(|tenant| world.label(tenant, "canary"));
+    ["a", "c"]
+        .iter()
+        .for_each(|id| drop(world.patch(&format!("tenants/{id}"), &json!({ "window": window_in(3) })).ok()));
+    let rest = |path: &str, status: &str| {
+        let id = world.expect(path, status)["id"].take();
+        world.get(&format!("app-groups/g/plan/summary?rollout={}", id.as_str().unwrap()))
+    };
+
+    let path =
+        world.start_waves(&NEWER, &json!({ "waves": [{ "labels": { "ring": "canary" }, "soak_seconds": 3_600 }] }));
+    eventually("the soak", || world.get(&path)["soak_until"].is_string().then_some(()));
+    world.post(&format!("{path}/pause")).ok();
+    let plan = rest(&path, "PAUSED");
+    assert_eq!(json!(column(&plan["groups"], "tenants")), json!([["a", "c"]]));
+    assert_mentions(&plan, &["waits for its window"]);
+    world.post("tenants/a/skip-window?dry_run=true").assert_refused(409, &["goes on"]);
+    world.post("tenants/a/skip-window").assert_refused(409, &["goes on"]);
+
+    let mut group = world.group(&NEWER);
+    group["strategy"] = json!({ "waves": [{ "labels": { "ring": "canary" } }, { "percent": 100, "approval": true }] });
+    world.put("app-groups/g", &group).ok();
+    let id = world.post("app-groups/g/propagate?ignore_windows=true").ok()["id"].take();
+    let plan = rest(&format!("rollouts/{}", id.as_str().unwrap()), "AWAITING_APPROVAL");
+    assert_eq!(json!(column(&plan["groups"], "tenants")), json!([["c"]]));
+    assert!(!plan.to_string().contains("waits for its window"), "{plan}");
 }
 
 #[test]

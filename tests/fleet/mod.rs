@@ -28,7 +28,7 @@ fn auth_of(tenant: &str) -> String {
 impl World {
     /// Returns the rollout's path.
     #[track_caller]
-    fn start_waves(&self, apps: &[&str], strategy: &Value) -> String {
+    pub fn start_waves(&self, apps: &[&str], strategy: &Value) -> String {
         let mut group = self.group(apps);
         group["strategy"] = strategy.clone();
         self.put("app-groups/g", &group).ok();

@@ -85,9 +85,9 @@ impl Proposal {
             let is_left = match row.outcome {
                 // The last wave takes those that are no longer held.
                 Outcome::Waiting | Outcome::Pinned { .. } | Outcome::Suspended => true,
+                Outcome::Deferred { .. } => true,
                 Outcome::Failed { .. } => with_failed,
-                Outcome::Pending | Outcome::Succeeded | Outcome::Deferred { .. } => false,
-                Outcome::Skipped | Outcome::Superseded => false,
+                Outcome::Pending | Outcome::Succeeded | Outcome::Skipped | Outcome::Superseded => false,
             };
             if remaining.remove(&row.tenant).is_some() && is_left {
                 remaining.insert(row.tenant, row.wave);
@@ -150,7 +150,9 @@ impl Proposal {
         for survey in try_join_all(Vec::from_iter(planes.into_iter().map(|id| Box::pin(of_plane(id))))).await? {
             whole.merge(survey);
         }
-        for tenant in tenants.iter().filter(|_| self.launch.rollout.undo().is_none()) {
+        let rollout = &self.launch.rollout;
+        let keeps_windows = rollout.undo().is_none() && rollout.terms().timing == Timing::InWindows;
+        for tenant in tenants.iter().filter(|_| keeps_windows) {
             let opening = tenant.closed_until(ops.clock.now());
             if let Some((at, notes)) = opening.zip(whole.notes.get_mut(tenant.id())) {
                 notes.push(format!("the change waits for its window, which opens at {at:.0}"));

@@ -3,6 +3,7 @@
 use tenantry_domain::manifest::Library;
 use tenantry_domain::model::hold::Hold;
 use tenantry_domain::model::ids::{DisplayText, RolloutId, TenantId};
+use tenantry_domain::model::version::Version;
 use tenantry_domain::rollout::{Deferred, Timing};
 use tenantry_domain::tenant::{Change, Tenant};
 
@@ -81,7 +82,9 @@ pub async fn plan_skip_window(ops: &Ops, id: &TenantId, caller: &Caller) -> Resu
     let rollout = ops.store.rollout(deferring_rollout(&tenant)?).await?;
     let ledger = ops.store.ledger(plane.group()).await?;
     let deferred = Deferred { group: plane.group(), ledger: &ledger, rollout: rollout.as_deref() };
+    let before = tenant.desired().version();
     deferred.go_on(&mut tenant, Timing::AtOnce, ops.ask(caller))?;
+    require_start(before, &tenant)?;
     let guard = Guard { confirm_removal: false, dry_run: true };
     let survey = guard.survey(ops, &tenant, &plane, Library::default()).await?;
     guard.finish(ops, tenant, survey, Vec::new()).await
@@ -98,10 +101,14 @@ pub async fn skip_window(ops: &Ops, id: &TenantId, caller: &Caller) -> Result<Te
         batch.go_on(&ops.store, Timing::AtOnce, ops.clock.now()).await?;
     }
     let after = existing(ops, id).await?.into_value();
+    require_start(tenant.desired().version(), &after)?;
+    Ok(after)
+}
+
+/// Refuses, with what the change still waits for, if the tenant is to have the same version as `before`.
+fn require_start(before: Option<Version>, after: &Tenant) -> Result<(), Error> {
     match &after.desired().deferral {
-        Some(deferral) if after.desired().version() == tenant.desired().version() => {
-            Err(Error::conflict(deferral.to_string()))
-        }
-        Some(_) | None => Ok(after),
+        Some(deferral) if after.desired().version() == before => Err(Error::conflict(deferral.to_string())),
+        Some(_) | None => Ok(()),
     }
 }
