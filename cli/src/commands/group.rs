@@ -104,7 +104,7 @@ pub async fn run(Context { api, out }: &Context, command: Command) -> Result<()>
         }
         Command::Thaw { group } => {
             api.call::<()>(Method::DELETE, &["app-groups", group.as_str(), "freeze"]).await?;
-            out.show(&json!({ "thawed": group }), |_| format!("{group} is not frozen."))
+            out.show(&json!({ "thawed": group }), |_| format!("Thawed {group}."))
         }
         Command::SetTag { group, image, tag } => {
             // The group is not read first, because a deployer may not read it.
