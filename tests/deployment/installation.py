@@ -55,6 +55,7 @@ def free_port():
 
 def environment(home, endpoint):
     """Built from nothing, so that no real credential, profile or endpoint can reach a child."""
+    assert urlsplit(endpoint).hostname == "127.0.0.1", f"with the endpoint {endpoint!r}, a child could call AWS itself"
     return {name: os.environ[name] for name in ("PATH", "PYTHONPATH", "TF_CLI_CONFIG_FILE") if name in os.environ} | {
         "HOME": str(home),
         "AWS_ACCESS_KEY_ID": "test",
@@ -104,9 +105,9 @@ def ministack(folder, port, functions_endpoint):
 
 
 class Installation:
-    def __init__(self, folder, port, proxy):
-        self.folder, self.proxy = folder, proxy
+    def __init__(self, folder, port, proxy=None):
         self.endpoint = f"http://127.0.0.1:{port}"
+        self.folder, self.proxy = folder, proxy or self.endpoint
         self.session = boto3.Session("test", "test", region_name=REGION)
         self.outputs = {}
         for part in ("infra/bootstrap", "infra/control-plane", "statemachines"):
@@ -121,6 +122,8 @@ class Installation:
         settings = environment(self.folder, self.proxy) | {"TF_INPUT": "0", "TF_CLI_ARGS": "-no-color"}
         # S3 Control puts the account's id before the endpoint's host. A proxy needs no address for that name.
         settings["HTTP_PROXY"] = self.proxy
+        # A call that ignores the endpoint must fail on this machine.
+        settings["HTTPS_PROXY"] = "http://127.0.0.1:9"
         # By default the provider retries an emulator's fault for an hour.
         settings["AWS_MAX_ATTEMPTS"] = "3"
         done = subprocess.run(command, env=settings, capture_output=True, text=True, timeout=1800, check=False)

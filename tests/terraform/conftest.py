@@ -34,7 +34,7 @@ def installer(emulator):
 @pytest.fixture(scope="session")
 def network(emulator, tmp_path_factory):
     """The control plane's VPC."""
-    ec2 = Installation(tmp_path_factory.mktemp("network"), emulator, None).aws("ec2")
+    ec2 = Installation(tmp_path_factory.mktemp("network"), emulator).aws("ec2")
     vpc = ec2.create_vpc(CidrBlock="10.1.0.0/16")["Vpc"]["VpcId"]
     subnet = ec2.create_subnet(VpcId=vpc, CidrBlock="10.1.0.0/24")["Subnet"]["SubnetId"]
     address = ec2.allocate_address(Domain="vpc")

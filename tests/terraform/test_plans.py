@@ -11,7 +11,7 @@ def planned(log):
 
 
 def plan(folder, emulator, root, *variables):
-    installation = Installation(folder, emulator, "")
+    installation = Installation(folder, emulator)
     (folder / "infra" / root / "local_override.tf").write_text('terraform {\n  backend "local" {}\n}\n')
     installation.terraform(root, "init")
     return planned(installation.terraform(root, "plan", *(f"-var={it}" for it in (f"region={REGION}", *variables))))
