@@ -43,6 +43,7 @@ class Builds:
             "AWS_MAX_ATTEMPTS": "3",
             # S3 Control puts the account's id before the endpoint's host. A proxy needs no address for that name.
             "HTTP_PROXY": self.wiretap.url,
+            "HTTPS_PROXY": "http://127.0.0.1:9",
             "NO_PROXY": "127.0.0.1",
             "OUTPUTS_FILE": str(self.folder / "outputs"),
             "PLANE_ID": "seoul",

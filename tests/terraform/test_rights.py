@@ -88,7 +88,8 @@ def test_the_boundary_allows_all_that_builds_grant(needs, builds, installation, 
 
 
 def test_the_cluster_lets_in_the_control_planes_address(plane, network):
-    assert plane["resourcesVpcConfig"]["publicAccessCidrs"] == [OFFICE, f"{network['address']}/32"]
+    # The provider keeps these as a set, so their order depends on the address that the emulator drew.
+    assert sorted(plane["resourcesVpcConfig"]["publicAccessCidrs"]) == sorted([OFFICE, f"{network['address']}/32"])
 
 
 def test_a_customers_key_decrypts_only_the_secrets_that_a_role_may_read(installation):
