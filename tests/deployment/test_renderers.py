@@ -20,7 +20,7 @@ def test_each_program_runs_with_no_environment_and_has_its_licence(tmp_path, pro
 
 def test_only_the_functions_that_save_groups_have_the_layer(installation):
     functions = installation.aws("lambda").list_functions()["Functions"]
-    assert [it["FunctionName"] for it in functions if it.get("Layers")] == [f"{NAME}-api", f"{NAME}-sweeper"]
+    assert {it["FunctionName"] for it in functions if it.get("Layers")} == {f"{NAME}-api", f"{NAME}-sweeper"}
     with zipfile.ZipFile(Path(os.environ["TENANTRY_DIST"]) / "api.zip") as archive:
         assert archive.namelist() == ["bootstrap"]
 
