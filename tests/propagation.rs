@@ -220,7 +220,7 @@ fn a_folder_that_tenantry_did_not_make_is_neither_overwritten_nor_removed() {
     world.roll_out(&["auth", "billing", "c2c-park"], "SUCCESS");
 
     world.create("old");
-    assert_mentions(&world.expect("tenants/old", "FAILED")["error"], &["applicationset.yaml", "did not make"]);
+    assert_mentions(&world.expect("tenants/old", "FAILED")["error"], &["tenants/old/", "did not make"]);
     world.delete("tenants/old").ok();
     world.expect("tenants/old", "DELETED");
     assert_eq!(world.tenants.head(), head);

@@ -144,13 +144,9 @@ impl Job {
         let present = draft.files.get(&location.path);
         let may_create =
             (self.route == Route::Onboarding || self.applied.version.is_none()) && location.foreign.is_none();
-        let file = if (may_create && present.is_none()) || !self.has_written_before {
+        let file = if may_create && present.is_none() {
             let all = Vec::from_iter(draft.applied.apps.keys().cloned());
-            let file = self.edited_list(Some(&self.empty_list()), (draft, past), (&all, &BTreeSet::new()))?;
-            if present.is_some_and(|present| present != &file) {
-                return Err(self.not_ours(&location.path));
-            }
-            file
+            self.edited_list(Some(&self.empty_list()), (draft, past), (&all, &BTreeSet::new()))?
         } else {
             // An interrupted removal whose folder is gone may have been finished by hand, without the list.
             let interrupted = self.interrupted_removals.iter().filter(|dir| !draft.applied.apps.contains_key(dir));

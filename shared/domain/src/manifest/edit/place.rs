@@ -52,13 +52,14 @@ impl Job {
                 "Push it again and retry, or forget the tenant.",
             )),
             // Offboarding removes the whole folder, so it must be Tenantry's from the start.
-            Place::Folder
-                if self.applied.version.is_none() && !files.contains_key(&self.applied.applicationset.path) =>
-            {
-                Err(self.not_ours(""))
-            }
+            Place::Folder if self.applied.version.is_none() && !self.may_have_made(files) => Err(self.not_ours("")),
             Place::Folder | Place::BroughtBack | Place::Nothing => Ok(()),
         }
+    }
+
+    /// Files that equal a render prove nothing by themselves: those of a forgotten tenant with this id do too.
+    fn may_have_made(&self, files: &Folder) -> bool {
+        self.has_written_before && files.contains_key(&self.applied.applicationset.path)
     }
 
     /// Notes what it takes to fill the place of a folder that has vanished.
