@@ -106,3 +106,22 @@ fn an_unknown_tier_is_refused_and_so_is_dropping_one_in_use() {
     world.roll_out(&NEWER, "SUCCESS");
     assert_eq!(world.assert_apps("a", &ALL)["tier"], "pro");
 }
+
+#[test]
+fn a_tenant_that_began_in_a_new_tier_keeps_its_values_when_that_version_is_rolled_back() {
+    let world = with_tiers(&[("a", "basic")]);
+    world.expect(&world.propagate(), "SUCCESS");
+    let mut group = world.tiered(&NEWER);
+    group["vars"]["replicas"] = json!(3);
+    group["tiers"]["gold"] = json!({ "apps": APPS, "vars": { "replicas": 20 } });
+    world.put("app-groups/g", &group).ok();
+    run(&world, "upgrade g --wait").ok();
+    for (id, tier) in [("b", "gold"), ("c", "basic")] {
+        world.put(&format!("tenants/{id}"), &json!({ "app_plane": "p", "tier": tier })).ok();
+        world.expect(&format!("tenants/{id}"), "SUCCESS");
+    }
+
+    run(&world, "rollback g --wait").ok();
+    assert_eq!(["a", "b", "c"].map(|id| world.replicas(id, "auth-back")), [2, 20, 2]);
+    assert_eq!(world.image("b", "auth-back"), "saas/dev/auth:1.0.0");
+}

@@ -94,6 +94,15 @@ impl GroupContent {
         settings
     }
 
+    /// For a tenant whose tier may be newer than this version. A rollback keeps such a tier, so `target` has its values.
+    pub(crate) fn settings_on_way_to(&self, target: &Self, own: Option<&TierName>) -> Settings {
+        let mut settings = self.settings_in(own);
+        if self.require_tier(own).is_err() {
+            settings.vars.extend(target.tier(own).into_iter().flat_map(|(_, tier)| tier.vars.clone()));
+        }
+        settings
+    }
+
     fn lacking<'a>(&'a self, tier: &'a Tier) -> impl Iterator<Item = &'a AppDir> {
         self.apps().filter(|app| !app.is_required && !tier.apps.contains(app.dir)).map(|app| app.dir)
     }

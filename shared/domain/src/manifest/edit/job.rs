@@ -192,8 +192,9 @@ impl Job {
 
     /// What the tenant would be rendered from now, at another version.
     pub(super) fn inputs_at(&self, library: &Library, group: &GroupId, version: u64) -> Result<Inputs, Failure> {
-        let settings =
-            library.version(group, version)?.settings_in(self.tier.as_ref()).overridden_by(&self.own_settings);
+        let target = library.version(&self.version.group, self.version.version)?;
+        let settings = library.version(group, version)?.settings_on_way_to(target, self.tier.as_ref());
+        let settings = settings.overridden_by(&self.own_settings);
         Ok(Inputs { group: group.clone(), version, settings, ..self.new_inputs[&self.inputs_id].clone() })
     }
 
