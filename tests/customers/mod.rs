@@ -11,6 +11,7 @@ mod windows;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
+pub use self::toolkit::{TOOLKIT_SOURCE, toolkit_on};
 use crate::harness::World;
 
 const APPS: [&str; 3] = ["auth", "billing", "c2c-park"];

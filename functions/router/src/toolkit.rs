@@ -24,8 +24,16 @@ pub struct Toolkit {
 }
 
 #[derive(Debug, Deserialize)]
+pub struct Request {
+    /// EventBridge's, which is the same in each delivery.
+    id: String,
+    #[serde(flatten)]
+    kind: Kind,
+}
+
+#[derive(Debug, Deserialize)]
 #[serde(tag = "detail-type", content = "detail")]
-pub enum Request {
+enum Kind {
     #[serde(rename = "sbt_aws_onboardingRequest")]
     Onboarding(Registration),
     #[serde(rename = "sbt_aws_offboardingRequest")]
@@ -36,13 +44,13 @@ impl Toolkit {
     /// A request that is taken is answered when its work ends. One that cannot be is answered at once.
     pub async fn take(&self, request: Request) -> Result<(), StepError> {
         let now = self.clock.now();
-        let (action, registration, result) = match &request {
-            Request::Onboarding(it) => match toolkit::onboard(&self.store, &self.plane, it, now).await {
+        let (action, registration, result) = match &request.kind {
+            Kind::Onboarding(it) => match toolkit::onboard(&self.store, &self.plane, it, now).await {
                 Ok(()) => return Ok(()),
                 Err(error) => (Action::Onboarding, it, Err(error)),
             },
-            Request::Offboarding(it) => match toolkit::offboard(&self.store, it, now).await {
-                Ok(Offboarding::UnderWay) => return Ok(()),
+            Kind::Offboarding(it) => match toolkit::offboard(&self.store, it, &request.id, now).await {
+                Ok(Offboarding::Taken) => return Ok(()),
                 result => (Action::Offboarding, it, result.map(drop)),
             },
         };

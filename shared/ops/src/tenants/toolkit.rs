@@ -29,8 +29,9 @@ pub struct Registration {
 
 #[derive(Debug, PartialEq)]
 pub enum Offboarding {
-    UnderWay,
-    NothingToRemove,
+    /// Now, or when the same event came before.
+    Taken,
+    Done,
 }
 
 impl Registration {
@@ -45,8 +46,8 @@ impl Registration {
         SignUpKey::new(CALLER, self.tenant_registration_id.as_str())
     }
 
-    fn receipt(&self, at: Timestamp) -> Result<Write, Error> {
-        Ok(Write::receipt(&self.key(), &Receipt { request: self.tenant_registration_id.to_string(), at })?)
+    fn receipt(&self, key: &SignUpKey, at: Timestamp) -> Result<Write, Error> {
+        Ok(Write::receipt(key, &Receipt { request: self.tenant_registration_id.to_string(), at })?)
     }
 
     fn is_of(&self, tenant: &StoredTenant) -> bool {
@@ -78,42 +79,76 @@ pub async fn onboard(store: &Store, plane: &PlaneId, request: &Registration, now
     atomically(|| async {
         match store.tenant(id).await? {
             Some(tenant) if request.is_of(&tenant) => return Ok(()),
+            _ if store.receipt(&request.key()).await?.is_some() => return Ok(()),
             Some(_) => return Err(Error::conflict(format!("tenantId: {id} is another tenant already"))),
-            None if store.receipt(&request.key()).await?.is_some() => return Ok(()),
             None => {}
         }
         let (mut tenant, plane) = new_tenant(store, id, request.spec(store, plane).await?, None, ask).await?;
         tenant.request(Change::Register(request.tenant_registration_id.clone()), ask)?;
-        Ok(store.commit(tenant.writes()?.into_iter().chain([plane, request.receipt(now)?]).collect()).await?)
+        let receipt = request.receipt(&request.key(), now)?;
+        Ok(store.commit(tenant.writes()?.into_iter().chain([plane, receipt]).collect()).await?)
     })
     .await
 }
 
-pub async fn offboard(store: &Store, request: &Registration, now: Timestamp) -> Result<Offboarding, Error> {
-    let id = &request.tenant()?;
+/// Each `event` acts once, so that its repeat cannot remove a tenant whose offboarding a person has called off.
+pub async fn offboard(
+    store: &Store,
+    request: &Registration,
+    event: &str,
+    now: Timestamp,
+) -> Result<Offboarding, Error> {
+    let (id, event) = (&request.tenant()?, &SignUpKey::new(CALLER, &format!("event {event}")));
+    register_adopted(store, request, now).await?;
     atomically(|| async {
-        let has_receipt = store.receipt(&request.key()).await?.is_some();
+        let is_repeat = store.receipt(event).await?.is_some();
+        let mut writes = vec![request.receipt(event, now)?];
         let mut tenant = match store.tenant(id).await? {
-            Some(tenant) if tenant.life().is_deleted() => return Ok(Offboarding::NothingToRemove),
+            Some(tenant) if tenant.life().is_deleted() => {
+                if !is_repeat {
+                    store.commit(writes).await?;
+                }
+                return Ok(Offboarding::Done);
+            }
+            _ if is_repeat => return Ok(Offboarding::Taken),
             Some(tenant) if request.is_of(&tenant) => tenant,
             Some(_) => return Err(Error::conflict(format!("tenantId: {id} is not this registration's tenant"))),
-            None if has_receipt => return Ok(Offboarding::NothingToRemove),
-            // The receipt stops an onboarding request that is still on its way.
+            // Its folder may well be in Git, if it was forgotten or is newer than a restored backup.
             None => {
-                store.commit(vec![request.receipt(now)?]).await?;
-                return Ok(Offboarding::NothingToRemove);
+                bar_onboarding(store, request, now).await?;
+                let next_step = "if its folder is in Git, adopt it and offboard it";
+                return Err(Error::conflict(format!("there is no tenant {id}, so nothing was removed; {next_step}")));
             }
         };
-        if tenant.is_leaving() && tenant.work().failed.is_none() {
-            return Ok(Offboarding::UnderWay);
+        if !tenant.is_leaving() || tenant.work().failed.is_some() {
+            tenant.request(Change::Offboard { purge: false }, Ask { by: CALLER, now })?;
+            let plane = store.existing_plane(tenant.plane()).await?;
+            if let Some(freeze) = store.ledger(plane.group()).await?.freeze().filter(|_| !tenant.passes_freeze()) {
+                return Err(freeze.refusal(plane.group()).into());
+            }
+            writes.extend(tenant.writes()?);
         }
-        tenant.request(Change::Offboard { purge: false }, Ask { by: CALLER, now })?;
-        let plane = store.existing_plane(tenant.plane()).await?;
-        if let Some(freeze) = store.ledger(plane.group()).await?.freeze().filter(|_| !tenant.passes_freeze()) {
-            return Err(freeze.refusal(plane.group()).into());
-        }
-        store.commit(tenant.writes()?).await?;
-        Ok(Offboarding::UnderWay)
+        store.commit(writes).await?;
+        Ok(Offboarding::Taken)
+    })
+    .await
+}
+
+/// Stops an onboarding request that is still on its way.
+async fn bar_onboarding(store: &Store, request: &Registration, now: Timestamp) -> Result<(), Error> {
+    if store.receipt(&request.key()).await?.is_none() {
+        store.commit(vec![request.receipt(&request.key(), now)?]).await?;
+    }
+    Ok(())
+}
+
+/// A folder does not name its registration, so a tenant that was adopted again is known by its id alone.
+async fn register_adopted(store: &Store, request: &Registration, now: Timestamp) -> Result<(), Error> {
+    let is_unregistered = |it: &StoredTenant| it.life().adoption.is_some() && it.life().registration.is_none();
+    atomically(|| async {
+        let Some(mut tenant) = store.tenant(&request.tenant()?).await?.filter(is_unregistered) else { return Ok(()) };
+        tenant.request(Change::Register(request.tenant_registration_id.clone()), Ask { by: CALLER, now })?;
+        Ok(store.commit(tenant.writes()?).await?)
     })
     .await
 }
