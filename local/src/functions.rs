@@ -28,7 +28,7 @@ use crate::{Folder, SECRET_PREFIX, TABLE, builds, sdk_config, state_machines};
 
 pub struct Functions {
     pub api: Api,
-    router: Router,
+    pub router: Router,
     docker_infos_sync: DockerInfosSync,
     lifecycle: Lifecycle,
     provision: Provision,

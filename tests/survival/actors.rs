@@ -10,7 +10,7 @@ impl Installation {
 
     pub fn act(&mut self) {
         let answer = if self.rng.u8(..3) == 0 { Answer::Decline } else { Answer::Confirm };
-        match self.rng.u8(..51) {
+        match self.rng.u8(..55) {
             0 => self.save_at_random(),
             1..=2 => {
                 if self.rng.bool() {
@@ -38,6 +38,7 @@ impl Installation {
             22 => self.follow_registry(),
             23..=24 => self.apply_file(),
             25 => self.lose_metrics_for_a_while(),
+            26..=29 => self.act_as_toolkit(),
             _ => self.act_on_tenant(answer),
         }
         self.copy_requests();

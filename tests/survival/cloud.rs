@@ -12,17 +12,19 @@ use axum::response::IntoResponse;
 use axum::{Json, Router};
 use fastrand::Rng;
 use jiff::Timestamp;
-use serde_json::{Value, json};
-use tenantry_local::{Engines, Folder, Functions, Stream};
+use serde_json::{Value, from_value, json};
+use tenantry_local::{Engines, Folder, Functions, Stream, sdk_config};
 use tenantry_runtime::Clock;
 use tokio::net::TcpListener;
 use tokio::task::{JoinHandle, JoinSet};
 
 use super::gate::{self, Call, Sign};
+use super::installation::PLANES;
 use super::table::Table;
 use super::trouble::LASTING;
 use super::watch::Watch;
-use crate::harness::{Execution, RUNTIME, ask};
+use crate::customers::toolkit_on;
+use crate::harness::{Execution, RUNTIME, Repository, ask};
 
 const INVOCATIONS_AT_ONCE: usize = 3;
 /// The slot after theirs.
@@ -75,16 +77,15 @@ pub struct Cloud {
 }
 
 impl Cloud {
-    pub fn start(dir: &Path, kubeconfig: PathBuf, rng: Rng) -> Self {
+    pub fn start(dir: &Path, kubeconfig: PathBuf, tenants: &Repository, rng: Rng) -> Self {
         let (_runtime, folder, mut servers) = (RUNTIME.enter(), Folder::lock(dir).unwrap(), JoinSet::new());
         let listen = || {
             let listener = RUNTIME.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
             let endpoint = format!("http://{}", listener.local_addr().unwrap());
-            (
-                listener,
-                Arc::new(Functions::new(&folder, &endpoint, Some(kubeconfig.clone()), &Clock::default()).unwrap()),
-                endpoint,
-            )
+            let mut functions =
+                Functions::new(&folder, &endpoint, Some(kubeconfig.clone()), &Clock::default()).unwrap();
+            functions.router.toolkit = Some(toolkit_on(&sdk_config(&endpoint), PLANES[0]));
+            (listener, Arc::new(functions), endpoint)
         };
         let mut serve = |listener, router| drop(servers.spawn(async { axum::serve(listener, router).await.unwrap() }));
         let (listener, direct, endpoint) = listen();
@@ -102,7 +103,7 @@ impl Cloud {
             gated_api: slots[API].functions.api.clone().router(),
             slots,
             writes: 0,
-            watch: Watch::new(&endpoint, table.clone()),
+            watch: Watch::new(&endpoint, table.clone(), tenants.clone()),
             rng,
             fault_rate: 0,
             reply: None,
@@ -148,6 +149,7 @@ impl Cloud {
         let batch = Vec::from_iter(self.records.drain(..self.rng.usize(1..=self.records.len())));
         if self.is_faulty(4) {
             self.trace.push(format!("dropped {} records", batch.len()));
+            self.watch.note_dropped(&batch);
             return self.next_work();
         } else if self.is_faulty(4) {
             self.records.extend(batch.clone());
@@ -202,6 +204,23 @@ impl Cloud {
     /// Other work goes on between the API's calls. `None` if it was killed or failed, which only `may_fail` allows.
     pub fn request(&mut self, request: Request<Body>, may_fail: bool) -> Option<Value> {
         self.spawn(API, Work::Request { may_fail }, ask(self.gated_api.clone(), request));
+        self.wait_for_reply()
+    }
+
+    /// Gives the router an event of the Toolkit, again and again until an invocation ends well, as Lambda does.
+    pub fn deliver(&mut self, event: &Value) {
+        loop {
+            let (functions, request) = (self.slots[API].functions.clone(), from_value(event.clone()).unwrap());
+            self.spawn(API, Work::Request { may_fail: true }, async move {
+                Box::pin(functions.router.toolkit.as_ref().unwrap().take(request)).await.map(|()| Value::Null)
+            });
+            if self.wait_for_reply().is_some() {
+                return;
+            }
+        }
+    }
+
+    fn wait_for_reply(&mut self) -> Option<Value> {
         while self.slots[API].running.is_some() {
             if self.rng.bool() || !self.step() {
                 self.take_call(API);

@@ -106,6 +106,7 @@ impl Installation {
         self.let_work_go_on();
         let refusal = self.call("POST", "app-groups/g/propagate", &json!({ "confirm_removal": true })).unwrap_err();
         assert!(refusal.contains("frozen"), "{refusal}");
+        self.deregister_in_freeze();
         if self.rng.bool() {
             self.roll_back_at_random(answer);
             self.let_work_go_on();

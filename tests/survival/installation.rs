@@ -13,10 +13,11 @@ use super::losses::Losses;
 use super::model::Model;
 use super::observer::Seen;
 use super::saves::{Drafts, all_tags, digest_of};
+use super::toolkit::{Asked, REGISTERED};
 use super::waves::Waves;
 use crate::harness::{GitHost, RUNTIME, Repository, SimulatedCluster, ask};
 
-pub const TENANTS: [&str; 5] = ["a", "b", "c", "d", "e"];
+pub const TENANTS: [&str; 6] = ["a", "b", "c", "d", "e", REGISTERED];
 /// They share a branch, so each one's push is the other's rival. Only the first has a cluster.
 pub const PLANES: [&str; 2] = ["p", "q"];
 pub const PEOPLE: [&str; 2] = ["operator", "colleague"];
@@ -33,6 +34,7 @@ pub struct Installation {
     pub person: &'static str,
     /// Requests as another program once read them.
     pub copies: Vec<(&'static str, Value)>,
+    pub toolkit: Asked,
     pub seen: Seen,
     pub model: Model,
     pub losses: Losses,
@@ -42,7 +44,7 @@ pub struct Installation {
 }
 
 pub fn plane_of(tenant: &str) -> &'static str {
-    PLANES[usize::from(tenant > "c")]
+    PLANES[usize::from(["d", "e"].contains(&tenant))]
 }
 
 impl Installation {
@@ -50,7 +52,7 @@ impl Installation {
         let (root, mut rng) = (tempfile::tempdir().unwrap(), Rng::with_seed(seed));
         let tenants = Repository::create(root.path().join("tenants.git"));
         let cluster = SimulatedCluster::start(&tenants, PLANES[0]);
-        let cloud = Cloud::start(&root.path().join("dev"), cluster.kubeconfig(), rng.fork());
+        let cloud = Cloud::start(&root.path().join("dev"), cluster.kubeconfig(), &tenants, rng.fork());
         let tags = Value::from_iter(all_tags().iter().map(|tag| format!("{tag}@{}", digest_of(tag))));
         let images = APPS.into_iter().chain([STEADY, MIGRATE]).map(|app| (format!("saas/{app}"), tags.clone()));
         std::fs::write(root.path().join("dev/registry.json"), Value::from_iter(images).to_string()).unwrap();
@@ -60,6 +62,7 @@ impl Installation {
             drafts: Drafts::default(),
             person: PEOPLE[0],
             copies: Vec::new(),
+            toolkit: Asked::default(),
             model: Model { pins_digests: seed % 4 == 1, ..Model::default() },
             losses: Losses::default(),
             waves: (!seed.is_multiple_of(3)).then(|| Waves::new(&mut rng, &tenants)),

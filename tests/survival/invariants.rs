@@ -28,6 +28,7 @@ impl Installation {
         self.check_secret();
         self.check_history();
         self.check_deployments();
+        self.check_toolkit();
         self.model.propagated = None;
     }
 

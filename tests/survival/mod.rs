@@ -22,6 +22,7 @@ mod settling;
 mod table;
 mod tenants;
 mod time;
+mod toolkit;
 mod trouble;
 mod watch;
 mod waves;

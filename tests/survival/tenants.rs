@@ -7,6 +7,7 @@ use super::installation::{Installation, TENANTS, plane_of};
 use super::losses::{Answer, Consent};
 use super::model::Exception;
 use super::table::REQUEST;
+use super::toolkit::REGISTERED;
 use super::waves::labels_of;
 
 pub fn is_for_a_need(text: &str) -> bool {
@@ -17,8 +18,12 @@ impl Installation {
     pub fn onboard(&mut self, id: &str) {
         let path = format!("tenants/{id}");
         let view = self.call("GET", &path, &Value::Null).ok();
+        if id == REGISTERED && view.is_none() {
+            return self.register();
+        }
         if view.as_ref().is_none_or(|view| view["status"] == "DELETED") {
             self.model.onboard(id);
+            self.toolkit.has_successor |= id == REGISTERED;
             self.losses.forget(id);
             self.waves.iter_mut().for_each(|waves| waves.forget(id));
             self.model.passwords.retain(|name, _| !name.contains(&format!("/{id}/")));

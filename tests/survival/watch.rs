@@ -8,9 +8,22 @@ use tenantry_local::{TABLE, sdk_config};
 use super::gate::Call;
 use super::installation::TENANTS;
 use super::table::Table;
-use crate::harness::RUNTIME;
+use crate::customers::TOOLKIT_SOURCE;
+use crate::harness::{RUNTIME, Repository};
+
+/// What Tenantry has told the Toolkit.
+#[derive(Debug)]
+pub struct Answer {
+    pub detail_type: String,
+    pub detail: Value,
+    /// Of the tenants repository at that moment.
+    pub commit: String,
+}
 
 pub struct Watch {
+    pub answers: Vec<Answer>,
+    /// The partitions of which the stream has lost the end of a change, and so its event.
+    pub lost_ends: BTreeSet<String>,
     /// Each value that the group's secret has had.
     pub secrets: Vec<String>,
     /// Whether one may have been written since this was last cleared.
@@ -20,19 +33,23 @@ pub struct Watch {
     rollouts: BTreeSet<String>,
     holders: BTreeMap<&'static str, String>,
     table: Table,
+    tenants: Repository,
     secrets_manager: aws_sdk_secretsmanager::Client,
 }
 
 impl Watch {
-    pub fn new(endpoint: &str, table: Table) -> Self {
+    pub fn new(endpoint: &str, table: Table, tenants: Repository) -> Self {
         let secrets_manager = aws_sdk_secretsmanager::Client::new(&sdk_config(endpoint));
         Self {
+            answers: Vec::new(),
+            lost_ends: BTreeSet::new(),
             secrets: Vec::new(),
             has_new_version: false,
             new_rollouts: Vec::new(),
             rollouts: BTreeSet::new(),
             holders: BTreeMap::new(),
             table,
+            tenants,
             secrets_manager,
         }
     }
@@ -42,6 +59,7 @@ impl Watch {
         match call.operation.as_str() {
             "GetItem" | "Query" => assert_consistent(&call.body),
             "BatchGetItem" => assert_consistent(&call.body["RequestItems"][TABLE]),
+            "PutEvents" => self.note_answers(&call.body),
             operation if operation.contains("Secret") && call.is_write() => {
                 let read = self.secrets_manager.get_secret_value().secret_id("tenantry/app-groups/g/docker-infos");
                 self.secrets.extend(RUNTIME.block_on(read.send()).ok().and_then(|value| value.secret_string));
@@ -52,6 +70,24 @@ impl Watch {
                     self.check_claims(&call.text, may_release);
                 }
             }
+        }
+    }
+
+    pub fn note_dropped(&mut self, records: &[Value]) {
+        for change in records.iter().map(|record| &record["dynamodb"]) {
+            if change["OldImage"]["finished"] != change["NewImage"]["finished"] {
+                self.lost_ends.insert(change["Keys"]["PK"]["S"].as_str().unwrap().to_owned());
+            }
+        }
+    }
+
+    fn note_answers(&mut self, put: &Value) {
+        for entry in put["Entries"].as_array().unwrap().iter().filter(|entry| entry["Source"] == TOOLKIT_SOURCE) {
+            self.answers.push(Answer {
+                detail_type: entry["DetailType"].as_str().unwrap().to_owned(),
+                detail: entry["Detail"].as_str().unwrap().parse().unwrap(),
+                commit: self.tenants.tip().unwrap(),
+            });
         }
     }
 
