@@ -90,10 +90,9 @@ pub async fn adopt(
 
 /// Adopted tenants are compared with this version, and are at it afterwards.
 async fn group_for_new_tenants(ops: &Ops, plane: &Plane) -> Result<Group, Error> {
-    let group = groups::existing(ops, plane.group()).await?.into_value();
-    let version =
-        Version { version: ops.store.ledger(&group.id).await?.version_for_new_tenant(), ..group.as_version() };
-    Ok(Group { content: groups::content(ops, &version).await?, version: version.version, ..group })
+    let group = groups::existing(ops, plane.group()).await?;
+    let version = ops.store.ledger(&group.id).await?.version_for_new_tenant();
+    groups::at(ops, &Version { version, ..group.as_version() }).await
 }
 
 async fn survey(ops: &Ops, plane: &Plane, scope: Scope<'_>, by: &Caller) -> Result<Survey, Error> {

@@ -48,6 +48,11 @@ impl Store {
         self.get(&Kind::Group.current(id)).await?.map(Stored::decode).transpose()
     }
 
+    pub async fn group_at(&self, id: &GroupId, version: u64) -> Result<Option<Group>> {
+        let key = version_key(id, version);
+        self.get(&key).await?.map(|item| decode(&key, item)).transpose()
+    }
+
     pub async fn ledger(&self, id: &GroupId) -> Result<Stored<Ledger>> {
         let key = Kind::Group.state(id);
         let item = self.get(&key).await?;

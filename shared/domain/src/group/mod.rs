@@ -169,6 +169,11 @@ impl DockerInfo {
 }
 
 impl Group {
+    /// What a save that changes nothing answers.
+    pub fn checked_again(&self, warnings: Vec<String>) -> Self {
+        Self { warnings, ..self.clone() }
+    }
+
     pub fn as_version(&self) -> Version {
         Version { group: self.id.clone(), version: self.version }
     }

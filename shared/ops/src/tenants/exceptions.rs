@@ -13,7 +13,7 @@ use tenantry_gitops::Fault;
 use utoipa::ToSchema;
 
 use super::{Beside, Changed, Guard, staying};
-use crate::groups::{self, admit, content, try_templates};
+use crate::groups::{self, admit, try_templates};
 use crate::{Caller, Error, Ops, atomically};
 
 /// How one app of a tenant differs from its group. A field that is null follows the group.
@@ -116,9 +116,10 @@ pub async fn remove_exception(
 
 /// The group at the version that the tenant is to have.
 async fn target_group(ops: &Ops, tenant: &Tenant, plane: &Plane) -> Result<Group, Error> {
-    let group = groups::existing(ops, plane.group()).await?.into_value();
-    let Some(target) = tenant.desired().target.as_ref().map(|target| target.version()) else { return Ok(group) };
-    Ok(Group { content: content(ops, &target).await?, id: target.group, version: target.version, ..group })
+    match &tenant.desired().target {
+        Some(target) => groups::at(ops, &target.version()).await,
+        None => Ok(groups::existing(ops, plane.group()).await?.into_value()),
+    }
 }
 
 /// What an exception is for.
