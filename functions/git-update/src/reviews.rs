@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tenantry_domain::claim::outage::Setback;
 use tenantry_domain::model::failure::Failure;
-use tenantry_domain::model::git::{GitLocation, RefName};
+use tenantry_domain::model::git::{Forge, GitLocation, RefName, ReviewRules};
 use tenantry_domain::model::ids::TenantId;
-use tenantry_domain::model::review::{Forge, Published, RequestState, ReviewRules};
+use tenantry_domain::model::review::{Published, RequestState};
 use tenantry_domain::plane::Plane;
 use tenantry_domain::tenant::{Planned, Reviewing, Staged, StepResult, Tenant};
 use tenantry_gitops::{Branch, Fault, Found};

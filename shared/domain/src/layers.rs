@@ -1,4 +1,4 @@
-//! No modules import each other in a circle.
+//! The modules of the domain, and those of `manifest`, are layers, so that none import each other in a circle.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -38,6 +38,15 @@ fn sources(path: &Path) -> Vec<PathBuf> {
     }
 }
 
+/// In a path, by itself, or in braces after `prefix`.
+fn names(text: &str, prefix: &str, module: &str) -> bool {
+    let is_module = |path: &str| path.trim_start().split([':', ';', '}', ' ', '\n']).next() == Some(module);
+    text.split(&format!("{prefix}::")).skip(1).any(|rest| match rest.strip_prefix('{') {
+        Some(list) => list.split(';').next().unwrap().split(',').any(is_module),
+        None => is_module(rest),
+    })
+}
+
 /// `prefix` is the path by which the layers name each other.
 fn assert_layered(folder: &str, prefix: &str, layers: &[&str]) {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
@@ -46,7 +55,7 @@ fn assert_layered(folder: &str, prefix: &str, layers: &[&str]) {
             let text = fs::read_to_string(&file).unwrap();
             let is_at_top = file.parent() == Some(&folder) || file == folder.join(layer).join("mod.rs");
             for later in &layers[index + 1..] {
-                let imports = |prefix: &str| text.contains(&format!("{prefix}::{later}::"));
+                let imports = |prefix: &str| names(&text, prefix, later);
                 assert!(!(imports(prefix) || (is_at_top && imports("super"))), "{} imports {later}", file.display());
             }
         }

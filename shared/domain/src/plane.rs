@@ -12,12 +12,11 @@ use crate::cluster::leftovers::LeftoverRule;
 use crate::cluster::{Address, Cluster};
 use crate::model::argocd::ArgoSite;
 use crate::model::failure::Failure;
-use crate::model::git::{GitLocation, GitUrl, RepoPath};
+use crate::model::git::{GitLocation, GitUrl, RepoPath, ReviewRules};
 use crate::model::ids::{GroupId, PlaneId, RunId};
 use crate::model::inputs::Settings;
 use crate::model::lease::MOST_TAKEOVERS;
 use crate::model::request::{Action, Route, Status};
-use crate::model::review::ReviewRules;
 use crate::provisioning::{BuildReport, Infra, Provisioner, TerraformRoot};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

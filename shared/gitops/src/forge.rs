@@ -7,8 +7,8 @@ use reqwest::header::{ACCEPT, LINK};
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
 use tenantry_domain::clip;
-use tenantry_domain::model::git::RefName;
-use tenantry_domain::model::review::{Forge, PullRequest, RequestState};
+use tenantry_domain::model::git::{Forge, RefName};
+use tenantry_domain::model::review::{PullRequest, RequestState};
 use url::Url;
 use url::form_urlencoded::{Serializer, byte_serialize};
 

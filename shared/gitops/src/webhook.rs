@@ -3,7 +3,7 @@
 use hmac::{Hmac, KeyInit, Mac};
 use reqwest::header::HeaderMap;
 use sha2::Sha256;
-use tenantry_domain::model::review::Forge;
+use tenantry_domain::model::git::Forge;
 
 /// It takes the same time whichever byte is wrong.
 pub fn is_genuine(forge: Forge, secret: &str, headers: &HeaderMap, body: &[u8]) -> bool {

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tenantry_domain::model::git::RefName;
+use tenantry_domain::model::git::{RefName, ReviewRules};
 use tenantry_domain::model::ids::{RolloutId, TenantId};
-use tenantry_domain::model::review::{PullRequest, RequestState, ReviewRules};
+use tenantry_domain::model::review::{PullRequest, RequestState};
 use tenantry_domain::plane::Plane;
 use tenantry_domain::rollout::{Rollout, RolloutStatus};
 use tenantry_domain::tenant::{Fact, ReviewNews};

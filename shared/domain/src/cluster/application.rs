@@ -5,7 +5,6 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::object::{Conditions, or_default};
-use super::workload::WorkloadId;
 use super::{Condition, Finding, Meta, without_values};
 use crate::model::failure::{Code, Failure};
 use crate::model::kubernetes::Kind;
@@ -137,6 +136,13 @@ const REFUSALS: [&str; 11] = [
 fn may_pass(message: &str) -> bool {
     let has = |text: &str, signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
     has(message, &PASSING_ERRORS) || (has(message, &GIT_ERRORS) && !has(&message.to_lowercase(), &REFUSALS))
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WorkloadId {
+    pub kind: Kind,
+    pub namespace: String,
+    pub name: String,
 }
 
 impl Application {

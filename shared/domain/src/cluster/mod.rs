@@ -16,7 +16,7 @@ pub mod volumes;
 mod watch;
 pub mod workload;
 
-pub use application::{Application, ApplicationSet, Freshness};
+pub use application::{Application, ApplicationSet, Freshness, WorkloadId};
 pub use location::{Address, ArgoCd, Cluster, ClusterName, ContextName};
 pub use object::{Condition, Meta, Namespace, Object, TenantNames};
 pub use quoted::without_values;

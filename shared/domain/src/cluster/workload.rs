@@ -4,20 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::Application;
+use super::application::{Application, WorkloadId};
 use super::object::or_default;
 use crate::manifest::images::{split, without_host};
 use crate::model::failure::{Code, Failure};
 use crate::model::ids::Digest;
 use crate::model::image::ImageRef;
 use crate::model::kubernetes::Kind;
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct WorkloadId {
-    pub kind: Kind,
-    pub namespace: String,
-    pub name: String,
-}
 
 pub type Workloads = BTreeMap<WorkloadId, Workload>;
 

@@ -6,7 +6,6 @@ use utoipa::ToSchema;
 
 use super::ids::{BadName, CommitId, PlaneId, TenantId, checked_string, is_word, require};
 use super::invalid::Invalid;
-use super::review::{Forge, ReviewRules};
 
 checked_string!(
     /// An HTTPS URL without credentials. Local mode also takes an absolute path.
@@ -159,6 +158,21 @@ pub struct GitLocation {
 pub enum Mode {
     Push,
     PullRequest,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Forge {
+    Github,
+    Gitlab,
+    Gitea,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct ReviewRules {
+    pub forge: Forge,
+    pub auto_merge: bool,
+    pub push_rollbacks: bool,
 }
 
 fn main_branch() -> RefName {

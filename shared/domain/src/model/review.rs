@@ -8,21 +8,6 @@ use super::failure::{Code, Failure};
 use super::git::RefName;
 use super::ids::CommitId;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Forge {
-    Github,
-    Gitlab,
-    Gitea,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct ReviewRules {
-    pub forge: Forge,
-    pub auto_merge: bool,
-    pub push_rollbacks: bool,
-}
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct PullRequest {
     pub number: u64,

@@ -4,7 +4,7 @@
 //! change the structure there is refused, unless its placeholder is marked `raw`.
 
 use super::placeholder::{Piece, Placeholder, Values, placeholders};
-use super::yaml_template::Words;
+use super::words::Words;
 use crate::manifest::files::Problem;
 use crate::manifest::yaml::{Node, Style, Value, Yaml};
 use crate::model::ids::is_word;
