@@ -129,6 +129,21 @@ fn a_freeze_stops_each_change_until_it_is_overridden_or_thawed() {
 }
 
 #[test]
+fn a_freeze_keeps_a_tenant_that_runs_although_its_onboarding_failed() {
+    let mut flow = Stepper::with_cluster();
+    flow.cluster.set_sick("2.0.0", true);
+    flow.save(&["auth:2.0.0", "billing"], &json!({ "deadline_seconds": 1 }));
+    flow.onboard("a");
+    assert_eq!(flow.send("GET tenants/a", &NONE)["status"], "FAILED");
+    flow.run("PUT app-groups/g/freeze", &json!({ "reason": "sale" }));
+
+    assert_mentions(&flow.run("DELETE tenants/a", &NONE), &["frozen", "sale"]);
+    assert_eq!(flow.tenants.folders("tenants"), ["a"]);
+    flow.run("DELETE tenants/a?ignore_freeze=true", &NONE);
+    assert!(!flow.tenants.blobs().keys().any(|path| path.starts_with("tenants/a/")));
+}
+
+#[test]
 fn a_window_that_cannot_be_read_is_refused() {
     let world = World::with(&["a"]);
     for (field, value, naming) in

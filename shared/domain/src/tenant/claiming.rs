@@ -81,7 +81,7 @@ impl Tenant {
     /// Whether what it has yet to do is an onboarding, a rollback or a suspension.
     pub fn passes_freeze(&self) -> bool {
         let is_going_back = self.desired().target.as_ref().is_some_and(|target| target.restores);
-        !self.life().is_onboarded() || (!self.is_leaving() && (is_going_back || self.desired().suspension.is_some()))
+        !self.is_leaving() && (!self.life().is_onboarded() || is_going_back || self.desired().suspension.is_some())
     }
 
     fn first_phase(&self, task: Task, route: Route, plane: &Plane) -> Phase {
