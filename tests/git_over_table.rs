@@ -192,6 +192,29 @@ fn a_force_push_over_an_upgrade_does_not_count_the_rollback_before_it_as_lost() 
 }
 
 #[test]
+fn an_upgrade_that_is_made_again_leaves_out_the_apps_that_were_rolled_back() {
+    let world = World::with(&["a", "b"]);
+    let upgrade = |parts: &[&str], cpu: u32| {
+        let quota = format!("kind: ResourceQuota\nspec:\n  cpu: {cpu}\n");
+        world.template.write(parts.iter().map(|part| (format!("tenants/default/{part}/quota.yaml"), &quota)));
+        world.run_all(&["group refresh g", "upgrade g --wait"]);
+    };
+    run(&world, "tenant pin a --reason audit").ok();
+    upgrade(&["base", "apps/billing"], 16);
+    upgrade(&["base", "apps/billing", "apps/auth-back"], 32);
+    world.run_all(&["rollback g --app billing --wait", "rollback g --app auth-back --wait"]);
+    let pinned = world.tenants.head();
+    run(&world, "tenant unpin a --wait").ok();
+    let caught_up = tree(&world, "a");
+
+    force_push(&world.tenants, &pinned);
+    run(&world, "tenant retry a --wait").ok();
+    let cpu = |part: &str| world.yaml(&format!("tenants/a/{part}/quota.yaml"))["spec"]["cpu"].take();
+    assert_eq!([cpu("base"), cpu("apps/billing")], [32, 16]);
+    assert_eq!(tree(&world, "a"), caught_up);
+}
+
+#[test]
 fn a_force_push_does_not_give_a_new_tenant_the_folder_of_an_earlier_one() {
     let world = World::with(&["a", "b"]);
     world.tenants.write([("tenants/a/base/theirs.yaml", "kind: Secret\n")]);

@@ -239,7 +239,9 @@ impl Job {
 
         let is_in_group = version.group == self.version.group;
         let missed = is_in_group.then(|| line.upgrade_between(version.version, self.version.version)).flatten();
-        if let Some(upgrade) = missed.max(self.upgrade.map(|upgrade| upgrade.version)) {
+        // An upgrade is asked of the whole tenant, but a rollback may have taken it back for this app.
+        let asked = self.upgrade.map(|upgrade| upgrade.version).filter(|&to| line.includes(self.version.version, to));
+        if let Some(upgrade) = missed.max(asked) {
             let (from, upgraded) = (wanted.as_ref().unwrap_or(origin), at(upgrade)?);
             let is_newer = from.group == upgraded.group && line.original(from.version) > upgrade;
             if !is_newer && library.is_behind(part, from, &upgraded) {
