@@ -69,6 +69,21 @@ fn one_image_or_one_app_goes_back_and_its_tag_does_not_return() {
 }
 
 #[test]
+fn an_image_does_not_go_back_to_a_tag_that_never_ran() {
+    let world = World::product(&["a"]);
+    world.run_all(&["group disable g api", "group set-tag g api-migrate 1.10", PROPAGATE]);
+    let listed = world.get("app-groups/g")["version"].clone();
+    world.run_all(&["group set-tag g api-migrate 2.0.0", "group enable g api", PROPAGATE]);
+    let mut group = world.get("app-groups/g");
+    group["strategy"] = json!({ "waves": [{ "percent": 50 }] });
+    world.put("app-groups/g", &group).ok();
+
+    run(&world, &format!("rollback g --app api-migrate --to {listed}")).assert_failed(&["no wave has tried that tag"]);
+    world.run_all(&["rollback g --app api-migrate --wait"]);
+    assert_eq!(world.product_tags("a"), ["1.0.0"; 3]);
+}
+
+#[test]
 fn the_tag_of_an_app_that_is_off_goes_back_in_those_that_run_its_image() {
     let world = World::product(&["a"]);
     world.run_all(&["group disable g api", PROPAGATE, "group set-tag g api 1.10", PROPAGATE]);
