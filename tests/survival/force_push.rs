@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use super::files::{Fleet, Part, fleet_at};
+use super::files::{BASE, Fleet, Part, fleet_at};
 use super::installation::Installation;
 
 impl Installation {
     /// All is quiet before and after.
     pub fn check_force_push(&mut self) {
         let Some(earlier) = self.before_last_updates() else { return };
-        let (had, has) = (self.seen.fleet.clone(), fleet_at(&self.tenants, &earlier));
+        let (mut had, has) = (self.seen.fleet.clone(), fleet_at(&self.tenants, &earlier));
         let changed = self.tenants.git(&["diff", "--name-only", &earlier, "main"]);
         let hit = Vec::from_iter(
             had.keys().filter(|id| had[*id] != has[*id] || changed.contains(&format!("/{id}/"))).cloned(),
@@ -43,7 +43,27 @@ impl Installation {
         self.seen.commit = self.tenants.tip().unwrap();
         self.seen.fleet = fleet_at(&self.tenants, &self.seen.commit);
         let may_have_spared = self.seen.rollouts.iter().any(|rollout| rollout.is_automatic);
-        assert_is_made_again(&had, &has, &self.seen.fleet, may_have_spared);
+        let mut now = self.seen.fleet.clone();
+        for id in hit.iter().filter(|_| may_have_spared) {
+            for app in self.spared_apps(id, &had) {
+                had.get_mut(id).unwrap().remove(&app);
+                now.get_mut(id).unwrap().remove(&app);
+            }
+        }
+        assert_is_made_again(&had, &has, &now, may_have_spared);
+    }
+
+    /// Those that an automatic rollback left on, or at a later tag. The retry confirms the loss and takes them back, so
+    /// they are held against the model by the next check, and not against what Git had.
+    fn spared_apps(&self, id: &str, fleet: &Fleet) -> Vec<String> {
+        let expected = &self.model.tenants[id];
+        let version = expected.versions.as_ref().and_then(|versions| versions.first()).unwrap();
+        let wanted = self.model.versions[version].apps_of(expected);
+        let is_as_wanted = |name: &str, part: &Part| {
+            wanted.contains_key(name) && part.tags(name).into_iter().all(|(image, tag)| wanted[image] == tag)
+        };
+        let spared = fleet[id].iter().filter(|(name, part)| *name != BASE && !is_as_wanted(name, part));
+        spared.map(|(name, _)| name.clone()).collect()
     }
 
     /// The parent of the last one or two commits, if those only updated apps.
