@@ -144,6 +144,15 @@ fn a_freeze_keeps_a_tenant_that_runs_although_its_onboarding_failed() {
 }
 
 #[test]
+fn a_freeze_does_not_refuse_to_delete_what_is_gone() {
+    let mut flow = Stepper::new().given(&["a"]);
+    flow.run("DELETE tenants/a", &NONE);
+    flow.run("PUT app-groups/g/freeze", &json!({ "reason": "sale" }));
+    let reply = flow.run("DELETE tenants/a", &NONE);
+    assert_eq!(reply["status"], "DELETED", "{reply}");
+}
+
+#[test]
 fn a_window_that_cannot_be_read_is_refused() {
     let world = World::with(&["a"]);
     for (field, value, naming) in

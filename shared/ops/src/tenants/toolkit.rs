@@ -123,7 +123,7 @@ pub async fn offboard(
         if !tenant.is_leaving() || tenant.work().failed.is_some() {
             tenant.request(Change::Offboard { purge: false }, Ask { by: CALLER, now })?;
             let plane = store.existing_plane(tenant.plane()).await?;
-            if let Some(freeze) = store.ledger(plane.group()).await?.freeze().filter(|_| !tenant.passes_freeze()) {
+            if let Some(freeze) = store.ledger(plane.group()).await?.freeze() {
                 return Err(freeze.refusal(plane.group()).into());
             }
             writes.extend(tenant.writes()?);
