@@ -197,6 +197,8 @@ fn a_kill_opens_no_second_request_a_close_halts_the_wave_and_auto_merge_waits_fo
         eventually("its branch to go", || (world.tenants.git(&["branch"]).lines().count() == 1).then_some(()));
     }
     assert_eq!(column(&gitea.get("pulls?state=all"), "merged"), [true; 2]);
+    // A request whose branch is gone is found by this.
+    assert_mentions(&gitea.get("pulls/1")["head"]["label"], &["tenantry-p-"]);
 
     world.label("a", "canary");
     world.save(&["auth:2.0.0", "billing"]);

@@ -1,5 +1,6 @@
 //! Planes that publish by pull request: against stand-ins for GitHub and GitLab, and against a real Gitea.
 
+mod branches;
 mod changes;
 mod gitea;
 mod hosts;

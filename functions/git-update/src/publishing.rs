@@ -88,8 +88,9 @@ impl Reviews<'_> {
     }
 
     async fn close(&self, name: &RefName, known: Option<Found>) -> Result<(), Error> {
-        let Some(found) = known else { return Ok(()) };
-        self.update.git.ask(self.place(), move |api| api.close(&found.request)).await?;
+        if let Some(found) = known {
+            self.update.git.ask(self.place(), move |api| api.close(&found.request)).await?;
+        }
         self.update.git.discard(self.place(), name).await;
         Ok(())
     }

@@ -64,6 +64,10 @@ impl<'a> Reviews<'a> {
         branch: &mut Branch,
         contributions: &mut Contributions,
     ) -> Result<Vec<StoredTenant>, Error> {
+        // The tenants are about to forget these requests, and then no webhook or sweep looks at them.
+        for (name, found) in &self.requests {
+            self.update.git.delete_if_ended(self.place(), name, found.state).await;
+        }
         let (pushed, fresh) = (
             self.may_be_pushed(&tenants, contributions).await?,
             RefName::for_review(&self.plane.id, fastrand::u32(..)),

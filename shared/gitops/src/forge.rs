@@ -148,11 +148,14 @@ impl ForgeApi {
         };
         let query = Serializer::new(String::new()).extend_pairs(filter).finish();
         // Anyone can open a request from a fork's branch of the same name.
+        let is_of_this_repository = |it: &Value| it["head"]["repo"]["id"] == it["base"]["repo"]["id"];
         let is_ours = |it: &&Value| match self.forge {
             Forge::Gitlab => {
                 it["source_branch"] == branch.as_str() && it["source_project_id"] == it["target_project_id"]
             }
-            _ => it["head"]["ref"] == branch.as_str() && it["head"]["repo"]["id"] == it["base"]["repo"]["id"],
+            Forge::Github => it["head"]["ref"] == branch.as_str() && is_of_this_repository(it),
+            // Its `ref` changes when the branch is deleted.
+            Forge::Gitea => it["head"]["label"] == branch.as_str() && is_of_this_repository(it),
         };
         // Pages are counted here, so that the credential follows no link.
         for page in 1..=PAGES {
@@ -236,7 +239,6 @@ impl ForgeApi {
         }
     }
 
-    /// For the branch of a request that is merged.
     pub fn delete_branch(&self, branch: &RefName) -> Result<(), Fault> {
         let path = match self.forge {
             Forge::Github => format!("git/refs/heads/{branch}"),

@@ -34,7 +34,7 @@ pub use snapshot::{Snapshot, TemplateError};
 use tenantry_domain::doctor::{Check, Defect};
 use tenantry_domain::model::git::{Forge, GitLocation, GitUrl, RefName, Transport};
 use tenantry_domain::model::ids::CommitId;
-use tenantry_domain::model::review::PullRequest;
+use tenantry_domain::model::review::{PullRequest, RequestState};
 use tenantry_domain::{describe, join};
 use tenantry_secrets::Secrets;
 use url::Url;
@@ -154,7 +154,20 @@ impl Git {
         self.ask(place, move |api| known.map_or_else(|| api.find(&branch), |request| api.get(&request).map(Some))).await
     }
 
-    /// Deletes the branch of a request that is closed, so that it cannot be opened again, unless people have added to it.
+    /// Deletes the branch of a request that has ended. Whoever learns of the end calls this, as it may be the last to know.
+    pub async fn delete_if_ended(&self, place: (&GitLocation, Forge), branch: &RefName, state: RequestState) {
+        match state {
+            RequestState::Open => {}
+            RequestState::Closed => self.discard(place, branch).await,
+            RequestState::Merged => {
+                // It may be gone already: hosts can be set to delete it themselves.
+                let branch = branch.clone();
+                drop(self.ask(place, move |api| api.delete_branch(&branch)).await);
+            }
+        }
+    }
+
+    /// Deletes a branch that will not be merged, so that no request is opened from it, unless people have added to it.
     /// Nothing depends on that, so a failure is only logged.
     pub async fn discard(&self, place: (&GitLocation, Forge), branch: &RefName) {
         let discard = async {

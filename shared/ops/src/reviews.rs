@@ -72,12 +72,9 @@ async fn follow_one(
         wake_rollout(ops, id).await?;
     }
     match found {
-        Some(found) if found.state == RequestState::Merged => {
-            // Hosts can be set to delete it themselves, and nothing depends on it.
-            let branch = branch.clone();
-            drop(ops.git.ask(place, move |api| api.delete_branch(&branch)).await);
-        }
-        Some(found) if found.state == RequestState::Closed => ops.git.discard(place, branch).await,
+        // A tenant that was retried meanwhile keeps its review, and is about to open the request.
+        None if tenants.iter().all(|it| it.git().review.is_none()) => ops.git.discard(place, branch).await,
+        Some(found) if found.state != RequestState::Open => ops.git.delete_if_ended(place, branch, found.state).await,
         Some(found) if rules.auto_merge && tenants.iter().all(|it| it.work().awaited() == Some(&found.request.url)) => {
             ops.git.ask_to_merge(place, found).await;
         }
