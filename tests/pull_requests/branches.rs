@@ -28,8 +28,8 @@ impl Reviewed {
         self.world.host.state().refusal = Some(Refusal { path: "/api/", status: 404, retry_after: None });
         run(self, "tenant except a billing --tag 1.10").ok();
         self.expect("tenants/a", "FAILED");
-        self.world.host.state().refusal = None;
         assert_eq!(self.branches().len(), 1);
+        self.world.host.state().refusal = None;
     }
 }
 
