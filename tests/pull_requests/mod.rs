@@ -4,6 +4,7 @@ mod branches;
 mod changes;
 mod gitea;
 mod hosts;
+mod unnoticed;
 
 use std::ops::Deref;
 

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tenantry_domain::join;
-use tenantry_domain::manifest::Job;
+use tenantry_domain::manifest::{Job, Landing, Sequel};
+use tenantry_domain::model::applied::Pending;
 use tenantry_domain::model::failure::Failure;
 use tenantry_domain::model::ids::{CommitId, TenantId};
 use tenantry_domain::model::part::Part;
 use tenantry_domain::plane::Plane;
-use tenantry_gitops::{Branch, Git};
+use tenantry_gitops::{Branch, Git, History};
 
 use crate::{Error, Planner, Sources, library};
 
@@ -28,32 +29,30 @@ impl Planner {
             return Ok(());
         }
         library::add_origins(&mut self.library, store, &jobs).await?;
-        let templates = jobs.iter().flat_map(|job| job.pending_templates(&self.library)).collect();
+        let landing = if plane.review_rules().is_some() { Landing::Merge } else { Landing::Push };
+        let mut templates = Vec::new();
+        self.each_job(|id, job, library| {
+            templates.extend(job.pending_templates(library));
+            if landing == Landing::Merge && job.pending().is_some() {
+                let files = branch.read(id, &job.pending_paths()).map_err(failure)?;
+                templates.extend(job.merged_templates(&files, library));
+            }
+            Ok(())
+        });
         library::add_templates(&mut self.library, git, templates).await;
 
-        let parents = jobs.iter().filter_map(|job| job.pending()?.parent.clone());
+        let parents = self.jobs.values().flatten().filter_map(|job| job.pending()?.parent.clone());
         let parents: BTreeSet<CommitId> = parents.filter(|parent| Some(parent) != branch.tip().as_ref()).collect();
         let history = if parents.is_empty() { None } else { Some(git.open_history(plane.git(), parents).await?) };
         let line = history.as_ref().map(|history| history.line()).transpose()?.unwrap_or_default();
         self.each_job(|id, job, library| {
-            let Some(parent) = job.pending().map(|pending| pending.parent.clone()) else { return Ok(()) };
+            let Some(pending) = job.pending() else { return Ok(()) };
             let paths = job.pending_paths();
-            let later =
-                line.iter().position(|commit| Some(commit) == parent.as_ref()).map_or(&[][..], |at| &line[..=at]);
-            // Other commits may come between a pull request's base and its merge.
-            let mut steps = later.array_windows().rev();
-            let next = match (plane.review_rules(), &history) {
-                (Some(_), Some(history)) => steps.find(|[next, earlier]| history.differs(id, next, earlier)),
-                _ => steps.next(),
-            };
-            let next = next.map(|[next, _]| next);
-            let sequel = match history.as_ref().zip(next) {
-                Some((history, next)) => {
-                    history.read(next, id, &paths).map_err(failure)?.map(|then| (next.clone(), then))
-                }
+            let sequel = match &history {
+                Some(history) => find_sequel((history, &line), id, pending, &paths, landing).map_err(failure)?,
                 None => None,
             };
-            job.settle(&branch.read(id, &paths).map_err(failure)?, sequel.as_ref(), library)
+            job.settle(&branch.read(id, &paths).map_err(failure)?, sequel.as_ref(), landing, library)
         });
         Ok(())
     }
@@ -131,4 +130,29 @@ impl Planner {
         self.past = past;
         Ok(())
     }
+}
+
+/// The commit that may be the `pending` push. `line` is the branch, newest first.
+fn find_sequel(
+    (history, line): (&History, &[CommitId]),
+    tenant: &TenantId,
+    pending: &Pending,
+    paths: &[String],
+    landing: Landing,
+) -> Result<Option<Sequel>, tenantry_gitops::Error> {
+    let Some(at) = line.iter().position(|commit| Some(commit) == pending.parent.as_ref()) else { return Ok(None) };
+    let read = |commit: &CommitId| Ok(history.read(commit, tenant, paths)?.map(|then| (commit.clone(), then)));
+    let mut steps = line[..=at].array_windows().rev();
+    if landing == Landing::Push {
+        return steps.next().map_or(Ok(None), |[next, _]| read(next));
+    }
+    // Other commits may come between a pull request's base and its merge, and some may edit this tenant.
+    let mut first = None;
+    for [next, _] in steps.filter(|[next, earlier]| history.differs(tenant, next, earlier)) {
+        match read(next)? {
+            Some(sequel) if pending.shows_in(&sequel.1) => return Ok(Some(sequel)),
+            other => first = first.or(other),
+        }
+    }
+    Ok(first)
 }

@@ -24,7 +24,7 @@ pub use edit::loss::{Loss, Losses};
 pub use edit::moves::Past;
 pub use edit::place::Place;
 pub use edit::rewind::Rewound;
-pub use edit::settle::Sequel;
+pub use edit::settle::{Landing, Sequel};
 pub use edit::shown::Rendered;
 pub use edit::strays::AppsInGit;
 pub use edit::undone::{Change, Undone};

@@ -29,6 +29,7 @@ impl Job {
         };
         let applied = self.applied.parts().filter(|(part, _)| may_change(part));
         let mut ids: BTreeSet<InputsId> = applied.map(|(_, id)| id.clone()).collect();
+        ids.extend(self.pending_rewrites().flat_map(|(_, inputs)| inputs));
         ids.extend(self.lost_rewrites.iter().map(|(_, held)| held.inputs().clone()));
         for part in target.apps().map(|app| Part::App(app.dir.clone())).chain([Part::Base]).filter(|_| looks_around) {
             let steps = self.history.steps(&part, &self.applied);
