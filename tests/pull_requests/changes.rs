@@ -1,6 +1,6 @@
 //! Pull requests beside reviewers, newer changes, cancellations, rollbacks and offboardings.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{AUTH, Reviewed, SECRET, resting};
 use crate::harness::{Refusal, assert_mentions, eventually, run};
@@ -198,4 +198,28 @@ fn an_amendment_is_not_overwritten_and_a_pin_takes_a_change_out_for_good() {
     world.expect("tenants/a", "SUCCESS");
     assert_eq!((world.numbers("open"), world.image("a", "auth-back")), (vec![], json!("saas/dev/auth:1.0.0")));
     assert!(!world.tenants.git(&["branch"]).contains(&branch));
+}
+
+#[test]
+fn the_end_of_a_request_does_not_fail_a_tenant_whose_change_never_reached_it() {
+    for end in ["merged", "closed"] {
+        let world = Reviewed::with("github", &["a", "b"]);
+        run(&world, "tenant except a auth --tag 2.0.0").ok();
+        let number = world.request_of("a");
+        // As after a refused push of both, when `a` was the first to try again.
+        let mut state = world.item("TENANT#b", "STATE");
+        state["review"] = json!({ "branch": world.branch(number), "published": null });
+        world.put_item(&state);
+        world.world.host.forge(|forge| match end {
+            "merged" => assert!(forge.merge(number)),
+            _ => forge.requests[number - 1].state = end,
+        });
+
+        run(&world, "tenant except b auth --tag 2.0.0").ok();
+        let has_run = |view: &Value| view["status"] == "FAILED" || view["pull_request"].is_object();
+        assert_eq!(eventually("its run", || Some(world.get("tenants/b")).filter(has_run))["error"], json!(null));
+        world.merge(world.request_of("b"));
+        world.expect("tenants/b", "SUCCESS");
+        assert_eq!(world.image("b", "auth-back"), "saas/dev/auth:2.0.0");
+    }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tenantry_domain::claim::outage::Setback;
+use tenantry_domain::commit_message::Line;
 use tenantry_domain::model::failure::Failure;
 use tenantry_domain::model::git::{Forge, GitLocation, RefName, ReviewRules};
 use tenantry_domain::model::ids::TenantId;
@@ -123,8 +124,14 @@ impl<'a> Reviews<'a> {
             Some(RequestState::Closed) => (Reviewing::Withdrawn, "was closed"),
         };
         staged.reviewing = reviewing;
-        if staged.changes_git() && review.published.as_ref().is_none_or(|it| it.folder == branch.tree_id(tenant.id())) {
-            staged.planned = Planned::Failed(self.requests[&review.branch].request.failure(end));
+        let ended = &self.requests[&review.branch];
+        let had_this_change = match &review.published {
+            Some(published) => published.folder == branch.tree_id(tenant.id()),
+            // Either the writer died before it noted the request, or the others went ahead without this tenant.
+            None => ended.description.lines().filter_map(Line::parse).any(|line| &line.tenant == tenant.id()),
+        };
+        if staged.changes_git() && had_this_change {
+            staged.planned = Planned::Failed(ended.request.failure(end));
         }
         None
     }
